@@ -1,0 +1,91 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"maps"
+)
+
+// Ref identifies an endpoint. Resource is its resource label; the rest is as the controller sent it.
+type Ref struct {
+	Resource, DNSName, RecordType, SetIdentifier string
+}
+
+// Settings returns the aws/* properties that the controller would have given the in-tree
+// provider for the endpoint, such as "aws/weight", with their values as written. The map is nil
+// when there are none; it is shared, and must not be modified.
+//
+// An error means that the settings are unknown, not that there are none. Its text names the fix
+// and stays the same while the cause does. Only the first calls for a kind, and a few for objects
+// that are not cached yet, wait for the API server.
+func (c *Client) Settings(ctx context.Context, ref Ref) (map[string]string, error) {
+	label, key, ok := parseLabel(ref.Resource)
+	sources := c.sources[label]
+	switch {
+	case !ok && ref.SetIdentifier != "":
+		return nil, errNoLabel // it is routed, by settings that cannot be found
+	case !ok || len(sources) == 0:
+		return nil, nil
+	case key.namespace == "" && sources[0].from == annotations:
+		return nil, nil // those kinds are namespaced, so this is the unstructured source's namesake
+	case c.ctx.Err() != nil:
+		return nil, errClosed
+	case len(c.namespaces) > 0 && !c.namespaces[key.namespace]:
+		return nil, sources[0].errorf(key.namespace, "--namespace leaves it out; give the sidecar the controller's namespaces")
+	}
+
+	// A label may stand for several groups. The controller has our rights, so it cannot have read
+	// one that is forbidden or not served; any other failure may hide the object that it did read.
+	var excluded *kindError
+	caches := make([]*informer, 0, 2)
+	for _, s := range sources {
+		cache, err := s.cacheFor(ctx, key.namespace)
+		switch {
+		case err == nil:
+			caches = append(caches, cache)
+		case !err.forbidden && !err.notServed:
+			return nil, err
+		case excluded == nil || excluded.notServed && err.forbidden:
+			excluded = err
+		}
+	}
+	if len(caches) == 0 {
+		return nil, excluded
+	}
+
+	settings, found, err := agreed(caches, ref, func(i *informer) (object, bool) { return i.get(key) })
+	if !found {
+		settings, found, err = agreed(caches, ref, func(i *informer) (object, bool) { return i.source.fetcher.get(ctx, key) })
+	}
+	switch {
+	case found:
+		return settings, err
+	case excluded != nil && excluded.forbidden:
+		return nil, excluded
+	}
+	return nil, fmt.Errorf("cannot find %s, or this endpoint in it, as %s: a recent change settles by the next sync; "+
+		"otherwise check that the sidecar and the controller read the same cluster and kind, %s",
+		ref.Resource, caches[0].source.gvk.GroupKind(), workaround)
+}
+
+// agreed reads the object in each group, and returns the settings if all that have it agree.
+func agreed(caches []*informer, ref Ref, read func(*informer) (object, bool)) (map[string]string, bool, error) {
+	var first *source
+	var settings map[string]string
+	for _, cache := range caches {
+		o, ok := read(cache)
+		if !ok {
+			continue
+		}
+		these, ok := o.settingsFor(cache.source.from, ref)
+		switch {
+		case !ok:
+		case first == nil:
+			first, settings = cache.source, these
+		case !maps.Equal(settings, these):
+			return nil, true, fmt.Errorf("%s exists in both %s and %s with different aws-* annotations: make them equal, delete one, %s",
+				ref.Resource, first.gvk.Group, cache.source.gvk.Group, workaround)
+		}
+	}
+	return settings, first != nil, nil
+}
