@@ -1,0 +1,57 @@
+package route53sim
+
+import (
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/route53/types"
+	"golang.org/x/time/rate"
+)
+
+// The token buckets of the Developer Guide's "Throttling for API requests" page.
+const (
+	requestRate, requestBurst = 10, 50
+	changeRate, changeBurst   = 100, 1_500
+)
+
+type bucket = rate.Limiter
+
+type bucketKey struct{ account, name string }
+
+// RateLimits turns AWS's token buckets on or off, and refills them. Each account
+// has 10 requests a second with a burst of 50, and 100 changes a second with a
+// burst of 1,500, of which an UPSERT takes two.
+func (s *Sim) RateLimits(on bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.limited = on
+	clear(s.buckets)
+}
+
+func (s *Sim) bucket(actor, name string, refill rate.Limit, burst int) *bucket {
+	k := bucketKey{s.accounts[actor], name}
+	if s.buckets[k] == nil {
+		s.buckets[k] = rate.NewLimiter(refill, burst)
+	}
+	return s.buckets[k]
+}
+
+// spendRequest takes a request token. AWS also has a bucket for each action, but
+// it is the size of the account's, so it is never the first to run out.
+func (s *Sim) spendRequest(c Call) bool {
+	return !s.limited || c.Op == OpAssumeRole || s.bucket(c.Actor, "requests", requestRate, requestBurst).Allow()
+}
+
+// reserveChanges reports whether the account can afford a batch, and returns the
+// function that pays for it.
+func (s *Sim) reserveChanges(actor string, changes []types.Change) (pay func(), ok bool) {
+	if !s.limited {
+		return func() {}, true
+	}
+	cost := 0
+	for _, c := range changes {
+		cost += weight(c)
+	}
+	cost = min(cost, maxBatchValues) // a larger batch must be told of its size, not throttled for ever
+	b := s.bucket(actor, "changes", changeRate, changeBurst)
+	return func() { b.AllowN(time.Now(), cost) }, b.TokensAt(time.Now()) >= float64(cost)
+}
