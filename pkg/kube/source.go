@@ -77,7 +77,8 @@ func (s *source) cacheFor(ctx context.Context, namespace string) (*informer, *ki
 func (s *source) ready(ctx context.Context, namespace string) (*informer, *kindError) {
 	s.mu.Lock()
 	i := s.informers[namespace]
-	if i == nil {
+	started := i == nil
+	if started {
 		i = startInformer(s, namespace)
 		s.informers[namespace] = i
 	}
@@ -89,7 +90,7 @@ func (s *source) ready(ctx context.Context, namespace string) (*informer, *kindE
 		return i, i.unusable()
 	default:
 	}
-	if now := time.Now(); now.After(impatient) && now.Before(i.waitUntil) {
+	if now := time.Now(); now.After(impatient) && (started || now.Before(i.waitUntil)) {
 		select {
 		case <-i.settled:
 		case <-ctx.Done():
