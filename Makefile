@@ -1,0 +1,81 @@
+VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+IMAGE     ?= external-dns-route53-webhook
+ENGINE    ?= docker
+PLATFORMS ?= linux/amd64,linux/arm64
+SEED      ?= 1
+RUNS      ?= 300
+FUZZTIME  ?= 10s
+TOOLS     ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/edr53
+
+# The end-to-end suites find their tools here. No name may start with
+# EXTERNAL_DNS_, because the controller reads those as flags.
+export KUBEBUILDER_ASSETS   ?= $(TOOLS)/kube/bin
+export E2E_CONTROLLER_V0_21 ?= $(TOOLS)/external-dns-v0.21.0/external-dns
+export E2E_CONTROLLER_V0_24 ?= $(TOOLS)/external-dns-v0.24.0/external-dns
+export E2E_MOTO             ?= $(TOOLS)/moto/bin/moto_server
+export PATH := $(TOOLS)/kube/bin:$(TOOLS)/prometheus/bin:$(TOOLS)/lint/bin:$(PATH)
+
+E2E_PACKAGES = $(sort ./test/e2e/ ./test/chart/ ./pkg/kube/ \
+	$(dir $(shell grep -rlE --include='*_test.go' '^//go:build (.*[ (])?e2e' ./cmd ./internal ./pkg ./test)))
+IMAGE_ARGS = --build-arg VERSION=$(VERSION) --build-arg REVISION=$(shell git rev-parse HEAD 2>/dev/null) -t $(IMAGE):$(VERSION)
+
+.DEFAULT_GOAL := help
+.PHONY: help build test demo e2e bench simulate mutate model contract fuzz lint tools image push dist check-image check-dist clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/webhook
+	go build -ldflags "-X main.version=$(VERSION)" -o bin/webhook ./cmd/webhook
+
+test: ## Run the tests that need only Go
+	go test -race ./...
+
+demo: ## Show the lost-ownership bug and its fix, against the simulator
+	go run ./test/cmd/demo
+
+e2e: ## Test with real controllers, an API server and helm (needs make tools)
+	go test -tags e2e -count=1 -timeout 40m $(addsuffix ...,$(E2E_PACKAGES))
+
+bench: ## Measure requests, time and memory
+	go run ./test/cmd/bench
+
+simulate: ## Run random fault schedules (SEED, RUNS)
+	go test ./test/simulation -count=1 -timeout 0 -run '^TestSimulate$$' -v -args -seed=$(SEED) -runs=$(RUNS)
+
+mutate: ## Check that the simulation notices each safety rule's removal
+	test/simulation/mutate.sh
+
+model: ## Model-check the claim protocol (needs make tools)
+	test/model/check.sh
+
+contract: ## Check what the sidecar assumes of Route 53
+	go test -count=1 -v ./test/contract
+
+fuzz: ## Run each fuzzer in turn (FUZZTIME)
+	hack/fuzz.sh $(FUZZTIME)
+
+lint: ## Run golangci-lint and go vet (needs make tools)
+	golangci-lint run ./...
+	go vet -tags e2e,release ./...
+
+tools: ## Install the missing test tools, outside the checkout (TOOLS)
+	hack/install-tools.sh "$(TOOLS)"
+
+image: ## Build the image for this machine (IMAGE, VERSION, ENGINE)
+	$(ENGINE) build $(IMAGE_ARGS) .
+
+push: ## Build the image for PLATFORMS and push it, with docker buildx (IMAGE, VERSION)
+	docker buildx build --platform $(PLATFORMS) --push $(IMAGE_ARGS) .
+
+dist: ## Build the archives, the packaged chart and their checksums in dist/ (needs helm)
+	hack/dist.sh $(VERSION)
+
+check-image: ## Build the image with buildah, and run it against the simulator (as root)
+	go test -tags release -count=1 -timeout 40m -run '^TestImage' -v ./test/release
+
+check-dist: dist ## Run the binary from an archive, and from go install in a clone
+	go test -tags release -count=1 -timeout 40m -run '^Test(Dist|GoInstall)' -v ./test/release
+
+clean: ## Remove bin/ and dist/
+	rm -rf bin dist

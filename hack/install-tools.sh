@@ -1,0 +1,60 @@
+#!/usr/bin/env bash
+# Installs the tools of make e2e, model and lint, unless they are there already.
+# Usage: hack/install-tools.sh DIRECTORY
+set -euo pipefail
+tools=${1:?usage: hack/install-tools.sh DIRECTORY}
+mkdir -p "$tools"
+tools=$(cd "$tools" && pwd)
+
+die() {
+	echo "install-tools: $*" >&2
+	exit 1
+}
+
+# controller VERSION TOOLCHAIN builds stock external-dns.
+controller() {
+	local module=sigs.k8s.io/external-dns@$1 dir=$tools/external-dns-$1
+	# The chart tests read the official chart and the CRD from the module.
+	(cd "$tools" && GOTOOLCHAIN=$2 go mod download "$module")
+	[[ -x $dir/external-dns ]] && return
+	echo "building external-dns $1, which takes several minutes"
+	(cd "$tools" && GOBIN=$dir GOTOOLCHAIN=$2 go install "$module")
+}
+
+# conda NAME PACKAGE=VERSION... installs conda-forge packages in a directory of their own.
+conda() {
+	local dir=$tools/$1 package missing=
+	shift
+	for package; do
+		compgen -G "$dir/conda-meta/${package/=/-}-*.json" >/dev/null || missing=1
+	done
+	[[ $missing ]] || return 0
+	command -v micromamba >/dev/null ||
+		die "micromamba is needed to install $*: put it on PATH (see https://mamba.readthedocs.io) and run make tools again"
+	echo "installing $*"
+	rm -rf "$dir"
+	micromamba create --quiet --yes --prefix "$dir" --override-channels --channel conda-forge "$@"
+}
+
+# debian PACKAGE... installs those packages whose command of the same name is missing.
+debian() {
+	local package missing=()
+	for package; do
+		command -v "$package" >/dev/null || missing+=("$package")
+	done
+	[[ ${#missing[@]} -gt 0 ]] || return 0
+	command -v apt-get >/dev/null || die "install ${missing[*]} with your package manager and run make tools again"
+	[[ $EUID -eq 0 ]] || die "run 'sudo apt-get install ${missing[*]}' and then make tools again"
+	echo "installing ${missing[*]}"
+	apt-get update -qq
+	DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${missing[@]}"
+}
+
+debian gcc spin
+conda kube kubernetes-server=1.34.3 etcd=3.4.16 kubernetes-helm=4.2.0
+conda prometheus prometheus=2.34.0
+conda lint golangci-lint=2.12.2
+conda moto moto=5.1.22 flask=3.1.3 flask-cors=6.0.2
+controller v0.21.0 auto
+controller v0.24.0 go1.27.3
+echo "the tools are in $tools"
