@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/alecthomas/kong"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/route53"
+	"github.com/aws/aws-sdk-go-v2/service/route53/types"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
+)
+
+func parse(t *testing.T, args string) (f flags) {
+	_, err := kong.Must(&f).Parse(strings.Fields(args))
+	require.NoError(t, err)
+	return f
+}
+
+// messages passes on each write.
+type messages chan string
+
+func (m messages) Write(p []byte) (int, error) {
+	m <- string(p)
+	return len(p), nil
+}
+
+func TestServesLogsAndDumps(t *testing.T) {
+	f := parse(t, "--listen=127.0.0.1:0 --zone=example.com --private-zone=corp.test --deny=corp.test --lose-replies=1")
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	out, done := make(messages, 16), make(chan error, 1)
+	go func() { done <- run(ctx, f, out); close(out) }()
+
+	url := regexp.MustCompile(`http://[0-9.:]+`).FindString(<-out)
+	require.NotEmpty(t, url)
+	assert.Equal(t, "# ZSIM000001 example.com. public\n", <-out)
+	assert.Equal(t, "# ZSIM000002 corp.test. private\n", <-out)
+	assert.Contains(t, <-out, "export AWS_ENDPOINT_URL="+url+" ")
+
+	client := route53.New(route53.Options{
+		Region: "us-east-1", BaseEndpoint: &url, RetryMaxAttempts: 1,
+		Credentials: credentials.NewStaticCredentialsProvider("local", "dummy", ""),
+	})
+	_, err := client.ChangeResourceRecordSets(ctx, &route53.ChangeResourceRecordSetsInput{
+		HostedZoneId: new("ZSIM000001"),
+		ChangeBatch:  &types.ChangeBatch{Changes: []types.Change{route53sim.Create(route53sim.Set("app.example.com", "A", 60, "192.0.2.1"))}},
+	})
+	require.Error(t, err)
+	assert.Contains(t, <-out, "local in ZSIM000001, reply lost: applied\n  CREATE app.example.com A 60 192.0.2.1\n")
+	_, err = client.ListResourceRecordSets(ctx, &route53.ListResourceRecordSetsInput{HostedZoneId: new("ZSIM000002")})
+	require.ErrorContains(t, err, "AccessDenied")
+
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url+"/zones", nil)
+	require.NoError(t, err)
+	response, err := http.DefaultClient.Do(request)
+	require.NoError(t, err)
+	body, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	require.NoError(t, response.Body.Close())
+	assert.Contains(t, string(body), "app.example.com. A 60 192.0.2.1\n# ZSIM000002")
+
+	stop()
+	assert.NoError(t, <-done)
+}
+
+func TestBadFlagsNameTheFix(t *testing.T) {
+	for args, fix := range map[string]string{
+		"--zone=a..b":        "such as example.com",
+		"--deny=other.test":  "add it with --zone",
+		"--reading=Nonsense": "choose from EscapesSortAsText",
+		"--late-by=0s":       "above zero",
+		"--listen=127.0.0.1": "with --listen",
+	} {
+		assert.ErrorContains(t, run(t.Context(), parse(t, args), io.Discard), fix, args)
+	}
+}
