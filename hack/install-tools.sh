@@ -50,9 +50,26 @@ debian() {
 	DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${missing[@]}"
 }
 
+# Unpacks promtool from Debian's package. Installing that would start a server.
+unpack_promtool() {
+	local dir=$tools/prometheus package=promtool
+	[[ -x $dir/bin/promtool ]] && return
+	command -v promtool >/dev/null && return
+	command -v apt-get >/dev/null || die "put promtool, which comes with Prometheus, on PATH and run make tools again"
+	[[ $EUID -ne 0 ]] || apt-get update -qq
+	# Up to Debian 12 it has no package of its own.
+	[[ $(apt-cache search --names-only '^promtool$') ]] || package=prometheus
+	echo "unpacking promtool"
+	rm -rf "$dir"
+	mkdir -p "$dir/bin" "$dir/package"
+	(cd "$dir/package" && apt-get download -qq "$package" && dpkg-deb --extract ./*.deb .)
+	mv "$dir/package/usr/bin/promtool" "$dir/bin/"
+	rm -rf "$dir/package"
+}
+
 debian gcc spin
+unpack_promtool
 conda kube kubernetes-server=1.34.3 etcd=3.4.16 kubernetes-helm=4.2.0
-conda prometheus prometheus=2.34.0
 conda lint golangci-lint=2.12.2
 conda moto moto=5.1.22 flask=3.1.3 flask-cors=6.0.2
 controller v0.21.0 auto

@@ -1,0 +1,92 @@
+# A plain Prometheus rule file, which works without the chart too. The chart
+# replaces the matcher job!="" with that of its release, and 900 with
+# prometheusRule.maxSyncAgeSeconds.
+#
+# Each rule drops the pod's labels, so that a restart does not make a new alert.
+groups:
+  - name: external-dns-route53
+    rules:
+      # The causes no_zone, policy and notice are left out: they follow from the settings.
+      - alert: ExternalDNSRoute53RecordsRefused
+        expr: |
+          max by (namespace, job, cause) (
+            external_dns_route53_problems{job!="", cause=~"invalid|foreign|unowned|conflict|blocked|rejected|write_failed|flag_mismatch|too_large"}
+            or label_replace(external_dns_route53_wanted_records{job!="", state=~"unowned|foreign"}, "cause", "$1", "state", "(.*)")
+          ) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Wanted DNS records are unowned or refused.
+          description: "{{ $labels.namespace }}/{{ $labels.job }} cannot manage {{ $value }} of its records: {{ $labels.cause }}."
+          runbook_url: https://github.com/externaldnsroute53webhook/external-dns-route53-webhook/blob/main/docs/runbook.md#records-unowned-or-refused
+
+      - alert: ExternalDNSRoute53DeletesHeld
+        expr: |
+          max by (namespace, job) (external_dns_route53_held_deletes{job!=""}) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: A mass deletion of DNS records waits for approval.
+          description: "{{ $labels.namespace }}/{{ $labels.job }} holds the deletion of {{ $value }} names."
+          runbook_url: https://github.com/externaldnsroute53webhook/external-dns-route53-webhook/blob/main/docs/runbook.md#deletes-held
+
+      # A fight or a twin shows between one write and the next, so these look back.
+      - alert: ExternalDNSRoute53Fight
+        expr: |
+          max by (namespace, job) (max_over_time(external_dns_route53_problems{job!="", cause="fight"}[10m])) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: Another writer keeps undoing changes to DNS records.
+          description: "{{ $labels.namespace }}/{{ $labels.job }} is in a fight over {{ $value }} of its records."
+          runbook_url: https://github.com/externaldnsroute53webhook/external-dns-route53-webhook/blob/main/docs/runbook.md#fight
+
+      - alert: ExternalDNSRoute53Twin
+        expr: |
+          max by (namespace, job) (max_over_time(external_dns_route53_problems{job!="", cause="twin"}[10m])) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: Another installation uses the same owner id.
+          description: "{{ $labels.namespace }}/{{ $labels.job }} found claims in its name that it did not write."
+          runbook_url: https://github.com/externaldnsroute53webhook/external-dns-route53-webhook/blob/main/docs/runbook.md#twin
+
+      - alert: ExternalDNSRoute53ZoneUnreadable
+        expr: |
+          max by (namespace, job) (
+            external_dns_route53_zones{job!="", state="unreadable"}
+            or external_dns_route53_problems{job!="", cause="zone_unreadable"}
+          ) > 0
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: A hosted zone cannot be read.
+          description: "{{ $labels.namespace }}/{{ $labels.job }} cannot read a hosted zone, or the list of zones."
+          runbook_url: https://github.com/externaldnsroute53webhook/external-dns-route53-webhook/blob/main/docs/runbook.md#zone-unreadable
+
+      # The timestamp is 0 after a restart, which "for" rides out.
+      - alert: ExternalDNSRoute53NoSuccessfulSync
+        expr: |
+          time() - max by (namespace, job) (external_dns_route53_last_success_timestamp_seconds{job!="", operation="sync"}) > 900
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: No recent DNS sync has succeeded in full.
+          description: "{{ $labels.namespace }}/{{ $labels.job }} has stopped syncing, or something fails or is refused in every sync."
+          runbook_url: https://github.com/externaldnsroute53webhook/external-dns-route53-webhook/blob/main/docs/runbook.md#no-successful-sync
+
+      # Without metrics, every rule above is silent.
+      - alert: ExternalDNSRoute53Absent
+        expr: |
+          absent(external_dns_route53_last_success_timestamp_seconds{job!="", operation="sync"})
+        for: 15m
+        labels:
+          severity: critical
+        annotations:
+          summary: The Route 53 sidecar reports no metrics.
+          description: The sidecar is not running, or Prometheus does not scrape it.
+          runbook_url: https://github.com/externaldnsroute53webhook/external-dns-route53-webhook/blob/main/docs/runbook.md#no-successful-sync

@@ -1,0 +1,95 @@
+{{- /*
+Both containers use the one service account. The sidecar reads nothing that the
+controller does not, and adds only the creation of events.
+*/}}
+{{- if .Values.rbac.create }}
+{{- $v := .Values }}
+
+{{- /* What each source reads, as GROUP/RESOURCE. */}}
+{{- $gateway := "gateway.networking.k8s.io" }}
+{{- $istio := list "/services" "networking.k8s.io/ingresses" "networking.istio.io/gateways" }}
+{{- $reads := dict
+  "service" (list "/services" "/pods" "discovery.k8s.io/endpointslices")
+  "ingress" (list "networking.k8s.io/ingresses")
+  "crd" (list "externaldns.k8s.io/dnsendpoints")
+  "pod" (list "/pods" "/nodes")
+  "node" (list "/nodes")
+  "istio-gateway" $istio
+  "istio-virtualservice" (append $istio "networking.istio.io/virtualservices")
+  "connector" list
+  "empty" list
+  "fake" list }}
+{{- if or (not $v.serviceTypeFilter) (has "NodePort" $v.serviceTypeFilter) }}
+  {{- $_ := set $reads "service" (append $reads.service "/nodes") }}
+{{- end }}
+{{- range list "httproute" "grpcroute" "tlsroute" "tcproute" "udproute" }}
+  {{- $route := list "/namespaces" (print $gateway "/gateways") (print $gateway "/" . "s") }}
+  {{- if $v.enableGatewayListenerSets }}{{ $route = append $route (print $gateway "/listenersets") }}{{ end }}
+  {{- $_ := set $reads (print "gateway-" .) $route }}
+{{- end }}
+{{- /* These are read across the cluster even by a namespaced controller. */}}
+{{- $wide := list "/nodes" "/namespaces" (print $gateway "/gateways") (print $gateway "/listenersets") }}
+
+{{- $resources := list }}
+{{- range $v.sources }}
+  {{- if hasKey $reads . }}
+    {{- $resources = concat $resources (get $reads .) }}
+  {{- else if not $v.rbac.additionalPermissions }}
+    {{- fail (printf "the chart has no RBAC rules for the source %q: check its spelling, or give its rules in rbac.additionalPermissions" .) }}
+  {{- end }}
+{{- end }}
+
+{{- $clusterRules := list }}
+{{- $rules := list }}
+{{- range $resources | uniq | sortAlpha }}
+  {{- $parts := splitList "/" . }}
+  {{- $rule := dict "apiGroups" (initial $parts) "resources" (rest $parts) "verbs" (list "get" "list" "watch") }}
+  {{- if has . $wide }}{{ $clusterRules = append $clusterRules $rule }}{{ else }}{{ $rules = append $rules $rule }}{{ end }}
+{{- end }}
+{{- $ours := list "externaldns.k8s.io" }}
+{{- if has "crd" $v.sources }}
+  {{- $rules = append $rules (dict "apiGroups" $ours "resources" (list "dnsendpoints/status") "verbs" (list "update")) }}
+{{- end }}
+{{- if $v.kubeEvents }}
+  {{- $rules = append $rules (dict "apiGroups" (list "events.k8s.io") "resources" (list "events") "verbs" (list "create")) }}
+{{- end }}
+{{- $rules = concat $rules ($v.rbac.additionalPermissions | default list) }}
+
+{{- /* Roles outside the release's namespace have that namespace in their name, so that two releases can coexist. */}}
+{{- $name := printf "%s:%s" .Release.Namespace (include "route53.fullname" .) }}
+{{- $roles := list (dict "name" $name "rules" (concat $clusterRules $rules)) }}
+{{- if $v.namespaced }}
+  {{- $roles = list (dict "name" $name "rules" $clusterRules) (dict "name" $name "rules" $rules "namespace" (include "route53.sourceNamespace" .)) }}
+{{- end }}
+{{- if eq $v.registry "crd" }}
+  {{- $records := list
+    (dict "apiGroups" $ours "resources" (list "dnsrecords") "verbs" (list "get" "list" "watch" "create" "update" "delete"))
+    (dict "apiGroups" $ours "resources" (list "dnsrecords/status") "verbs" (list "update")) }}
+  {{- $roles = append $roles (dict "name" (print $name ":registry") "rules" $records "namespace" .Release.Namespace) }}
+{{- end }}
+
+{{- range $roles }}
+{{- if .rules }}
+{{- $kind := empty .namespace | ternary "ClusterRole" "Role" }}
+{{- $metadata := include "route53.metadata" (dict "root" $ "name" .name "namespace" .namespace "clusterScoped" (empty .namespace)) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+{{ $metadata }}
+rules:
+  {{- toYaml .rules | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+{{ $metadata }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $kind }}
+  name: {{ .name | quote }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "route53.serviceAccountName" $ | quote }}
+    namespace: {{ $.Release.Namespace | quote }}
+{{- end }}
+{{- end }}
+{{- end }}

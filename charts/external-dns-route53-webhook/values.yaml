@@ -1,0 +1,276 @@
+# A value that the official external-dns chart also has keeps its name.
+# Required: txtOwnerId, policy and provider.webhook.image.repository.
+
+## Given to both containers
+
+# Names this installation in its claims. When migrating, keep the one in use.
+txtOwnerId:
+# sync, upsert-only (no deletes) or create-only.
+policy:
+# Log each change instead of making it.
+dryRun: false
+# txt, noop, dynamodb or crd. With any but txt the sidecar is a plain provider.
+registry: txt
+# How claims are named. Set at most one of the prefix and the suffix.
+txtPrefix: ""
+txtSuffix: ""
+txtWildcardReplacement: ""
+txtEncryption:
+  # Encrypt the claims that are written.
+  enabled: false
+  # An existing Secret with the 32-byte key. Without `enabled`, it only decrypts.
+  secretName: ""
+  secretKey: aes-key
+domainFilters: []
+excludeDomains: []
+# Either of these overrides the two lists above.
+regexDomainFilter: ""
+regexDomainExclusion: ""
+# Read only annotations with this prefix, which ends in a slash.
+annotationPrefix: ""
+# Without an annotationPrefix, read external-dns.alpha.kubernetes.io/ as well as
+# external-dns.kubernetes.io/. The controller's default changed in v0.22, and
+# under policy sync it deletes the records of annotations that it no longer reads.
+enableLegacyAnnotationPrefix: true
+# Read objects in one namespace: sourceNamespace, or else the release's.
+namespaced: false
+sourceNamespace: ""
+logLevel: info
+logFormat: text
+
+## The sidecar
+
+# Claim a wanted record that nobody owns: never, matching or always.
+adopt: never
+# Tells this cluster from others with the same txtOwnerId. Required if that is "default".
+clusterId: ""
+# Take wanted names from these owners, each OWNER or OWNER/CLUSTER.
+takeOverFrom: []
+# Keep a deleted record this long, released for any sidecar that wants it.
+deleteGrace: 0s
+# From 0 to 255: make every A, AAAA and CNAME with no routing of its own a
+# weighted member. 0 drains this cluster; null leaves records unweighted.
+clusterWeight:
+# Hold a sync that deletes more than both of these. A percent of 100 turns it off.
+deletionGuard:
+  names: 20
+  percent: 50
+# Scan each zone in full at least this often.
+zoneRescanInterval: 10m
+# What a foreign claim takes out of the cache: name or zone.
+invalidateOnForeign: name
+# Report problems as events on the object concerned.
+kubeEvents: true
+
+aws:
+  # Selects the partition: set it in China and GovCloud.
+  region: ""
+  # An existing Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Leave
+  # it empty with IRSA or EKS Pod Identity.
+  credentialsSecretName: ""
+  # Shared-config profiles. Mount the file with provider.webhook.extraVolumeMounts.
+  profiles: []
+  assumeRole: ""
+  assumeRoleExternalId: ""
+  # Reach single zones through a role, each ZONE=ARN, with the zone's id or name.
+  zoneRoles: []
+  zoneIds: []
+  # public, private, or empty for both.
+  zoneType: ""
+  # Each KEY or KEY=VALUE.
+  zoneTags: []
+  # Also use the zones above a domain filter.
+  zoneMatchParent: false
+  evaluateTargetHealth: true
+  preferCNAME: false
+  # The hosted zone ids of alias targets that the sidecar does not know, each SUFFIX=ID.
+  aliasZones: []
+  # The rates to keep to in each account. Divide them among clusters that share one.
+  requestsPerSecond: 10
+  changesPerSecond: 100
+  apiRetries: 3
+  batchChangeSize: 1000
+  batchChangeInterval: 0s
+  zonesCacheDuration: 0s
+
+# Start the sidecar first and stop it last. Set false before Kubernetes 1.29.
+nativeSidecar: true
+
+provider:
+  name: webhook
+  webhook:
+    image:
+      # No image is published: build and push one, as docs/install.md describes.
+      repository:
+      # The chart's appVersion by default.
+      tag:
+      # sha256:..., which then decides what is pulled.
+      digest: ""
+      pullPolicy: IfNotPresent
+    # Further variables and arguments. kubectl exec sees the variables only.
+    env: []
+    args: []
+    extraVolumeMounts: []
+    # The request fits 10,000 record sets. The limit fits 100,000, with room for
+    # a subcommand that reads them all again. GOMEMLIMIT follows the limit.
+    resources:
+      requests:
+        cpu: 20m
+        memory: 96Mi
+      limits:
+        memory: 512Mi
+    securityContext:
+      allowPrivilegeEscalation: false
+      readOnlyRootFilesystem: true
+      runAsNonRoot: true
+      runAsUser: 65532
+      runAsGroup: 65532
+      capabilities:
+        drop: [ALL]
+    # /healthz never depends on AWS, so an outage there restarts nothing.
+    startupProbe:
+      httpGet: {path: /healthz, port: http-webhook}
+      periodSeconds: 1
+      failureThreshold: 60
+    livenessProbe:
+      httpGet: {path: /healthz, port: http-webhook}
+      periodSeconds: 10
+      timeoutSeconds: 5
+      failureThreshold: 3
+    # /readyz waits for the zones, so helm --wait notices missing IAM rights.
+    readinessProbe:
+      httpGet: {path: /readyz, port: http-webhook}
+      periodSeconds: 5
+      timeoutSeconds: 5
+      failureThreshold: 3
+
+## The controller
+
+image:
+  repository: registry.k8s.io/external-dns/external-dns
+  tag: v0.24.0
+  digest: ""
+  pullPolicy: IfNotPresent
+sources:
+  - service
+  - ingress
+interval: 1m
+triggerLoopOnEvent: false
+labelFilter: ""
+annotationFilter: ""
+ingressClasses: []
+serviceTypeFilter: []
+managedRecordTypes: []
+gatewayNamespace: ""
+enableGatewayListenerSets: false
+# Further flags, as a list or a map. One that has a value of its own is refused.
+extraArgs:
+env: []
+extraVolumeMounts: []
+# No limit: the controller's memory follows the number of objects in the cluster.
+resources:
+  requests:
+    cpu: 20m
+    memory: 128Mi
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  capabilities:
+    drop: [ALL]
+livenessProbe:
+  httpGet: {path: /healthz, port: http}
+  initialDelaySeconds: 10
+  periodSeconds: 10
+  timeoutSeconds: 5
+  failureThreshold: 3
+readinessProbe:
+  httpGet: {path: /healthz, port: http}
+  periodSeconds: 5
+  timeoutSeconds: 5
+  failureThreshold: 3
+
+## The pod
+
+# Objects are named after the release, unless fullnameOverride is set.
+fullnameOverride: ""
+nameOverride: ""
+commonLabels: {}
+deploymentAnnotations: {}
+podAnnotations: {}
+podLabels: {}
+# 0 or 1: external-dns has no leader election.
+replicaCount: 1
+revisionHistoryLimit: 10
+imagePullSecrets: []
+podSecurityContext:
+  runAsNonRoot: true
+  fsGroup: 65534
+  seccompProfile:
+    type: RuntimeDefault
+# The controller stops first; the sidecar then needs up to 20s for a batch in flight.
+terminationGracePeriodSeconds: 45
+priorityClassName: ""
+nodeSelector: {}
+affinity: {}
+tolerations: []
+topologySpreadConstraints: []
+dnsPolicy: ""
+dnsConfig: {}
+hostAliases: []
+extraVolumes: []
+
+serviceAccount:
+  create: true
+  name: ""
+  labels: {}
+  # For IRSA: eks.amazonaws.com/role-arn. EKS Pod Identity needs none.
+  annotations: {}
+
+rbac:
+  create: true
+  # Rules for sources other than service, ingress, crd, node, pod, gateway-* and istio-*.
+  additionalPermissions: []
+
+## Monitoring and network
+
+service:
+  annotations: {}
+
+serviceMonitor:
+  enabled: false
+  additionalLabels: {}
+  annotations: {}
+  interval: ""
+  scrapeTimeout: ""
+  relabelings: []
+  metricRelabelings: []
+
+prometheusRule:
+  enabled: false
+  additionalLabels: {}
+  # Added to every alert, for routing.
+  alertLabels: {}
+  # The names of alerts to leave out.
+  disabled: []
+  # The label matchers of this release's series. The default fits the ServiceMonitor.
+  selector: ""
+  # Keep this well above `interval`.
+  maxSyncAgeSeconds: 900
+  runbookUrl: https://github.com/externaldnsroute53webhook/external-dns-route53-webhook/blob/main/docs/runbook.md
+
+# A ConfigMap for Grafana's dashboard sidecar.
+grafanaDashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+  annotations: {}
+
+networkPolicy:
+  enabled: false
+  # Who may read the metrics, as NetworkPolicy peers. Empty means anyone.
+  metricsFrom: []
+  # Rules beside DNS, ports 443 and 6443, and the EKS Pod Identity agent.
+  extraEgress: []
