@@ -20,10 +20,10 @@ type Serve struct {
 // Identity says who this sidecar is, and what it may do.
 type Identity struct {
 	TXTOwnerID string `name:"txt-owner-id" placeholder:"OWNER" help:"The controller's --txt-owner-id. Required with the txt registry."`
-	Registry   string `default:"txt" enum:"txt,noop,dynamodb,crd" help:"The controller's --registry: txt, noop, dynamodb or crd. With any but txt the sidecar is a plain provider."`
-	Policy     string `default:"sync" enum:"sync,upsert-only,create-only" help:"What may change: sync, upsert-only (no deletes) or create-only (an existing record never changes)."`
-	Adopt      string `default:"never" enum:"never,matching,always" help:"Claim a wanted record that nobody owns: never, matching (if it equals what is wanted) or always (and overwrite it)."`
-	DryRun     bool   `help:"Log each change instead of making it. The controller's own --dry-run does not stop a webhook."`
+	Registry   string `default:"txt" choices:"txt,noop,dynamodb,crd" help:"The controller's --registry: txt, noop, dynamodb or crd. With any but txt the sidecar is a plain provider."`
+	Policy     string `default:"sync" choices:"sync,upsert-only,create-only" help:"What may change: sync, upsert-only (no deletes) or create-only (an existing record never changes)."`
+	Adopt      string `default:"never" choices:"never,matching,always" help:"Claim a wanted record that nobody owns: never, matching (if it equals what is wanted) or always (and overwrite it)."`
+	DryRun     bool   `negatable:"" help:"Log each change instead of making it. The controller's own --dry-run does not stop a webhook."`
 }
 
 // Naming says how claims are named and encrypted.
@@ -31,7 +31,7 @@ type Naming struct {
 	TXTPrefix              string `name:"txt-prefix" placeholder:"TEXT" help:"The controller's --txt-prefix. May hold %{record_type}."`
 	TXTSuffix              string `name:"txt-suffix" placeholder:"TEXT" help:"The controller's --txt-suffix. May hold %{record_type}."`
 	TXTWildcardReplacement string `name:"txt-wildcard-replacement" placeholder:"TEXT" help:"The controller's --txt-wildcard-replacement."`
-	TXTEncryptEnabled      bool   `name:"txt-encrypt-enabled" help:"Encrypt the claims that are written."`
+	TXTEncryptEnabled      bool   `negatable:"" name:"txt-encrypt-enabled" help:"Encrypt the claims that are written."`
 	TXTEncryptAESKey       string `name:"txt-encrypt-aes-key" secret:"" placeholder:"KEY" help:"The key of encrypted claims: 32 bytes, plain or in base64."`
 }
 
@@ -53,9 +53,9 @@ type Zones struct {
 	RegexDomainFilter    string   `placeholder:"REGEX" help:"Manage only the zones and names that match. Overrides the two domain lists."`
 	RegexDomainExclusion string   `placeholder:"REGEX" help:"Leave the zones and names that match alone. Overrides the two domain lists."`
 	ZoneIDFilter         []string `name:"zone-id-filter" placeholder:"ID" help:"Manage only the zone with this id."`
-	AWSZoneType          string   `name:"aws-zone-type" default:"" enum:",public,private" placeholder:"TYPE" help:"Manage only public or only private zones."`
+	AWSZoneType          string   `name:"aws-zone-type" choices:"public,private" placeholder:"TYPE" help:"Manage only public or only private zones."`
 	AWSZoneTags          []string `name:"aws-zone-tags" sep:"none" placeholder:"KEY[=VALUE]" help:"Manage only zones with this tag."`
-	AWSZoneMatchParent   bool     `name:"aws-zone-match-parent" help:"Also use the zones above a --domain-filter."`
+	AWSZoneMatchParent   bool     `negatable:"" name:"aws-zone-match-parent" help:"Also use the zones above a --domain-filter."`
 }
 
 // AWS says how Route 53 is reached.
@@ -77,10 +77,10 @@ type AWS struct {
 // Records says how records are written and cached.
 type Records struct {
 	AWSEvaluateTargetHealth bool          `name:"aws-evaluate-target-health" default:"true" negatable:"" help:"Let aliases follow the health of their target."`
-	AWSPreferCNAME          bool          `name:"aws-prefer-cname" help:"Write a CNAME, not an alias, unless the endpoint asks for an alias."`
+	AWSPreferCNAME          bool          `negatable:"" name:"aws-prefer-cname" help:"Write a CNAME, not an alias, unless the endpoint asks for an alias."`
 	AWSAliasZone            []string      `name:"aws-alias-zone" placeholder:"SUFFIX=ID" help:"The hosted zone id of alias targets that end in this suffix. Extends the built-in table."`
 	ZoneRescanInterval      time.Duration `default:"10m" help:"Scan each zone in full at least this often."`
-	InvalidateOnForeign     string        `default:"name" enum:"name,zone" help:"What a foreign claim takes out of the cache: the name (if we want or hold it) or the whole zone."`
+	InvalidateOnForeign     string        `default:"name" choices:"name,zone" help:"What a foreign claim takes out of the cache: the name (if we want or hold it) or the whole zone."`
 }
 
 // Kube says how the settings that the controller strips are recovered.
@@ -103,6 +103,6 @@ type Server struct {
 
 // Logging says what is logged, and how.
 type Logging struct {
-	LogLevel  string `default:"info" enum:"debug,info,warn,warning,error,fatal,panic" help:"The least severe level to log: debug, info, warning or error."`
-	LogFormat string `default:"text" enum:"text,json" help:"The format of log lines: text or json."`
+	LogLevel  string `default:"info" choices:"debug,info,warn,warning,error,fatal,panic" help:"The least severe level to log: debug, info, warning or error."`
+	LogFormat string `default:"text" choices:"text,json" help:"The format of log lines: text or json."`
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strconv"
 	"strings"
 	"time"
 
@@ -59,6 +60,12 @@ func (c Claim) Names(setting string) bool { return setting == c.Owner || setting
 
 // Unreadable reports whether the claim is encrypted with a key that we lack.
 func (c Claim) Unreadable() bool { return c.Owner == unreadableOwner }
+
+// NewRevision returns 40 random bits as eight characters, from a source of numbers in [0, 1).
+func NewRevision(random func() float64) string {
+	const bits = 40
+	return strconv.FormatUint(1<<bits|uint64(random()*(1<<bits)), 32)[1:]
+}
 
 // ClaimFrom keeps those labels of an endpoint that belong in its claim. They
 // come from users, so whatever could end a label or the value is replaced.

@@ -25,6 +25,9 @@ const (
 // Held reports whether the record is ours to update.
 func (s State) Held() bool { return s == Ours || s == Unstamped }
 
+// IsForeign reports whether somebody else has a claim on the record.
+func (s State) IsForeign() bool { return s == Foreign || s == Conflict }
+
 // Lock is a TXT set that holds claims.
 type Lock struct {
 	record.Key

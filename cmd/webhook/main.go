@@ -1,0 +1,98 @@
+// Command webhook is an external-dns webhook provider for AWS Route 53, and the
+// commands that an operator needs beside it.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+	"github.com/sirupsen/logrus"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+)
+
+// version is set by the linker in a release.
+var version string
+
+// The exit codes.
+const (
+	exitOK       = 0
+	exitProblems = 1 // the command ran, and found or met problems
+	exitFailed   = 2 // it could not run: a bad flag or argument, or no access
+)
+
+// errProblems ends a command that has already printed what is wrong.
+var errProblems = errors.New("problems were found")
+
+type cli struct {
+	Version kong.VersionFlag `env:"-" help:"Print the version."`
+
+	Serve serveCommand `cmd:"" default:"withargs" help:"Serve the webhook. This is the default."`
+}
+
+// console is where a command writes: results to Out, and logs and progress to Err.
+type console struct{ Out, Err io.Writer }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	logrus.SetOutput(io.Discard) // external-dns's packages log through it, outside --log-format
+	dropEmptyVariables()
+	os.Exit(run(ctx, os.Args[1:], console{os.Stdout, os.Stderr}))
+}
+
+// dropEmptyVariables makes an empty variable mean an unset one, as it does to external-dns.
+func dropEmptyVariables() {
+	for _, entry := range os.Environ() {
+		if name, value, _ := strings.Cut(entry, "="); strings.HasPrefix(name, config.EnvPrefix+"_") && strings.TrimSpace(value) == "" {
+			_ = os.Unsetenv(name) // fails only for a name that cannot be in the environment
+		}
+	}
+}
+
+func newParser(c console, options ...kong.Option) *kong.Kong {
+	return kong.Must(&cli{}, append(options,
+		kong.Name("webhook"), kong.Description("Manages AWS Route 53 for external-dns (--provider=webhook)."),
+		kong.DefaultEnvars(config.EnvPrefix), kong.Vars{"version": buildVersion()}, kong.Writers(c.Out, c.Err),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+	)...)
+}
+
+func run(ctx context.Context, args []string, c console) int {
+	done := false // --help and --version are all that was asked
+	parsed, err := newParser(c, kong.Exit(func(int) { done = true })).Parse(args)
+	switch {
+	case done:
+		return exitOK
+	case err != nil:
+		err = fmt.Errorf("%w; see --help", err)
+	default:
+		if err = config.Tidy(parsed); err == nil {
+			parsed.BindTo(ctx, (*context.Context)(nil))
+			err = parsed.Run(c)
+		}
+	}
+	switch {
+	case err == nil:
+		return exitOK
+	case errors.Is(err, errProblems):
+		return exitProblems
+	}
+	_, _ = fmt.Fprintln(c.Err, "webhook:", err)
+	return exitFailed
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}

@@ -1,0 +1,222 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sigs.k8s.io/external-dns/endpoint"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+)
+
+// Rules returns the rules that the naming flags alone decide.
+func (n Naming) Rules() (ownership.Rules, error) {
+	if n.TXTPrefix != "" && n.TXTSuffix != "" {
+		return ownership.Rules{}, errors.New("--txt-prefix and --txt-suffix exclude each other; keep the one that the controller has")
+	}
+	naming := ownership.NewNaming(n.TXTPrefix, n.TXTSuffix, n.TXTWildcardReplacement)
+	sample := naming.Standard("*.example.com", record.A)
+	if err := record.CheckName(sample); err != nil || strings.Contains(sample, `\040`) || strings.Contains(n.TXTWildcardReplacement, ".") {
+		return ownership.Rules{}, fmt.Errorf("--txt-prefix, --txt-suffix and --txt-wildcard-replacement give claim names like %q, which will not do; "+
+			"remove any space, any extra dot, and any dot in the replacement", sample)
+	}
+	codec, err := ownership.NewCodec(n.TXTEncryptAESKey, n.TXTEncryptEnabled)
+	return ownership.Rules{Naming: naming, Codec: codec}, err
+}
+
+// OwnershipRules returns the rules of a sidecar.
+func (c *Serve) OwnershipRules() (ownership.Rules, error) {
+	rules, err := c.Rules()
+	if err != nil {
+		return rules, err
+	}
+	rules.Owner, rules.Cluster, rules.Plain = c.TXTOwnerID, c.ClusterID, c.Registry != "txt"
+	rules.Adopt, rules.Policy, rules.DeleteGrace = c.Adopt, c.Policy, c.DeleteGrace
+	if rules.TakeOverFrom = slices.Clone(c.TakeOverFrom); c.MigrateFromTXTOwner != "" {
+		rules.TakeOverFrom = append(rules.TakeOverFrom, c.MigrateFromTXTOwner)
+	}
+	if rules.Plain {
+		if c.Adopt != ownership.AdoptNever || len(rules.TakeOverFrom) > 0 || c.DeleteGrace > 0 {
+			err = fmt.Errorf("--adopt, --take-over-from and --delete-grace need claims, and --registry=%s has none; remove them", c.Registry)
+		}
+		return rules, err
+	}
+	return rules, checkIdentity(rules)
+}
+
+func checkIdentity(rules ownership.Rules) error {
+	switch {
+	case rules.Owner == "":
+		return errors.New("--txt-owner-id is required; give the same value as to the controller, whose default is \"default\"")
+	case rules.Owner == "default" && rules.Cluster == "":
+		return errors.New("the owner id \"default\" is shared by every cluster that never chose one, and they delete each other's records; " +
+			"set --cluster-id, or choose another --txt-owner-id and set --take-over-from=default")
+	case rules.Cluster == ownership.Pending:
+		return fmt.Errorf("--cluster-id=%s is reserved; choose another", ownership.Pending)
+	}
+	self := ownership.Claim{Owner: rules.Owner, Cluster: rules.Cluster}
+	if slices.Contains(rules.TakeOverFrom, self.Holder()) {
+		return fmt.Errorf("--take-over-from=%s names this sidecar itself; name the owner that holds the records now", self.Holder())
+	}
+	if err := ownership.CheckID(rules.Owner); err != nil {
+		return fmt.Errorf("--txt-owner-id: %w", err)
+	}
+	if err := ownership.CheckID(rules.Cluster); rules.Cluster != "" && err != nil {
+		return fmt.Errorf("--cluster-id: %w", err)
+	}
+	self.Revision = "revision"
+	_, err := rules.Codec.Format(self)
+	return err
+}
+
+// Weight returns --cluster-weight, or nil if it is not set.
+func (c *Serve) Weight() (*int64, error) {
+	if c.ClusterWeight == "" {
+		return nil, nil
+	}
+	weight, err := strconv.ParseInt(c.ClusterWeight, 10, 64)
+	switch {
+	case err != nil || weight < 0 || weight > 255:
+		return nil, fmt.Errorf("--cluster-weight is %q; it must be a whole number from 0 to 255", c.ClusterWeight)
+	case c.TXTOwnerID == "" && c.ClusterID == "":
+		return nil, errors.New("--cluster-weight needs a set identifier; set --cluster-id")
+	}
+	return &weight, nil
+}
+
+// CheckLimits checks the flags that are numbers or addresses.
+func (c *Serve) CheckLimits() error {
+	for _, address := range [][2]string{{"listen-address", c.ListenAddress}, {"health-address", c.HealthAddress}} {
+		if _, _, err := net.SplitHostPort(address[1]); err != nil {
+			return fmt.Errorf("--%s is %q; write it like 127.0.0.1:8888", address[0], address[1])
+		}
+	}
+	switch {
+	case c.DeletionGuardNames < 0:
+		return errors.New("--deletion-guard-names must not be negative; to turn the guard off, set --deletion-guard-percent=100")
+	case c.DeletionGuardPercent < 0 || c.DeletionGuardPercent > 100:
+		return errors.New("--deletion-guard-percent must be from 0 to 100")
+	case c.RequestDeadline == 0 || c.ZoneRescanInterval == 0:
+		return errors.New("--request-deadline and --zone-rescan-interval must be above zero, like 10s and 10m")
+	case c.MaxBodySize < 1:
+		return errors.New("--max-body-size must be above zero")
+	}
+	return nil
+}
+
+var zoneIDPattern = regexp.MustCompile(`^[A-Z0-9]{1,32}$`)
+
+// AliasZones returns --aws-alias-zone by suffix.
+func (r Records) AliasZones() (map[string]string, error) {
+	zones := map[string]string{}
+	for _, entry := range r.AWSAliasZone {
+		suffix, id, _ := strings.Cut(entry, "=")
+		suffix, err := record.ParseName(strings.TrimLeft(suffix, "*. "))
+		if id = strings.ToUpper(route53.ZoneID(id)); err != nil || !zoneIDPattern.MatchString(id) {
+			return nil, fmt.Errorf("--aws-alias-zone is %q; write it like elb.sa-west-1.amazonaws.com=Z0123456789", entry)
+		}
+		zones[suffix] = id
+	}
+	return zones, nil
+}
+
+// Filter returns the filter of names. As in external-dns, a regex overrides the lists.
+func (z Zones) Filter() (*endpoint.DomainFilter, error) {
+	if z.RegexDomainFilter == "" && z.RegexDomainExclusion == "" {
+		for _, domain := range slices.Concat(z.DomainFilter, z.ExcludeDomains) {
+			if _, err := record.ParseName(strings.TrimPrefix(domain, ".")); err != nil || strings.ContainsAny(domain, "*:") {
+				return nil, fmt.Errorf("%q in --domain-filter or --exclude-domains is not a domain; write it like example.com, which includes the names below it", domain)
+			}
+		}
+		return endpoint.NewDomainFilterWithExclusions(z.DomainFilter, z.ExcludeDomains), nil
+	}
+	include, err := regexp.Compile(z.RegexDomainFilter)
+	if err != nil {
+		return nil, fmt.Errorf("--regex-domain-filter must be a Go regular expression: %w", err)
+	}
+	exclude, err := regexp.Compile(z.RegexDomainExclusion)
+	if err != nil {
+		return nil, fmt.Errorf("--regex-domain-exclusion must be a Go regular expression: %w", err)
+	}
+	return endpoint.NewRegexDomainFilter(include, exclude), nil
+}
+
+// Accepts reports whether a zone passes every filter but that of tags.
+func (z Zones) Accepts(filter *endpoint.DomainFilter, zone record.Zone) bool {
+	hasID := func(id string) bool { return strings.HasSuffix(zone.ID, strings.ToUpper(route53.ZoneID(id))) }
+	switch {
+	case len(z.ZoneIDFilter) > 0 && !slices.ContainsFunc(z.ZoneIDFilter, hasID):
+		return false
+	case z.AWSZoneType != "" && zone.Private != (z.AWSZoneType == "private"):
+		return false
+	}
+	return filter.Match(zone.Name) || z.AWSZoneMatchParent && filter.MatchParent(zone.Name)
+}
+
+// AcceptsTags reports whether a zone with these tags has all that --aws-zone-tags asks for.
+func (z Zones) AcceptsTags(tags map[string]string) bool {
+	return !slices.ContainsFunc(z.AWSZoneTags, func(filter string) bool {
+		key, want, _ := strings.Cut(filter, "=")
+		value, tagged := tags[strings.TrimSpace(key)]
+		want = strings.TrimSpace(want)
+		return !tagged || want != "" && value != want
+	})
+}
+
+// Access is an identity, and the zones that it alone is used for. With none, it is used for all the rest.
+type Access struct {
+	route53.Identity
+	Only []string
+}
+
+// Accesses returns every identity to use.
+func (a AWS) Accesses() ([]Access, error) {
+	switch {
+	case !(a.AWSRequestsPerSecond > 0 && a.AWSChangesPerSecond > 0):
+		return nil, errors.New("--aws-requests-per-second and --aws-changes-per-second must be above zero")
+	case min(a.AWSBatchChangeSize, a.AWSBatchChangeSizeBytes, a.AWSBatchChangeSizeValues) < 1:
+		return nil, errors.New("--aws-batch-change-size, and its -bytes and -values, must be above zero")
+	case a.AWSAPIRetries < 0:
+		return nil, errors.New("--aws-api-retries must not be negative")
+	}
+	if err := route53.CheckRole(a.AWSAssumeRole); a.AWSAssumeRole != "" && err != nil {
+		return nil, fmt.Errorf("--aws-assume-role: %w", err)
+	}
+	profiles := a.AWSProfile
+	if len(profiles) == 0 {
+		profiles = []string{""}
+	}
+	var all []Access
+	for _, profile := range profiles {
+		all = append(all, Access{Identity: route53.Identity{Profile: profile, Role: a.AWSAssumeRole, ExternalID: a.AWSAssumeRoleExternalID}})
+	}
+	for _, entry := range a.AWSZoneRole {
+		zone, role, _ := strings.Cut(entry, "=")
+		zone, role = route53.ZoneID(zone), strings.TrimSpace(role)
+		if err := route53.CheckRole(role); err != nil || zone == "" {
+			return nil, fmt.Errorf("--aws-zone-role is %q; write it like Z0123456789=arn:aws:iam::123456789012:role/dns", entry)
+		}
+		i := slices.IndexFunc(all, func(x Access) bool { return len(x.Only) > 0 && x.Role == role })
+		if i < 0 {
+			i, all = len(all), append(all, Access{Identity: route53.Identity{Profile: profiles[0], Role: role, ExternalID: a.AWSAssumeRoleExternalID}})
+		}
+		all[i].Only = append(all[i].Only, zone)
+	}
+	return all, nil
+}
+
+// BatchLimit returns the size of a batch. Route 53's own limits cap the flags.
+func (a AWS) BatchLimit() record.Size {
+	return record.Size{
+		Changes: min(a.AWSBatchChangeSize, record.MaxBatch.Changes),
+		Values:  min(a.AWSBatchChangeSizeValues, record.MaxBatch.Values),
+		Bytes:   min(a.AWSBatchChangeSizeBytes, record.MaxBatch.Bytes),
+	}
+}

@@ -1,0 +1,21 @@
+package config
+
+import (
+	"io"
+	"log/slog"
+)
+
+// Logger returns a logger that writes to w. Both formats quote users' text.
+func (l Logging) Logger(w io.Writer) *slog.Logger {
+	level, ok := map[string]slog.Level{
+		"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "warning": slog.LevelWarn,
+	}[l.LogLevel]
+	if !ok {
+		level = slog.LevelError
+	}
+	options := &slog.HandlerOptions{Level: level}
+	if l.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(w, options))
+	}
+	return slog.New(slog.NewTextHandler(w, options))
+}

@@ -1,0 +1,80 @@
+package config
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kong"
+)
+
+// EnvPrefix starts the name of every flag's variable.
+const EnvPrefix = "EXTERNAL_DNS"
+
+// Tidy accepts the flags of the chosen command as people type them: it trims
+// spaces, splits lists at newlines as external-dns does, and folds the case of a choice.
+func Tidy(ctx *kong.Context) error {
+	for _, flag := range ctx.Flags() {
+		switch value := flag.Target.Interface().(type) {
+		case string:
+			if flag.Name != "txt-encrypt-aes-key" { // any 32 bytes are a key
+				value = strings.TrimSpace(value)
+			}
+			if choices := flag.Tag.Get("choices"); choices != "" {
+				if value = strings.ToLower(value); value == "" {
+					value = flag.Default
+				} else if !slices.Contains(strings.Split(choices, ","), value) {
+					return fmt.Errorf("--%s is %q; use one of: %s", flag.Name, value, strings.ReplaceAll(choices, ",", ", "))
+				}
+			}
+			flag.Target.SetString(value)
+		case []string:
+			var items []string
+			for item := range strings.SplitSeq(strings.Join(value, "\n"), "\n") {
+				if item = strings.TrimSpace(item); item != "" {
+					items = append(items, item)
+				}
+			}
+			flag.Target.Set(reflect.ValueOf(items))
+		case time.Duration:
+			if value < 0 {
+				return fmt.Errorf("--%s is %s; it must not be negative", flag.Name, value)
+			}
+		}
+	}
+	return nil
+}
+
+// Settings returns the value of each flag of the chosen command, with secrets masked.
+func Settings(ctx *kong.Context) map[string]any {
+	settings := map[string]any{}
+	for _, flag := range ctx.Flags() {
+		value := flag.Target.Interface()
+		if duration, ok := value.(time.Duration); ok {
+			value = duration.String()
+		}
+		if flag.Tag.Has("secret") && !flag.Target.IsZero() {
+			value = "(set)"
+		}
+		if flag.Group != nil {
+			settings[flag.Name] = value
+		}
+	}
+	return settings
+}
+
+// ParseServe reads the sidecar's flags from arguments alone, ignoring the environment.
+func ParseServe(args ...string) (*Serve, error) {
+	cfg := &Serve{}
+	parser, err := kong.New(cfg)
+	if err != nil {
+		return nil, err
+	}
+	ctx, err := parser.Parse(args)
+	if err != nil {
+		return nil, err
+	}
+	return cfg, Tidy(ctx)
+}

@@ -1,0 +1,107 @@
+// Package sidecar wires the packages together. The binary and the tests build the same thing.
+package sidecar
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+
+	"sigs.k8s.io/external-dns/endpoint"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/metrics"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/api"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+)
+
+// World is all that lies outside the process. A zero field gets the real thing, or nothing.
+type World struct {
+	Connect func(context.Context, route53.Identity) (route53.API, error)
+	Objects provider.Objects
+	// Random returns numbers in [0, 1). It is called concurrently.
+	Random  func() float64
+	Log     *slog.Logger
+	Metrics *metrics.Metrics
+	// Settings is shown in the dump.
+	Settings map[string]any
+}
+
+func (w World) complete() World {
+	if w.Connect == nil {
+		w.Connect = route53.Connect
+	}
+	if w.Random == nil {
+		w.Random = rand.Float64
+	}
+	if w.Log == nil {
+		w.Log = slog.New(slog.DiscardHandler)
+	}
+	if w.Metrics == nil {
+		w.Metrics = metrics.New()
+	}
+	return w
+}
+
+// Sidecar is a sidecar that is not listening yet. Close its store when done.
+type Sidecar struct {
+	*api.Server
+	Store *consistency.Store
+}
+
+// New checks the flags and builds a sidecar. It calls nobody.
+func New(ctx context.Context, cfg *config.Serve, w World) (*Sidecar, error) {
+	w = w.complete()
+	rules, rulesErr := cfg.OwnershipRules()
+	weight, weightErr := cfg.Weight()
+	aliasZones, aliasErr := cfg.AliasZones()
+	if err := errors.Join(rulesErr, weightErr, aliasErr, cfg.CheckLimits()); err != nil {
+		return nil, err
+	}
+	store, filter, err := NewStore(ctx, cfg.Zones, cfg.AWS, consistency.Options{RescanInterval: cfg.ZoneRescanInterval, DryRun: cfg.DryRun}, w)
+	if err != nil {
+		return nil, err
+	}
+	p := provider.New(provider.Options{
+		Store: store, Rules: rules, Filter: filter, Objects: w.Objects,
+		PreferCNAME: cfg.AWSPreferCNAME, EvaluateHealth: cfg.AWSEvaluateTargetHealth, AliasZones: aliasZones, ClusterWeight: weight,
+		GuardNames: cfg.DeletionGuardNames, GuardPercent: cfg.DeletionGuardPercent,
+		NeverCacheForeign: cfg.InvalidateOnForeign == "zone", MaxListBytes: int(cfg.MaxBodySize), DryRun: cfg.DryRun,
+		Settings: w.Settings, Random: w.Random, Log: w.Log, Metrics: w.Metrics,
+	})
+	server := &api.Server{Provider: p, Metrics: w.Metrics, Log: w.Log, Deadline: cfg.RequestDeadline, MaxBody: cfg.MaxBodySize}
+	return &Sidecar{Server: server, Store: store}, nil
+}
+
+// NewStore completes opts from the flags, and returns the store and the filter of names.
+func NewStore(ctx context.Context, zones config.Zones, aws config.AWS, opts consistency.Options, w World) (*consistency.Store, *endpoint.DomainFilter, error) {
+	w = w.complete()
+	filter, filterErr := zones.Filter()
+	accesses, accessErr := aws.Accesses()
+	if err := errors.Join(filterErr, accessErr); err != nil {
+		return nil, nil, err
+	}
+	pacers := map[string]*route53.Pacer{}
+	for _, access := range accesses {
+		sdk, err := w.Connect(ctx, access.Identity)
+		if err != nil {
+			return nil, nil, err
+		}
+		if pacers[access.Account()] == nil {
+			pacers[access.Account()] = route53.NewPacer(aws.AWSRequestsPerSecond, aws.AWSChangesPerSecond, w.Random)
+		}
+		opts.Clients = append(opts.Clients, &route53.Client{
+			Name: access.String(), Only: access.Only, API: sdk, Pacer: pacers[access.Account()], ReadAttempts: aws.AWSAPIRetries, Metrics: w.Metrics,
+		})
+	}
+	opts.Accept = func(zone record.Zone) bool { return zones.Accepts(filter, zone) }
+	if len(zones.AWSZoneTags) > 0 {
+		opts.AcceptTags = zones.AcceptsTags
+	}
+	opts.ZoneListTTL, opts.BatchLimit, opts.BatchInterval = aws.AWSZonesCacheDuration, aws.BatchLimit(), aws.AWSBatchChangeInterval
+	opts.Random, opts.Log, opts.Metrics = w.Random, w.Log, w.Metrics
+	return consistency.New(opts), filter, nil
+}

@@ -1,0 +1,54 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/go-chi/chi/v5/middleware"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
+)
+
+const plainJSON = "application/json"
+
+// Approval is the body of POST /debug/approve-deletes.
+type Approval struct {
+	// Hold, if not empty, is the id of the hold that the operator looked at.
+	Hold string `json:"hold"`
+}
+
+func (s *Server) debug(r chi.Router) {
+	r.Get("/dump", s.dump)
+	// A web page cannot send JSON to a forwarded port without the browser asking first.
+	posts := r.With(middleware.AllowContentType(plainJSON))
+	posts.Post("/approve-deletes", s.approveDeletes)
+	posts.Post("/forget", s.forget)
+	r.Mount("/", middleware.Profiler())
+}
+
+func (s *Server) dump(w http.ResponseWriter, r *http.Request) {
+	query := r.URL.Query()
+	writeJSON(w, plainJSON, s.Provider.Dump(provider.DumpFilter{Zone: query.Get("zone"), Name: query.Get("name"), Summary: query.Has("summary")}))
+}
+
+func (s *Server) approveDeletes(w http.ResponseWriter, r *http.Request) {
+	var approval Approval
+	if err := decode(r.Body, &approval); err != nil {
+		s.badBody(w, err)
+	} else if hold, err := s.Provider.ApproveDeletes(approval.Hold); err != nil {
+		http.Error(w, err.Error(), http.StatusConflict)
+	} else {
+		writeJSON(w, plainJSON, hold)
+	}
+}
+
+func (s *Server) forget(w http.ResponseWriter, r *http.Request) {
+	var names []string
+	if err := decode(r.Body, &names); err != nil {
+		s.badBody(w, err)
+	} else if err := s.Provider.Forget(r.Context(), names); err != nil {
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+	} else {
+		w.WriteHeader(http.StatusNoContent)
+	}
+}

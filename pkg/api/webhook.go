@@ -1,0 +1,143 @@
+// Package api serves HTTP: external-dns's webhook protocol and the debug routes
+// on one listener, and health and metrics on another.
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/go-chi/chi/v5/middleware"
+	"sigs.k8s.io/external-dns/plan"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/metrics"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
+)
+
+// MediaType is the one media type of the protocol. The controller compares it byte for byte.
+const MediaType = "application/external.dns.webhook+json;version=1"
+
+// Server holds what the handlers need.
+type Server struct {
+	Provider *provider.Provider
+	Metrics  *metrics.Metrics
+	Log      *slog.Logger
+	// Deadline is the time within which every request is answered.
+	Deadline time.Duration
+	// MaxBody is the most bytes in a request.
+	MaxBody int64
+
+	failing sync.Map // the operations whose last answer was 503
+}
+
+// Webhook returns the handler of the listen address.
+//
+// Only 500-510 is survivable for the controller: any 4xx ends it. So 4xx is
+// kept for what no controller sends, and every other failure is a 500 or 503.
+func (s *Server) Webhook() http.Handler {
+	r := chi.NewRouter()
+	r.Use(s.limits)
+	r.With(s.observe("negotiate"), accepts).Get("/", s.negotiate)
+	r.With(s.observe("records"), accepts).Get("/records", s.records)
+	r.With(s.observe("apply"), sends).Post("/records", s.apply)
+	r.With(s.observe("adjust"), sends, accepts).Post("/adjustendpoints", s.adjust)
+	r.Route("/debug", s.debug)
+	return r
+}
+
+// limits bounds a request's body and time. The work ends a little early, to leave time for the answer.
+func (s *Server) limits(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ContentLength > s.MaxBody {
+			s.badBody(w, &http.MaxBytesError{Limit: s.MaxBody})
+			return
+		}
+		ctx, cancel := context.WithTimeout(r.Context(), s.Deadline-s.Deadline/20)
+		defer cancel()
+		r.Body = http.MaxBytesReader(w, r.Body, s.MaxBody)
+		next.ServeHTTP(w, r.WithContext(ctx))
+	})
+}
+
+// observe counts and times an operation. It answers a panic with 500, because a broken connection would end the controller.
+func (s *Server) observe(operation string) func(http.Handler) http.Handler {
+	return func(next http.Handler) http.Handler {
+		next = middleware.Recoverer(next)
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			began, wrapped := time.Now(), middleware.NewWrapResponseWriter(w, r.ProtoMajor)
+			next.ServeHTTP(wrapped, r)
+			s.Metrics.WebhookRequests.WithLabelValues(operation, strconv.Itoa(wrapped.Status())).Inc()
+			s.Metrics.WebhookDuration.WithLabelValues(operation).Observe(time.Since(began).Seconds())
+			s.Log.Debug("request", "operation", operation, "status", wrapped.Status(), "took", time.Since(began).String())
+		})
+	}
+}
+
+func (s *Server) negotiate(w http.ResponseWriter, _ *http.Request) {
+	writeJSON(w, MediaType, s.Provider.DomainFilter())
+}
+
+func (s *Server) records(w http.ResponseWriter, r *http.Request) {
+	body, err := s.Provider.Records(r.Context())
+	if s.failed(w, "records", err) {
+		return
+	}
+	w.Header().Set("Content-Type", MediaType)
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	_, _ = w.Write(body) // the caller has gone
+}
+
+func (s *Server) apply(w http.ResponseWriter, r *http.Request) {
+	var changes plan.Changes
+	if err := decode(r.Body, &changes); err != nil {
+		s.badBody(w, err)
+	} else if !s.failed(w, "apply", s.Provider.Apply(r.Context(), &changes)) {
+		w.WriteHeader(http.StatusNoContent)
+	}
+}
+
+func (s *Server) adjust(w http.ResponseWriter, r *http.Request) {
+	endpoints, err := decodeEndpoints(r.Body)
+	if err != nil {
+		s.badBody(w, err)
+		return
+	}
+	body := encodeEndpoints(s.Provider.Adjust(r.Context(), endpoints))
+	if int64(len(body)) > s.MaxBody {
+		err = errors.New("the adjusted endpoints are over --max-body-size, which would kill the controller; narrow its sources, or raise the limit on both containers")
+	}
+	if !s.failed(w, "adjust", err) {
+		w.Header().Set("Content-Type", MediaType)
+		_, _ = w.Write(body) // the caller has gone
+	}
+}
+
+// failed answers an error. The controller discards the body, so a spell of 503s
+// is logged when it starts and when it ends; the provider logs its refusals.
+func (s *Server) failed(w http.ResponseWriter, operation string, err error) bool {
+	if err != nil && !errors.Is(err, provider.ErrRefused) {
+		if _, already := s.failing.Swap(operation, true); !already {
+			s.Log.Warn("answering 503", "operation", operation, "reason", err.Error())
+		}
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		return true
+	}
+	if _, was := s.failing.LoadAndDelete(operation); was {
+		s.Log.Info("answering again", "operation", operation)
+	}
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+	}
+	return err != nil
+}
+
+func writeJSON(w http.ResponseWriter, mediaType string, v any) {
+	w.Header().Set("Content-Type", mediaType)
+	_ = json.NewEncoder(w).Encode(v) // the caller has gone
+}

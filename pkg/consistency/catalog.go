@@ -1,0 +1,160 @@
+package consistency
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+)
+
+// tagsTTL is how long the tags of a zone are believed.
+const tagsTTL = 5 * time.Minute
+
+// account is the list of zones that one identity sees.
+type account struct {
+	client   *route53.Client
+	zones    []route53.ListedZone
+	listedAt time.Time
+	err      error
+	listing  chan struct{} // closed when the listing under way ends; nil if there is none
+
+	tags   map[string]map[string]string // only the listing under way touches these two
+	tagsAt time.Time
+}
+
+// listZones lists the zones of every identity, side by side. It fails only if
+// none could be listed. Throttling is no failure if there is an earlier list.
+func (s *Store) listZones(ctx context.Context) error {
+	s.mu.Lock()
+	listings := make([]chan struct{}, len(s.accounts))
+	overdue := make([]bool, len(s.accounts))
+	for i, a := range s.accounts {
+		overdue[i] = a.listing != nil && a.err != nil
+		if a.listing == nil && (a.err != nil || a.listedAt.IsZero() || time.Since(a.listedAt) >= s.opts.ZoneListTTL) {
+			if done := make(chan struct{}); s.spawn(func() { s.list(a, done) }) {
+				a.listing = done
+			}
+		}
+		listings[i] = a.listing
+	}
+	s.mu.Unlock()
+
+	for i, listing := range listings {
+		if listing != nil && (!overdue[i] || !slices.Contains(overdue, false)) {
+			select {
+			case <-listing:
+			case <-ctx.Done():
+			}
+		}
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var errs []error
+	for i, a := range s.accounts {
+		if a.listing != nil && a.listing == listings[i] && a.err == nil {
+			a.err = errors.New("ListHostedZones: no answer in time")
+		}
+		if a.err != nil && (a.listedAt.IsZero() || !errors.Is(a.err, route53.ErrThrottled)) {
+			errs = append(errs, fmt.Errorf("cannot list the hosted zones with %s: %w", a.client.Name, a.err))
+		}
+	}
+	if len(errs) == len(s.accounts) {
+		return errors.Join(errs...)
+	}
+	return s.life.Err()
+}
+
+func (s *Store) list(a *account, done chan struct{}) {
+	defer close(done)
+	zones, err := a.client.Zones(s.life)
+	zones = slices.DeleteFunc(zones, func(z route53.ListedZone) bool { return !s.isFor(a.client, z.Zone) || !s.opts.Accept(z.Zone) })
+	if err == nil && s.opts.AcceptTags != nil {
+		zones, err = s.filterByTags(a, zones)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if a.listing, a.err = nil, err; err != nil {
+		return
+	}
+	a.zones, a.listedAt = zones, time.Now()
+	s.rebuildZones()
+	for _, listed := range zones {
+		if z := s.zones[listed.ID]; z.client == a.client {
+			z.takeHint(listed.Count)
+		}
+	}
+	s.startDueScans()
+}
+
+// isFor reports whether the identity is the one to use for a zone: its own role if it has one.
+func (s *Store) isFor(client *route53.Client, z record.Zone) bool {
+	names := func(c *route53.Client) bool {
+		return slices.ContainsFunc(c.Only, func(o string) bool { return strings.EqualFold(o, z.ID) || record.Name(o) == z.Name })
+	}
+	return names(client) || len(client.Only) == 0 && !slices.ContainsFunc(s.opts.Clients, names)
+}
+
+func (s *Store) filterByTags(a *account, zones []route53.ListedZone) ([]route53.ListedZone, error) {
+	var ids []string
+	for _, z := range zones {
+		ids = append(ids, z.ID)
+	}
+	if time.Since(a.tagsAt) >= tagsTTL || slices.ContainsFunc(ids, func(id string) bool { return a.tags[id] == nil }) {
+		tags, err := a.client.Tags(s.life, ids)
+		if err != nil {
+			return nil, err
+		}
+		a.tags, a.tagsAt = tags, time.Now()
+	}
+	return slices.DeleteFunc(zones, func(z route53.ListedZone) bool { return !s.opts.AcceptTags(a.tags[z.ID]) }), nil
+}
+
+// rebuildZones makes the zones those that the accounts last listed, and keeps their views.
+func (s *Store) rebuildZones() {
+	zones, changed := map[string]*zone{}, false
+	for _, a := range s.accounts {
+		for _, listed := range a.zones {
+			if zones[listed.ID] != nil {
+				continue
+			}
+			z := s.zones[listed.ID]
+			if z == nil {
+				z, changed = newZone(listed.Zone), true
+				z.client = a.client
+			}
+			zones[listed.ID] = z
+		}
+	}
+	if !changed && len(zones) == len(s.zones) {
+		return
+	}
+	s.zones = zones
+	s.version++
+	sorted := s.sortedZones()
+	for _, z := range sorted {
+		z.parent = nil
+		for _, p := range sorted {
+			if p.Name != z.Name && record.InZone(z.Name, p.Name) && isBetterParent(z, p) {
+				z.parent = p
+			}
+		}
+	}
+}
+
+// isBetterParent prefers a zone of the child's own visibility, and then the nearest.
+func isBetterParent(child, p *zone) bool {
+	old := child.parent
+	switch {
+	case old == nil:
+		return true
+	case old.Private != p.Private:
+		return p.Private == child.Private
+	}
+	return len(p.Name) > len(old.Name)
+}

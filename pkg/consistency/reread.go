@@ -1,0 +1,155 @@
+package consistency
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+)
+
+const (
+	// optionalReadTime bounds the reads that a sync can do without.
+	optionalReadTime = 4 * time.Second
+	// lastNamePage is the page size for a read that has only one name left to cover.
+	lastNamePage = 20
+	// staleRepeats is how often a stale re-read is repeated at once. Later syncs repeat it again.
+	staleRepeats = 2
+	stalePause   = 100 * time.Millisecond
+)
+
+// reading is what a read of some names found out.
+type reading struct {
+	changed []string
+	stale   []string
+}
+
+// readNames reads names afresh. Each request starts at the first name that is
+// left, and covers as many of the next as its page reaches.
+func (s *Store) readNames(ctx context.Context, z *zone, todo []string) (reading, error) {
+	began, end := s.beginRead(z)
+	defer end()
+	todo = inListingOrder(todo)
+	var result reading
+	for len(todo) > 0 {
+		found, next, err := s.readFrom(ctx, z, todo[0], len(todo) == 1)
+		if err != nil {
+			return result, fmt.Errorf("cannot read %s in zone %s: %w", todo[0], z.ID, err)
+		}
+		covered := 1
+		for covered < len(todo) && record.ListedBefore(todo[0], todo[covered]) && (next == "" || record.ListedBefore(todo[covered], next)) {
+			covered++
+		}
+		s.mu.Lock()
+		for _, name := range todo[:covered] {
+			changed, stale := s.absorb(z, name, found[name], began)
+			if changed {
+				result.changed = append(result.changed, name)
+			}
+			if stale {
+				result.stale = append(result.stale, name)
+			}
+		}
+		s.countUnconfirmed()
+		s.mu.Unlock()
+		todo = todo[covered:]
+	}
+	return result, nil
+}
+
+// readFrom lists from a name until it has all of that name's sets. It returns
+// the first name that is not complete, or "" at the end of the zone.
+func (s *Store) readFrom(ctx context.Context, z *zone, name string, alone bool) (map[string][]record.Set, string, error) {
+	found, size := map[string][]record.Set{}, int32(route53.PageSize)
+	if alone {
+		size = lastNamePage
+	}
+	for from := route53.From(name); ; size = route53.PageSize {
+		page, err := z.client.List(ctx, z.ID, from, size, route53.Urgent)
+		if err != nil {
+			return nil, "", err
+		}
+		for _, set := range page.Sets {
+			found[set.Name] = append(record.Without(found[set.Name], set.Key), set)
+		}
+		if page.Next == nil {
+			return found, "", nil
+		}
+		if from = *page.Next; from.Name() != name {
+			return found, from.Name(), nil
+		}
+	}
+}
+
+func inListingOrder(names []string) []string {
+	keys := make(map[string]string, len(names))
+	for _, name := range names {
+		keys[name] = record.SortKey(name)
+	}
+	return slices.SortedFunc(maps.Keys(keys), func(a, b string) int { return cmp.Compare(keys[a], keys[b]) })
+}
+
+// confirm re-reads names that were written, and repeats the reads that are stale.
+func (s *Store) confirm(ctx context.Context, z *zone, written []string) {
+	for repeat := 0; len(written) > 0 && repeat <= staleRepeats; repeat++ {
+		if route53.Sleep(ctx, time.Duration(repeat)*stalePause) != nil {
+			return
+		}
+		result, err := s.readNames(ctx, z, written)
+		if err != nil {
+			s.opts.Log.Debug("re-read failed; the write stays overlaid", "error", err)
+		}
+		written = result.stale
+	}
+}
+
+// freshen reads afresh every name that look consults, other than those in
+// fresh, which it extends. What a read finds can lead look to more names.
+func (s *Store) freshen(ctx context.Context, z *zone, fresh names, look func(ownership.View)) error {
+	for {
+		consulted := names{}
+		s.mu.RLock()
+		look(view{z, consulted})
+		for in := range consulted {
+			if in.names == nil {
+				s.mu.RUnlock()
+				return fmt.Errorf("zone %s (%s) has not been read", in.Name, in.ID)
+			}
+		}
+		s.mu.RUnlock()
+		changed := false
+		for in, all := range consulted {
+			todo := slices.DeleteFunc(slices.Collect(maps.Keys(all)), func(name string) bool { return fresh[in][name] })
+			result, err := s.readNames(ctx, in, todo)
+			if err != nil {
+				return err
+			}
+			for _, name := range todo {
+				fresh.add(in, name)
+			}
+			changed = changed || len(result.changed) > 0
+		}
+		if !changed {
+			return nil
+		}
+	}
+}
+
+// Freshen reads afresh every name that look consults in a zone. look runs while
+// no view changes, at least once before the reads, and again after any that
+// changed the view. It must not call the store.
+func (s *Store) Freshen(ctx context.Context, id string, look func(ownership.View)) error {
+	z := s.zone(id)
+	if z == nil {
+		return errors.New("zone " + id + " is not managed")
+	}
+	ctx, cancel := context.WithTimeout(ctx, optionalReadTime)
+	defer cancel()
+	return s.freshen(ctx, z, names{}, look)
+}

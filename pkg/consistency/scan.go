@@ -1,0 +1,183 @@
+package consistency
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+)
+
+const (
+	// scanRanges is how many ranges of one zone are read at once. Three use up
+	// the account's rate at the usual latency.
+	scanRanges = 3
+	// pagesPerSplit bounds the waste: each split costs about one more request.
+	pagesPerSplit = 12
+)
+
+// startScan scans a zone in the background, unless a scan is under way. The caller holds the lock.
+func (s *Store) startScan(z *zone, reason string, priority route53.Priority) {
+	if z.scanning != nil {
+		return
+	}
+	done, splits := make(chan struct{}), 0
+	if priority == route53.Urgent {
+		splits = z.count / route53.PageSize / pagesPerSplit
+	}
+	if !s.spawn(func() { defer close(done); s.scan(z, splits, priority) }) {
+		return
+	}
+	if z.hint != "" {
+		z.hintAfter = time.Now().Add(s.hintSpacing(z))
+	}
+	z.scanning, z.hint = done, ""
+	s.opts.Metrics.Scans.WithLabelValues(reason).Inc()
+}
+
+func (s *Store) scan(z *zone, splits int, priority route53.Priority) {
+	s.scans <- struct{}{}
+	defer func() { <-s.scans }()
+	began, end := s.beginRead(z)
+	defer end()
+	sc := &scanner{store: s, zone: z, priority: priority, splits: splits, found: map[string][]record.Set{}}
+	err := sc.run(s.life)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := time.Now()
+	if z.scanning, z.err = nil, err; err != nil {
+		z.dueAt = now.Add(retryScanAfter)
+		return
+	}
+	// The jitter keeps clusters that started together from rescanning together.
+	z.scannedAt, z.dueAt = now, now.Add(time.Duration(float64(s.opts.RescanInterval)*(1-s.opts.Random()/8)))
+	if z.names == nil {
+		z.names, z.overdue = sc.found, false
+		for _, sets := range z.names {
+			z.size += len(sets)
+		}
+		s.version++
+		return
+	}
+	before := z.size
+	for name := range z.names {
+		if _, ok := sc.found[name]; !ok {
+			sc.found[name] = nil
+		}
+	}
+	for name, sets := range sc.found {
+		s.absorb(z, name, sets, began)
+	}
+	if z.explained = 0; z.size == before {
+		z.explained = z.count - z.size
+	}
+	s.countUnconfirmed()
+}
+
+// scanner lists one zone. Route 53 has only a cursor, so to read in parallel it
+// guesses names further on, and starts a second range there. A bad guess costs a request.
+type scanner struct {
+	store    *Store
+	zone     *zone
+	priority route53.Priority
+	group    *errgroup.Group
+
+	mu     sync.Mutex
+	found  map[string][]record.Set
+	splits int
+	active int
+}
+
+func (sc *scanner) run(ctx context.Context) error {
+	sc.group, ctx = errgroup.WithContext(ctx)
+	sc.start(ctx, route53.Cursor{}, "")
+	return sc.group.Wait()
+}
+
+// start reads from a cursor up to the name limit, or to the end of the zone if that is "".
+func (sc *scanner) start(ctx context.Context, from route53.Cursor, limit string) {
+	sc.active++
+	sc.group.Go(func() error {
+		for first := true; ; first = false {
+			page, err := sc.zone.client.List(ctx, sc.zone.ID, from, route53.PageSize, sc.priority)
+			if err != nil {
+				return err
+			}
+			sc.reuse(page.Sets)
+			sc.mu.Lock()
+			for _, s := range page.Sets {
+				if _, seen := record.Find(sc.found[s.Name], s.Key); !seen {
+					sc.found[s.Name] = append(sc.found[s.Name], s)
+				}
+			}
+			if page.Next == nil || limit != "" && (page.Next.Name() == limit || record.ListedBefore(limit, page.Next.Name())) {
+				sc.active--
+				sc.mu.Unlock()
+				return nil
+			}
+			from = *page.Next
+			if sc.splits > 0 && sc.active < scanRanges && len(page.Sets) > 0 {
+				if at := splitPoint(sc.zone.Name, page.Sets[len(page.Sets)/2].Name, from.Name(), limit, first); at != "" {
+					sc.splits--
+					sc.start(ctx, route53.From(at), limit)
+					limit = at
+				}
+			}
+			sc.mu.Unlock()
+		}
+	})
+}
+
+// reuse swaps each set for the cached one if they are spelled alike, so that a
+// rescan does not hold a second copy of the zone's text.
+func (sc *scanner) reuse(sets []record.Set) {
+	sc.store.mu.RLock()
+	defer sc.store.mu.RUnlock()
+	for i, s := range sets {
+		if old, ok := record.Find(sc.zone.names[s.Name], s.Key); ok && slices.Equal(old.Values, s.Values) {
+			sets[i].Key, sets[i].Values = old.Key, old.Values
+		}
+	}
+}
+
+// splitPoint guesses a name that lies well past the cursor and before the limit,
+// or returns "". Where a page's names share a prefix, changing a character near
+// the end of that prefix skips some tens of pages. A range's first guess changes
+// the first character instead, which parts claims from records.
+func splitPoint(zone, recent, cursor, limit string, first bool) string {
+	below := func(name string) string {
+		return strings.TrimPrefix(record.SortKey(name), record.SortKey(zone))
+	}
+	from, to := below(recent), below(cursor)
+	shared := 0
+	for shared < min(len(from), len(to)) && from[shared] == to[shared] {
+		shared++
+	}
+	places := []int{shared - 2, shared - 1, shared}
+	if first {
+		places = append([]int{0}, places...)
+	}
+	for _, i := range places {
+		if i < 0 || i >= len(to) || strings.Contains(to[:i], `\`) {
+			continue
+		}
+		const alphabet = "0123456789abcdefghijklmnopqrstuvwxyz"
+		next := strings.IndexFunc(alphabet, func(r rune) bool { return r > rune(to[i]) })
+		if next < 0 || to[i] == '-' || to[i] == '.' {
+			continue
+		}
+		labels := strings.Split(to[:i]+alphabet[next:next+1], ".")
+		slices.Reverse(labels)
+		at := strings.Join(labels, ".") + "." + zone
+		if record.CheckName(at) == nil && record.ListedBefore(cursor, at) && (limit == "" || record.ListedBefore(at, limit)) {
+			return at
+		}
+	}
+	return ""
+}

@@ -1,0 +1,167 @@
+// Package consistency keeps a cached view of each zone, and writes through it.
+//
+// Reads may be torn or stale, and the cache adds its own age. That is safe,
+// because plans are conditional (see package ownership). This package makes it
+// converge: it re-reads what a batch touched, overlays writes until a read
+// confirms them, believes a rejection over a read, and rescans on a hint.
+package consistency
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/metrics"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+)
+
+// Options configures a [Store].
+type Options struct {
+	Clients []*route53.Client
+	// Accept chooses the zones to manage; AcceptTags, if not nil, narrows them further.
+	Accept     func(record.Zone) bool
+	AcceptTags func(map[string]string) bool
+
+	RescanInterval time.Duration
+	ZoneListTTL    time.Duration
+	BatchLimit     record.Size
+	BatchInterval  time.Duration
+	DryRun         bool
+
+	// Random returns jitter in [0, 1).
+	Random  func() float64
+	Log     *slog.Logger
+	Metrics *metrics.Metrics
+}
+
+// Store holds the views. It is safe for concurrent use.
+type Store struct {
+	opts Options
+
+	life  context.Context // ends at Close
+	end   context.CancelFunc
+	tasks sync.WaitGroup
+	scans chan struct{} // bounds the zones that are scanned at once
+
+	records *lru.Cache[taskKey, track]
+
+	mu       sync.RWMutex // guards what follows, and every zone
+	accounts []*account
+	zones    map[string]*zone
+	clock    uint64 // orders reads and writes
+	version  uint64 // changes with any view
+}
+
+const (
+	concurrentScans = 16
+	trackedNames    = 1 << 15
+)
+
+// New returns a store that has read nothing yet.
+func New(opts Options) *Store {
+	s := &Store{opts: opts, zones: map[string]*zone{}, scans: make(chan struct{}, concurrentScans)}
+	s.life, s.end = context.WithCancel(context.Background())
+	s.records, _ = lru.New[taskKey, track](trackedNames) // fails only for a size below 1
+	for _, client := range opts.Clients {
+		s.accounts = append(s.accounts, &account{client: client})
+	}
+	return s
+}
+
+// Close stops all work. It waits for any batch in flight.
+func (s *Store) Close() {
+	s.mu.Lock()
+	s.end()
+	s.mu.Unlock()
+	s.tasks.Wait()
+}
+
+// spawn runs work that outlives a request. The caller holds the lock.
+func (s *Store) spawn(work func()) bool {
+	if s.life.Err() != nil {
+		return false
+	}
+	s.tasks.Go(work)
+	return true
+}
+
+func (s *Store) tick() uint64 {
+	s.clock++
+	return s.clock
+}
+
+// Snapshot is the state of every zone at one moment. It is valid only inside [Store.Read].
+type Snapshot struct {
+	// Version changes whenever a zone or a view does.
+	Version uint64
+	// Zones is sorted by name and id.
+	Zones []Zone
+	// Accounts holds the error of each identity whose zones cannot be listed, by its name.
+	Accounts map[string]error
+	// Listed is set once some identity's zones have been listed.
+	Listed bool
+}
+
+// Zone is the view of one zone, and how good it is.
+type Zone struct {
+	ownership.View
+	// Loaded is false until a scan has finished. The view is then not empty, but unknown.
+	Loaded bool
+	// Err is why the last scan failed.
+	Err       error
+	ScannedAt time.Time
+	Sets      int
+
+	zone *zone
+}
+
+// Names yields every name in the view, in no order.
+func (z Zone) Names(yield func(string) bool) { maps.Keys(z.zone.names)(yield) }
+
+// Unconfirmed returns the writes that still overlay the view.
+func (z Zone) Unconfirmed() []Write {
+	var out []Write
+	for _, writes := range z.zone.pending {
+		for _, w := range writes {
+			out = append(out, w.Write)
+		}
+	}
+	slices.SortFunc(out, func(a, b Write) int { return a.Compare(b.Key) })
+	return out
+}
+
+// Read calls f while no view changes. f must not call the store.
+func (s *Store) Read(f func(Snapshot)) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	snap := Snapshot{Version: s.version, Accounts: map[string]error{}}
+	for _, z := range s.sortedZones() {
+		snap.Zones = append(snap.Zones, Zone{View: view{zone: z}, Loaded: z.names != nil, Err: z.err, ScannedAt: z.scannedAt, Sets: z.size, zone: z})
+	}
+	for _, a := range s.accounts {
+		if snap.Listed = snap.Listed || !a.listedAt.IsZero(); a.err != nil {
+			snap.Accounts[a.client.Name] = a.err
+		}
+	}
+	f(snap)
+}
+
+func (s *Store) sortedZones() []*zone {
+	return slices.SortedFunc(maps.Values(s.zones), func(a, b *zone) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
+	})
+}
+
+func (s *Store) zone(id string) *zone {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.zones[id]
+}

@@ -1,0 +1,64 @@
+package consistency
+
+import (
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+)
+
+const (
+	firstPause   = time.Minute
+	longestPause = 16 * time.Minute
+	// fightWrites is how often the same request may land before that counts as a fight.
+	fightWrites = 3
+	// forgetAfter ends the count of a name that has been left in peace.
+	forgetAfter = time.Hour
+)
+
+type taskKey struct{ zone, name string }
+
+// track is the history of one request for one name. A different request starts a new one.
+type track struct {
+	request  uint64
+	at       time.Time
+	writes   int
+	failures int
+	until    time.Time
+	cause    ownership.Cause
+	reason   string
+}
+
+func pause(times int) time.Duration { return min(firstPause<<min(times, 8), longestPause) }
+
+func (s *Store) trackOf(t *Task) track {
+	tr, ok := s.records.Get(taskKey{t.Zone, t.Name})
+	if !ok || tr.request != t.Request || time.Since(tr.at) > forgetAfter {
+		return track{request: t.Request}
+	}
+	return tr
+}
+
+// noteWrite counts a request that landed. One that has to land again and again is being undone by someone.
+func (s *Store) noteWrite(t *Task) {
+	tr := s.trackOf(t)
+	tr.at, tr.failures = time.Now(), 0
+	if tr.writes++; tr.writes >= fightWrites {
+		tr.until, tr.cause = tr.at.Add(2*pause(tr.writes-fightWrites+2)), ownership.CauseFight
+		tr.reason = "we have had to write it again and again, so someone else is changing it; " +
+			"look for a second cluster with this owner id, or another tool that manages the name"
+	}
+	s.records.Add(taskKey{t.Zone, t.Name}, tr)
+}
+
+// noteFailure backs a name off. A stale read may clear by itself, so it gets two more syncs first.
+func (s *Store) noteFailure(t *Task, reason string, stale bool) {
+	const staleChances = 2
+	tr := s.trackOf(t)
+	tr.at, tr.cause, tr.reason = time.Now(), ownership.CauseRejected, reason
+	if tr.failures++; !stale {
+		tr.until = tr.at.Add(2 * pause(tr.failures-1))
+	} else if tr.failures > staleChances {
+		tr.until = tr.at.Add(pause(tr.failures - 1 - staleChances))
+	}
+	s.records.Add(taskKey{t.Zone, t.Name}, tr)
+}

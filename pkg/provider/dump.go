@@ -1,0 +1,156 @@
+package provider
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+)
+
+// DumpFilter narrows a dump. The zero value keeps everything.
+type DumpFilter struct {
+	// Zone is the id or name of a zone, and Name that of a record.
+	Zone, Name string
+	// Summary leaves out the records, what is wanted, and the decisions.
+	Summary bool
+}
+
+// Dump is what the sidecar knows.
+type Dump struct {
+	Settings map[string]any `json:"settings"`
+	// NotReady is why /readyz fails.
+	NotReady string `json:"notReady,omitempty"`
+	// LastSync is when the controller last said what it wants.
+	LastSync  time.Time      `json:"lastSync,omitzero"`
+	Zones     []ZoneDump     `json:"zones"`
+	Wanted    []wantedRecord `json:"wanted,omitempty"`
+	Problems  []Problem      `json:"problems"`
+	Hold      Hold           `json:"hold,omitzero"`
+	Decisions []Decision     `json:"decisions,omitempty"`
+}
+
+// ZoneDump is the view of one zone.
+type ZoneDump struct {
+	record.Zone
+	Loaded      bool                    `json:"loaded"`
+	Error       string                  `json:"error,omitempty"`
+	AgeSeconds  float64                 `json:"ageSeconds"`
+	Sets        int                     `json:"sets"`
+	States      map[ownership.State]int `json:"states"`
+	Records     []RecordDump            `json:"records,omitempty"`
+	Unconfirmed []consistency.Write     `json:"unconfirmed,omitempty"`
+}
+
+// RecordDump is one record and its ownership.
+type RecordDump struct {
+	record.Set
+	State  ownership.State  `json:"state"`
+	Owner  string           `json:"owner,omitempty"`
+	Claims []ownership.Lock `json:"claims,omitempty"`
+}
+
+// Dump describes the sidecar's state. It calls nobody.
+func (p *Provider) Dump(f DumpFilter) Dump {
+	if name, err := record.ParseName(f.Name); err == nil {
+		f.Name = name
+	}
+	named := func(name string) bool { return f.Name == "" || name == f.Name }
+	d := Dump{Settings: p.opts.Settings, Zones: []ZoneDump{}}
+	if err := p.Ready(); err != nil {
+		d.NotReady = err.Error()
+	}
+	p.opts.Store.Read(func(snap consistency.Snapshot) {
+		for _, z := range snap.Zones {
+			chosen := f.Zone == "" || strings.EqualFold(route53.ZoneID(f.Zone), z.Zone().ID) || record.Name(strings.TrimSpace(f.Zone)) == z.Zone().Name
+			if chosen && (f.Name == "" || record.InZone(f.Name, z.Zone().Name)) {
+				d.Zones = append(d.Zones, p.dumpZone(z, f))
+			}
+		}
+	})
+	// What is about no zone in particular belongs to those that enclose its name.
+	keep := func(zone, name string) bool {
+		return (name == "" || named(name)) && (f.Zone == "" || slices.ContainsFunc(d.Zones, func(z ZoneDump) bool {
+			return z.ID == zone || zone == "" && (name == "" || record.InZone(name, z.Name))
+		}))
+	}
+	d.Problems = slices.DeleteFunc(p.problems.list(), func(p Problem) bool { return !keep(p.Zone, p.Name) })
+	p.guard.mu.Lock()
+	d.Hold = p.guard.hold()
+	p.guard.mu.Unlock()
+	d.Hold.Records = slices.DeleteFunc(d.Hold.Records, func(key record.Key) bool { return !keep("", key.Name) })
+	p.mu.Lock()
+	want := p.wanted
+	d.LastSync = p.adjustedAt
+	p.mu.Unlock()
+	if f.Summary {
+		return d
+	}
+	for name, records := range want.names {
+		if keep("", name) {
+			d.Wanted = append(d.Wanted, records...)
+		}
+	}
+	slices.SortFunc(d.Wanted, func(a, b wantedRecord) int { return a.Compare(b.Key) })
+	d.Decisions = slices.DeleteFunc(p.memory.decisions.Values(), func(x Decision) bool { return !keep(x.Zone, x.Name) })
+	return d
+}
+
+func (p *Provider) dumpZone(z consistency.Zone, f DumpFilter) ZoneDump {
+	d := ZoneDump{Zone: z.Zone(), Loaded: z.Loaded, Sets: z.Sets, States: map[ownership.State]int{}}
+	if z.Err != nil {
+		d.Error = z.Err.Error()
+	}
+	if z.Loaded {
+		d.AgeSeconds = time.Since(z.ScannedAt).Round(time.Millisecond).Seconds()
+	}
+	names := []string{f.Name}
+	if f.Name == "" {
+		names = slices.Sorted(z.Names)
+	}
+	for _, name := range names {
+		for _, s := range p.rules.Records(z.View, name) {
+			st := p.rules.Judge(z.View, s)
+			if d.States[st.State]++; !f.Summary {
+				d.Records = append(d.Records, RecordDump{Set: s, State: st.State, Owner: st.Holders(), Claims: st.Locks})
+			}
+		}
+	}
+	d.Unconfirmed = slices.DeleteFunc(z.Unconfirmed(), func(w consistency.Write) bool {
+		return f.Name != "" && !slices.Contains(p.rules.Refers(w.Name), f.Name)
+	})
+	return d
+}
+
+// Forget reads names afresh, and forgets that their records were ever ours.
+// Without that, a claim that an operator removed on purpose would be healed.
+func (p *Provider) Forget(ctx context.Context, names []string) error {
+	byZone := map[string][]string{}
+	p.opts.Store.Read(func(snap consistency.Snapshot) {
+		atlas := p.atlasOf(snap)
+		for _, name := range names {
+			for _, z := range atlas.enclosing(record.Name(name)) {
+				byZone[z.Zone().ID] = append(byZone[z.Zone().ID], record.Name(name))
+			}
+		}
+	})
+	defer p.dropListing()
+	for zone, names := range byZone {
+		err := p.opts.Store.Freshen(ctx, zone, func(v ownership.View) {
+			for _, name := range names {
+				for _, s := range p.rules.Records(v, name) {
+					p.rules.Judge(v, s) // so that its claims are read too
+					p.memory.forget(located{zone, s.Key})
+				}
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

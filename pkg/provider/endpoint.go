@@ -1,0 +1,182 @@
+package provider
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"sigs.k8s.io/external-dns/endpoint"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+)
+
+const maxSetIdentifier = 128
+
+var (
+	zoneIDPattern      = regexp.MustCompile(`^[A-Z0-9]{1,32}$`)
+	healthCheckPattern = regexp.MustCompile(`^[\w-]{0,64}$`)
+)
+
+// wish is an endpoint that has been checked. An alias with no zone points into the zone that it is written to.
+type wish struct {
+	ownership.Want
+	pin string
+}
+
+// keyOf returns the key of an endpoint. Even with an error, it is fit for a message.
+func keyOf(ep *endpoint.Endpoint) (record.Key, error) {
+	key := record.Key{Type: strings.ToUpper(strings.TrimSpace(ep.RecordType)), ID: ep.SetIdentifier}
+	name, err := record.ParseName(ep.DNSName)
+	switch key.Name = name; {
+	case err != nil:
+		key.Name = record.Name(clip(ep.DNSName))
+	case record.Example(key.Type) == "":
+		err = fmt.Errorf("the record type %q is not supported; use one of %s", clip(ep.RecordType), strings.Join(record.Types(), ", "))
+	case len(key.ID) > maxSetIdentifier || !utf8.ValidString(key.ID) || strings.ContainsFunc(key.ID, unicode.IsControl):
+		err = fmt.Errorf("the set identifier must be at most %d printable characters", maxSetIdentifier)
+	}
+	if err != nil {
+		key.Type, key.ID = strings.ToUpper(record.Fragment(clip(key.Type))), clip(key.ID)
+	}
+	return key, err
+}
+
+// parse checks everything that can be checked before Route 53 is asked.
+func (p *Provider) parse(key record.Key, ep *endpoint.Endpoint, s settings) (wish, error) {
+	if cause, refused := s[propRefused]; refused {
+		return wish{}, errors.New(cause[:min(len(cause), 2048)])
+	}
+	in := &reader{settings: s}
+	zoneID := func(id string) string { return strings.ToUpper(route53.ZoneID(id)) }
+	w := wish{pin: in.text(propPin, zoneID, zoneIDPattern, "the id of a hosted zone")}
+	w.Set = record.Set{Key: key, HealthCheck: in.text(propHealthCheck, strings.TrimSpace, healthCheckPattern, "the id of a health check")}
+	w.TakeOverFrom = s.takeOverFrom()
+
+	var err error
+	if w.Set.Routing, err = parseRouting(s); err != nil {
+		return w, err
+	}
+	isAlias := (key.Type == record.A || key.Type == record.AAAA) && (strings.EqualFold(s[propAlias], key.Type) || in.flag(propAlias, false))
+	switch {
+	case len(ep.Targets) == 0:
+		return w, errors.New("it has no targets; give it one")
+	case len(ep.Targets) > record.MaxValues:
+		return w, fmt.Errorf("it has %d targets, and Route 53 takes %d", len(ep.Targets), record.MaxValues)
+	case w.Set.Routing != nil && key.ID == "":
+		return w, fmt.Errorf("%s routing needs a set identifier; add the annotation set-identifier", w.Set.Routing.Policy)
+	case w.Set.Routing.Is(record.MultiValue) && (isAlias || key.Type == record.CNAME):
+		return w, errors.New("multi-value routing cannot be used with an alias or a CNAME; use weights instead")
+	case isAlias:
+		var target string
+		if target, err = aliasTarget(ep); err == nil {
+			w.Set.Alias = new(record.Alias{
+				Target: target, EvaluateHealth: in.flag(propTargetHealth, p.opts.EvaluateHealth),
+				Zone: p.aliasZone(target, in.text(propTargetZone, zoneID, zoneIDPattern, "the id of a hosted zone")),
+			}.Canonical())
+		}
+	default:
+		err = p.parseValues(&w, ep)
+	}
+	return w, errors.Join(in.err, err)
+}
+
+func (p *Provider) aliasZone(target, chosen string) string {
+	if chosen != "" {
+		return chosen
+	}
+	return p.aliases.of(target)
+}
+
+// aliasTarget returns the first target in sorted order: an alias has only one.
+func aliasTarget(ep *endpoint.Endpoint) (string, error) {
+	target, err := record.ParseName(slices.Min(ep.Targets))
+	if err != nil {
+		return "", fmt.Errorf("the alias target is not valid: %w", err)
+	}
+	return target, nil
+}
+
+func (p *Provider) parseValues(w *wish, ep *endpoint.Endpoint) error {
+	if ep.RecordTTL < 0 || ep.RecordTTL > math.MaxInt32 {
+		return fmt.Errorf("the TTL is %d; it must be from 0 to %d seconds", ep.RecordTTL, math.MaxInt32)
+	}
+	if w.Set.TTL, w.AnyTTL = int64(ep.RecordTTL), ep.RecordTTL == 0; w.AnyTTL {
+		w.Set.TTL = record.DefaultTTL
+	}
+	for _, target := range ep.Targets {
+		value, err := record.ParseValue(w.Set.Type, target)
+		if err != nil {
+			return err
+		}
+		if w.Set.Type == record.TXT && !p.rules.Plain {
+			if _, isClaim := p.rules.ParseClaim(w.Set.Name, value); isClaim {
+				return errors.New("a value reads as an ownership claim; change it")
+			}
+		}
+		w.Set.Values = append(w.Set.Values, value)
+	}
+	slices.Sort(w.Set.Values)
+	w.Set.Values = slices.Compact(w.Set.Values)
+	if w.Set.Type == record.CNAME && len(w.Set.Values) > 1 {
+		return fmt.Errorf("a CNAME has one target, not %d; keep one, or use weighted records", len(w.Set.Values))
+	}
+	return nil
+}
+
+// in returns the wish as it is written to one zone.
+func (w wish) in(zone record.Zone) (ownership.Want, error) {
+	switch alias := w.Set.Alias; {
+	case w.Set.Type == record.CNAME && w.Set.Name == zone.Name:
+		return w.Want, errors.New("the apex of a zone cannot be a CNAME; use an alias or an A record")
+	case alias != nil && alias.Zone == "":
+		if !record.InZone(alias.Target, zone.Name) {
+			return w.Want, fmt.Errorf("the alias target %s is neither in the zone nor known to us; %s", alias.Target, aliasZoneFix)
+		}
+		w.Set.Alias = &record.Alias{Target: alias.Target, Zone: zone.ID, EvaluateHealth: alias.EvaluateHealth}
+	}
+	return w.Want, nil
+}
+
+// describe returns the canonical properties of a set. Both sides of the
+// controller's comparison come from here, so they differ only if the sets do.
+// An alias's zone is left out if it is the one that would be found anyway.
+func (p *Provider) describe(s record.Set, zoneID string) settings {
+	out := settings{}
+	describeRouting(s.Routing, out)
+	if s.HealthCheck != "" {
+		out[propHealthCheck] = s.HealthCheck
+	}
+	if s.Alias == nil {
+		if s.Type == record.CNAME {
+			out[propAlias] = "false"
+		}
+		return out
+	}
+	alias := s.Alias.Canonical()
+	out[propAlias], out[propTargetHealth] = "true", strconv.FormatBool(alias.EvaluateHealth)
+	if known := p.aliases.of(alias.Target); alias.Zone != known && (known != "" || alias.Zone != zoneID) {
+		out[propTargetZone] = alias.Zone
+	}
+	return out
+}
+
+func toEndpoint(s record.Set, props settings, labels endpoint.Labels) *endpoint.Endpoint {
+	ep := &endpoint.Endpoint{
+		DNSName: s.Name, RecordType: s.Type, SetIdentifier: s.ID, RecordTTL: endpoint.TTL(s.TTL),
+		Labels: labels, ProviderSpecific: props.properties(),
+	}
+	if s.Alias != nil {
+		ep.Targets, ep.RecordTTL = endpoint.Targets{record.Name(s.Alias.Target)}, record.DefaultTTL
+	} else {
+		ep.Targets = s.CanonicalValues()
+	}
+	return ep
+}

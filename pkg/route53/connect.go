@@ -1,0 +1,66 @@
+package route53
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
+	sdk "github.com/aws/aws-sdk-go-v2/service/route53"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go/logging"
+)
+
+// Identity is a way to get credentials. The zero value is the SDK's default chain.
+type Identity struct {
+	Profile    string
+	Role       string
+	ExternalID string
+}
+
+func (id Identity) String() string {
+	switch {
+	case id.Role != "" && id.Profile != "":
+		return "role " + id.Role + " of profile " + id.Profile
+	case id.Role != "":
+		return "role " + id.Role
+	case id.Profile != "":
+		return "profile " + id.Profile
+	}
+	return "default credentials"
+}
+
+// Account is equal for identities that are known to share Route 53's limits.
+func (id Identity) Account() string {
+	if role, err := arn.Parse(id.Role); err == nil {
+		return role.AccountID
+	}
+	return "profile " + id.Profile
+}
+
+// CheckRole says why a text is not the ARN of an IAM role.
+func CheckRole(role string) error {
+	if parsed, err := arn.Parse(role); err != nil || !strings.HasPrefix(parsed.Resource, "role/") {
+		return fmt.Errorf("%q is not a role; write it like arn:aws:iam::123456789012:role/dns", role)
+	}
+	return nil
+}
+
+// Connect builds the SDK's client without calling AWS. Credentials, region and
+// endpoint are the SDK's to find; the region only chooses the partition.
+func Connect(ctx context.Context, id Identity) (API, error) {
+	cfg, err := config.LoadDefaultConfig(ctx,
+		config.WithSharedConfigProfile(id.Profile), config.WithDefaultRegion("us-east-1"), config.WithLogger(logging.Nop{}))
+	if err != nil {
+		return nil, fmt.Errorf("cannot load the AWS configuration for %s; check --aws-profile and the AWS_* variables: %w", id, err)
+	}
+	if id.Role != "" {
+		cfg.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), id.Role,
+			func(o *stscreds.AssumeRoleOptions) { o.ExternalID = optional(id.ExternalID) }))
+	}
+	// The SDK would resend a write whose reply was lost, and so report success as a conflict.
+	return sdk.NewFromConfig(cfg, func(o *sdk.Options) { o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 }), nil
+}

@@ -1,0 +1,125 @@
+package route53
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/route53/types"
+	"github.com/aws/smithy-go"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+)
+
+// ErrNotSent marks a batch that Route 53 never considered.
+var ErrNotSent = errors.New("the batch was not sent")
+
+// ErrThrottled marks a request that was still throttled when we gave up.
+var ErrThrottled = errors.New("throttled")
+
+// The outcomes of a request, as the metric labels them.
+const (
+	outcomeOK        = "ok"
+	outcomeThrottled = "throttled"
+	outcomeBusy      = "busy" // the zone was taking another batch
+	outcomeRejected  = "rejected"
+	outcomeDenied    = "denied"
+	outcomeError     = "error"
+)
+
+func classify(err error) string {
+	if err == nil {
+		return outcomeOK
+	}
+	api, ok := errors.AsType[smithy.APIError](err)
+	if !ok {
+		return outcomeError
+	}
+	switch api.ErrorCode() {
+	case "Throttling", "ThrottlingException":
+		return outcomeThrottled
+	case "PriorRequestNotComplete":
+		return outcomeBusy
+	case "InvalidChangeBatch", "InvalidInput", "NoSuchHealthCheck", "NoSuchHostedZone":
+		return outcomeRejected
+	case "AccessDenied", "AccessDeniedException":
+		return outcomeDenied
+	}
+	return outcomeError
+}
+
+// describe drops request ids and ports from an error, so that a standing problem keeps its text.
+func describe(operation string, err error) error {
+	outcome := classify(err)
+	if api, ok := errors.AsType[smithy.APIError](err); ok {
+		switch outcome {
+		case outcomeThrottled, outcomeBusy:
+			return fmt.Errorf("%s: %w: %s", operation, ErrThrottled, api.ErrorMessage())
+		case outcomeDenied:
+			return fmt.Errorf("%s: %s: %s; allow route53:%[1]s in the IAM policy", operation, api.ErrorCode(), api.ErrorMessage())
+		}
+		return fmt.Errorf("%s: %s: %s", operation, api.ErrorCode(), api.ErrorMessage())
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		return fmt.Errorf("%s: cannot reach %v: %w", operation, op.Addr, op.Err)
+	}
+	if op, ok := errors.AsType[*smithy.OperationError](err); ok {
+		err = op.Err
+	}
+	return fmt.Errorf("%s: %w", operation, err)
+}
+
+// Rejection is Route 53's refusal of a batch. Nothing in the batch happened.
+// Route 53 gives its reasons as prose, and may not give all of them.
+type Rejection struct {
+	Message string
+	// Names holds the names that the message blames. Many messages blame none.
+	Names []string
+	// NotFound holds the sets that could not be deleted because they do not exist.
+	NotFound []record.Key
+	// Stale is set if a set was not as the batch assumed it to be.
+	Stale bool
+	// Denied is set if IAM refused. A policy may allow some names and not others.
+	Denied bool
+}
+
+func (r *Rejection) Error() string { return r.Message }
+
+func newRejection(err error, denied bool) *Rejection {
+	api, _ := errors.AsType[smithy.APIError](err)
+	message := api.ErrorMessage()
+	if batch, ok := errors.AsType[*types.InvalidChangeBatch](err); ok && len(batch.Messages) > 0 {
+		message = strings.Join(batch.Messages, ", ") // the form of before 2018
+	}
+	if denied {
+		return &Rejection{Denied: true, Message: message + "; allow route53:ChangeResourceRecordSets for the record and its claim in the IAM policy"}
+	}
+	return ParseRejection(message)
+}
+
+// Entries of a message hold commas and brackets, so they are matched, never split.
+var (
+	setEntry = regexp.MustCompile(`Tried to (?:create|delete) resource record set \[name='([^' ]+)', type='(\w+)'(?:, set-identifier='(.*?)')?\] but (it was not found|it already exists|the values)`)
+	blamed   = regexp.MustCompile(`(?:with DNS name |for a resource record set '\w+ |in Change with \[Action=\w+, Name=)([^\s,'\]]+)`)
+)
+
+// ParseRejection reads what it can from the text of a rejection.
+func ParseRejection(message string) *Rejection {
+	r := &Rejection{Message: message}
+	for _, m := range setEntry.FindAllStringSubmatch(message, -1) {
+		key := record.Key{Name: record.Name(m[1]), Type: m[2], ID: m[3]}
+		r.Stale, r.Names = true, append(r.Names, key.Name)
+		if m[4] == "it was not found" {
+			r.NotFound = append(r.NotFound, key)
+		}
+	}
+	for _, m := range blamed.FindAllStringSubmatch(message, -1) {
+		r.Names = append(r.Names, record.Name(m[1]))
+	}
+	slices.Sort(r.Names)
+	r.Names = slices.Compact(r.Names)
+	return r
+}

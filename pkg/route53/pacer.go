@@ -1,0 +1,101 @@
+package route53
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+// Priority orders the requests that wait for their turn.
+type Priority bool
+
+// Background requests leave part of the burst unused, so that urgent ones never queue behind them.
+const (
+	Urgent     Priority = true
+	Background Priority = false
+)
+
+// Route 53's token buckets (Developer Guide, "Throttling API requests") hold
+// five seconds of requests, and 1,500 changes.
+const (
+	burstSeconds = 5
+	changeBurst  = 1500
+)
+
+// Pacer keeps one account's requests and changes within its limits. Other
+// clusters share those, so it halves its rate when throttled, and then creeps back.
+type Pacer struct {
+	requests, changes *rate.Limiter
+	ceiling           rate.Limit
+	random            func() float64
+}
+
+// NewPacer takes the account's rates, and a source of jitter in [0, 1).
+func NewPacer(requestsPerSecond, changesPerSecond float64, random func() float64) *Pacer {
+	return &Pacer{
+		requests: rate.NewLimiter(rate.Limit(requestsPerSecond), max(2, int(requestsPerSecond*burstSeconds))),
+		changes:  rate.NewLimiter(rate.Limit(changesPerSecond), changeBurst),
+		ceiling:  rate.Limit(requestsPerSecond),
+		random:   random,
+	}
+}
+
+func (p *Pacer) wait(ctx context.Context, priority Priority, changes int) error {
+	if changes > 0 {
+		if err := reserve(ctx, p.changes, min(changes, changeBurst)); err != nil {
+			return err
+		}
+	}
+	for priority == Background {
+		short := float64(p.requests.Burst())/5 + 1 - p.requests.Tokens()
+		if short <= 0 {
+			break
+		}
+		if err := Sleep(ctx, time.Duration(short/float64(p.requests.Limit())*float64(time.Second))+time.Millisecond); err != nil {
+			return err
+		}
+	}
+	return reserve(ctx, p.requests, 1)
+}
+
+func reserve(ctx context.Context, limiter *rate.Limiter, n int) error {
+	turn := limiter.ReserveN(time.Now(), n)
+	err := Sleep(ctx, turn.Delay())
+	if err != nil {
+		turn.Cancel()
+	}
+	return err
+}
+
+func (p *Pacer) slowDown() {
+	p.requests.SetLimit(max(p.requests.Limit()/2, p.ceiling/10))
+	p.requests.AllowN(time.Now(), max(0, int(p.requests.Tokens())-1)) // the account's bucket is empty, whatever ours says
+}
+
+func (p *Pacer) speedUp() {
+	if limit := p.requests.Limit(); limit < p.ceiling {
+		p.requests.SetLimit(min(limit+p.ceiling/20, p.ceiling))
+	}
+}
+
+// backOff waits before the next attempt: about 0.1 s at first, doubling to about 3 s.
+func (p *Pacer) backOff(ctx context.Context, attempt int) error {
+	base := 100 * time.Millisecond << min(attempt-1, 5)
+	return Sleep(ctx, time.Duration(float64(base)*(0.5+p.random())))
+}
+
+// Sleep waits for the duration, or returns the context's error if that ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	if d <= 0 {
+		return ctx.Err()
+	}
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
