@@ -1,0 +1,265 @@
+//go:build e2e
+
+package chart
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/alecthomas/kong"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+)
+
+// flagDefaults maps the variable of each of the sidecar's flags to its default.
+func flagDefaults(t *testing.T) map[string]string {
+	t.Helper()
+	parser, err := kong.New(&config.Serve{})
+	require.NoError(t, err)
+	defaults := map[string]string{}
+	for _, flag := range parser.Model.Flags {
+		value := flag.Default
+		if flag.IsBool() && value == "" {
+			value = "false"
+		}
+		defaults[variable(flag.Name)] = value
+	}
+	return defaults
+}
+
+func variable(flag string) string {
+	return "EXTERNAL_DNS_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+// settings returns what a container's arguments and EXTERNAL_DNS_* variables set, in the form of variables.
+func settings(t *testing.T, c corev1.Container) map[string]string {
+	t.Helper()
+	out := map[string]string{}
+	for _, env := range c.Env {
+		require.NotContains(t, out, env.Name)
+		switch {
+		case !strings.HasPrefix(env.Name, "EXTERNAL_DNS_"):
+		case env.ValueFrom != nil:
+			out[env.Name] = "secret " + env.ValueFrom.SecretKeyRef.Name + "/" + env.ValueFrom.SecretKeyRef.Key
+		default:
+			out[env.Name] = env.Value
+		}
+	}
+	for _, arg := range c.Args {
+		flag, value, ok := strings.Cut(strings.TrimPrefix(arg, "--"), "=")
+		if !ok {
+			value = "true"
+		}
+		out[variable(flag)] = strings.TrimPrefix(out[variable(flag)]+"\n"+value, "\n")
+	}
+	return out
+}
+
+func TestLint(t *testing.T) {
+	_, err := helm(t, []string{required}, "lint", "--strict", "--kube-version", "1.34.0", chartDir)
+	require.NoError(t, err)
+}
+
+func TestDefaultsAreTheSidecars(t *testing.T) {
+	defaults := flagDefaults(t)
+	pod := renderPod(t, "")
+	for name, value := range settings(t, container(t, pod, "webhook")) {
+		if name != variable("txt-owner-id") && name != variable("annotation-prefix") {
+			assert.Equal(t, defaults[name], value, name)
+		}
+	}
+	assert.Contains(t, container(t, pod, "external-dns").Args, "--webhook-provider-url=http://"+defaults[variable("listen-address")])
+	assert.Equal(t, ":8080", defaults[variable("health-address")], "the probes' port")
+}
+
+func TestEveryValueReachesAFlag(t *testing.T) {
+	sidecar := container(t, renderPod(t, readFile(t, "testdata/everything.yaml")), "webhook")
+	assert.Empty(t, sidecar.Args, "kubectl exec would not see an argument")
+	got, defaults := settings(t, sidecar), flagDefaults(t)
+	for name, value := range got {
+		if assert.Contains(t, defaults, name) {
+			assert.NotEqual(t, defaults[name], value, name)
+		}
+	}
+	assert.Subset(t, got, map[string]string{
+		variable("cluster-weight"):             "0",
+		variable("deletion-guard-percent"):     "0",
+		variable("deletion-guard-names"):       "1000000",
+		variable("aws-requests-per-second"):    "2.5",
+		variable("aws-evaluate-target-health"): "false",
+		variable("aws-zone-tags"):              "team=a, b\nmanaged",
+		variable("take-over-from"):             "blue\ngreen/west",
+	})
+	assert.Contains(t, sidecar.Env, corev1.EnvVar{Name: "AWS_REGION", Value: "cn-north-1"})
+}
+
+func TestOneValueFeedsBothContainers(t *testing.T) {
+	for values, flags := range map[string][]string{
+		"txtSuffix: -claim": {"txt-suffix"},
+		readFile(t, "testdata/everything.yaml"): {
+			"txt-owner-id", "policy", "dry-run", "registry", "txt-prefix", "txt-wildcard-replacement", "txt-encrypt-enabled",
+			"txt-encrypt-aes-key", "domain-filter", "exclude-domains", "regex-domain-filter", "regex-domain-exclusion",
+			"annotation-prefix", "namespace",
+		},
+	} {
+		pod := renderPod(t, values)
+		sidecar, controller := settings(t, container(t, pod, "webhook")), settings(t, container(t, pod, "external-dns"))
+		for _, flag := range flags {
+			assert.NotEmpty(t, sidecar[variable(flag)], flag)
+			assert.Equal(t, sidecar[variable(flag)], controller[variable(flag)], flag)
+		}
+	}
+}
+
+func TestTheSidecarReadsTheControllersAnnotationPrefixes(t *testing.T) {
+	const current, legacy = "external-dns.kubernetes.io/", "external-dns.alpha.kubernetes.io/"
+	for values, want := range map[string]string{
+		"":                                    current + "\n" + legacy,
+		"image: {tag: mirrored}":              current + "\n" + legacy,
+		"image: {tag: v0.21.0-eks1}":          legacy,
+		"enableLegacyAnnotationPrefix: false": current,
+		"annotationPrefix: " + legacy:         legacy,
+		"annotationPrefix: dns.example.com/":  "dns.example.com/",
+	} {
+		pod := renderPod(t, values)
+		controller := settings(t, container(t, pod, "external-dns"))
+		read := controller[variable("annotation-prefix")]
+		if controller[variable("enable-legacy-annotation-prefix")] == "true" {
+			read += "\n" + legacy
+		}
+		assert.Equal(t, want, read, values)
+		assert.Equal(t, want, settings(t, container(t, pod, "webhook"))[variable("annotation-prefix")], values)
+	}
+}
+
+func TestExtraArgumentsAndVariables(t *testing.T) {
+	pod := renderPod(t, `
+extraArgs: {min-ttl: 30s, publish-host-ip: true, exclude-unschedulable: false, once: null, kube-api-qps: 20, target-net-filter: [10.0.0.0/8, 192.0.2.0/24]}
+provider:
+  webhook:
+    args: [--request-deadline=8s]
+    env: [{name: GOMEMLIMIT, value: 300MiB}]`)
+	assert.Subset(t, container(t, pod, "external-dns").Args, []string{
+		"--min-ttl=30s", "--publish-host-ip", "--no-exclude-unschedulable", "--kube-api-qps=20",
+		"--target-net-filter=10.0.0.0/8", "--target-net-filter=192.0.2.0/24", "--once",
+	})
+	sidecar := container(t, pod, "webhook")
+	assert.Equal(t, []string{"--request-deadline=8s"}, sidecar.Args)
+	var limits []string
+	for _, env := range sidecar.Env {
+		if env.Name == "GOMEMLIMIT" {
+			limits = append(limits, env.Value)
+		}
+	}
+	assert.Equal(t, []string{"300MiB"}, limits)
+
+	const fqdn = "--fqdn-template={{.Name}}.example.com"
+	assert.Contains(t, container(t, renderPod(t, "extraArgs: ['"+fqdn+"']"), "external-dns").Args, fqdn)
+}
+
+func TestNativeSidecarSwitch(t *testing.T) {
+	pod := renderPod(t, "")
+	require.Len(t, pod.InitContainers, 1)
+	native := pod.InitContainers[0]
+	assert.Equal(t, new(corev1.ContainerRestartPolicyAlways), native.RestartPolicy)
+	assert.Equal(t, "/healthz", native.StartupProbe.HTTPGet.Path, "the controller must wait for the listener, but not for AWS")
+
+	pod = renderPod(t, "nativeSidecar: false")
+	assert.Empty(t, pod.InitContainers)
+	native.RestartPolicy = nil
+	assert.Equal(t, native, pod.Containers[0])
+
+	old := []string{"template", chartDir, "--kube-version", "v1.28.15-eks-1"}
+	_, err := helm(t, []string{required}, old...)
+	assert.ErrorContains(t, err, "set nativeSidecar to false")
+	_, err = helm(t, []string{required, "nativeSidecar: false"}, old...)
+	assert.NoError(t, err)
+}
+
+func TestIRSA(t *testing.T) {
+	const values = "serviceAccount: {name: route53, annotations: {eks.amazonaws.com/role-arn: 'arn:aws:iam::111122223333:role/dns'}}"
+	account := renderOne[corev1.ServiceAccount](t, "ServiceAccount", values)
+	assert.Equal(t, "arn:aws:iam::111122223333:role/dns", account.Annotations["eks.amazonaws.com/role-arn"])
+	assert.Equal(t, "route53", account.Name)
+	assert.Equal(t, "route53", renderPod(t, values).ServiceAccountName)
+}
+
+func TestRBACGrantsOnlyWhatTheSourcesNeed(t *testing.T) {
+	const extra = "rbac: {additionalPermissions: [{apiGroups: [traefik.io], resources: [ingressroutes], verbs: [list]}]}"
+	assert.Equal(t, []rbacv1.PolicyRule{
+		{APIGroups: []string{"networking.k8s.io"}, Resources: []string{"ingresses"}, Verbs: []string{"get", "list", "watch"}},
+		{APIGroups: []string{"events.k8s.io"}, Resources: []string{"events"}, Verbs: []string{"create"}},
+		{APIGroups: []string{"traefik.io"}, Resources: []string{"ingressroutes"}, Verbs: []string{"list"}},
+	}, renderOne[rbacv1.ClusterRole](t, "ClusterRole", "sources: [ingress, traefik-proxy]\n"+extra).Rules)
+
+	const narrow = "{namespaced: true, sourceNamespace: shop, serviceTypeFilter: [LoadBalancer]}"
+	assert.Empty(t, render[rbacv1.ClusterRole](t, "ClusterRole", narrow))
+	assert.Equal(t, "shop", renderOne[rbacv1.Role](t, "Role", narrow).Namespace)
+}
+
+func TestMistakesAreRefused(t *testing.T) {
+	for values, want := range map[string]string{
+		"txtOwnerId: ''":      "txtOwnerId is required",
+		"policy: null":        "policy is required",
+		"txtOwnerId: default": "set clusterId",
+		"provider: {webhook: {image: {repository: ''}}}":                     "build and push one",
+		"{txtPrefix: a, txtSuffix: b}":                                       "set only one",
+		"txtEncryption: {enabled: true}":                                     "txtEncryption.secretName",
+		"sourceNamespace: shop":                                              "set namespaced",
+		"serviceAccount: {create: false}":                                    "serviceAccount.name",
+		"image: {tag: v0.23.0}":                                              "set annotationPrefix",
+		"sources: [ingres]":                                                  "check its spelling",
+		"prometheusRule: {enabled: true}":                                    "serviceMonitor.enabled",
+		"prometheusRule: {enabled: true, selector: a='b', disabled: [Twin]}": "names no alert: Twin",
+
+		// A setting for one container alone.
+		"extraArgs: [--dry-run]":                               "set dryRun",
+		"extraArgs: {dry-run: true}":                           "set dryRun",
+		"env: [{name: EXTERNAL_DNS_DRY_RUN, value: '1'}]":      "set dryRun",
+		"provider: {webhook: {args: [--no-dry-run]}}":          "set dryRun",
+		"provider: {webhook: {args: [--txt-owner-id, other]}}": "set txtOwnerId",
+		"extraArgs: [--zone-id-filter=Z1]":                     "set aws.zoneIds",
+		"extraArgs: [--aws-zone-type=public]":                  "does not call AWS",
+		"env: [{name: AWS_DEFAULT_REGION, value: us-east-1}]":  "provider.webhook.env",
+
+		// The schema.
+		"dryrun: true":                        "dryrun",
+		"dryRun: 'false'":                     "dryRun",
+		"dryRun: null":                        "dryRun",
+		"aws: {zonetype: public}":             "zonetype",
+		"provider: {name: aws}":               "webhook",
+		"policy: upsert":                      "policy",
+		"txtOwnerId: 111122223333":            "txtOwnerId",
+		"txtOwnerId: 'blue '":                 "txtOwnerId",
+		"domainFilters: ['a.com,b.com']":      "domainFilters",
+		"txtOwnerId: ｂｌｕｅ":                    "txtOwnerId",
+		"domainFilters: ['']":                 "domainFilters",
+		"annotationPrefix: dns.example.com":   "annotationPrefix",
+		"deleteGrace: 1d":                     "deleteGrace",
+		"clusterWeight: 256":                  "clusterWeight",
+		"replicaCount: 2":                     "replicaCount",
+		"extraArgs: ['--txt-owner-id other']": "extraArgs",
+	} {
+		_, err := template(t, required, values)
+		assert.ErrorContains(t, err, want, values)
+	}
+	_, err := template(t, required, "{txtOwnerId: default, clusterId: east, aws: {requestsPerSecond: '2.5'}}")
+	assert.NoError(t, err)
+}
+
+func TestEveryValueIsInTheManual(t *testing.T) {
+	var values map[string]any
+	require.NoError(t, yaml.Unmarshal([]byte(readFile(t, chartDir+"/values.yaml")), &values))
+	manual := readFile(t, root+"docs/install.md")
+	for name := range values {
+		assert.True(t, strings.Contains(manual, "`"+name+"`") || strings.Contains(manual, "`"+name+"."), name)
+	}
+	for name := range values["aws"].(map[string]any) {
+		assert.True(t, strings.Contains(manual, "`aws."+name+"`"), "aws."+name)
+	}
+}
