@@ -17,6 +17,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
 )
 
 // version is set by the linker in a release.
@@ -36,6 +37,16 @@ type cli struct {
 	Version kong.VersionFlag `env:"-" help:"Print the version."`
 
 	Serve serveCommand `cmd:"" default:"withargs" help:"Serve the webhook. This is the default."`
+
+	Doctor   doctorCommand   `cmd:"" help:"Check who owns what in Route 53. Needs only read access."`
+	Transfer transferCommand `cmd:"" help:"Give records from one owner to another."`
+	Adopt    adoptCommand    `cmd:"" help:"Give unowned records an owner."`
+	Disown   disownCommand   `cmd:"" help:"Remove the claims of records, and keep the records."`
+	Prune    pruneCommand    `cmd:"" help:"Remove claims that cover no record."`
+
+	Status         statusCommand  `cmd:"" help:"Show the running sidecar's zones and problems."`
+	Explain        explainCommand `cmd:"" help:"Ask the running sidecar why a name is as it is."`
+	ApproveDeletes approveCommand `cmd:"" help:"Let the running sidecar make the deletes that it holds now."`
 }
 
 // console is where a command writes: results to Out, and logs and progress to Err.
@@ -86,7 +97,9 @@ func run(ctx context.Context, args []string, c console) int {
 	case errors.Is(err, errProblems):
 		return exitProblems
 	}
-	_, _ = fmt.Fprintln(c.Err, "webhook:", err)
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		_, _ = fmt.Fprintln(c.Err, "webhook:", operator.Printable(line))
+	}
 	return exitFailed
 }
 

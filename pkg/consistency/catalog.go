@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
@@ -95,7 +94,7 @@ func (s *Store) list(a *account, done chan struct{}) {
 // isFor reports whether the identity is the one to use for a zone: its own role if it has one.
 func (s *Store) isFor(client *route53.Client, z record.Zone) bool {
 	names := func(c *route53.Client) bool {
-		return slices.ContainsFunc(c.Only, func(o string) bool { return strings.EqualFold(o, z.ID) || record.Name(o) == z.Name })
+		return slices.ContainsFunc(c.Only, z.Is)
 	}
 	return names(client) || len(client.Only) == 0 && !slices.ContainsFunc(s.opts.Clients, names)
 }

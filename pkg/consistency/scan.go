@@ -45,6 +45,7 @@ func (s *Store) scan(z *zone, splits int, priority route53.Priority) {
 	defer func() { <-s.scans }()
 	began, end := s.beginRead(z)
 	defer end()
+	z.read.Store(0)
 	sc := &scanner{store: s, zone: z, priority: priority, splits: splits, found: map[string][]record.Set{}}
 	err := sc.run(s.life)
 
@@ -114,6 +115,7 @@ func (sc *scanner) start(ctx context.Context, from route53.Cursor, limit string)
 			for _, s := range page.Sets {
 				if _, seen := record.Find(sc.found[s.Name], s.Key); !seen {
 					sc.found[s.Name] = append(sc.found[s.Name], s)
+					sc.zone.read.Add(1)
 				}
 			}
 			if page.Next == nil || limit != "" && (page.Next.Name() == limit || record.ListedBefore(limit, page.Next.Name())) {

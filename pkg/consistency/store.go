@@ -119,6 +119,8 @@ type Zone struct {
 	Err       error
 	ScannedAt time.Time
 	Sets      int
+	// Listed is Route 53's own count of sets, and Read how many the latest scan has reached.
+	Listed, Read int
 
 	zone *zone
 }
@@ -144,7 +146,10 @@ func (s *Store) Read(f func(Snapshot)) {
 	defer s.mu.RUnlock()
 	snap := Snapshot{Version: s.version, Accounts: map[string]error{}}
 	for _, z := range s.sortedZones() {
-		snap.Zones = append(snap.Zones, Zone{View: view{zone: z}, Loaded: z.names != nil, Err: z.err, ScannedAt: z.scannedAt, Sets: z.size, zone: z})
+		snap.Zones = append(snap.Zones, Zone{
+			View: view{zone: z}, Loaded: z.names != nil, Err: z.err, ScannedAt: z.scannedAt,
+			Sets: z.size, Listed: z.count, Read: int(z.read.Load()), zone: z,
+		})
 	}
 	for _, a := range s.accounts {
 		if snap.Listed = snap.Listed || !a.listedAt.IsZero(); a.err != nil {

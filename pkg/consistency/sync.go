@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
@@ -15,6 +16,7 @@ import (
 // scanState says when a zone was scanned, and when it will be.
 type scanState struct {
 	scanning  chan struct{} // closed when the scan under way ends; nil if there is none
+	read      atomic.Int64  // the sets that the latest scan has reached
 	scannedAt time.Time
 	dueAt     time.Time
 	err       error

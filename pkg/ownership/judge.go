@@ -47,13 +47,14 @@ type Standing struct {
 	Locks []Lock
 }
 
+// Claims returns every claim on the record. The caller must not modify them.
+func (s Standing) Claims() []Claim { return claimsOf(s.Locks) }
+
 // Holders names every holder of a claim on the record.
 func (s Standing) Holders() string {
 	var names []string
-	for _, l := range s.Locks {
-		for _, c := range l.Claims {
-			names = append(names, c.Holder())
-		}
+	for _, c := range s.Claims() {
+		names = append(names, c.Holder())
 	}
 	slices.Sort(names)
 	return strings.Join(slices.Compact(names), " and ")
@@ -106,8 +107,8 @@ func (r *Rules) Judge(v View, s record.Set) Standing {
 		return Standing{State: Ours}
 	}
 	locks := r.locks(v, s)
-	if len(locks) == 0 && s.Name == v.Zone().Name {
-		locks = r.parentLocks(v, s)
+	if len(locks) == 0 {
+		locks = r.ParentLocks(v, s)
 	}
 	if len(locks) == 0 {
 		return Standing{State: Unowned}
@@ -209,10 +210,10 @@ func (r *Rules) readsAsUntyped(v View, l *Lock, typed []Lock) bool {
 	return !l.ambiguous || l.Claims[0].Revision == "" && (len(typed) == 0 || sameHolder(l.Claims[0], typed[0].Claims[0]))
 }
 
-// parentLocks returns the claims of a child zone's apex that the registry put in the zone above.
-func (r *Rules) parentLocks(v View, s record.Set) []Lock {
+// ParentLocks returns the claims of a child zone's apex that the registry put in the zone above.
+func (r *Rules) ParentLocks(v View, s record.Set) []Lock {
 	parent := v.Parent()
-	if parent == nil {
+	if parent == nil || s.Name != v.Zone().Name {
 		return nil
 	}
 	types := []string{s.Type}

@@ -58,6 +58,9 @@ func Causes() []Cause {
 	}
 }
 
+// IsFault reports false for the causes that may well be what the operator intends.
+func (c Cause) IsFault() bool { return c != CauseNoZone && c != CausePolicy }
+
 // Outcome is what was decided about one record, and why.
 type Outcome struct {
 	record.Key

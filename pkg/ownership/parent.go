@@ -6,10 +6,10 @@ import "github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 // in step with the record, for the in-tree provider, which reads only those. A
 // batch cannot span zones, so this follows the write. A nil claim removes them.
 func (e *edit) followInParent(s record.Set, claim *Claim) {
-	if e.Plain || s.Name != e.before.Zone().Name {
+	if e.Plain {
 		return
 	}
-	seen := e.parentLocks(e.before, s)
+	seen := e.ParentLocks(e.before, s)
 	if len(seen) == 0 {
 		return
 	}

@@ -48,7 +48,7 @@ func (p *Provider) Adjust(ctx context.Context, endpoints []*endpoint.Endpoint) [
 	// A controller with a cache of its own can get here first. What needs a view that is missing is refused below.
 	_ = p.opts.Store.Load(ctx)
 
-	a := &adjuster{Provider: p, previous: p.currentlyWanted(), wanted: &wanted{names: make(map[string][]wantedRecord, len(endpoints))}}
+	a := &adjuster{Provider: p, previous: p.currentlyWanted(), wanted: &wanted{names: make(map[string][]WantedRecord, len(endpoints))}}
 	p.opts.Store.Read(func(snap consistency.Snapshot) {
 		a.atlas, a.listed = p.atlasOf(snap), snap.Listed
 		for i, ep := range endpoints {
@@ -161,7 +161,7 @@ func (a *adjuster) canonical(key record.Key, ep *endpoint.Endpoint, s settings, 
 	if err == nil {
 		w, err = a.parse(key, ep, s)
 	}
-	a.wanted.add(wantedRecord{Key: key, Resource: ep.Labels[endpoint.ResourceLabelKey], Pin: w.pin, TakeOverFrom: s.takeOverFrom()})
+	a.wanted.add(WantedRecord{Key: key, Resource: ep.Labels[endpoint.ResourceLabelKey], Pin: w.pin, TakeOverFrom: s.takeOverFrom()})
 	if err != nil {
 		return &endpoint.Endpoint{
 			DNSName: key.Name, RecordType: key.Type, SetIdentifier: key.ID, Targets: ep.Targets, RecordTTL: ep.RecordTTL, Labels: ep.Labels,
@@ -245,7 +245,7 @@ func (a *adjuster) keepStored(key record.Key, ep *endpoint.Endpoint, s settings,
 func (a *adjuster) dropHopelessAliases() {
 	exists := func(key record.Key) bool {
 		return slices.ContainsFunc(a.atlas.copiesAt(key.Name), func(c copyOf) bool { return c.set.Type == key.Type }) ||
-			slices.ContainsFunc(a.wanted.names[key.Name], func(w wantedRecord) bool { return w.Type == key.Type })
+			slices.ContainsFunc(a.wanted.names[key.Name], func(w WantedRecord) bool { return w.Type == key.Type })
 	}
 	other := map[string]string{record.A: record.AAAA, record.AAAA: record.A}
 	dropped := map[*endpoint.Endpoint]bool{}

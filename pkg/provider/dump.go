@@ -3,7 +3,6 @@ package provider
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
@@ -28,7 +27,7 @@ type Dump struct {
 	// LastSync is when the controller last said what it wants.
 	LastSync  time.Time      `json:"lastSync,omitzero"`
 	Zones     []ZoneDump     `json:"zones"`
-	Wanted    []wantedRecord `json:"wanted,omitempty"`
+	Wanted    []WantedRecord `json:"wanted,omitempty"`
 	Problems  []Problem      `json:"problems"`
 	Hold      Hold           `json:"hold,omitzero"`
 	Decisions []Decision     `json:"decisions,omitempty"`
@@ -66,7 +65,7 @@ func (p *Provider) Dump(f DumpFilter) Dump {
 	}
 	p.opts.Store.Read(func(snap consistency.Snapshot) {
 		for _, z := range snap.Zones {
-			chosen := f.Zone == "" || strings.EqualFold(route53.ZoneID(f.Zone), z.Zone().ID) || record.Name(strings.TrimSpace(f.Zone)) == z.Zone().Name
+			chosen := f.Zone == "" || z.Zone().Is(route53.ZoneID(f.Zone))
 			if chosen && (f.Name == "" || record.InZone(f.Name, z.Zone().Name)) {
 				d.Zones = append(d.Zones, p.dumpZone(z, f))
 			}
@@ -95,7 +94,7 @@ func (p *Provider) Dump(f DumpFilter) Dump {
 			d.Wanted = append(d.Wanted, records...)
 		}
 	}
-	slices.SortFunc(d.Wanted, func(a, b wantedRecord) int { return a.Compare(b.Key) })
+	slices.SortFunc(d.Wanted, func(a, b WantedRecord) int { return a.Compare(b.Key) })
 	d.Decisions = slices.DeleteFunc(p.memory.decisions.Values(), func(x Decision) bool { return !keep(x.Zone, x.Name) })
 	return d
 }

@@ -111,10 +111,10 @@ func (ps *problems) note(from source, found []Problem) {
 }
 
 func levelOf(cause ownership.Cause) slog.Level {
-	switch cause {
-	case ownership.CauseNoZone, ownership.CausePolicy:
+	switch {
+	case !cause.IsFault():
 		return slog.LevelInfo
-	case ownership.CauseMismatch, ownership.CauseUnreadable, ownership.CauseTooLarge:
+	case cause == ownership.CauseMismatch || cause == ownership.CauseUnreadable || cause == ownership.CauseTooLarge:
 		return slog.LevelError
 	}
 	return slog.LevelWarn

@@ -13,19 +13,20 @@ import (
 // wanted is what the controller last sent to be adjusted. It is one sync old,
 // unfiltered, and empty after a restart, so it informs reports and steering but never safety.
 type wanted struct {
-	names map[string][]wantedRecord
+	names map[string][]WantedRecord
 	// digest changes with anything that the listing depends on.
 	digest uint64
 }
 
-type wantedRecord struct {
+// WantedRecord is a record that the controller asked for.
+type WantedRecord struct {
 	record.Key
 	Resource     string   `json:"resource,omitempty"`
 	Pin          string   `json:"pinnedTo,omitempty"`
 	TakeOverFrom []string `json:"takeOverFrom,omitempty"`
 }
 
-func (w *wanted) add(r wantedRecord) {
+func (w *wanted) add(r WantedRecord) {
 	if _, ok := w.find(r.Key); !ok || len(r.TakeOverFrom) > 0 {
 		w.remove(r.Key)
 		w.names[r.Name] = append(w.names[r.Name], r)
@@ -35,17 +36,17 @@ func (w *wanted) add(r wantedRecord) {
 
 func (w *wanted) remove(key record.Key) {
 	if records, ok := w.names[key.Name]; ok {
-		w.names[key.Name] = slices.DeleteFunc(records, func(r wantedRecord) bool { return r.Key == key })
+		w.names[key.Name] = slices.DeleteFunc(records, func(r WantedRecord) bool { return r.Key == key })
 	}
 }
 
-func (w *wanted) find(key record.Key) (wantedRecord, bool) {
+func (w *wanted) find(key record.Key) (WantedRecord, bool) {
 	for _, r := range w.names[key.Name] {
 		if r.Key == key {
 			return r, true
 		}
 	}
-	return wantedRecord{}, false
+	return WantedRecord{}, false
 }
 
 func (w *wanted) has(key record.Key) bool {
@@ -117,7 +118,7 @@ func (a *adjuster) audit() {
 	}
 }
 
-func (a *adjuster) auditIn(z *consistency.Zone, w wantedRecord, copies []copyOf, now time.Time) (state string) {
+func (a *adjuster) auditIn(z *consistency.Zone, w WantedRecord, copies []copyOf, now time.Time) (state string) {
 	closed := func(c copyOf) bool {
 		return !c.State.Held() && !a.rules.MayTake(c.zone.View, c.set, c.Standing, w.TakeOverFrom, now)
 	}

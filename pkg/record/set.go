@@ -37,6 +37,12 @@ type Zone struct {
 	Private bool   `json:"private"`
 }
 
+// Is reports whether a text, as a person types it, is the zone's id or name.
+func (z Zone) Is(idOrName string) bool {
+	name, _ := ParseName(idOrName) // what does not parse is no zone's name
+	return name == z.Name || strings.EqualFold(name, z.ID)
+}
+
 // Key identifies a record set within a zone. Name is spelled as by [Name].
 type Key struct {
 	Name string `json:"name"`

@@ -1,0 +1,115 @@
+package operator
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+)
+
+// Explanation is why a name is as it is.
+type Explanation struct {
+	Name string `json:"name"`
+	// Verdicts has a sentence for each record that exists or is wanted.
+	Verdicts []string `json:"verdicts"`
+	provider.Dump
+}
+
+// OK reports whether nothing is wrong with the name.
+func (e Explanation) OK() bool { return !hasFault(e.Problems) }
+
+func (e Explanation) verdicts() []string {
+	var out []string
+	stored := map[record.Key]bool{}
+	for _, z := range e.Zones {
+		if !z.Loaded {
+			out = append(out, fmt.Sprintf("Zone %s has not been read, so what it holds is not known.", z.ID))
+		}
+		for _, r := range z.Records {
+			stored[r.Key] = true
+			out = append(out, fmt.Sprintf("%s in %s %s, and %s.", r.Key, z.ID, ownershipOf(r), e.wish(r.Key)))
+		}
+	}
+	for _, w := range e.Wanted {
+		if !stored[w.Key] {
+			out = append(out, fmt.Sprintf("%s does not exist, and %s.", w.Key, e.wish(w.Key)))
+		}
+	}
+	switch {
+	case len(e.Zones) == 0:
+		out = append(out, "No managed zone contains "+e.Name+"; check the name, and the zone filters.")
+	case len(out) == 0:
+		out = append(out, fmt.Sprintf("%s does not exist, and %s. If it should, check the object's hostname, and the controller's sources and filters.",
+			e.Name, e.wish(record.Key{})))
+	}
+	return out
+}
+
+func ownershipOf(r provider.RecordDump) string {
+	switch {
+	case r.State == ownership.Unowned:
+		return "has no owner"
+	case len(r.Claims) == 0:
+		return "exists"
+	case !r.Claims[0].Claims[0].Released.IsZero():
+		return fmt.Sprintf("was released by %s until %s", r.Owner, r.Claims[0].Claims[0].Released.Format(time.RFC3339))
+	case r.State == ownership.Unstamped:
+		return "is ours but unstamped, so it is never deleted"
+	case r.State == ownership.Ours:
+		return "is ours"
+	}
+	return "is held by " + r.Owner
+}
+
+func (e Explanation) wish(key record.Key) string {
+	i := slices.IndexFunc(e.Wanted, func(w provider.WantedRecord) bool { return w.Key == key })
+	switch {
+	case e.LastSync.IsZero():
+		return "the controller has not said yet what it wants"
+	case i < 0:
+		return "the controller does not want it"
+	case e.Wanted[i].Resource == "":
+		return "the controller wants it"
+	}
+	return e.Wanted[i].Resource + " wants it"
+}
+
+// Print writes the verdicts, and then the evidence.
+func (e Explanation) Print(w io.Writer) error {
+	var p page
+	for _, verdict := range e.Verdicts {
+		p.row(verdict)
+	}
+	printProblems(&p, e.Problems)
+	for _, z := range e.Zones {
+		if len(z.Records) > 0 {
+			p.section(fmt.Sprintf("IN %s (scanned %.0fs ago)", z.ID, z.AgeSeconds), "DATA")
+		}
+		for _, r := range z.Records {
+			p.row(r.Key.String(), r.Data())
+			for _, l := range r.Claims {
+				for _, c := range l.Claims {
+					p.row("  claim "+l.Name, fmt.Sprintf("owner=%s resource=%s", c.Holder(), c.Resource))
+				}
+			}
+		}
+		for _, write := range z.Unconfirmed {
+			p.row("  unconfirmed "+write.Key.String(), "written "+ago(write.At))
+		}
+	}
+	if len(e.Decisions) > 0 {
+		p.section("LAST DECISION", "ZONE", "RECORD", "WHEN", "REASON")
+	}
+	for _, d := range e.Decisions {
+		action := string(d.Action)
+		if d.DryRun {
+			action += " (dry run)"
+		}
+		p.row(action, d.Zone, d.Key.String(), ago(d.At), d.Reason)
+	}
+	return p.print(w)
+}

@@ -1,0 +1,316 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+)
+
+// Repair is a change of ownership that has been checked, and not yet made.
+type Repair struct {
+	zones Zones
+	tasks []consistency.Task
+	notes []string
+}
+
+// Step is one line of a plan, or of its result.
+type Step struct {
+	Zone string `json:"zone"`
+	ownership.Outcome
+}
+
+// Result is the plan of a repair, or what became of it.
+type Result struct {
+	Applied bool     `json:"applied"`
+	Steps   []Step   `json:"steps"`
+	Notes   []string `json:"notes,omitempty"`
+}
+
+func nothingMatches(p pattern, what string) error {
+	return fmt.Errorf("%q matches no %s; give a full name, or a quoted pattern like '*.example.com'", p.text, what)
+}
+
+func namesOf(entries []entry) []string {
+	names := make([]string, len(entries))
+	for i, e := range entries {
+		names[i] = e.Name
+	}
+	return names
+}
+
+// surveyAll insists on every zone, because a claim in one can cover a record in another.
+func (z Zones) surveyAll(ctx context.Context, sel Selection) (*survey, error) {
+	s, err := z.survey(ctx, sel)
+	if err == nil && len(s.failures) > 0 {
+		err = fmt.Errorf("%w; fix that, or leave it out with --domain-filter or --zone-id-filter", errors.Join(slices.Collect(maps.Values(s.failures))...))
+	}
+	return s, err
+}
+
+func (z Zones) choose(ctx context.Context, sel Selection) (*survey, []entry, error) {
+	s, err := z.surveyAll(ctx, sel)
+	if err != nil {
+		return nil, nil, err
+	}
+	chosen := slices.DeleteFunc(slices.Clone(s.entries), func(e entry) bool { return !sel.has(e) })
+	if missed := sel.unmatched(namesOf(chosen)); len(missed) > 0 {
+		return nil, nil, nothingMatches(missed[0], "record")
+	}
+	return s, chosen, nil
+}
+
+func (z Zones) repair(entries []entry, decide func(v ownership.View, name string) ownership.Plan) *Repair {
+	r := &Repair{zones: z}
+	for _, e := range slices.CompactFunc(entries, func(a, b entry) bool { return a.zone == b.zone && a.Name == b.Name }) {
+		r.tasks = append(r.tasks, consistency.Task{
+			Zone: e.zone.ID, Name: e.Name, Keys: []record.Key{e.Key},
+			Decide: func(v ownership.View) ownership.Plan { return decide(v, e.Name) },
+		})
+	}
+	return r
+}
+
+// Receiver is the owner that a repair gives records to.
+type Receiver struct {
+	Owner string
+	// New allows an owner that has no claim yet. Without it, such a one is taken for a typing mistake.
+	New bool
+}
+
+func (to Receiver) check(s *survey) error {
+	if err := ownership.CheckID(to.Owner); err != nil {
+		return fmt.Errorf("--to: %w", err)
+	}
+	if i := slices.IndexFunc(s.claims, func(c ownership.Claim) bool { return c.Owner != to.Owner && c.Names(to.Owner) }); i >= 0 {
+		return fmt.Errorf("--to takes an owner id, not a cluster; give --to=%s, and the cluster that wants a name first gets it", Quote(s.claims[i].Owner))
+	}
+	if !to.New && !s.knows(to.Owner) {
+		return s.unknownOwner(to.Owner, "check its spelling, or add --new-owner")
+	}
+	return nil
+}
+
+const pendingNote = "The new owner's sidecar deletes none of these before it has wanted it. An owner on the in-tree provider deletes what it does not want."
+
+func heldBy(owner string) func(entry) bool {
+	return func(e entry) bool {
+		return slices.ContainsFunc(e.Claims(), func(c ownership.Claim) bool { return c.Names(owner) })
+	}
+}
+
+func (s *survey) holdsNone(owner string, chosen []entry) error {
+	if !s.knows(owner) {
+		return s.unknownOwner(owner, "check its spelling")
+	}
+	return fmt.Errorf("%q holds none of the %d records that match; the doctor command shows who does", owner, len(chosen))
+}
+
+// Transfer plans to give records from one owner to another.
+func (z Zones) Transfer(ctx context.Context, sel Selection, from string, to Receiver) (*Repair, error) {
+	if from == to.Owner {
+		return nil, errors.New("--from and --to are the same; name two owners")
+	}
+	s, chosen, err := z.choose(ctx, sel)
+	if err != nil {
+		return nil, err
+	}
+	// If the receiver has them, an earlier run has done the work.
+	if !slices.ContainsFunc(chosen, heldBy(from)) && !slices.ContainsFunc(chosen, func(e entry) bool {
+		return e.Claim.Owner == to.Owner && e.Claim.Revision != ""
+	}) {
+		return nil, s.holdsNone(from, chosen)
+	}
+	if err := to.check(s); err != nil {
+		return nil, err
+	}
+	r := z.repair(slices.DeleteFunc(chosen, func(e entry) bool { return !heldBy(from)(e) }), func(v ownership.View, name string) ownership.Plan {
+		return z.Rules.Transfer(v, name, sel.types, from, to.Owner)
+	})
+	r.notes = []string{pendingNote}
+	return r, nil
+}
+
+// Adopt plans to give unowned records an owner.
+func (z Zones) Adopt(ctx context.Context, sel Selection, to Receiver) (*Repair, error) {
+	s, chosen, err := z.choose(ctx, sel)
+	if err != nil {
+		return nil, err
+	}
+	if err := to.check(s); err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(chosen, func(e entry) bool { return e.lookalike != nil }); i >= 0 {
+		st := chosen[i].lookalike
+		return nil, fmt.Errorf("%s seems to have the claim %s of %q, which %s would show; give the controller's naming flags, "+
+			"or remove that claim with prune --any-naming", chosen[i].Key, st.Name, st.Claims[0].Holder(), st.flags)
+	}
+	others := len(slices.DeleteFunc(slices.Clone(chosen), func(e entry) bool { return e.State == ownership.Unowned || heldBy(to.Owner)(e) }))
+	r := z.repair(slices.DeleteFunc(chosen, func(e entry) bool { return e.State != ownership.Unowned }), func(v ownership.View, name string) ownership.Plan {
+		return z.Rules.AdoptFor(v, name, sel.types, to.Owner)
+	})
+	if r.notes = []string{pendingNote}; others > 0 {
+		r.notes = append(r.notes, fmt.Sprintf("%d records that match have another owner, and are left alone; the transfer command moves those.", others))
+	}
+	return r, nil
+}
+
+// Disown plans to remove an owner's claims, and keep the records.
+func (z Zones) Disown(ctx context.Context, sel Selection, from string) (*Repair, error) {
+	s, chosen, err := z.choose(ctx, sel)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(chosen, heldBy(from)) && !slices.ContainsFunc(chosen, func(e entry) bool { return e.State == ownership.Unowned && e.lookalike == nil }) {
+		return nil, s.holdsNone(from, chosen)
+	}
+	return z.repair(slices.DeleteFunc(chosen, func(e entry) bool { return !heldBy(from)(e) }), func(v ownership.View, name string) ownership.Plan {
+		return z.Rules.DisownFrom(v, name, sel.types, from)
+	}), nil
+}
+
+// chosenStrays matches a claim by its own name, or by that of the record that it was for.
+func (z Zones) chosenStrays(s *survey, sel Selection) []*stray {
+	return slices.DeleteFunc(slices.Clone(s.strays), func(st *stray) bool { return !sel.hasZone(st.zone) || !sel.hasName(z.Rules.Refers(st.Name)...) })
+}
+
+func (z Zones) namesOfStrays(strays []*stray) []string {
+	var names []string
+	for _, st := range strays {
+		names = append(names, z.Rules.Refers(st.Name)...)
+	}
+	return names
+}
+
+// Prune plans to remove orphans: those of one owner, or of all if from is empty.
+// anyNaming includes the claims that other naming flags would tie to a record.
+func (z Zones) Prune(ctx context.Context, sel Selection, from string, anyNaming bool) (*Repair, error) {
+	s, err := z.surveyAll(ctx, sel)
+	if err != nil {
+		return nil, err
+	}
+	if from != "" && !s.knows(from) {
+		return nil, s.unknownOwner(from, "check its spelling")
+	}
+	r, strays := &Repair{zones: z}, z.chosenStrays(s, sel)
+	missed := sel.unmatched(append(z.namesOfStrays(strays), namesOf(s.entries)...))
+	for _, p := range missed {
+		if p.glob != "" || len(missed) == len(sel.patterns) {
+			return nil, nothingMatches(p, "record or claim")
+		}
+		r.notes = append(r.notes, fmt.Sprintf("There is no claim for %s, or no longer.", p.name)) // an interrupted run may have removed it
+	}
+	spared := 0
+	for _, st := range strays {
+		switch {
+		case from != "" && slices.ContainsFunc(st.Claims, func(c ownership.Claim) bool { return !c.Names(from) }):
+		case st.flags != "" && !anyNaming:
+			spared++
+		default:
+			r.tasks = append(r.tasks, consistency.Task{
+				Zone: st.zone.ID, Name: st.Name, Keys: []record.Key{st.Key},
+				Decide: func(v ownership.View) ownership.Plan { return z.Rules.PruneOrphan(v, st.Lock) },
+			})
+		}
+	}
+	if spared > 0 {
+		r.notes = append(r.notes, fmt.Sprintf("%d claims seem to cover records under another prefix or suffix, and are left alone; "+
+			"the doctor command says which, and --any-naming removes them all the same.", spared))
+	}
+	return r, nil
+}
+
+// Plan returns what the repair would do.
+func (r *Repair) Plan() Result {
+	result := Result{Steps: []Step{}, Notes: r.notes}
+	r.zones.Store.Read(func(snap consistency.Snapshot) {
+		for _, task := range r.tasks {
+			zone := snap.Zones[slices.IndexFunc(snap.Zones, func(z consistency.Zone) bool { return z.Zone().ID == task.Zone })]
+			for _, o := range task.Decide(zone.View).Outcomes {
+				result.Steps = append(result.Steps, Step{task.Zone, o})
+			}
+		}
+	})
+	return result
+}
+
+// Apply makes the repair, through the sidecar's own fenced path. If the context
+// ends, it finishes the batch in flight and says so in the error.
+func (r *Repair) Apply(ctx context.Context) (Result, error) {
+	result := Result{Applied: true, Steps: []Step{}, Notes: r.notes}
+	var mu sync.Mutex
+	var interrupted error
+	job, err := r.zones.Store.Apply(r.tasks, func(done consistency.Result) {
+		mu.Lock()
+		defer mu.Unlock()
+		for _, o := range done.Outcomes {
+			result.Steps = append(result.Steps, Step{done.Zone.ID, o})
+		}
+	}, func(stopped bool) {
+		if stopped {
+			interrupted = errors.New("interrupted; run the command again to finish")
+		}
+	})
+	if err != nil {
+		return result, err
+	}
+	defer context.AfterFunc(ctx, job.Stop)()
+	r.zones.await(job.Done, func() string {
+		mu.Lock()
+		defer mu.Unlock()
+		return fmt.Sprintf("%d records done, at %d names in all", len(result.Steps), len(r.tasks))
+	})
+	slices.SortStableFunc(result.Steps, func(a, b Step) int { return cmp.Or(a.Compare(b.Key), cmp.Compare(a.Zone, b.Zone)) })
+	return result, interrupted
+}
+
+// Names returns the names at which something was, or would be, written.
+func (r Result) Names() []string {
+	var names []string
+	for _, step := range r.Steps {
+		if step.Writes() {
+			names = append(names, step.Name)
+		}
+	}
+	return names
+}
+
+// OK reports whether nothing was refused.
+func (r Result) OK() bool {
+	return !slices.ContainsFunc(r.Steps, func(s Step) bool { return s.Action == ownership.Refuse })
+}
+
+// Print writes the steps as a table.
+func (r Result) Print(w io.Writer) error {
+	var p page
+	if len(r.Steps) > 0 {
+		p.row("ACTION", "ZONE", "RECORD", "DETAIL")
+	}
+	for _, s := range r.Steps {
+		p.row(strings.Replace(string(s.Action), string(ownership.TakeOver), "transfer", 1), s.Zone, s.Key.String(), s.Reason)
+	}
+	changes := len(r.Names())
+	for _, note := range r.Notes {
+		if changes > 0 || note != pendingNote {
+			p.say(note)
+		}
+	}
+	switch {
+	case len(r.Steps) == 0:
+		p.say("Nothing to do.")
+	case r.Applied:
+		p.say(fmt.Sprintf("%d done, %d refused.", changes, len(r.Steps)-changes))
+	default:
+		p.say(fmt.Sprintf("%d to do, %d refused. Nothing was written; add --yes to go ahead.", changes, len(r.Steps)-changes))
+	}
+	return p.print(w)
+}

@@ -1,0 +1,87 @@
+package operator
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+)
+
+// Status is a running sidecar's zones and problems.
+type Status struct{ provider.Dump }
+
+func hasFault(problems []provider.Problem) bool {
+	return slices.ContainsFunc(problems, func(p provider.Problem) bool { return p.Cause.IsFault() })
+}
+
+// OK reports whether the sidecar is ready, and has no fault.
+func (s Status) OK() bool { return s.NotReady == "" && !hasFault(s.Problems) }
+
+func ago(t time.Time) string {
+	if t.IsZero() {
+		return "never"
+	}
+	return time.Since(t).Round(time.Second).String() + " ago"
+}
+
+// Print writes the status as tables.
+func (s Status) Print(w io.Writer) error {
+	var p page
+	setting := func(name string) string { return fmt.Sprint(s.Settings[name]) }
+	p.row("OWNER", "CLUSTER", "POLICY", "DRY RUN", "VERSION", "LAST SYNC", "READY")
+	p.row(setting("txt-owner-id"), setting("cluster-id"), setting("policy"), setting("dry-run"), setting("version"), ago(s.LastSync), cmp.Or(s.NotReady, "yes"))
+	p.section("ZONE", "ID", "SCANNED", "OURS", "UNSTAMPED", "FOREIGN", "UNOWNED", "UNCONFIRMED")
+	for _, z := range s.Zones {
+		scanned := "never"
+		if z.Loaded {
+			scanned = fmt.Sprintf("%.0fs ago", z.AgeSeconds)
+		}
+		p.row(zoneName(z.Zone), z.ID, scanned, strconv.Itoa(z.States[ownership.Ours]), strconv.Itoa(z.States[ownership.Unstamped]),
+			strconv.Itoa(z.States[ownership.Foreign]+z.States[ownership.Conflict]), strconv.Itoa(z.States[ownership.Unowned]), strconv.Itoa(len(z.Unconfirmed)))
+	}
+	if len(s.Problems) == 0 {
+		p.say("No problems.")
+	}
+	printProblems(&p, slices.DeleteFunc(slices.Clone(s.Problems), func(x provider.Problem) bool { return x.Cause == ownership.CauseHeld }))
+	if s.Hold.ID != "" {
+		printRecords(&p, "HELD DELETE", s.Hold.Records)
+		p.say(fmt.Sprintf("%d deletes are held. If they are meant, run: webhook approve-deletes --hold=%s", len(s.Hold.Records), s.Hold.ID))
+	}
+	return p.print(w)
+}
+
+func printProblems(p *page, problems []provider.Problem) {
+	if len(problems) > 0 {
+		p.section("PROBLEM", "ZONE", "RECORD", "SINCE", "REASON")
+	}
+	for _, x := range problems {
+		p.row(string(x.Cause), x.Zone, keyText(x.Key), ago(x.Since), x.Reason)
+	}
+}
+
+func printRecords(p *page, heading string, keys []record.Key) {
+	p.section(heading, "TYPE", "SET")
+	for _, key := range keys {
+		p.row(key.Name, key.Type, key.ID)
+	}
+}
+
+// Approved is the set of deletes that an approval covers.
+type Approved struct{ provider.Hold }
+
+// OK is always true: an approval that fails is an error.
+func (Approved) OK() bool { return true }
+
+// Print lists the deletes.
+func (a Approved) Print(w io.Writer) error {
+	var p page
+	printRecords(&p, "APPROVED DELETE", a.Records)
+	p.say(fmt.Sprintf("These %d go ahead on the next sync, unless they are wanted again by then.", len(a.Records)))
+	return p.print(w)
+}

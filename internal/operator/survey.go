@@ -1,0 +1,271 @@
+// Package operator holds the commands that an operator runs: those that read
+// and repair ownership in Route 53, and those that ask a running sidecar.
+package operator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"sigs.k8s.io/external-dns/endpoint"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+)
+
+const progressEvery = 2 * time.Second
+
+// Zones is an operator's access to Route 53.
+type Zones struct {
+	Store  *consistency.Store
+	Rules  *ownership.Rules
+	Filter *endpoint.DomainFilter
+	// Progress is told how a long scan or write is getting on.
+	Progress io.Writer
+}
+
+// entry is a record in a zone.
+type entry struct {
+	zone record.Zone
+	record.Set
+	ownership.Standing
+	// lookalike is the claim that seems to cover this unowned record under another naming.
+	lookalike *stray
+}
+
+// stray is a claim that covers no record.
+type stray struct {
+	zone record.Zone
+	ownership.Lock
+	// flags, if not empty, is the naming under which it would cover a record. It is then no orphan.
+	flags string
+}
+
+// survey is every record and stray claim of the zones.
+type survey struct {
+	zones   []record.Zone
+	entries []entry
+	strays  []*stray
+	claims  []ownership.Claim
+	// failures holds why a zone or an account could not be read, by its id or name.
+	failures map[string]error
+}
+
+// await runs work, and reports its progress if it takes long.
+func (z Zones) await(done <-chan struct{}, describe func() string) {
+	ticker := time.NewTicker(progressEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-done:
+			return
+		case <-ticker.C:
+			_, _ = fmt.Fprintln(z.Progress, describe())
+		}
+	}
+}
+
+func (z Zones) survey(ctx context.Context, sel Selection) (*survey, error) {
+	var err error
+	done := make(chan struct{})
+	go func() { defer close(done); err = z.Store.Sync(ctx) }()
+	z.await(done, z.scanProgress)
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	s := &survey{}
+	z.Store.Read(func(snap consistency.Snapshot) {
+		s.failures = maps.Clone(snap.Accounts)
+		used := map[located]bool{}
+		for _, zone := range snap.Zones {
+			if s.zones = append(s.zones, zone.Zone()); zone.Loaded {
+				z.addRecords(s, zone, used)
+			} else {
+				s.failures[zone.Zone().ID] = fmt.Errorf("cannot read zone %s: %w", zone.Zone().Name, zone.Err)
+			}
+		}
+		unowned := s.unownedByName()
+		for _, zone := range snap.Zones {
+			z.addStrays(s, zone, used, unowned)
+		}
+	})
+	if !slices.ContainsFunc(s.zones, sel.hasZone) {
+		return nil, errors.New("no hosted zone matches; check the credentials, --zone and the zone filters")
+	}
+	return s, nil
+}
+
+func (z Zones) scanProgress() (text string) {
+	z.Store.Read(func(snap consistency.Snapshot) {
+		read, listed := 0, 0
+		for _, zone := range snap.Zones {
+			read, listed = read+zone.Read, listed+zone.Listed
+		}
+		text = fmt.Sprintf("read %d of %d record sets in %d zones", read, listed, len(snap.Zones))
+	})
+	return text
+}
+
+type located struct {
+	zone string
+	key  record.Key
+}
+
+func (z Zones) addRecords(s *survey, zone consistency.Zone, used map[located]bool) {
+	for _, name := range slices.Sorted(zone.Names) {
+		for _, set := range z.Rules.Records(zone.View, name) {
+			e := entry{zone: zone.Zone(), Set: set, Standing: z.Rules.Judge(zone.View, set)}
+			for _, l := range e.Locks {
+				if !l.InParent {
+					used[located{e.zone.ID, l.Key}] = true
+				}
+			}
+			for _, l := range z.Rules.ParentLocks(zone.View, set) {
+				used[located{zone.Parent().Zone().ID, l.Key}] = true
+			}
+			if z.Filter.Match(name) {
+				s.entries = append(s.entries, e)
+			}
+		}
+	}
+}
+
+func (s *survey) unownedByName() map[string][]*entry {
+	unowned := map[string][]*entry{}
+	for i := range s.entries {
+		if e := &s.entries[i]; e.State == ownership.Unowned {
+			unowned[e.Name] = append(unowned[e.Name], e)
+		}
+	}
+	return unowned
+}
+
+func (z Zones) addStrays(s *survey, zone consistency.Zone, used map[located]bool, unowned map[string][]*entry) {
+	for _, name := range slices.Sorted(zone.Names) {
+		for _, set := range zone.At(name) {
+			if set.Type != record.TXT {
+				continue
+			}
+			claims, _ := z.Rules.Split(set)
+			if s.claims = append(s.claims, claims...); len(claims) == 0 || used[located{zone.Zone().ID, set.Key}] {
+				continue
+			}
+			refers := z.Rules.Refers(name)
+			if !slices.ContainsFunc(refers, z.Filter.Match) || slices.ContainsFunc(refers, func(name string) bool { return s.mayBeElsewhere(zone, name, unowned) }) {
+				continue
+			}
+			st := &stray{zone: zone.Zone(), Lock: ownership.Lock{Key: set.Key, Claims: claims}}
+			if !ownership.IsFallback(name) {
+				st.findLookalike(z.Rules.Naming, unowned)
+			}
+			s.strays = append(s.strays, st)
+		}
+	}
+}
+
+// mayBeElsewhere reports whether a claim of this zone may cover a record of
+// another: the in-tree provider looks for a record's claim in all of its zones.
+func (s *survey) mayBeElsewhere(zone consistency.Zone, name string, unowned map[string][]*entry) bool {
+	child := slices.IndexFunc(s.zones, func(z record.Zone) bool { return z.Name == name })
+	_, delegated := record.Find(zone.At(name), record.Key{Name: name, Type: record.NS})
+	switch {
+	case name != zone.Zone().Name && child >= 0 && s.failures[s.zones[child].ID] != nil, delegated && child < 0:
+		return true
+	default:
+		return slices.ContainsFunc(unowned[name], func(e *entry) bool { return e.zone.ID != zone.Zone().ID })
+	}
+}
+
+// findLookalike looks for an unowned record whose first label stands in the
+// claim's name. Given the wrong prefix, every claim would pass for an orphan and
+// every record for unowned, and the repairs would destroy the zone's ownership.
+func (st *stray) findLookalike(naming ownership.Naming, unowned map[string][]*entry) {
+	isBreak := func(c byte) bool { return c == '-' || c == '.' || c == '_' }
+	for dot := range len(st.Name) {
+		if st.Name[dot] != '.' || !record.InZone(st.Name[dot+1:], st.zone.Name) {
+			continue
+		}
+		head, rest := st.Name[:dot], st.Name[dot:]
+		for start := range len(head) {
+			for end := len(head); end > start; end-- {
+				// A prefix may be glued to an untyped name, or a suffix to a typed one, but not both.
+				before, after := head[:start], head[end:]
+				if before != "" && !isBreak(before[start-1]) && after != "" || after != "" && !isBreak(after[0]) && !endsInType(before) {
+					continue
+				}
+				for _, e := range unowned[head[start:end]+rest] {
+					st.resemble(naming, e, before, after)
+				}
+			}
+		}
+		for _, e := range unowned["*"+rest] {
+			if i := strings.Index(head, strings.ToLower(e.Type)+"-"); i >= 0 && st.flags == "" && e.zone == st.zone && e.ID == st.ID {
+				st.flags, e.lookalike = "--txt-wildcard-replacement="+Quote(head[i+len(e.Type)+1:]), st
+			}
+		}
+	}
+	if st.flags == "" && !naming.Recognises(st.Name) {
+		st.flags = "--txt-prefix=PREFIX"
+	}
+}
+
+func endsInType(s string) bool {
+	return slices.ContainsFunc(record.Types(), func(t string) bool { return strings.HasSuffix(s, strings.ToLower(t)+"-") })
+}
+
+// resemble ties the claim to the record if some other prefix or suffix would.
+func (st *stray) resemble(naming ownership.Naming, e *entry, before, after string) {
+	if e.zone != st.zone || e.ID != st.ID {
+		return
+	}
+	types := []string{e.Type}
+	if e.Alias != nil {
+		types = append(types, record.CNAME)
+	}
+	for _, t := range append(types, "") {
+		prefix, suffix := before, after
+		if lower := strings.ToLower(t); t != "" {
+			var typed bool
+			if prefix, typed = strings.CutSuffix(before, lower+"-"); !typed {
+				if !strings.Contains(before+after, lower) {
+					continue
+				}
+				prefix, suffix = strings.Replace(before, lower, "%{record_type}", 1), strings.Replace(after, lower, "%{record_type}", 1)
+			}
+		} else if endsInType(before) {
+			continue
+		}
+		if prefix != "" && suffix != "" || naming.Standard(e.Name, t) == st.Name || ownership.NewNaming(prefix, suffix, "").Standard(e.Name, t) != st.Name {
+			continue
+		}
+		if e.lookalike = st; suffix != "" {
+			st.flags = "--txt-suffix=" + Quote(suffix)
+		} else {
+			st.flags = "--txt-prefix=" + Quote(prefix)
+		}
+		return
+	}
+}
+
+// knows reports whether any claim is an owner's, given as OWNER or OWNER/CLUSTER.
+func (s *survey) knows(owner string) bool {
+	return slices.ContainsFunc(s.claims, func(c ownership.Claim) bool { return c.Names(owner) })
+}
+
+func (s *survey) unknownOwner(owner, fix string) error {
+	holders := map[string]bool{}
+	for _, c := range s.claims {
+		holders[fmt.Sprintf("%q", c.Holder())] = true
+	}
+	known := "there are no claims at all"
+	if len(holders) > 0 {
+		known = "the owners are " + strings.Join(slices.Sorted(maps.Keys(holders)), ", ")
+	}
+	return fmt.Errorf("no claim names the owner %q: %s; %s", owner, known, fix)
+}
