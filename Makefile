@@ -37,8 +37,10 @@ demo: ## Show the lost-ownership bug and its fix, against the simulator
 e2e: ## Test with real controllers, an API server and helm (needs make tools)
 	go test -tags e2e -count=1 -timeout 40m $(addsuffix ...,$(E2E_PACKAGES))
 
-bench: ## Measure requests, time and memory
-	go run ./test/cmd/bench
+bench: ## Measure requests, time and memory, and print the tables of docs/performance.md
+	@mkdir -p bin
+	@go test ./test/bench -count=1 -timeout 30m -run '^TestTable$$' -v -args -table="$(CURDIR)/bin/bench.md" >&2
+	@cat bin/bench.md
 
 simulate: ## Run random fault schedules (SEED, RUNS)
 	go test ./test/simulation -count=1 -timeout 0 -run '^TestSimulate$$' -v -args -seed=$(SEED) -runs=$(RUNS)

@@ -1,0 +1,80 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/external-dns/endpoint"
+	"sigs.k8s.io/external-dns/provider/aws"
+	"sigs.k8s.io/external-dns/provider/webhook"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/process"
+)
+
+// These variables make the test binary a controller in a process of its own.
+const (
+	controlVariable = "BENCH_CONTROL_ADDRESS"
+	webhookVariable = "BENCH_WEBHOOK_URL" // if empty, it uses the in-tree provider
+)
+
+// serveController runs external-dns's registry, planner and provider, and syncs when told to.
+func serveController(address, webhookURL string) error {
+	ctx, cfg, build := context.Background(), controllerConfig(owner), aws.New
+	if webhookURL != "" {
+		cfg.WebhookProviderURL, build = webhookURL, webhook.New
+		cfg.WebhookProviderReadTimeout, cfg.WebhookProviderWriteTimeout = timeout/3, timeout*2/3
+	}
+	p, err := build(ctx, cfg, endpoint.NewDomainFilter(nil))
+	if err != nil {
+		return err
+	}
+	c, err := harness.NewController(cfg, p)
+	if err != nil {
+		return err
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("/healthz", func(http.ResponseWriter, *http.Request) {})
+	mux.HandleFunc("/sync/{sets}/{added}", func(w http.ResponseWriter, r *http.Request) {
+		sets, _ := strconv.Atoi(r.PathValue("sets"))
+		added, _ := strconv.Atoi(r.PathValue("added"))
+		if _, err := c.Sync(ctx, endpointsOf(append(hostsFilling(owner, domain, sets), newHosts(owner, 0, added)...))...); err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+		}
+	})
+	return http.ListenAndServe(address, mux)
+}
+
+// controllerProcess is a running serveController.
+type controllerProcess struct {
+	*process.Process
+	t   *testing.T
+	url string
+}
+
+func startController(t *testing.T, simulatorURL, webhookURL string) controllerProcess {
+	self, err := os.Executable()
+	require.NoError(t, err)
+	address, err := process.FreeAddress()
+	require.NoError(t, err)
+	p, err := process.Start(self, append(harness.AWSEnv(simulatorURL, owner), controlVariable+"="+address, webhookVariable+"="+webhookURL))
+	require.NoError(t, err)
+	t.Cleanup(p.Kill)
+	c := controllerProcess{p, t, "http://" + address}
+	require.NoError(t, p.AwaitURL(c.url+"/healthz"))
+	return c
+}
+
+// sync wants the names that fill so many sets, and so many more. It returns how long that took.
+func (c controllerProcess) sync(sets, added int) time.Duration {
+	began := time.Now()
+	_, err := process.Get(fmt.Sprintf("%s/sync/%d/%d", c.url, sets, added))
+	require.NoError(c.t, err)
+	return time.Since(began)
+}

@@ -1,0 +1,5 @@
+// Package bench measures the sidecar beside external-dns's in-tree provider, on
+// the Route 53 simulator. Its ordinary tests assert request counts, which are
+// deterministic. TestTable, which make bench runs, also measures time and memory,
+// and prints the tables of docs/performance.md.
+package bench

@@ -1,0 +1,21 @@
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"testing"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
+)
+
+var tableFile = flag.String("table", "", "run TestTable, and write its Markdown to this `file`")
+
+func TestMain(m *testing.M) {
+	if control := os.Getenv(controlVariable); control != "" {
+		fmt.Fprintln(os.Stderr, serveController(control, os.Getenv(webhookVariable)))
+		os.Exit(1)
+	}
+	harness.Isolate()
+	os.Exit(m.Run())
+}
