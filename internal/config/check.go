@@ -21,11 +21,12 @@ func (n Naming) Rules() (ownership.Rules, error) {
 	if n.TXTPrefix != "" && n.TXTSuffix != "" {
 		return ownership.Rules{}, errors.New("--txt-prefix and --txt-suffix exclude each other; keep the one that the controller has")
 	}
+	if err := ownership.CheckAffixes(n.TXTPrefix+n.TXTSuffix, n.TXTWildcardReplacement); err != nil {
+		return ownership.Rules{}, err
+	}
 	naming := ownership.NewNaming(n.TXTPrefix, n.TXTSuffix, n.TXTWildcardReplacement)
-	sample := naming.Standard("*.example.com", record.A)
-	if err := record.CheckName(sample); err != nil || strings.Contains(sample, `\040`) || strings.Contains(n.TXTWildcardReplacement, ".") {
-		return ownership.Rules{}, fmt.Errorf("--txt-prefix, --txt-suffix and --txt-wildcard-replacement give claim names like %q, which will not do; "+
-			"remove any space, any extra dot, and any dot in the replacement", sample)
+	if err := record.CheckName(naming.Standard("*.example.com", record.A)); err != nil {
+		return ownership.Rules{}, fmt.Errorf("--txt-prefix or --txt-suffix makes claim names that Route 53 refuses: %w", err)
 	}
 	codec, err := ownership.NewCodec(n.TXTEncryptAESKey, n.TXTEncryptEnabled)
 	return ownership.Rules{Naming: naming, Codec: codec}, err

@@ -247,6 +247,7 @@ func (r *Repair) Plan() Result {
 // ends, it finishes the batch in flight and says so in the error.
 func (r *Repair) Apply(ctx context.Context) (Result, error) {
 	result := Result{Applied: true, Steps: []Step{}, Notes: r.notes}
+	planned := r.Plan().Steps
 	var mu sync.Mutex
 	var interrupted error
 	job, err := r.zones.Store.Apply(r.tasks, func(done consistency.Result) {
@@ -269,6 +270,16 @@ func (r *Repair) Apply(ctx context.Context) (Result, error) {
 		defer mu.Unlock()
 		return fmt.Sprintf("%d records done, at %d names in all", len(result.Steps), len(r.tasks))
 	})
+	reported := map[located]bool{}
+	for _, step := range result.Steps {
+		reported[located{step.Zone, step.Key}] = true
+	}
+	for _, step := range planned {
+		if interrupted == nil && !reported[located{step.Zone, step.Key}] {
+			step.Outcome = ownership.Refusal(step.Key, ownership.CauseForeign, "somebody changed it after it was read, so it is left alone")
+			result.Steps = append(result.Steps, step)
+		}
+	}
 	slices.SortStableFunc(result.Steps, func(a, b Step) int { return cmp.Or(a.Compare(b.Key), cmp.Compare(a.Zone, b.Zone)) })
 	return result, interrupted
 }

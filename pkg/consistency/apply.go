@@ -138,6 +138,10 @@ func (r *run) all(ctx context.Context, todo []*work) {
 	for len(todo) > 0 && ctx.Err() == nil {
 		r.again = nil
 		for _, batch := range r.pack(r.screen(ctx, r.decide(ctx, todo))) {
+			if tr := r.trackOf(batch[0].Task); r.budget < 0 && tr.failures > 0 {
+				r.fail(batch[0], tr.cause, tr.reason) // its turn comes on a later sync
+				continue
+			}
 			r.send(ctx, batch)
 			r.confirm(ctx, r.zone, r.written)
 			r.written = nil

@@ -45,20 +45,14 @@ func (s *Store) listZones(ctx context.Context) error {
 
 	for i, listing := range listings {
 		if listing != nil && (!overdue[i] || !slices.Contains(overdue, false)) {
-			select {
-			case <-listing:
-			case <-ctx.Done():
-			}
+			s.awaitListing(ctx, s.accounts[i], listing)
 		}
 	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var errs []error
-	for i, a := range s.accounts {
-		if a.listing != nil && a.listing == listings[i] && a.err == nil {
-			a.err = errors.New("ListHostedZones: no answer in time")
-		}
+	for _, a := range s.accounts {
 		if a.err != nil && (a.listedAt.IsZero() || !errors.Is(a.err, route53.ErrThrottled)) {
 			errs = append(errs, fmt.Errorf("cannot list the hosted zones with %s: %w", a.client.Name, a.err))
 		}
@@ -67,6 +61,32 @@ func (s *Store) listZones(ctx context.Context) error {
 		return errors.Join(errs...)
 	}
 	return s.life.Err()
+}
+
+// awaitListing gives up early on a listing that is being throttled, if there is an earlier one to go by.
+func (s *Store) awaitListing(ctx context.Context, a *account, listing chan struct{}) {
+	patience := time.NewTimer(optionalReadTime)
+	defer patience.Stop()
+	for {
+		select {
+		case <-listing:
+			return
+		case <-patience.C:
+		case <-ctx.Done():
+		}
+		s.mu.Lock()
+		throttled := a.client.Pacer.IsSlowed()
+		giveUp := ctx.Err() != nil || throttled && !a.listedAt.IsZero()
+		if giveUp && a.listing == listing {
+			if a.err = errors.New("ListHostedZones: no answer in time"); throttled {
+				a.err = fmt.Errorf("ListHostedZones: %w", route53.ErrThrottled)
+			}
+		}
+		s.mu.Unlock()
+		if giveUp {
+			return
+		}
+	}
 }
 
 func (s *Store) list(a *account, done chan struct{}) {

@@ -3,6 +3,8 @@ package ownership
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -29,6 +31,19 @@ type form struct{ recordType, before, after string }
 
 // reading is a record that a claim's name may refer to.
 type reading struct{ name, recordType string }
+
+var plainAffix = regexp.MustCompile(`^([\w.*-]|%\{record_type\})*$`)
+
+// CheckAffixes says why a prefix or suffix, and a wildcard replacement, cannot be part of a name.
+func CheckAffixes(affix, wildcard string) error {
+	switch {
+	case !plainAffix.MatchString(affix):
+		return fmt.Errorf("--txt-prefix or --txt-suffix is %q; use only letters, digits, dots, - and _, and %s", affix, typeTemplate)
+	case !plainAffix.MatchString(wildcard) || strings.ContainsAny(wildcard, ".%"):
+		return fmt.Errorf("--txt-wildcard-replacement is %q; use only letters, digits, - and _", wildcard)
+	}
+	return nil
+}
 
 // NewNaming takes the controller's --txt-prefix, --txt-suffix and --txt-wildcard-replacement.
 func NewNaming(prefix, suffix, wildcard string) Naming {

@@ -71,12 +71,12 @@ func (p *Provider) holdDeletes(pl *placement, q *request) map[record.Key]bool {
 	return waiting
 }
 
-// lift forgets the deletes of records that are wanted again, and returns the problems that remain.
-func (g *guard) lift(isWanted func(record.Key) bool) []Problem {
+// lift forgets the deletes that the controller no longer asks for, and returns the problems that remain.
+func (g *guard) lift(isWithdrawn func(record.Key) bool) []Problem {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	maps.DeleteFunc(g.held, func(key record.Key, _ string) bool { return isWanted(key) })
-	maps.DeleteFunc(g.approved, func(key record.Key, _ bool) bool { return isWanted(key) })
+	maps.DeleteFunc(g.held, func(key record.Key, _ string) bool { return isWithdrawn(key) })
+	maps.DeleteFunc(g.approved, func(key record.Key, _ bool) bool { return isWithdrawn(key) })
 	return g.report()
 }
 

@@ -15,7 +15,9 @@ type place struct{ zone, name string }
 
 // placement is a request, sorted by zone and name.
 type placement struct {
-	atlas    atlas
+	atlas atlas
+	// partial is set if some account's zones cannot be listed.
+	partial  bool
 	requests map[place]*ownership.Request
 	// settled holds what needs no task.
 	settled []consistency.Result
@@ -36,7 +38,7 @@ func (pl *placement) settle(zone record.Zone, outcomes ...ownership.Outcome) {
 }
 
 func (p *Provider) place(snap consistency.Snapshot, q *request) *placement {
-	pl := &placement{atlas: p.atlasOf(snap), requests: map[place]*ownership.Request{}, deletes: map[record.Key]bool{}}
+	pl := &placement{atlas: p.atlasOf(snap), partial: len(snap.Accounts) > 0, requests: map[place]*ownership.Request{}, deletes: map[record.Key]bool{}}
 	elsewhere := func(key record.Key) bool { return !p.manages(key.Name) || len(pl.atlas.enclosing(key.Name)) == 0 }
 	for _, o := range q.invalid {
 		if slices.Contains(q.unwritable, o.Key) && elsewhere(o.Key) {
@@ -81,6 +83,10 @@ func (pl *placement) placeWish(w wish) {
 		return
 	}
 	for _, z := range zones {
+		if _, held := inZone(ours, z); !held && pl.partial && isDelegated(z, key) {
+			pl.settle(z.Zone(), ownership.Refusal(key, ownership.CauseUnreadable, "its zone may be in an account that cannot be listed"))
+			continue
+		}
 		at := pl.at(z, key.Name)
 		if want, err := w.in(z.Zone()); err != nil {
 			at.Refused = append(at.Refused, key)
@@ -89,11 +95,11 @@ func (pl *placement) placeWish(w wish) {
 			at.Put = append(at.Put, want)
 		}
 	}
-	// A pinned record leaves the other zones, but only once it is in its own.
+	// A pinned record leaves the other zones, but only once it is in its own. That is a move, which the guard does not count.
 	if _, arrived := inZone(ours, zones[0]); arrived && w.pin != "" {
 		for _, c := range ours {
 			if c.zone != zones[0] {
-				pl.drop(c)
+				pl.drop(c.zone, key)
 			}
 		}
 	}
@@ -104,22 +110,20 @@ func (pl *placement) placeDrop(key record.Key) {
 	copies := withKey(pl.atlas.copiesAt(key.Name), key)
 	ours := held(copies)
 	for _, c := range ours {
-		pl.drop(c)
+		if pl.drop(c.zone, key); c.isDeletable() && !pl.at(c.zone, key.Name).Replaces(key) {
+			pl.deletes[key] = true
+		}
 	}
 	for _, z := range pl.atlas.suitable(key) {
 		if _, present := inZone(copies, z); !present || len(ours) == 0 {
-			at := pl.at(z, key.Name)
-			at.Drop = append(at.Drop, key)
+			pl.drop(z, key)
 		}
 	}
 }
 
-func (pl *placement) drop(c copyOf) {
-	at := pl.at(c.zone, c.set.Name)
-	if c.isDeletable() && !at.Replaces(c.set.Key) {
-		pl.deletes[c.set.Key] = true
-	}
-	at.Drop = append(at.Drop, c.set.Key)
+func (pl *placement) drop(z *consistency.Zone, key record.Key) {
+	at := pl.at(z, key.Name)
+	at.Drop = append(at.Drop, key)
 }
 
 // withhold takes held deletes out of every zone's request.

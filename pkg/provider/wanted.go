@@ -80,7 +80,7 @@ func (p *Provider) noteWanted(w *wanted, found []Problem) {
 		p.problems.replace(sourceApply, nil)
 		p.succeeded("sync", at)
 	}
-	p.problems.replace(sourceGuard, p.guard.lift(w.has))
+	p.problems.replace(sourceGuard, p.guard.lift(func(key record.Key) bool { return quiet || w.has(key) }))
 	if p.memory.forgetTakeOvers(func(name, holder string) bool {
 		owner := func(setting string) bool { return setting == holder || strings.HasPrefix(holder, setting+"/") }
 		return w.names[name] == nil || !slices.ContainsFunc(p.rules.TakeOverFrom, owner) && !slices.ContainsFunc(w.takeOverFrom(name), owner)

@@ -56,6 +56,17 @@ func (a atlas) suitable(key record.Key) []*consistency.Zone {
 	})
 }
 
+// isDelegated reports whether the zone hands the record's name to other name servers.
+func isDelegated(z *consistency.Zone, key record.Key) bool {
+	for name := key.Name; name != z.Zone().Name; _, name, _ = strings.Cut(name, ".") {
+		cut := record.Key{Name: name, Type: record.NS}
+		if _, found := record.Find(z.At(name), cut); found && cut != key {
+			return true
+		}
+	}
+	return false
+}
+
 // copiesAt returns the records at a name, in every zone.
 func (a atlas) copiesAt(name string) []copyOf {
 	var copies []copyOf

@@ -68,6 +68,9 @@ func reserve(ctx context.Context, limiter *rate.Limiter, n int) error {
 	return err
 }
 
+// IsSlowed reports whether the account has been throttled of late.
+func (p *Pacer) IsSlowed() bool { return p.requests.Limit() < p.ceiling }
+
 func (p *Pacer) slowDown() {
 	p.requests.SetLimit(max(p.requests.Limit()/2, p.ceiling/10))
 	p.requests.AllowN(time.Now(), max(0, int(p.requests.Tokens())-1)) // the account's bucket is empty, whatever ours says

@@ -5,6 +5,7 @@ package scenario_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -256,8 +257,10 @@ func (c *cluster) restart(flags ...string) *config.Serve {
 	cfg, err := config.ParseServe(c.flags...)
 	require.NoError(t, err)
 	c.Sidecar, err = sidecar.New(t.Context(), cfg, sidecar.World{
-		Connect: func(context.Context, route53.Identity) (route53.API, error) { return c.w.pipe.SDK(cfg.TXTOwnerID), nil },
-		Log:     slog.New(slog.NewTextHandler(&c.log, nil)), Objects: c.objects,
+		Connect: func(_ context.Context, id route53.Identity) (route53.API, error) {
+			return c.w.pipe.SDK(cmp.Or(id.Role[strings.LastIndex(id.Role, "/")+1:], cfg.TXTOwnerID, "plain")), nil
+		},
+		Log: slog.New(slog.NewTextHandler(&c.log, nil)), Objects: c.objects,
 	})
 	require.NoError(t, err)
 	t.Cleanup(c.Store.Close)
@@ -336,7 +339,7 @@ func (c *cluster) reports(cause, text string) {
 	c.w.t.Helper()
 	require.True(c.w.t, slices.ContainsFunc(c.problems(), func(p provider.Problem) bool {
 		return string(p.Cause) == cause && strings.Contains(p.Reason, text)
-	}), "no %s problem with %q among %+v", cause, text, c.problems())
+	}), "no %s problem with %q among %#v", cause, text, c.problems())
 }
 
 // logged counts the log lines that hold the text.

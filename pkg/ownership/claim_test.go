@@ -1,0 +1,122 @@
+package ownership_test
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/external-dns/endpoint"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+)
+
+const key = "0123456789abcdef0123456789abcdef"
+
+// Every later release must read these values, and find these names.
+func TestTheStoredFormat(t *testing.T) {
+	const stored = `"heritage=external-dns,external-dns/cluster=one,external-dns/owner=b,external-dns/released=2026-01-02T03:04:05Z,` +
+		`external-dns/resource=ingress/shop/app,external-dns/revision=4kq0m1ve"`
+	claim := ownership.Claim{
+		Owner: "b", Cluster: "one", Resource: "ingress/shop/app", Revision: "4kq0m1ve", Released: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), Raw: stored,
+	}
+	parsed, ok := ownership.Codec{}.Parse(stored)
+	require.True(t, ok)
+	require.Equal(t, claim, parsed)
+	written, err := ownership.Codec{}.Format(claim)
+	require.NoError(t, err)
+	require.Equal(t, stored, written)
+
+	rules := &ownership.Rules{Owner: "b", Naming: ownership.NewNaming("txt.", "", ""), Revision: func() string { return "r" }}
+	apex := record.Set{Key: record.Key{Name: "example.com", Type: "A"}, Values: []string{"192.0.2.1"}}
+	plan := rules.Decide(emptyZone{}, apex.Name, ownership.Request{Put: []ownership.Want{{Set: apex}}})
+	require.Equal(t, "_claim-a-a379a6f6eeafb9a5.example.com", plan.Changes[0].Set.Name)
+}
+
+type emptyZone struct{}
+
+func (emptyZone) Zone() record.Zone      { return record.Zone{ID: "Z", Name: "example.com"} }
+func (emptyZone) At(string) []record.Set { return nil }
+func (emptyZone) Parent() ownership.View { return nil }
+
+func TestRevisions(t *testing.T) {
+	random, seen := rand.New(rand.NewPCG(1, 2)), map[string]bool{}
+	for range 1000 {
+		revision := ownership.NewRevision(random.Float64)
+		require.Regexp(t, `^[0-9a-v]{8}$`, revision)
+		seen[revision] = true
+	}
+	require.Len(t, seen, 1000)
+}
+
+// Whatever the labels of an endpoint hold, its claim is one string that names
+// our owner, and that the registry rebuilds byte for byte.
+func FuzzLabelsCannotForgeAClaim(f *testing.F) {
+	f.Add("resource", "ingress/a/b", false)
+	f.Add("resource", `x,external-dns/owner=evil" "`, false)
+	f.Add("x=1,external-dns/released", "2100-01-01T00:00:00Z", true)
+	f.Add("resource", strings.Repeat("long/", 100), true)
+	f.Add("cluster", "other", false)
+	f.Fuzz(func(t *testing.T, label, value string, encrypt bool) {
+		codec, err := ownership.NewCodec(key, encrypt)
+		require.NoError(t, err)
+		claim := ownership.ClaimFrom(map[string]string{label: value})
+		claim.Owner, claim.Revision = "b", "r"
+		stored, err := codec.Format(claim)
+		require.NoError(t, err)
+		require.LessOrEqual(t, len(stored), record.MaxTXTString+2)
+
+		read, ok := codec.Parse(stored)
+		require.True(t, ok)
+		require.Equal(t, []any{"b", "", "r", time.Time{}}, []any{read.Owner, read.Cluster, read.Revision, read.Released})
+		theirs, err := endpoint.NewLabelsFromString(stored, []byte(key))
+		require.NoError(t, err)
+		require.Equal(t, stored, theirs.Serialize(true, encrypt, []byte(key)))
+	})
+}
+
+func FuzzClaimValue(f *testing.F) {
+	f.Add(`"heritage=external-dns,external-dns/owner=a"`)
+	f.Add(`"heritage=other,heritage=external-dns"`)
+	f.Add(endpoint.Labels{"owner": "a"}.Serialize(true, true, []byte(key)))
+	codec, err := ownership.NewCodec(key, false)
+	require.NoError(f, err)
+	f.Fuzz(func(t *testing.T, value string) {
+		claim, ok := codec.Parse(value)
+		if !ok {
+			return
+		}
+		if written, err := codec.Format(claim); err == nil {
+			again, ok := codec.Parse(written)
+			require.True(t, ok)
+			require.Equal(t, claim.Holder(), again.Holder())
+		}
+	})
+}
+
+// Whatever name the registry gives a claim, the record is among its readings.
+func FuzzClaimName(f *testing.F) {
+	f.Add("", "", "app.example.com", uint8(0))
+	f.Add("_external-dns.", "any", "*.a.example.com", uint8(1))
+	f.Add("-%{record_type}.a.b.c", "", "x", uint8(130))
+	f.Add("%{record_type}", "", "aaapp.org", uint8(0))
+	types := append(record.Types(), "")
+	f.Fuzz(func(t *testing.T, affix, wildcard, typed string, pick uint8) {
+		rules := ownership.Rules{Naming: ownership.NewNaming(affix, "", wildcard)}
+		if pick >= 128 {
+			rules.Naming = ownership.NewNaming("", affix, wildcard)
+		}
+		rules.Refers(typed) // any name in a zone is read as a claim's
+		name, err := record.ParseName(typed)
+		if err != nil || ownership.CheckAffixes(affix, wildcard) != nil {
+			return
+		}
+		claim := rules.Naming.Standard(name, types[int(pick)%len(types)])
+		if record.CheckName(claim) == nil && (pick < 128 || !strings.HasSuffix(affix, ".")) {
+			require.True(t, slices.Contains(rules.Refers(claim), name), "%q does not lead back to %q", claim, name)
+		}
+	})
+}
