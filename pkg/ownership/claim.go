@@ -1,6 +1,8 @@
 package ownership
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -210,11 +212,24 @@ func looksEncrypted(text string) bool {
 	})
 }
 
+// nonce is a keyed hash of the text, so equal claims encrypt alike and no others share a nonce.
+func (k Codec) nonce(text string) string {
+	const size = 12
+	macKey := sha256.Sum256(append([]byte("nonce"), k.key...))
+	mac := hmac.New(sha256.New, macKey[:])
+	mac.Write([]byte(text))
+	return base64.StdEncoding.EncodeToString(mac.Sum(nil)[:size])
+}
+
 // Format spells a claim as the registry does, in one string of at most 255
 // bytes. To fit, it drops users' own labels and then shortens the resource.
 func (k Codec) Format(c Claim) (string, error) {
 	for {
-		text := c.labels().Serialize(false, k.encrypt, k.key)
+		labels := c.labels()
+		if k.encrypt {
+			labels[labelNonce] = k.nonce(labels.SerializePlain(false))
+		}
+		text := labels.Serialize(false, k.encrypt, k.key)
 		excess := len(text) - record.MaxTXTString
 		switch {
 		case excess <= 0:

@@ -17,6 +17,7 @@ func (r *Rules) Decide(v View, name string, q Request) Plan {
 	}
 	for {
 		e := r.newEdit(v, name)
+		e.revision = q.Revision
 		refusal := e.try(q)
 		contested = contested || e.plan.Contested
 		if refusal == nil {
@@ -102,7 +103,7 @@ func (e *edit) anchorFirst(q Request) bool {
 	if len(e.holdings) == 0 {
 		return false
 	}
-	e.plan.Contested = true
+	e.plan.Contested, q.Revision = true, ""
 	e.then(e.before.Zone().ID, func(v View) Plan { return e.Decide(v, e.name, q) })
 	return true
 }
@@ -139,6 +140,9 @@ func (e *edit) drop(key record.Key, q Request) *Outcome {
 	switch released := st.Claim.Released; {
 	case inTheWay && !st.State.Held():
 		// The put that it blocks decides.
+	case st.State == Foreign:
+		e.plan.Contested = true
+		e.note(key, Keep, "", "we no longer want it, and it has passed to %s", st.Holders())
 	case !st.State.Held() || s.TrafficPolicy:
 		return new(e.Explain(e.before, s, st))
 	case st.State == Unstamped && !inTheWay:
@@ -179,11 +183,7 @@ func (e *edit) dropOrphans(key record.Key) {
 	}
 	e.fence(key, orphans)
 	for _, l := range orphans {
-		readings := e.Naming.readings(l.Name)
-		if IsFallback(l.Name) {
-			readings = []reading{{key.Name, key.Type}}
-		}
-		e.plan.Absent = append(e.plan.Absent, e.probes(l.Key, readings)...)
+		e.proveOrphan(l.Key, key)
 	}
 	e.note(key, Prune, "", "it is already gone, and its claim goes too")
 }

@@ -14,6 +14,8 @@ type edit struct {
 	before View
 	after  *draft
 	name   string
+	// revision is that of the request, or "".
+	revision string
 
 	holdings []holding    // records that get a claim
 	fenced   []fence      // claims that must be swapped or deleted
@@ -98,7 +100,7 @@ func (e *edit) write(key record.Key, like record.Set, claims ...Claim) *Outcome 
 	for _, c := range claims {
 		value := c.Raw
 		if !c.Unreadable() {
-			c.Revision = e.Revision()
+			c.Revision = e.revisionAt(key)
 			var err error
 			if value, err = e.Codec.Format(c); err != nil {
 				return refuse(like.Key, CauseInvalid, "%v", err)
@@ -108,6 +110,15 @@ func (e *edit) write(key record.Key, like record.Set, claims ...Claim) *Outcome 
 	}
 	e.after.setClaims(key, like, values...)
 	return nil
+}
+
+// revisionAt returns the request's revision, unless the stored claim has it already.
+func (e *edit) revisionAt(key record.Key) string {
+	stored, _ := e.lockAt(e.before, key)
+	if e.revision == "" || slices.ContainsFunc(stored.Claims, func(c Claim) bool { return c.Revision == e.revision }) {
+		return e.Revision()
+	}
+	return e.revision
 }
 
 func (e *edit) holdingOf(key record.Key) (holding, bool) {
@@ -239,6 +250,9 @@ func (e *edit) makeRoom(h holding, s, other record.Set) *Outcome {
 		if _, shared := e.futureOf(lock); sameName && !shared {
 			e.plan.Contested = e.plan.Contested || !e.allOurs(lock)
 			e.after.setClaims(other.Key, other)
+			if e.after.sets[h.set.Key] == nil { // we write no record, so none can block us
+				e.proveOrphan(other.Key, h.set.Key)
+			}
 			return nil
 		}
 		return refuse(h.set.Key, CauseBlocked, "the claim %s of %s stands in the way; if it is an orphan, run the prune command", other.Key, claims[0].Holder())
@@ -291,6 +305,15 @@ func (e *edit) spareBystanders() *Outcome {
 		}
 	}
 	return nil
+}
+
+// proveOrphan makes the plan wait until Route 53 confirms that a claim of the record covers nothing.
+func (e *edit) proveOrphan(lock, of record.Key) {
+	readings := e.Naming.readings(lock.Name)
+	if IsFallback(lock.Name) {
+		readings = []reading{{of.Name, of.Type}}
+	}
+	e.plan.Absent = append(e.plan.Absent, e.probes(lock, readings)...)
 }
 
 // probes returns, for each record that a claim may refer to and that the view

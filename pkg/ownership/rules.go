@@ -73,6 +73,9 @@ type Request struct {
 	// Refused lists wanted records that cannot be written. Those that they would replace stay.
 	Refused []record.Key
 	Now     time.Time
+	// Revision, if set, is used in place of a new one. The in-tree provider deletes
+	// a claim from every zone by one value, so the zones of a name must share it.
+	Revision string
 }
 
 // Want is a record as it should be.

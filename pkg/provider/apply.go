@@ -87,6 +87,8 @@ func (t *tally) add(result consistency.Result) {
 		switch {
 		case o.Writes():
 			t.noteWrite(result, o)
+		case o.Action == ownership.Keep && result.Contested:
+			t.opts.Log.Info("left alone", append(keyAttrs(o.Key), "zone", result.Zone.ID, "detail", o.Reason)...)
 		case o.Action == ownership.Refuse:
 			t.refusals = append(t.refusals, o)
 			t.opts.Metrics.Refusals.WithLabelValues(string(o.Cause)).Inc()

@@ -76,7 +76,8 @@ func outsideEveryZone(key record.Key) ownership.Outcome {
 
 func (pl *placement) placeWish(w wish) {
 	key := w.Set.Key
-	ours := held(withKey(pl.atlas.copiesAt(key.Name), key))
+	copies := withKey(pl.atlas.copiesAt(key.Name), key)
+	ours := held(copies)
 	zones := pl.atlas.targets(key, w.pin, ours)
 	if len(zones) == 0 {
 		pl.settle(record.Zone{}, outsideEveryZone(key))
@@ -92,6 +93,8 @@ func (pl *placement) placeWish(w wish) {
 			at.Refused = append(at.Refused, key)
 			pl.settle(z.Zone(), ownership.Refusal(key, ownership.CauseInvalid, "%v", err))
 		} else {
+			_, present := inZone(copies, z)
+			want.New = want.New || !present && len(ours) > 0 // the controller knows it from another zone
 			at.Put = append(at.Put, want)
 		}
 	}
@@ -140,10 +143,15 @@ func (p *Provider) tasks(pl *placement, surprised func(zone string)) []consisten
 		depths[where] = pl.aliasDepth(where, 0)
 	}
 	var tasks []consistency.Task
+	revisions := map[string]string{}
 	for _, where := range slices.SortedFunc(maps.Keys(pl.requests), func(a, b place) int {
 		return cmp.Or(cmp.Compare(depths[a], depths[b]), cmp.Compare(a.name, b.name), cmp.Compare(a.zone, b.zone))
 	}) {
 		q := *pl.requests[where]
+		if revisions[where.name] == "" {
+			revisions[where.name] = p.rules.Revision()
+		}
+		q.Revision = revisions[where.name]
 		task := consistency.Task{Zone: where.zone, Name: where.name, Keys: slices.Clone(q.Drop)}
 		for _, key := range q.Drop {
 			task.Request += record.Hash(key)

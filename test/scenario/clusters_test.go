@@ -41,14 +41,14 @@ func TestHandover(t *testing.T) {
 	orders := map[string]func(*world) (a, b *cluster, move func()){
 		"the receiver first": func(w *world) (a, b *cluster, move func()) {
 			a, b = w.sidecar("a"), w.sidecar("b", "--take-over-from=a")
-			return a, b, func() { b.settle(after()...); _, _ = a.try() }
+			return a, b, func() { b.settle(after()...); a.sync() }
 		},
 		"the receiver first, by annotation": func(w *world) (a, b *cluster, move func()) {
 			a, b = w.sidecar("a"), w.sidecar("b")
 			return a, b, func() {
 				b.sync(after("webhook/take-over-from=c, a")...)
 				b.settle(after("webhook/take-over-from=c, a")...)
-				_, _ = a.try()
+				a.sync()
 			}
 		},
 		"the receiver first, from an in-tree giver": func(w *world) (a, b *cluster, move func()) {
@@ -68,7 +68,6 @@ func TestHandover(t *testing.T) {
 				w.watch("app", "lb", "api")
 				move()
 				time.Sleep(time.Hour)
-				_, _ = a.try() // its view is an hour old
 				a.settle()
 				b.settle(after()...)
 				w.holds("app A 192.0.2.2", "a-app claim(b)", "api A 192.0.2.2", "a-api claim(b)",

@@ -144,7 +144,12 @@ func TestClaimReassignedBetweenReadAndWrite(t *testing.T) {
 				w.seed("app", 1, "b")
 				b := w.sidecar("b")
 				w.RivalWrite("a", w.zone, sim.Upsert(claim("a-app00000", "a")))
-				b.refused("foreign", "held by a", many("app", wanted, ip2)...)
+				if wanted > 0 {
+					b.refused("foreign", "held by a", many("app", wanted, ip2)...)
+				} else {
+					b.settle()
+					require.Equal(t, 1, b.logged("it has passed to a"))
+				}
 				w.holds("app00000 A 192.0.2.1", "a-app00000 claim(a)")
 				require.EqualValues(t, 1, b.metric("scans_total", "foreign"), "a surprise rescans the zone")
 			})
