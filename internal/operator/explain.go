@@ -90,7 +90,7 @@ func (e Explanation) Print(w io.Writer) error {
 			p.section(fmt.Sprintf("IN %s (scanned %.0fs ago)", z.ID, z.AgeSeconds), "DATA")
 		}
 		for _, r := range z.Records {
-			p.row(r.Key.String(), r.Data())
+			p.row(r.String(), r.Data())
 			for _, l := range r.Claims {
 				for _, c := range l.Claims {
 					p.row("  claim "+l.Name, fmt.Sprintf("owner=%s resource=%s", c.Holder(), c.Resource))
@@ -98,7 +98,7 @@ func (e Explanation) Print(w io.Writer) error {
 			}
 		}
 		for _, write := range z.Unconfirmed {
-			p.row("  unconfirmed "+write.Key.String(), "written "+ago(write.At))
+			p.row("  unconfirmed "+write.String(), "written "+ago(write.At))
 		}
 	}
 	if len(e.Decisions) > 0 {
@@ -109,7 +109,7 @@ func (e Explanation) Print(w io.Writer) error {
 		if d.DryRun {
 			action += " (dry run)"
 		}
-		p.row(action, d.Zone, d.Key.String(), ago(d.At), d.Reason)
+		p.row(action, d.Zone, d.String(), ago(d.At), d.Reason)
 	}
 	return p.print(w)
 }

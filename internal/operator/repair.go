@@ -307,7 +307,7 @@ func (r Result) Print(w io.Writer) error {
 		p.row("ACTION", "ZONE", "RECORD", "DETAIL")
 	}
 	for _, s := range r.Steps {
-		p.row(strings.Replace(string(s.Action), string(ownership.TakeOver), "transfer", 1), s.Zone, s.Key.String(), s.Reason)
+		p.row(strings.Replace(string(s.Action), string(ownership.TakeOver), "transfer", 1), s.Zone, s.String(), s.Reason)
 	}
 	changes := len(r.Names())
 	for _, note := range r.Notes {

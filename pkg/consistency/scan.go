@@ -14,9 +14,8 @@ import (
 )
 
 const (
-	// scanRanges is how many ranges of one zone are read at once. Three use up
-	// the account's rate at the usual latency.
-	scanRanges = 3
+	// longRange is the number of pages after which a range is split again. One that is alone is split at once.
+	longRange = 10
 	// pagesPerSplit bounds the waste: each split costs about one more request.
 	pagesPerSplit = 12
 )
@@ -105,7 +104,7 @@ func (sc *scanner) run(ctx context.Context) error {
 func (sc *scanner) start(ctx context.Context, from route53.Cursor, limit string) {
 	sc.active++
 	sc.group.Go(func() error {
-		for first := true; ; first = false {
+		for pages := 1; ; pages++ {
 			page, err := sc.zone.client.List(ctx, sc.zone.ID, from, route53.PageSize, sc.priority)
 			if err != nil {
 				return err
@@ -124,8 +123,8 @@ func (sc *scanner) start(ctx context.Context, from route53.Cursor, limit string)
 				return nil
 			}
 			from = *page.Next
-			if sc.splits > 0 && sc.active < scanRanges && len(page.Sets) > 0 {
-				if at := splitPoint(sc.zone.Name, page.Sets[len(page.Sets)/2].Name, from.Name(), limit, first); at != "" {
+			if sc.splits > 0 && (sc.active == 1 || pages%longRange == 0) && len(page.Sets) > 0 {
+				if at := splitPoint(sc.zone.Name, page.Sets[0].Name, from.Name(), limit, pages == 1); at != "" {
 					sc.splits--
 					sc.start(ctx, route53.From(at), limit)
 					limit = at
@@ -173,6 +172,16 @@ func splitPoint(zone, recent, cursor, limit string, first bool) string {
 		next := strings.IndexFunc(alphabet, func(r rune) bool { return r > rune(to[i]) })
 		if next < 0 || to[i] == '-' || to[i] == '.' {
 			continue
+		}
+		if i > 0 || to[0] != 'a' { // most claims start with "a", and are best parted from all the rest
+			top := len(alphabet)
+			if to[i] < '9' {
+				top = strings.IndexByte(alphabet, 'a')
+			}
+			if end := below(limit); limit != "" && len(end) > i && end[:i] == to[:i] {
+				top = min(top, strings.IndexByte(alphabet, end[i]))
+			}
+			next = max(next, (next+top-1)/2) // halfway to the limit
 		}
 		labels := strings.Split(to[:i]+alphabet[next:next+1], ".")
 		slices.Reverse(labels)

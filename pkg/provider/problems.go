@@ -105,7 +105,7 @@ func (ps *problems) note(from source, found []Problem) {
 		// A name outside our zones is often another instance's, and no fault of its object.
 		if ps.opts.Objects != nil && p.Resource != "" && p.Cause != ownership.CauseNoZone && !ps.opts.DryRun && now.Sub(s.sentAt) >= repeatEvent {
 			s.sentAt = now
-			ps.opts.Objects.Warn(p.Resource, eventReason(p.Cause), p.Key.String()+": "+p.Reason)
+			ps.opts.Objects.Warn(p.Resource, eventReason(p.Cause), p.String()+": "+p.Reason)
 		}
 	}
 }

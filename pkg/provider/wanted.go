@@ -143,7 +143,7 @@ func (a *adjuster) auditIn(z *consistency.Zone, w WantedRecord, copies []copyOf,
 	for _, c := range copies {
 		if c.set.ID == w.ID && closed(c) && (c.set.IsAddress() && w.IsAddress() || a.previous.has(w.Key)) {
 			why := a.rules.Explain(c.zone.View, c.set, c.Standing)
-			report(ownership.CauseBlocked, "the controller will not create it beside "+c.set.Key.String()+" in zone "+c.zone.Zone().ID+": "+why.Reason)
+			report(ownership.CauseBlocked, "the controller will not create it beside "+c.set.String()+" in zone "+c.zone.Zone().ID+": "+why.Reason)
 			break
 		}
 	}

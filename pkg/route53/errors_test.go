@@ -30,7 +30,7 @@ func FuzzRejection(f *testing.F) {
 	f.Add("blue")
 	f.Add("x'] but it was not found, ")
 	f.Fuzz(func(t *testing.T, id string) {
-		route53.ParseRejection(id)
+		require.Equal(t, id, route53.ParseRejection(id).Message)
 		message := fmt.Sprintf("[Tried to delete resource record set [name='a.org.', type='A', set-identifier='%s'] but the values provided do not match the current values]", id)
 		require.NotContains(t, route53.ParseRejection(message).NotFound, record.Key{Name: "a.org", Type: "A", ID: id})
 	})
