@@ -226,6 +226,9 @@ func (r *run) finish(w *work, landed []record.Change) {
 		r.noteWrite(w.Task)
 	}
 	r.report(Result{Zone: r.zone.Zone, Outcomes: w.plan.Outcomes, Changes: landed, Contested: w.plan.Contested})
+	if len(w.plan.Then) > 0 {
+		r.dropOlderWrites(r.zone, w.Name, landed)
+	}
 	for _, step := range w.plan.Then {
 		task := &Task{Zone: step.Zone, Name: w.Name, Request: w.Request, Keys: w.Keys, Decide: step.Decide}
 		if next := (&work{Task: task, step: w.step + 1, fresh: true}); next.step < maxSteps {

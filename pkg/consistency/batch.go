@@ -132,7 +132,7 @@ func (r *run) reconsider(w *work, rejection *route53.Rejection) {
 	if rejection.Stale {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		for _, name := range rejection.Names {
+		for _, name := range namesOf(w.plan.Changes) {
 			delete(r.zone.pending, name)
 		}
 	}

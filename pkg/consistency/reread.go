@@ -24,23 +24,16 @@ const (
 	stalePause   = 100 * time.Millisecond
 )
 
-// reading is what a read of some names found out.
-type reading struct {
-	changed []string
-	stale   []string
-}
-
 // readNames reads names afresh. Each request starts at the first name that is
-// left, and covers as many of the next as its page reaches.
-func (s *Store) readNames(ctx context.Context, z *zone, todo []string) (reading, error) {
+// left, and covers as many of the next as its page reaches. It returns those whose read was stale.
+func (s *Store) readNames(ctx context.Context, z *zone, todo []string) (stale []string, err error) {
 	began, end := s.beginRead(z)
 	defer end()
 	todo = inListingOrder(todo)
-	var result reading
 	for len(todo) > 0 {
 		found, next, err := s.readFrom(ctx, z, todo[0], len(todo) == 1)
 		if err != nil {
-			return result, fmt.Errorf("cannot read %s in zone %s: %w", todo[0], z.ID, err)
+			return stale, fmt.Errorf("cannot read %s in zone %s: %w", todo[0], z.ID, err)
 		}
 		covered := 1
 		for covered < len(todo) && record.ListedBefore(todo[0], todo[covered]) && (next == "" || record.ListedBefore(todo[covered], next)) {
@@ -48,19 +41,15 @@ func (s *Store) readNames(ctx context.Context, z *zone, todo []string) (reading,
 		}
 		s.mu.Lock()
 		for _, name := range todo[:covered] {
-			changed, stale := s.absorb(z, name, found[name], began)
-			if changed {
-				result.changed = append(result.changed, name)
-			}
-			if stale {
-				result.stale = append(result.stale, name)
+			if s.absorb(z, name, found[name], began) {
+				stale = append(stale, name)
 			}
 		}
 		s.countUnconfirmed()
 		s.mu.Unlock()
 		todo = todo[covered:]
 	}
-	return result, nil
+	return stale, nil
 }
 
 // readFrom lists from a name until it has all of that name's sets. It returns
@@ -101,11 +90,10 @@ func (s *Store) confirm(ctx context.Context, z *zone, written []string) {
 		if route53.Sleep(ctx, time.Duration(repeat)*stalePause) != nil {
 			return
 		}
-		result, err := s.readNames(ctx, z, written)
-		if err != nil {
+		var err error
+		if written, err = s.readNames(ctx, z, written); err != nil {
 			s.opts.Log.Debug("re-read failed; the write stays overlaid", "error", err)
 		}
-		written = result.stale
 	}
 }
 
@@ -122,20 +110,22 @@ func (s *Store) freshen(ctx context.Context, z *zone, fresh names, look func(own
 				return fmt.Errorf("zone %s (%s) has not been read", in.Name, in.ID)
 			}
 		}
+		version, read := s.version, false
 		s.mu.RUnlock()
-		changed := false
 		for in, all := range consulted {
 			todo := slices.DeleteFunc(slices.Collect(maps.Keys(all)), func(name string) bool { return fresh[in][name] })
-			result, err := s.readNames(ctx, in, todo)
-			if err != nil {
+			if _, err := s.readNames(ctx, in, todo); err != nil {
 				return err
 			}
 			for _, name := range todo {
 				fresh.add(in, name)
 			}
-			changed = changed || len(result.changed) > 0
+			read = read || len(todo) > 0
 		}
-		if !changed {
+		s.mu.RLock()
+		changed := s.version != version // by these reads, or by a scan that brought the same news first
+		s.mu.RUnlock()
+		if !read || !changed {
 			return nil
 		}
 	}

@@ -38,6 +38,14 @@ func (s *Store) trackOf(t *Task) track {
 	return tr
 }
 
+// remember stores a track, and drops those that no longer count.
+func (s *Store) remember(t *Task, tr track) {
+	s.records.Add(taskKey{t.Zone, t.Name}, tr)
+	for key, old, ok := s.records.GetOldest(); ok && time.Since(old.at) > forgetAfter; key, old, ok = s.records.GetOldest() {
+		s.records.Remove(key)
+	}
+}
+
 // noteWrite counts a request that landed. One that has to land again and again is being undone by someone.
 func (s *Store) noteWrite(t *Task) {
 	tr := s.trackOf(t)
@@ -47,7 +55,7 @@ func (s *Store) noteWrite(t *Task) {
 		tr.reason = "we have had to write it again and again, so someone else is changing it; " +
 			"look for a second cluster with this owner id, or another tool that manages the name"
 	}
-	s.records.Add(taskKey{t.Zone, t.Name}, tr)
+	s.remember(t, tr)
 }
 
 // noteFailure backs a name off. A stale read may clear by itself, so it gets two more syncs first.
@@ -60,5 +68,5 @@ func (s *Store) noteFailure(t *Task, reason string, stale bool) {
 	} else if tr.failures > staleChances {
 		tr.until = tr.at.Add(pause(tr.failures - 1 - staleChances))
 	}
-	s.records.Add(taskKey{t.Zone, t.Name}, tr)
+	s.remember(t, tr)
 }

@@ -150,6 +150,19 @@ func (s *Store) overlay(z *zone, changes []record.Change) {
 	s.countUnconfirmed()
 }
 
+// dropOlderWrites ends the overlay at a name, but for the changes that have just
+// landed. A step that checks a record must see what Route 53 says, not what we once wrote.
+func (s *Store) dropOlderWrites(z *zone, name string, landed []record.Change) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	z.pending[name] = slices.DeleteFunc(z.pending[name], func(w *write) bool {
+		return !slices.ContainsFunc(landed, func(c record.Change) bool { return c.Set.Key == w.Key })
+	})
+	if len(z.pending[name]) == 0 {
+		delete(z.pending, name)
+	}
+}
+
 func (s *Store) countUnconfirmed() {
 	n := 0
 	for _, z := range s.zones {
@@ -160,11 +173,11 @@ func (s *Store) countUnconfirmed() {
 	s.opts.Metrics.Unconfirmed.Set(float64(n))
 }
 
-// absorb takes in what a read showed at a name. It reports whether the view
-// changed, and whether the read was stale. The caller holds the lock.
-func (s *Store) absorb(z *zone, name string, sets []record.Set, began uint64) (changed, stale bool) {
+// absorb takes in what a read showed at a name. It reports whether the read
+// was stale. The caller holds the lock.
+func (s *Store) absorb(z *zone, name string, sets []record.Set, began uint64) (stale bool) {
 	if z.touched[name] > began {
-		return false, false
+		return false
 	}
 	s.touch(z, name, began)
 	if writes := z.pending[name]; len(writes) > 0 {
@@ -182,7 +195,7 @@ func (s *Store) absorb(z *zone, name string, sets []record.Set, began uint64) (c
 		}
 	}
 	old := z.names[name]
-	changed = len(old) != len(sets) || slices.ContainsFunc(sets, func(s record.Set) bool {
+	changed := len(old) != len(sets) || slices.ContainsFunc(sets, func(s record.Set) bool {
 		o, ok := record.Find(old, s.Key)
 		return !ok || !o.Same(s)
 	})
@@ -190,7 +203,7 @@ func (s *Store) absorb(z *zone, name string, sets []record.Set, began uint64) (c
 	if changed {
 		s.version++
 	}
-	return changed, stale
+	return stale
 }
 
 // isSettledBy reports whether the write can stop overlaying the view: the read

@@ -77,46 +77,6 @@ func (e *edit) try(q Request) *Outcome {
 	return e.finish()
 }
 
-// anchorFirst handles the records that are to be deleted, but have no claim in
-// this zone to fence the delete with. They get one first, by a CREATE that fails
-// if somebody else has one, and the request is then decided again.
-func (e *edit) anchorFirst(q Request) bool {
-	if e.Plain || e.Policy != PolicySync {
-		return false
-	}
-	for _, s := range e.Records(e.before, e.name) {
-		inTheWay := slices.ContainsFunc(q.Put, func(w Want) bool { return w.Set.Clashes(s) })
-		if !inTheWay && !slices.Contains(q.Drop, s.Key) || slices.ContainsFunc(q.Put, func(w Want) bool { return w.Set.Key == s.Key }) {
-			continue
-		}
-		st := e.Judge(e.before, s)
-		takeable := inTheWay && e.MayTake(e.before, s, st, q.takeOverFrom(), q.Now)
-		switch {
-		case st.State == Unowned && takeable && (e.Adopt == AdoptAlways || e.wasOurs(e.before, s)):
-			e.claimEveryForm(holding{set: s, claim: Claim{Owner: e.Owner, Cluster: Pending}})
-			e.note(s.Key, Adopt, "", "nobody owned it, and it stands in the way of a wanted record")
-		case st.State != Unowned && st.Locks[0].InParent && (st.State == Ours || inTheWay && st.State == Unstamped || takeable):
-			e.hold(holding{set: s, claim: st.Claim}, st.Locks)
-			e.note(s.Key, Update, "", "it gets a claim in its own zone before it is deleted")
-		}
-	}
-	if len(e.holdings) == 0 {
-		return false
-	}
-	e.plan.Contested, q.Revision = true, ""
-	e.then(e.before.Zone().ID, func(v View) Plan { return e.Decide(v, e.name, q) })
-	return true
-}
-
-// claimEveryForm claims an unowned record under each name that a neighbour's
-// claim could have, so that the batch fails if there is one that we did not see.
-func (e *edit) claimEveryForm(h holding) {
-	e.hold(h, nil)
-	for _, key := range e.typedKeys(h.set, h.claimType) {
-		_ = e.write(key, h.set, h.claim) // a claim that does not fit is refused by addClaims
-	}
-}
-
 func (q Request) takeOverFrom() []string {
 	var owners []string
 	for _, w := range q.Put {

@@ -81,7 +81,7 @@ func (e *edit) remove(s record.Set, had []Lock) {
 
 // finish settles the claims and checks the result. It returns the first reason not to go ahead.
 func (e *edit) finish() *Outcome {
-	steps := []func() *Outcome{e.settleFences, e.addClaims, e.clearTheWay, e.spareBystanders}
+	steps := []func() *Outcome{e.settleFences, e.addClaims, e.clearTheWay, e.spareBystanders, e.doubtAliases}
 	if e.Plain {
 		steps = []func() *Outcome{e.clearTheWay}
 	}
@@ -305,41 +305,4 @@ func (e *edit) spareBystanders() *Outcome {
 		}
 	}
 	return nil
-}
-
-// proveOrphan makes the plan wait until Route 53 confirms that a claim of the record covers nothing.
-func (e *edit) proveOrphan(lock, of record.Key) {
-	readings := e.Naming.readings(lock.Name)
-	if IsFallback(lock.Name) {
-		readings = []reading{{of.Name, of.Type}}
-	}
-	e.plan.Absent = append(e.plan.Absent, e.probes(lock, readings)...)
-}
-
-// probes returns, for each record that a claim may refer to and that the view
-// lacks, a set of that key which no real record equals.
-func (e *edit) probes(lock record.Key, readings []reading) []record.Set {
-	const improbableTTL = 2147483629
-	stored, _ := record.Find(e.before.At(lock.Name), lock)
-	zone := e.before.Zone().Name
-	var out []record.Set
-	for _, rd := range readings {
-		types := []string{rd.recordType}
-		switch rd.recordType {
-		case untyped:
-			types = untypedCovers
-		case record.CNAME:
-			types = append(types, record.A)
-		}
-		for _, t := range types {
-			key := record.Key{Name: rd.name, Type: t, ID: lock.ID}
-			_, seen := record.Find(e.before.At(rd.name), key)
-			impossible := !record.InZone(rd.name, zone) || t == record.NS && (lock.ID != "" || rd.name[0] == '*') ||
-				t == record.CNAME && (rd.name == zone || stored.Routing.Is(record.MultiValue))
-			if !seen && !impossible {
-				out = append(out, record.Set{Key: key, TTL: improbableTTL, Values: []string{record.Example(t)}, Routing: stored.Routing})
-			}
-		}
-	}
-	return out
 }

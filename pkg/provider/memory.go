@@ -32,6 +32,8 @@ type sighting struct {
 	record uint64
 	// first and last are digests of its claim. A stale read can bring back the first, which an earlier process wrote.
 	first, last uint64
+	// written is set if we have written the record since the last look.
+	written bool
 }
 
 // Decision is what was last decided about a record.
@@ -98,7 +100,11 @@ func (m *memory) see(rules *ownership.Rules, c copyOf) {
 		if claim != seen.first && claim != seen.last && !m.revisions.Contains(c.Claim.Revision) && m.ours.Len() < rememberedRecords {
 			m.alarm(where, c, "was written by someone else")
 		}
-		m.ours.Add(id, sighting{c.set.Fingerprint(), seen.first, claim})
+		// A record that changes under one claim was edited by someone else, who may have removed the claim as well.
+		if seen.record == 0 || claim != seen.last && !seen.written {
+			seen.record = c.set.Fingerprint()
+		}
+		m.ours.Add(id, sighting{record: seen.record, first: seen.first, last: claim})
 	case c.State.IsForeign() && rules.Cluster == "" && c.Claim.Owner == rules.Owner && c.Claim.Cluster != "":
 		m.alarm(where, c, "belongs to the cluster "+c.Claim.Cluster)
 		fallthrough
@@ -141,6 +147,10 @@ func (m *memory) noteWrite(result consistency.Result, o ownership.Outcome) {
 	if o.From != "" {
 		m.took.Add(where, o.From)
 	}
+	if seen, ok := m.ours.Peek(record.Hash(where)); ok && o.Action != ownership.Adopt {
+		seen.written = true // also if only the claim changed
+		m.ours.Add(record.Hash(where), seen)
+	}
 	if o.Action == ownership.Delete || o.Action == ownership.Prune {
 		m.ours.Remove(record.Hash(where))
 		return
@@ -148,7 +158,7 @@ func (m *memory) noteWrite(result consistency.Result, o ownership.Outcome) {
 	for _, c := range result.Changes {
 		if c.Set.Key == o.Key && c.Action != record.Delete {
 			seen, _ := m.ours.Peek(record.Hash(where))
-			seen.record = c.Set.Fingerprint()
+			seen.record, seen.written = c.Set.Fingerprint(), true
 			m.ours.Add(record.Hash(where), seen)
 		}
 	}

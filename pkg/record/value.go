@@ -116,5 +116,8 @@ func absolute(host string) (string, error) {
 		return host, nil
 	}
 	name, err := ParseName(host)
+	if err == nil && strings.Contains(name, `\`) { // a zone file reads escapes as decimal, and Route 53 as octal
+		err = errors.New("its host may hold only letters, digits, - and _")
+	}
 	return name + ".", err
 }
