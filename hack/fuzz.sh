@@ -12,5 +12,5 @@ fuzzers=$(grep -rEo --include='*_test.go' '^func Fuzz[A-Za-z0-9_]*' pkg test | s
 while IFS=: read -r file declaration; do
 	name=${declaration#func }
 	echo "== $name ($file)"
-	go test "./$(dirname "$file")" -run '^$' -fuzz "^$name\$" -fuzztime "$fuzztime" </dev/null
+	go test "./$(dirname "$file")" -run '^$' -fuzz "^$name\$" -fuzztime "$fuzztime" -fuzzminimizetime 1s </dev/null
 done <<<"$fuzzers"

@@ -20,7 +20,7 @@ type Serve struct {
 // Identity says who this sidecar is, and what it may do.
 type Identity struct {
 	TXTOwnerID string `name:"txt-owner-id" placeholder:"OWNER" help:"The controller's --txt-owner-id. Required with the txt registry."`
-	Registry   string `default:"txt" choices:"txt,noop,dynamodb,crd" help:"The controller's --registry: txt, noop, dynamodb or crd. With any but txt the sidecar is a plain provider."`
+	Registry   string `default:"txt" choices:"txt,noop,dynamodb,crd,aws-sd" help:"The controller's --registry. With any but txt the sidecar is a plain provider."`
 	Policy     string `default:"sync" choices:"sync,upsert-only,create-only" help:"What may change: sync, upsert-only (no deletes) or create-only (an existing record never changes)."`
 	Adopt      string `default:"never" choices:"never,matching,always" help:"Claim a wanted record that nobody owns: never, matching (if it equals what is wanted) or always (and overwrite it)."`
 	DryRun     bool   `negatable:"" help:"Log each change instead of making it. The controller's own --dry-run does not stop a webhook."`
