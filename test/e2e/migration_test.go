@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +14,8 @@ import (
 
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
+
+var encryption = []string{"--txt-encrypt-enabled", "--txt-encrypt-aes-key=0123456789abcdef0123456789abcdef"}
 
 func aliasWith(claimTypes ...string) []string {
 	sets := []string{"app A alias " + elb, "app AAAA alias " + elb}
@@ -58,7 +61,7 @@ func TestSwitchingToTheSidecarAndBack(t *testing.T) {
 	t.Parallel()
 	for name, flags := range map[string][]string{
 		"plain":     {"--txt-prefix=_own.", "--txt-wildcard-replacement=any"},
-		"encrypted": {"--txt-encrypt-enabled", "--txt-encrypt-aes-key=0123456789abcdef0123456789abcdef"},
+		"encrypted": encryption,
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachRelease(t, func(t *testing.T, w *world, r release) { switchBothWays(t, w, r, flags) })
@@ -113,6 +116,23 @@ func switchBothWays(t *testing.T, w *world, r release, flags []string) {
 	eventually(t, func(t *assert.CollectT) { assert.GreaterOrEqual(t, len(w.Batches()), 4) })
 	require.Len(t, w.Commits(), len(w.Batches()), "%v", w.Batches())
 	reach(0, 0)
+}
+
+// The in-tree provider deletes an encrypted claim by compressing and encrypting it
+// again. That must give the sidecar's bytes, although another Go version built it.
+func TestTheInTreeProviderRebuildsEncryptedClaims(t *testing.T) {
+	eachRelease(t, func(t *testing.T, w *world, r release) {
+		var wanted []*endpoint.Endpoint
+		for i := range 60 {
+			resource := fmt.Sprintf("resource=ingress/%s/web-%d", strings.Repeat("shop-", i%12)+"prod", i*i*i)
+			wanted = append(wanted, ep(fmt.Sprint("app", i), "A", ip1, resource))
+		}
+		c := r.withSidecar(t, w.sidecar("blue", encryption...), "blue", newSource(t, wanted...), encryption...)
+		eventually(t, func(t *assert.CollectT) { assert.Len(t, w.contents(), 2*len(wanted)) })
+		c.Kill()
+		r.inTree(w, "blue", newSource(t), encryption...).syncs(0)
+		require.Empty(t, w.contents())
+	})
 }
 
 func TestADryRunWritesNothing(t *testing.T) {

@@ -54,7 +54,6 @@ func randomWish(random *rand.Rand) wish {
 // requirePaired demands that, after every batch, each record had blue's claim and each claim its record.
 func (w *world) requirePaired() {
 	w.t.Helper()
-	require.NotEmpty(w.t, w.Commits())
 	for _, batch := range w.Commits() {
 		var claims, needed []string
 		for _, set := range short(batch.After.Sets()) {
@@ -89,6 +88,7 @@ func TestKilledMidApplyAHundredTimes(t *testing.T) {
 	t.Parallel()
 	w, random := newWorld(t), rand.New(rand.NewPCG(1, 1))
 	var want wish
+	landedLate := false
 	for round := range 100 {
 		sidecar := w.sidecar("blue", busy...)
 		// The kill comes with one of the first three batches: before it arrives,
@@ -110,10 +110,13 @@ func TestKilledMidApplyAHundredTimes(t *testing.T) {
 		want = randomWish(random)
 		_, err := drive(t, sidecar, "blue").Sync(t.Context(), want.endpoints...)
 		require.Error(t, err)
+		w.requirePaired()
 		require.EqualError(t, sidecar.Wait(), "signal: killed")
 		stop()
+		landedLate = landedLate || slices.ContainsFunc(w.Commits(), func(b sim.Batch) bool { return b.Late })
+		w.Reset()
 	}
-	require.True(t, slices.ContainsFunc(w.Commits(), func(b sim.Batch) bool { return b.Late }), "no write landed late")
+	require.True(t, landedLate, "no write landed late")
 	w.converges(want, drive(t, w.sidecar("blue", busy...), "blue"))
 	w.requirePaired()
 }
