@@ -125,9 +125,9 @@ func median(times []time.Duration) time.Duration {
 }
 
 // churn returns how far the live heap has grown after each of the given numbers of syncs.
-// Every sync deletes ten of a hundred names, and creates ten that were never seen before.
+// Every sync deletes ten of forty names, and creates ten that were never seen before.
 func churn(t *testing.T, after ...int) []int {
-	const names, replaced = 100, 10
+	const names, replaced = 40, 10
 	return simulate(t, sim.Options{}, func(w *world) (heaps []int) {
 		before := liveHeap()
 		c := w.start(withSidecar, owner, nil)

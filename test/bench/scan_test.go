@@ -33,6 +33,8 @@ var shapes = map[string]func(i int, random *rand.Rand) string{
 		}
 		return strings.Join(labels, ".")
 	},
+	// A long run that lies before the letters under one ordering of escapes, and after them under the other.
+	"ambiguous": func(i int, _ *rand.Rand) string { return fmt.Sprint([]string{"9", `\173`, `\173`, "z"}[i%4], i) },
 	// Names that are the very places at which a scan is split, each with more sets than a short page.
 	"crowded": func(i int, _ *rand.Rand) string {
 		return string("abcdefghijklmnopqrstuvwxyz"[i%26]) + strings.Repeat("a", i/26%3)

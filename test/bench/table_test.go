@@ -39,7 +39,7 @@ func TestTable(t *testing.T) {
 	r.harderRows()
 	r.text("Ten syncs in real processes, by the size of the zone:")
 	r.sizeTable(footprints)
-	r.text("The sidecar's live heap, with 10 of 100 names replaced on every sync:")
+	r.text("The sidecar's live heap, with 10 of 40 names replaced on every sync:")
 	r.churnTable(heaps)
 	r.text(fmt.Sprintf("Measured by `make bench` with %s on %s/%s, %d cores (%s).",
 		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), procText(t, "cpuinfo", "model name")))

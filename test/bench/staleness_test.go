@@ -1,0 +1,45 @@
+package bench
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
+)
+
+// TestPriceOfCaching checks the bounds of docs/performance.md, in syncs of a minute.
+func TestPriceOfCaching(t *testing.T) {
+	t.Parallel()
+	h := hostsFilling(owner, domain, 2)[0]
+	remove := func(w *world) { w.Remove(w.zone, setsOf(owner, []host{h})...) }
+	for name, tc := range map[string]struct {
+		sets, syncs int
+		busy        bool
+		edit        func(*world)
+	}{
+		"removed":                {sets: 10, syncs: 2, edit: remove},
+		"removed in a busy zone": {sets: 1_800, syncs: 3, busy: true, edit: remove}, // 2, and a spacing of one minute
+		"edited in place":        {sets: 10, syncs: 11, edit: func(w *world) { w.Put(w.zone, sim.Set(h.name, "A", 300, "198.51.100.1")) }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, sim.Options{}, func(w *world) any {
+				w.Latency(latency)
+				c := w.running(withSidecar, tc.sets)
+				if tc.busy {
+					w.Put(w.zone, setsOf("green", newHosts("green", 0, 1))...)
+					require.NoError(w.t, c.sync())
+					time.Sleep(interval / 2)
+				}
+				tc.edit(w)
+				for range tc.syncs {
+					c.tick()
+				}
+				stored, _ := w.Get(w.zone, h.name, "A", "")
+				require.Equal(w.t, []string{h.target}, sim.Values(stored))
+				return nil
+			})
+		})
+	}
+}
