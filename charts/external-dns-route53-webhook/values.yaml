@@ -49,8 +49,8 @@ takeOverFrom: []
 # Keep a deleted record this long, released for any sidecar that wants it.
 deleteGrace: 0s
 # From 0 to 255: make every A, AAAA and CNAME with no routing of its own a
-# weighted member. 0 drains this cluster; null leaves records unweighted.
-clusterWeight:
+# weighted member. 0 drains this cluster; "" leaves records unweighted.
+clusterWeight: ""
 # Hold a sync that deletes more than both of these. A percent of 100 turns it off.
 deletionGuard:
   names: 20

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/external-dns/endpoint"
 
@@ -235,4 +237,18 @@ func TestApprovingHeldDeletes(t *testing.T) {
 	require.Len(t, a.Sets(a.zone), 2)
 	require.Contains(t, a.run(exitOK, "status"), "No problems.")
 	require.Contains(t, a.run(exitOK, "explain app.example.org"), "No managed zone")
+}
+
+func TestALongScanShowsItsProgress(t *testing.T) {
+	a := newAccount(t)
+	a.own("b", "one", "two")
+	var out bytes.Buffer
+	progress := &sharedBuffer{}
+	a.ShortPages(4)
+	a.Before(sim.Match{Op: sim.OpListSets, Continues: true}, func() {
+		assert.Eventually(t, func() bool { return progress.String() != "" }, 12*time.Second, 10*time.Millisecond)
+	})
+	require.Equal(t, exitOK, run(t.Context(), []string{"doctor", "--output=json"}, console{&out, progress}))
+	require.Contains(t, progress.String(), "read 4 of 6 record sets")
+	require.True(t, json.Valid(out.Bytes()))
 }

@@ -20,7 +20,7 @@ import (
 )
 
 // gcPercent trades a little time for memory: the heap is mostly a cache that lives for ever.
-const gcPercent = 40
+const gcPercent = 25
 
 type serveCommand struct {
 	config.Serve

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"mime"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -95,17 +96,22 @@ func decodeEndpoints(body io.Reader) ([]*endpoint.Endpoint, error) {
 	return endpoints, expectEnd(decoder)
 }
 
-// encodeEndpoints lets go of each endpoint once it is written.
-func encodeEndpoints(endpoints []*endpoint.Endpoint) []byte {
-	const usualSize = 200
-	out := bytes.NewBuffer(append(make([]byte, 0, usualSize*len(endpoints)+2), '['))
+// encodeEndpoints lets go of each endpoint once it is written. The text comes
+// in pieces, because one buffer would be held beside all the endpoints, and copied as it grew.
+func encodeEndpoints(endpoints []*endpoint.Endpoint) (pieces net.Buffers, size int64) {
+	const pieceSize = 64 << 10
+	out := bytes.NewBufferString("[")
 	encoder := json.NewEncoder(out)
 	for i, ep := range endpoints {
 		if i > 0 {
 			out.WriteByte(',')
 		}
 		_ = encoder.Encode(ep) // strings into a buffer cannot fail
-		endpoints[i] = nil
+		if endpoints[i] = nil; out.Len() >= pieceSize {
+			pieces, size = append(pieces, bytes.Clone(out.Bytes())), size+int64(out.Len())
+			out.Reset()
+		}
 	}
-	return append(out.Bytes(), ']')
+	out.WriteByte(']')
+	return append(pieces, out.Bytes()), size + int64(out.Len())
 }

@@ -108,13 +108,13 @@ func (s *Server) adjust(w http.ResponseWriter, r *http.Request) {
 		s.badBody(w, err)
 		return
 	}
-	body := encodeEndpoints(s.Provider.Adjust(r.Context(), endpoints))
-	if int64(len(body)) > s.MaxBody {
+	body, size := encodeEndpoints(s.Provider.Adjust(r.Context(), endpoints))
+	if size > s.MaxBody {
 		err = errors.New("the adjusted endpoints are over --max-body-size, which would kill the controller; narrow its sources, or raise the limit on both containers")
 	}
 	if !s.failed(w, "adjust", err) {
 		w.Header().Set("Content-Type", MediaType)
-		_, _ = w.Write(body) // the caller has gone
+		_, _ = body.WriteTo(w) // the caller has gone
 	}
 }
 

@@ -2,6 +2,7 @@ package consistency
 
 import (
 	"context"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -109,14 +110,8 @@ func (sc *scanner) start(ctx context.Context, from route53.Cursor, limit string)
 			if err != nil {
 				return err
 			}
-			sc.reuse(page.Sets)
 			sc.mu.Lock()
-			for _, s := range page.Sets {
-				if _, seen := record.Find(sc.found[s.Name], s.Key); !seen {
-					sc.found[s.Name] = append(sc.found[s.Name], s)
-					sc.zone.read.Add(1)
-				}
-			}
+			sc.keep(page.Sets)
 			if page.Next == nil || limit != "" && (page.Next.Name() == limit || record.ListedBefore(limit, page.Next.Name())) {
 				sc.active--
 				sc.mu.Unlock()
@@ -135,15 +130,21 @@ func (sc *scanner) start(ctx context.Context, from route53.Cursor, limit string)
 	})
 }
 
-// reuse swaps each set for the cached one if they are spelled alike, so that a
-// rescan does not hold a second copy of the zone's text.
-func (sc *scanner) reuse(sets []record.Set) {
+// keep adds a page to what was found. A name that is exactly as cached shares the
+// cached sets, so that a rescan does not hold a second copy of the zone.
+func (sc *scanner) keep(page []record.Set) {
 	sc.store.mu.RLock()
 	defer sc.store.mu.RUnlock()
-	for i, s := range sets {
-		if old, ok := record.Find(sc.zone.names[s.Name], s.Key); ok && slices.Equal(old.Values, s.Values) {
-			sets[i].Key, sets[i].Values = old.Key, old.Values
+	for _, s := range page {
+		if _, seen := record.Find(sc.found[s.Name], s.Key); seen {
+			continue
 		}
+		sets := append(sc.found[s.Name], s)
+		if cached := sc.zone.names[s.Name]; len(cached) == len(sets) && reflect.DeepEqual(cached, sets) {
+			sets = slices.Clip(cached)
+		}
+		sc.found[sets[0].Name] = sets
+		sc.zone.read.Add(1)
 	}
 }
 

@@ -113,6 +113,7 @@ func (a *adjuster) adjust(ep *endpoint.Endpoint, r recovery) {
 			a.pairs = append(a.pairs, out)
 		}
 	}
+	a.wanted.share(key.Name, a.previous)
 }
 
 func (a *adjuster) memberID() string {

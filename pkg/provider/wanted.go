@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -34,9 +35,16 @@ func (w *wanted) add(r WantedRecord) {
 	}
 }
 
+// share uses the previous sync's records at a name if they are the same, so that two syncs do not hold them twice.
+func (w *wanted) share(name string, previous *wanted) {
+	if old := previous.names[name]; len(old) > 0 && reflect.DeepEqual(old, w.names[name]) {
+		w.names[old[0].Name] = slices.Clip(old)
+	}
+}
+
 func (w *wanted) remove(key record.Key) {
 	if records, ok := w.names[key.Name]; ok {
-		w.names[key.Name] = slices.DeleteFunc(records, func(r WantedRecord) bool { return r.Key == key })
+		w.names[key.Name] = without(records, func(r WantedRecord) bool { return r.Key == key })
 	}
 }
 

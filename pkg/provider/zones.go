@@ -79,11 +79,19 @@ func (a atlas) copiesAt(name string) []copyOf {
 }
 
 func withKey(copies []copyOf, key record.Key) []copyOf {
-	return slices.DeleteFunc(slices.Clone(copies), func(c copyOf) bool { return c.set.Key != key })
+	return without(copies, func(c copyOf) bool { return c.set.Key != key })
 }
 
 func held(copies []copyOf) []copyOf {
-	return slices.DeleteFunc(slices.Clone(copies), func(c copyOf) bool { return !c.State.Held() })
+	return without(copies, func(c copyOf) bool { return !c.State.Held() })
+}
+
+// without leaves its argument as it is, and copies it only if there is something to drop.
+func without[T any](all []T, drop func(T) bool) []T {
+	if !slices.ContainsFunc(all, drop) {
+		return slices.Clip(all)
+	}
+	return slices.DeleteFunc(slices.Clone(all), drop)
 }
 
 func inZone(copies []copyOf, z *consistency.Zone) (copyOf, bool) {
