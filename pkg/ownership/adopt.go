@@ -36,6 +36,13 @@ func (r *Rules) dropSpare(v View, s record.Set, keep, spare record.Key) Plan {
 		return Plan{}
 	}
 	e.after.setClaims(spare, s)
+	if keep != r.Naming.own(v.Zone().Name, s.Key) { // cname- covers the record only while it is an alias
+		if now, _ := record.Find(v.At(s.Name), s.Key); !now.Same(s) {
+			return Plan{}
+		}
+		e.after.setRecord(s)
+		e.after.upsert[s.Key] = true
+	}
 	return Plan{Changes: e.after.changes()}
 }
 

@@ -18,16 +18,13 @@ func (e *edit) proveOrphan(lock, of record.Key) {
 	e.plan.Absent = append(e.plan.Absent, e.probes(lock, readings)...)
 }
 
-// doubtAliases asks for proof that an alias has no claim which a stale read hid: where
-// it is taken from its holder, and where an AAAA seems to have only its A's claim.
+// doubtAliases asks for proof that a record has no claim which a stale read hid.
 func (e *edit) doubtAliases() *Outcome {
 	for _, s := range e.Records(e.before, e.name) {
-		if s.Alias == nil || !slices.Contains(e.subjects, s.Key) {
+		if !slices.Contains(e.subjects, s.Key) || !e.mayHaveSecondClaim(s) {
 			continue
 		}
-		if locks := e.locks(e.before, s); len(locks) == 0 || s.Type == record.A && e.allOurs(locks...) {
-			continue
-		}
+		s.Alias = &record.Alias{}
 		for _, key := range e.typedKeys(s, "") {
 			if _, seen := record.Find(e.before.At(key.Name), key); !seen && e.after.sets[key] == nil {
 				e.plan.Absent = append(e.plan.Absent, probe(key, s.Routing))
@@ -35,6 +32,18 @@ func (e *edit) doubtAliases() *Outcome {
 		}
 	}
 	return nil
+}
+
+func (e *edit) mayHaveSecondClaim(s record.Set) bool {
+	locks := e.locks(e.before, s)
+	claimed := len(locks) > 0
+	switch {
+	case s.Type == record.A && claimed && e.allOurs(locks...):
+		return false // whoever adds a claim swaps ours
+	case s.Alias != nil:
+		return claimed // an A has two names for its claim, and an AAAA may only seem to share its A's
+	}
+	return s.Type == record.A && e.after.upsert[s.Key] // it may be an alias by now, and an UPSERT would not notice
 }
 
 // probe returns a set of the given key which no real one equals.

@@ -38,8 +38,10 @@ func (e *edit) displace(w Want, q Request) *Outcome {
 			continue
 		}
 		st := e.Judge(e.before, s)
+		// An unowned one that may be adopted has been claimed by now: see anchorFirst.
+		takeable := st.State.IsForeign() && e.MayTake(e.before, s, st, w.TakeOverFrom, q.Now)
 		switch {
-		case st.State != Unstamped && (st.State == Unowned || !e.MayTake(e.before, s, st, w.TakeOverFrom, q.Now)) && st.State != Ours:
+		case !st.State.Held() && !takeable:
 			why := e.Explain(e.before, s, st)
 			if why.Cause != CauseFight {
 				why.Cause = CauseBlocked
@@ -53,14 +55,14 @@ func (e *edit) displace(w Want, q Request) *Outcome {
 		if st.State == Unstamped {
 			e.note(s.Key, Delete, "", "it is replaced")
 		} else {
-			e.tookOver(s.Key, st, q, "it was held by %s, and makes way for "+w.Set.Type)
+			e.tookOver(s.Key, st, q, ", and makes way for "+w.Set.Type)
 		}
 	}
 	return nil
 }
 
-func (e *edit) tookOver(key record.Key, st Standing, q Request, format string) {
-	e.note(key, TakeOver, "", format, st.Holders())
+func (e *edit) tookOver(key record.Key, st Standing, q Request, more string) {
+	e.note(key, TakeOver, "", "it was held by %s%s", st.Holders(), more)
 	if !isReleased(st, q.Now) {
 		e.plan.Outcomes[len(e.plan.Outcomes)-1].From = st.Claim.Holder()
 	}
@@ -138,7 +140,7 @@ func (e *edit) replace(w Want, stored record.Set, q Request) *Outcome {
 		e.adoptAndOverwrite(h, stored, inherited)
 	case Foreign, Conflict:
 		e.hold(h, append(inherited, st.Locks...))
-		e.tookOver(stored.Key, st, q, "it was held by %s")
+		e.tookOver(stored.Key, st, q, "")
 	default:
 		e.hold(h, append(inherited, st.Locks...))
 		e.note(stored.Key, Update, "", "%s", w.Set.Data())
@@ -155,6 +157,7 @@ func (e *edit) replace(w Want, stored record.Set, q Request) *Outcome {
 // the record's type. Only then is an UPSERT fenced against whoever wrote that
 // key last; under a cname- claim alone, the record is matched by a DELETE.
 func (e *edit) takesOwnClaim(h holding, st Standing) bool {
-	own := e.Naming.own(e.before.Zone().Name, h.set.Key)
-	return st.Locks[0].Key == own || !st.Locks[0].InParent && h.claimType == h.set.Type || h.set.Alias == nil && !st.Locks[0].InParent
+	swaps := st.Locks[0].Key == e.Naming.own(e.before.Zone().Name, h.set.Key)
+	creates := h.set.Alias == nil || h.claimType == h.set.Type
+	return swaps || creates && !st.Locks[0].InParent
 }

@@ -94,7 +94,7 @@ func TestOwnerMigration(t *testing.T) {
 		for range 3 {
 			b.sync(ep("one", "A", ip1))
 		}
-		require.Len(t, w.Batches(), 1)
+		require.Len(t, w.Commits(), 1)
 		w.holds("one A 192.0.2.1", "a-one claim(b)", "two A 192.0.2.1", "a-two claim(default)")
 	})
 }

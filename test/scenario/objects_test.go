@@ -6,6 +6,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/external-dns/endpoint"
 
@@ -66,7 +67,7 @@ func TestWhenAnObjectCannotBeRead(t *testing.T) {
 		b.settle(routed("app", elb2))
 		stored, _ := w.Get(private, full("app"), "A", "b")
 		require.Equal(t, elb2+".", *stored.AliasTarget.DNSName)
-		require.Equal(t, []any{int64(5), "hc", false}, []any{*stored.Weight, *stored.HealthCheckId, stored.AliasTarget.EvaluateTargetHealth})
+		require.Equal(t, []any{int64(5), "hc", false}, []any{*stored.Weight, aws.ToString(stored.HealthCheckId), stored.AliasTarget.EvaluateTargetHealth})
 		w.holds()
 
 		for range 2 {
