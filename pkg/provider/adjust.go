@@ -2,7 +2,6 @@ package provider
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,22 +12,9 @@ import (
 	"sigs.k8s.io/external-dns/endpoint"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 )
-
-// Why the aws-* settings of an endpoint are not known.
-var (
-	errNoObject     = errors.New("it names no Kubernetes object")
-	errNoKubernetes = errors.New("the sidecar has no access to Kubernetes; give the pod a service account token, or set --kubeconfig")
-)
-
-// recovery is what Kubernetes said about an endpoint.
-type recovery struct {
-	settings map[string]string
-	err      error
-}
 
 // Adjust returns the endpoints in the form that [Provider.Records] uses, with
 // the settings that the controller stripped put back. It notes what is wanted,
@@ -60,20 +46,6 @@ func (p *Provider) Adjust(ctx context.Context, endpoints []*endpoint.Endpoint) [
 	})
 	p.noteWanted(a.wanted, a.found)
 	return a.out
-}
-
-func (p *Provider) recoverSettings(ctx context.Context, ep *endpoint.Endpoint) recovery {
-	resource := ep.Labels[endpoint.ResourceLabelKey]
-	switch {
-	case slices.ContainsFunc(ep.ProviderSpecific, func(p endpoint.ProviderSpecificProperty) bool { return strings.HasPrefix(p.Name, awsPrefix) }):
-		return recovery{} // this controller strips nothing
-	case resource == "":
-		return recovery{err: errNoObject}
-	case p.opts.Objects == nil:
-		return recovery{err: errNoKubernetes}
-	}
-	settings, err := p.opts.Objects.Settings(ctx, kube.Ref{Resource: resource, DNSName: ep.DNSName, RecordType: ep.RecordType, SetIdentifier: ep.SetIdentifier})
-	return recovery{settings, err}
 }
 
 // adjuster is one call of [Provider.Adjust].
@@ -127,32 +99,6 @@ func (a *adjuster) notice(key record.Key, ep *endpoint.Endpoint, format string, 
 	a.found = append(a.found, Problem{Key: key, Cause: ownership.CauseNotice, Reason: fmt.Sprintf(format, args...), Resource: ep.Labels[endpoint.ResourceLabelKey]})
 }
 
-// aliasTypes returns the types that a CNAME endpoint is written as, and settles its alias setting.
-func (a *adjuster) aliasTypes(key record.Key, ep *endpoint.Endpoint, s settings) []string {
-	choice := strings.ToUpper(s[propAlias])
-	isAlias, err := parseBool(choice)
-	if choice != record.A && choice != record.AAAA && err != nil {
-		if choice != "" {
-			s[propRefused] = badSetting(propAlias, s[propAlias], "true, false, A or AAAA").Error()
-		}
-		if len(ep.Targets) > 0 && !a.opts.PreferCNAME {
-			target, _ := aliasTarget(ep)
-			if isAlias = a.aliases.of(target) != ""; !isAlias && looksLikeLoadBalancer(target) {
-				a.notice(key, ep, "the hosted zone of %s is not known, so it gets a CNAME and not an alias; "+
-					"name the zone with --aws-alias-zone=SUFFIX=ID, or set --aws-prefer-cname", target)
-			}
-		}
-	}
-	switch s[propAlias] = "true"; {
-	case choice == record.A || choice == record.AAAA:
-		return []string{choice}
-	case isAlias:
-		return []string{record.A, record.AAAA}
-	}
-	s[propAlias] = "false"
-	return []string{record.CNAME}
-}
-
 // canonical returns the endpoint for one record.
 func (a *adjuster) canonical(key record.Key, ep *endpoint.Endpoint, s settings, unread error) *endpoint.Endpoint {
 	stored := withKey(a.atlas.copiesAt(key.Name), key)
@@ -196,71 +142,4 @@ func (a *adjuster) canonical(key record.Key, ep *endpoint.Endpoint, s settings, 
 
 func differsOnlyInCase(a, b []string) bool {
 	return !slices.Equal(a, b) && slices.EqualFunc(a, b, strings.EqualFold)
-}
-
-// keepStored fills in, from the stored record, the settings that may have been
-// lost on the way. Nothing stored is dropped just because it did not arrive.
-func (a *adjuster) keepStored(key record.Key, ep *endpoint.Endpoint, s settings, stored []copyOf, unread error) error {
-	lacksRouting := key.ID != "" && len(s.policies()) == 0
-	if unread == nil && !lacksRouting {
-		return nil
-	}
-	if len(stored) == 0 {
-		zones := a.atlas.suitable(key)
-		switch unknown := !a.listed || len(zones) > 0 && !slices.ContainsFunc(zones, func(z *consistency.Zone) bool { return z.Loaded }); {
-		case unknown && (lacksRouting || !errors.Is(unread, errNoObject)):
-			return errors.New("its zone has not been read yet")
-		case lacksRouting && unread != nil:
-			return fmt.Errorf("it has a set identifier, but its routing did not arrive (%w); the annotations webhook-aws-*, such as webhook-aws-weight, always do", unread)
-		}
-		return nil
-	}
-	was := a.describe(stored[0].set, stored[0].zone.Zone().ID)
-	if lacksRouting {
-		describeRouting(stored[0].set.Routing, s)
-	}
-	var keep []string
-	if unread != nil {
-		keep = append(keep, propHealthCheck)
-	}
-	if unread != nil && !errors.Is(unread, errNoObject) {
-		keep = append(keep, propTargetHealth)
-		if alias := stored[0].set.Alias; alias != nil && len(ep.Targets) > 0 && record.Name(alias.Target) == record.Name(slices.Min(ep.Targets)) {
-			keep = append(keep, propTargetZone)
-		}
-		if ours := held(stored); !errors.Is(unread, errNoKubernetes) && len(ours) > 0 &&
-			!slices.ContainsFunc(ours, func(c copyOf) bool { return c.zone != ours[0].zone }) {
-			was[propPin], keep = ours[0].zone.Zone().ID, append(keep, propPin)
-		}
-	}
-	for _, name := range keep {
-		if _, arrived := s[name]; !arrived && was[name] != "" {
-			s[name] = was[name]
-		}
-	}
-	return nil
-}
-
-// dropHopelessAliases takes back the half of an in-zone pair whose target has
-// only the other address family. Route 53 would reject it, and its twin with it.
-func (a *adjuster) dropHopelessAliases() {
-	exists := func(key record.Key) bool {
-		return slices.ContainsFunc(a.atlas.copiesAt(key.Name), func(c copyOf) bool { return c.set.Type == key.Type }) ||
-			slices.ContainsFunc(a.wanted.names[key.Name], func(w WantedRecord) bool { return w.Type == key.Type })
-	}
-	other := map[string]string{record.A: record.AAAA, record.AAAA: record.A}
-	dropped := map[*endpoint.Endpoint]bool{}
-	for again := len(a.pairs) > 0; again; {
-		again = false
-		for _, ep := range a.pairs {
-			key, target := record.Key{Name: ep.DNSName, Type: ep.RecordType, ID: ep.SetIdentifier}, ep.Targets[0]
-			if !dropped[ep] && !exists(record.Key{Name: target, Type: key.Type}) && exists(record.Key{Name: target, Type: other[key.Type]}) {
-				dropped[ep], again = true, true
-				a.wanted.remove(key)
-			}
-		}
-	}
-	if len(dropped) > 0 {
-		a.out = slices.DeleteFunc(a.out, func(ep *endpoint.Endpoint) bool { return dropped[ep] })
-	}
 }

@@ -56,7 +56,11 @@ func (p *Provider) readChanges(changes *plan.Changes) (*request, error) {
 			}
 		}
 		if err != nil {
-			q.invalid = append(q.invalid, ownership.Refusal(key, ownership.CauseInvalid, "%v", err))
+			cause := ownership.CauseInvalid
+			if err.Error() == errZoneUnread.Error() { // it has come back from the controller as text
+				cause = ownership.CauseUnreadable
+			}
+			q.invalid = append(q.invalid, ownership.Refusal(key, cause, "%v", err))
 			continue
 		}
 		w.New, w.Claim = i < len(created), ownership.ClaimFrom(ep.Labels)

@@ -183,7 +183,8 @@ func TestAnUnreadableZoneIsNotTakenForEmpty(t *testing.T) {
 
 				time.Sleep(time.Minute)
 				began := time.Now()
-				b.refused("zone_unreadable", "example.org", ep("app", "A", ip2), ep("new.example.org", "A", ip1))
+				b.refused("zone_unreadable", "example.org", ep("app", "A", ip2), ep("new.example.org", "A", ip1), ep("x.example.org", "A", ip1, "resource=ingress/a/a"))
+				require.Len(t, b.problems(), 1, "one for the zone, and none for its names")
 				require.Less(t, time.Since(began), 2*time.Second, "the bad zone delayed the good one (virtual time)")
 				w.holds("app A 192.0.2.2", "a-app claim(b)")
 				require.Len(t, w.contents(other), 1)
