@@ -22,7 +22,7 @@ func TestRequestsInLargeZone(t *testing.T) {
 		requireWithin(t, idle(t, unplanned, 60), 60*perSync, idleHourTarget)
 	})
 	t.Run("one new name", func(t *testing.T) {
-		requireWithin(t, oneName(t, withSidecar), perSync, oneNameTarget)
+		requireWithin(t, oneName(t, unplanned), perSync, oneNameTarget)
 	})
 	t.Run("clusters that keep changing the count of sets", func(t *testing.T) {
 		f := fleet{clusters: 2, syncs: 30, apart: 21 * time.Second}
