@@ -43,7 +43,8 @@ bench: ## Measure requests, time and memory, and print the tables of docs/perfor
 	@cat bin/bench.md
 
 simulate: ## Run random fault schedules (SEED, RUNS)
-	go test ./test/simulation -count=1 -timeout 0 -run '^TestSimulate$$' -v -args -seed=$(SEED) -runs=$(RUNS)
+	go test -c -o bin/simulation.test ./test/simulation
+	bin/simulation.test -test.run '^TestSimulate$$' -seed=$(SEED) -runs=$(RUNS)
 
 mutate: ## Check that the simulation notices each safety rule's removal
 	test/simulation/mutate.sh

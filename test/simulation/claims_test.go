@@ -1,0 +1,233 @@
+package simulation
+
+// This file is the checker's own reading of docs/claims.md. It must not use the
+// sidecar's packages, or it would share their mistakes.
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
+)
+
+type key struct{ name, kind, id string }
+
+func plainName(name string) string {
+	return strings.ReplaceAll(strings.TrimSuffix(strings.ToLower(name), "."), `\052`, "*")
+}
+
+func keyOf(s sim.RecordSet) key {
+	return key{plainName(*s.Name), string(s.Type), aws.ToString(s.SetIdentifier)}
+}
+
+func brief(name string) string { return strings.TrimSuffix(name, "."+domain) }
+
+func (k key) String() string { return strings.TrimSpace(brief(k.name) + " " + k.kind + " " + k.id) }
+
+func sortedKeys[V any](m map[key]V) []key {
+	return slices.SortedFunc(maps.Keys(m), func(a, b key) int {
+		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.kind, b.kind), cmp.Compare(a.id, b.id))
+	})
+}
+
+func inZone(name, apex string) bool { return name == apex || strings.HasSuffix(name, "."+apex) }
+
+type naming struct{ prefix, suffix, wildcard string }
+
+func (n naming) flags() (flags []string) {
+	for _, f := range [][2]string{{"--txt-prefix=", n.prefix}, {"--txt-suffix=", n.suffix}, {"--txt-wildcard-replacement=", n.wildcard}} {
+		if f[1] != "" {
+			flags = append(flags, f[0]+f[1])
+		}
+	}
+	return flags
+}
+
+// claimName returns the standard name of a claim. With no type, it is the old untyped one.
+func (n naming) claimName(name, kind string) string {
+	const template = "%{record_type}"
+	first, rest, _ := strings.Cut(name, ".")
+	if first == "*" && n.wildcard != "" {
+		first = n.wildcard
+	}
+	if kind = strings.ToLower(kind); kind != "" && !strings.Contains(n.prefix+n.suffix, template) {
+		first = kind + "-" + first
+	}
+	return strings.ReplaceAll(n.prefix+first+n.suffix, template, kind) + "." + rest
+}
+
+// claim is one ownership value, and the TXT set that holds it.
+type claim struct {
+	zone                     string
+	at                       key
+	text                     string
+	owner, cluster, revision string
+	released                 time.Time
+}
+
+func parseClaim(zone string, at key, text string) (claim, bool) {
+	c := claim{zone: zone, at: at, text: text}
+	labels, ok := strings.CutPrefix(strings.Trim(text, `"`), "heritage=external-dns,")
+	for label := range strings.SplitSeq(labels, ",") {
+		switch name, value, _ := strings.Cut(strings.TrimPrefix(label, "external-dns/"), "="); name {
+		case "owner":
+			c.owner = value
+		case "cluster":
+			c.cluster = value
+		case "revision":
+			c.revision = value
+		case "released":
+			c.released, _ = time.Parse(time.RFC3339, value)
+		}
+	}
+	return c, ok
+}
+
+func (c claim) unstamped() bool { return c.cluster == "" || c.cluster == "pending" }
+
+func (c claim) holder() string {
+	if c.unstamped() {
+		return c.owner
+	}
+	return c.owner + "/" + c.cluster
+}
+
+// owns reports whether the claim is in the cluster's name. The in-tree provider knows only owner ids.
+func (s spec) owns(c claim) bool {
+	return c.owner == s.owner && (s.inTree || c.unstamped() || c.cluster == s.id)
+}
+
+// holds reports whether a record with these claims is the cluster's.
+func (s spec) holds(claims []claim) bool { return len(claims) > 0 && every(claims, s.owns) }
+
+func every[T any](items []T, f func(T) bool) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !f(item) })
+}
+
+func holders(claims []claim) string {
+	var names []string
+	for _, c := range claims {
+		names = append(names, c.holder())
+	}
+	slices.Sort(names)
+	return cmp.Or(strings.Join(slices.Compact(names), " and "), "nobody")
+}
+
+// record is a set that serves traffic, less any claims among its values.
+type record struct {
+	data  string // the values, or the alias target
+	ttl   int64
+	route string
+	alias bool
+}
+
+func recordOf(s sim.RecordSet, values []string) record {
+	slices.Sort(values)
+	r := record{data: strings.Join(values, " "), ttl: aws.ToInt64(s.TTL), route: string(s.Region)}
+	if s.AliasTarget != nil {
+		r.data, r.alias = *s.AliasTarget.DNSName, true
+	}
+	if r.data = strings.TrimSuffix(r.data, "."); s.Weight != nil {
+		r.route = fmt.Sprint("weight=", *s.Weight)
+	}
+	return r
+}
+
+// state is one version of a zone.
+type state struct {
+	zone     string
+	since    time.Time
+	snapshot *sim.Snapshot
+	naming   naming
+	records  map[key]record
+	claims   map[key][]claim
+}
+
+func stateOf(zone string, snapshot *sim.Snapshot, n naming) *state {
+	z := &state{zone: zone, since: time.Now(), snapshot: snapshot, naming: n, records: map[key]record{}, claims: map[key][]claim{}}
+	for _, s := range snapshot.Sets() {
+		if s.Type == "SOA" || s.Type == "NS" {
+			continue
+		}
+		k := keyOf(s)
+		values := slices.DeleteFunc(sim.Values(s), func(text string) bool {
+			c, ok := parseClaim(zone, k, text)
+			if ok {
+				z.claims[k] = append(z.claims[k], c)
+			}
+			return ok
+		})
+		if len(values) > 0 || s.AliasTarget != nil {
+			z.records[k] = recordOf(s, values)
+		}
+	}
+	return z
+}
+
+func (z *state) has(c claim) bool { return slices.Contains(z.claims[c.at], c) }
+
+// standard returns the claims under the standard name of the given type.
+func (z *state) standard(k key, kind string) []claim {
+	return z.claims[key{z.naming.claimName(k.name, kind), "TXT", k.id}]
+}
+
+// ownName returns the name of the claim that has the record's own type: the standard one, or the fallback.
+func (z *state) ownName(k key) string {
+	if name := z.naming.claimName(k.name, k.kind); inZone(name, apexOf(z.zone)) {
+		return name
+	}
+	sum := sha256.Sum256([]byte(k.name))
+	return fmt.Sprintf("_claim-%s-%x.%s", strings.ToLower(k.kind), sum[:8], apexOf(z.zone))
+}
+
+// covering returns the claims in the zone that cover a record, the most specific first.
+func (z *state) covering(k key) []claim {
+	r, exists := z.records[k]
+	if !exists {
+		return nil
+	}
+	claims := slices.Clone(z.claims[key{z.ownName(k), "TXT", k.id}])
+	twin := z.records[key{k.name, "A", k.id}]
+	if r.alias && (k.kind == "A" || len(claims) == 0 && twin.alias && twin.data == r.data) {
+		claims = append(claims, z.standard(k, "CNAME")...)
+	}
+	if k.kind != "TXT" && k.kind != "AAAA" {
+		claims = append(claims, z.standard(k, "")...)
+	}
+	return claims
+}
+
+// coveringWith is covering, or for a child zone's apex that has no claim, those in the parent.
+func (z *state) coveringWith(parent *state, k key) []claim {
+	claims := z.covering(k)
+	if r, exists := z.records[k]; exists && len(claims) == 0 && z.zone == child && k.name == childDomain {
+		if claims = slices.Clone(parent.standard(k, k.kind)); r.alias && k.kind == "A" {
+			claims = append(claims, parent.standard(k, "CNAME")...)
+		}
+	}
+	return claims
+}
+
+// isOrphan reports whether a claim covers no record of its own zone.
+func (z *state) isOrphan(c claim) bool {
+	for k := range z.records {
+		if slices.Contains(z.covering(k), c) {
+			return false
+		}
+	}
+	return true
+}
+
+// mayName reports whether a TXT set of this name can hold a claim for a record at the given name.
+func (z *state) mayName(claimName, name string) bool {
+	return claimName == z.naming.claimName(name, "") || slices.ContainsFunc([]string{"A", "AAAA", "CNAME", "MX", "TXT"}, func(kind string) bool {
+		return claimName == z.ownName(key{name: name, kind: kind})
+	})
+}

@@ -1,0 +1,237 @@
+package simulation
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/service/route53"
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/external-dns/endpoint"
+	"sigs.k8s.io/external-dns/plan"
+	"sigs.k8s.io/external-dns/provider"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
+	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
+)
+
+// cluster outlives its processes. The world's lock guards both.
+type cluster struct {
+	spec
+	wishes  map[string]wish
+	running *process
+	starts  int
+	due     chan struct{}
+}
+
+// process is one life of a controller, with its sidecar or in-tree provider.
+type process struct {
+	spec
+	*sim.Client
+	w          *world
+	actor      string
+	controller *harness.Controller
+	sidecar    *sidecar.Sidecar
+	life       context.Context
+	end        context.CancelFunc
+
+	syncs    int
+	asked    []map[string]wish // by sync
+	overran  map[int]bool      // the syncs whose work may have gone on into the next
+	troubles []trouble
+	reads    []read
+	unread   []creation
+
+	drawnAt time.Time
+	drawn   int64
+}
+
+// configs holds parsed flags, since parsing takes longer than a sync.
+var configs sync.Map
+
+// configure parses only the flags that have few combinations, and fills in the names.
+func (w *world) configure(s spec) *config.Serve {
+	flags := spec{weighted: s.weighted, neverCache: s.neverCache, grace: s.grace, adopt: s.adopt}.flags()
+	parsed, ok := configs.Load(strings.Join(flags, " "))
+	if !ok {
+		var err error
+		parsed, err = config.ParseServe(flags...)
+		require.NoError(w.t, err)
+		configs.Store(strings.Join(flags, " "), parsed)
+	}
+	cfg := *parsed.(*config.Serve)
+	cfg.TXTOwnerID, cfg.ClusterID, cfg.TakeOverFrom = s.owner, s.id, strings.Fields(s.takeFrom)
+	cfg.TXTPrefix, cfg.TXTSuffix, cfg.TXTWildcardReplacement = w.naming.prefix, w.naming.suffix, w.naming.wildcard
+	return &cfg
+}
+
+// start returns the cluster's process, a new one if the last has crashed. The caller holds the lock.
+func (w *world) start(c *cluster) *process {
+	if c.running != nil && c.running.life.Err() == nil {
+		return c.running
+	}
+	c.starts++
+	p := &process{spec: c.spec, w: w, actor: c.name + strconv.Itoa(c.starts), asked: []map[string]wish{nil}, overran: map[int]bool{}}
+	p.Client = w.Client(p.actor)
+	p.life, p.end = context.WithCancel(context.Background())
+	c.running, w.processes[p.actor] = p, p
+
+	cfg := harness.ControllerConfig(c.owner)
+	cfg.TXTPrefix, cfg.TXTSuffix, cfg.TXTWildcardReplacement = w.naming.prefix, w.naming.suffix, w.naming.wildcard
+	var behind provider.Provider
+	var err error
+	if c.inTree {
+		behind, err = harness.InTree(p.life, cfg, p)
+		require.NoError(w.t, err)
+	} else {
+		p.sidecar, err = sidecar.New(p.life, w.configure(c.spec), sidecar.World{
+			Connect: func(context.Context, route53.Identity) (route53.API, error) { return p, nil }, Random: p.random, Metrics: unwatched,
+		})
+		require.NoError(w.t, err)
+		if behind = (&webhook{harness.Webhook{Handler: p.sidecar.Webhook()}, p}); c.ticking {
+			p.sidecar.Store.Start()
+		}
+	}
+	p.controller, err = harness.NewController(cfg, behind)
+	require.NoError(w.t, err)
+	return p
+}
+
+// random depends on the time, so that one draw out of order does not shift all the later ones.
+func (p *process) random() float64 {
+	p.w.mu.Lock()
+	defer p.w.mu.Unlock()
+	if now := time.Now(); !now.Equal(p.drawnAt) {
+		p.drawnAt, p.drawn = now, 0
+	}
+	p.drawn++
+	return dice(p.w.seed+uint64(p.drawn)<<40, p.actor, p.drawnAt.UnixNano()).Float64()
+}
+
+func (w *world) crash(p *process) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.kill(p)
+}
+
+// kill crashes a process: what it has sent may still land, but it sends nothing more. The caller holds the lock.
+func (w *world) kill(p *process) {
+	if p != nil && p.life.Err() == nil {
+		w.counts.faults[crash]++
+		p.troubles = append(p.troubles, trouble{"", p.syncs, len(w.sends)})
+		w.say("%s crashes", p.actor)
+		w.stop(p)
+	}
+}
+
+func (w *world) stop(p *process) {
+	if p.end(); p.sidecar != nil {
+		w.tasks.Go(p.sidecar.Store.Close)
+	}
+}
+
+// sync runs the cluster's controller once, and reports whether it planned any change.
+func (w *world) sync(c *cluster) bool {
+	w.mu.Lock()
+	p := w.start(c)
+	p.syncs++
+	p.asked = append(p.asked, maps.Clone(c.wishes))
+	var wanted []*endpoint.Endpoint
+	for _, name := range slices.Sorted(maps.Keys(c.wishes)) {
+		wanted = append(wanted, c.wishes[name].endpoints(p.inTree)...)
+	}
+	w.counts.syncs++
+	w.say("%s syncs", p.actor)
+	w.mu.Unlock()
+
+	changes, err := p.controller.Sync(p.life, wanted...)
+
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err != nil && p.life.Err() == nil {
+		status, ok := errors.AsType[*harness.StatusError](err)
+		p.overran[p.syncs] = ok && status.Status == 503
+		w.say("%s is answered: %.200s", p.actor, err)
+	}
+	return err != nil || len(changes.Create)+len(changes.UpdateNew)+len(changes.Delete) > 0
+}
+
+var errCrashed = errors.New("the process has crashed")
+
+// ChangeResourceRecordSets numbers each batch in its comment, so that the checker knows when and why it was sent.
+func (p *process) ChangeResourceRecordSets(ctx context.Context, in *sdk.ChangeResourceRecordSetsInput, _ ...func(*sdk.Options)) (*sdk.ChangeResourceRecordSetsOutput, error) {
+	if p.life.Err() != nil {
+		return nil, errCrashed
+	}
+	s := p.w.noteSend(p)
+	in.ChangeBatch.Comment = new(strconv.Itoa(s.number))
+	out, err := p.Client.ChangeResourceRecordSets(context.WithoutCancel(ctx), in)
+	p.w.noteAnswer(s, route53.ZoneID(*in.HostedZoneId), err)
+	return out, err
+}
+
+func (p *process) ListResourceRecordSets(ctx context.Context, in *sdk.ListResourceRecordSetsInput, _ ...func(*sdk.Options)) (*sdk.ListResourceRecordSetsOutput, error) {
+	if p.life.Err() != nil {
+		return nil, errCrashed
+	}
+	out, err := p.Client.ListResourceRecordSets(ctx, in)
+	if err == nil {
+		p.w.notePage(p, route53.ZoneID(*in.HostedZoneId), out.ResourceRecordSets)
+	}
+	return out, err
+}
+
+func (p *process) ListHostedZones(ctx context.Context, in *sdk.ListHostedZonesInput, _ ...func(*sdk.Options)) (*sdk.ListHostedZonesOutput, error) {
+	if p.life.Err() != nil {
+		return nil, errCrashed
+	}
+	return p.Client.ListHostedZones(ctx, in)
+}
+
+// webhook stands between a controller and its sidecar, and shows the checker each answer.
+type webhook struct {
+	harness.Webhook
+	p *process
+}
+
+func (h *webhook) Records(ctx context.Context) ([]*endpoint.Endpoint, error) {
+	began := time.Now()
+	out, err := h.Webhook.Records(ctx)
+	if h.p.w.checkAnswer(h.p, began, err); err == nil {
+		h.p.w.checkListing(h.p, began, out)
+	}
+	return out, err
+}
+
+func (h *webhook) AdjustEndpoints(in []*endpoint.Endpoint) ([]*endpoint.Endpoint, error) {
+	began := time.Now()
+	out, err := h.Webhook.AdjustEndpoints(in)
+	h.p.w.checkAnswer(h.p, began, err)
+	return out, err
+}
+
+// ApplyChanges first renames the claims of aliases, if the controller is to be v0.22 or later.
+func (h *webhook) ApplyChanges(ctx context.Context, changes *plan.Changes) error {
+	n := h.p.w.naming
+	for _, ep := range slices.Concat(changes.Create, changes.UpdateOld, changes.UpdateNew, changes.Delete) {
+		of := ep.Labels[endpoint.OwnedRecordLabelKey]
+		if alias, _ := ep.GetBoolProviderSpecificProperty("alias"); h.p.modern && alias && of != "" && ep.DNSName == n.claimName(of, "CNAME") {
+			ep.DNSName = n.claimName(of, "A")
+		}
+	}
+	began := time.Now()
+	err := h.Webhook.ApplyChanges(ctx, changes)
+	h.p.w.checkAnswer(h.p, began, err)
+	return err
+}
+
+// GetDomainFilter saves a request in each sync: no schedule sets a filter.
+func (h *webhook) GetDomainFilter() endpoint.DomainFilterInterface { return &endpoint.DomainFilter{} }

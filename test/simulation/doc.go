@@ -1,0 +1,18 @@
+// Package simulation tries to break the rules of docs/rules.md. Each run puts two
+// to five clusters on one simulated Route 53, on virtual time: the real sidecar or
+// the in-tree provider, behind external-dns's real registry and planner.
+//
+// A seed gives a schedule of wishes, hand edits and restarts, and the faults of
+// every request. A checker that shares no code with the sidecar judges each batch
+// by rules 1 to 3, each answer by rule 5, and the end of the run by rule 4. A
+// failure is shrunk and printed as a transcript.
+//
+//	make simulate SEED=1 RUNS=300
+//	make mutate
+//
+// A few breaches are beyond any batch to prevent. limits_test.go recognises each,
+// the last line counts them apart, and a TestLimit shows how each comes about.
+//
+// Run n has the seed SEED+n. A seed repeats as far as the order of goroutines and
+// of Go's maps allows, so a replay may take several attempts.
+package simulation

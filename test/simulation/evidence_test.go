@@ -1,0 +1,141 @@
+package simulation
+
+import (
+	"slices"
+	"time"
+
+	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
+)
+
+const byHand = "hand"
+
+// evidence is what the checker keeps. All of it comes from the requests that
+// reach Route 53, and none from inside a sidecar.
+type evidence struct {
+	history map[string][]*state // by zone, the oldest first
+	sends   []*send
+	// written holds every claim that a sidecar has written.
+	written map[claim]*send
+	// unfenced holds the claims that were put on a record without changing it, or a claim that it had.
+	unfenced map[claim]*guess
+	// disturbed holds the names, by zone, that have been written to without a fence.
+	disturbed map[[2]string]bool
+	// unfencedRecords holds the records, by zone, whose last writer was a person or the in-tree provider.
+	unfencedRecords map[string]map[key]bool
+	// creators holds the cluster that last wrote each record, by zone and key.
+	creators map[string]map[key]string
+}
+
+func newEvidence() evidence {
+	return evidence{
+		history: map[string][]*state{}, written: map[claim]*send{}, unfenced: map[claim]*guess{}, disturbed: map[[2]string]bool{},
+		unfencedRecords: map[string]map[key]bool{public: {}, private: {}, child: {}},
+		creators:        map[string]map[key]string{public: {}, private: {}, child: {}},
+	}
+}
+
+func (e *evidence) now(zone string) *state { return e.history[zone][len(e.history[zone])-1] }
+
+// send is a batch as it left its process.
+type send struct {
+	*process
+	number, sync int
+	at           time.Time
+	reads        int  // how many the process had made
+	answered     bool // with success
+	created      []creation
+	left         *state // the zone as the batch left it
+}
+
+// wishes returns what the controller had asked for at a name. Work that overran may belong to the sync before.
+func (s *send) wishes(name string) []wish {
+	var out []wish
+	for i := s.sync; i == s.sync || i > 0 && s.overran[i]; i-- {
+		out = append(out, s.asked[i][name])
+	}
+	return out
+}
+
+func (s *send) wants(name string) bool {
+	return slices.ContainsFunc(s.wishes(name), func(w wish) bool { return w.kind != "" })
+}
+
+// trouble is a fault that befell a process: in one zone or, for a crash, in all.
+type trouble struct {
+	zone        string
+	sync, sends int
+}
+
+// troubled reports whether the batch, or a later request of the same sync, met a fault.
+func (s *send) troubled(zone string) bool {
+	return slices.ContainsFunc(s.troubles, func(t trouble) bool {
+		return (t.zone == zone || t.zone == "") && t.sends > s.number && (t.sync == s.sync || t.sync == s.sync+1 && s.overran[s.sync])
+	})
+}
+
+// read is one page, and the version of the zone that it came from.
+type read struct {
+	*state
+	startsScan bool
+}
+
+// seen returns the versions of a zone that the process had been served.
+func (s *send) seen(zone string) []*state {
+	var out []*state
+	for _, r := range s.process.reads[:s.reads] {
+		if r.zone == zone {
+			out = append(out, r.state)
+		}
+	}
+	return out
+}
+
+// creation is a new record that no page has shown its process yet.
+type creation struct {
+	zone string
+	key  key
+	sets []key // the record and its claims
+	at   time.Time
+}
+
+func (w *world) noteSend(p *process) *send {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.sends = append(w.sends, &send{process: p, number: len(w.sends), sync: p.syncs, at: time.Now(), reads: len(p.reads)})
+	return w.sends[len(w.sends)-1]
+}
+
+// noteAnswer starts the watch on what a batch created. A later batch in the zone may change that, or outrank it.
+func (w *world) noteAnswer(s *send, zone string, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if s.unread = slices.DeleteFunc(s.unread, func(c creation) bool { return c.zone == zone }); err == nil {
+		s.answered = true
+		for _, c := range s.created {
+			c.at = time.Now()
+			s.unread = append(s.unread, c)
+		}
+	}
+}
+
+func (w *world) noteRead(p *process, call sim.Call, served *state) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if served == nil {
+		served = w.now(call.ZoneID)
+	}
+	if versions := (&send{process: p, reads: len(p.reads)}).seen(call.ZoneID); call.Continues && versions[len(versions)-1] != served {
+		w.counts.torn++
+	}
+	p.reads = append(p.reads, read{served, isScan(call)})
+}
+
+func isScan(call sim.Call) bool { return plainName(call.StartName) == "" }
+
+func (w *world) notePage(p *process, zone string, page []sim.RecordSet) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	p.unread = slices.DeleteFunc(p.unread, func(c creation) bool {
+		return c.zone == zone && slices.ContainsFunc(page, func(s sim.RecordSet) bool { return slices.Contains(c.sets, keyOf(s)) })
+	})
+}

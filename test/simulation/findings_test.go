@@ -1,0 +1,181 @@
+package simulation
+
+// Each test here is a failure that a random schedule found, reduced to a script.
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
+)
+
+const (
+	lb1 = "lb-1.us-east-1.elb.amazonaws.com"
+	lb2 = "lb-2.us-east-1.elb.amazonaws.com"
+)
+
+func atApp(kind string, value int) wish { return wish{name: app, kind: kind, value: value} }
+
+// The record's write is never confirmed, so it still overlays the view when a person deletes it.
+func TestHealIsNotCheckedAgainstTheOverlay(t *testing.T) {
+	w, _ := story(t, sidecars(spec{name: "a"}), func(w *world) {
+		w.stale(w.now(public), "app")
+		w.asks("a", atApp("A", 1))
+		w.syncs("a")
+		w.setFaults(nil)
+		w.hand(handDropBoth, atApp("A", 1))
+		w.asks("a", atApp("A", 2))
+	})
+	require.Equal(t, []string{"app A 192.0.2.2 of a"}, w.contents(public))
+}
+
+// To the healer, the claim of the record that replaced its own looks like an orphan in the way.
+func TestHealLeavesANeighboursClaimAlone(t *testing.T) {
+	w, _ := story(t, sidecars(spec{name: "a"}, spec{name: "b", takeFrom: "a"}), func(w *world) {
+		w.asks("a", atApp("CNAME", 1))
+		old := w.now(public)
+		w.asks("b", wish{name: app, kind: "CNAME", value: 2, routing: "latency", id: "blue"})
+		w.stale(old, "app")
+		w.asks("a", atApp("CNAME", 3))
+	})
+	require.Equal(t, []string{"app CNAME blue host-2.example.org of b"}, w.contents(public))
+}
+
+// Once the replacement is in one zone, the controller asks for an update, and no longer for a create.
+func TestReplacementFinishesInTheSecondZone(t *testing.T) {
+	s := sidecars(spec{name: "a", grace: 5 * time.Minute})
+	s.zones = []string{private}
+	w, _ := story(t, s, func(w *world) {
+		w.asks("a", wish{name: app, kind: "A", value: 1, routing: "weighted", id: "green", ttl: 300})
+		w.Inject(sim.Match{Op: sim.OpChange, ZoneID: public, Times: 1}, sim.Fault{Err: sim.ErrUnavailable})
+		w.asks("a", wish{name: app, kind: "A", value: 1, routing: "weighted", id: "blue", ttl: 60})
+	})
+	require.Equal(t, []string{"app A blue 192.0.2.1 of a"}, w.contents(public))
+}
+
+// For a while the view pairs a person's record with the claim that the person removed.
+func TestHandEditIsNotRememberedAsOurs(t *testing.T) {
+	w, _ := story(t, sidecars(spec{name: "a"}), func(w *world) {
+		w.asks("a", atApp("A", 1))
+		w.stale(w.now(public), "a-app")
+		w.hand(handReplace, atApp("A", 2))
+		w.syncs("a")
+		w.syncs("a")
+	})
+	require.Equal(t, []string{"app A 192.0.2.2 of nobody"}, w.contents(public))
+}
+
+// Without its own claim, an AAAA alias looks like the half of an old dual-stack pair.
+func TestDeleteFindsTheClaimOfAnAAAAAlias(t *testing.T) {
+	w, _ := story(t, sidecars(spec{name: "a"}), func(w *world) {
+		empty := w.now(public)
+		w.asks("a", atApp("alias", 1))
+		w.do(step{cluster: "a", do: doCrash})
+		w.stale(empty, "aaaa-app")
+		w.asks("a", wish{name: app})
+	})
+	require.Empty(t, w.contents(public))
+}
+
+// After an upgrade the alias has both cname- and a-, and the heir's read shows only the first.
+func TestTakeOverFindsBothClaimsOfAnAlias(t *testing.T) {
+	w, _ := story(t, sidecars(spec{name: "a"}, spec{name: "b", grace: 5 * time.Minute}), func(w *world) {
+		w.asks("b", atApp("alias", 3))
+		old := w.now(public)
+		w.do(step{cluster: "b", do: doUpgrade})
+		w.asks("b", atApp("alias", 1))
+		w.asks("b", wish{name: app})
+		w.stale(old, "a-app")
+		w.asks("a", atApp("alias", 2))
+		w.setFaults(nil)
+		w.syncs("a")
+		w.syncs("a")
+	})
+	require.Equal(t, []string{"app A " + lb2 + " of a", "app AAAA " + lb2 + " of a"}, w.contents(public))
+}
+
+// The unowned record that is to be claimed and then deleted has become a neighbour's alias.
+func TestAnchorIsGivenBack(t *testing.T) {
+	w, _ := story(t, sidecars(spec{name: "a", adopt: "always"}, spec{name: "b"}), func(w *world) {
+		w.hand(handWrite, atApp("A", 1))
+		old := w.now(public)
+		w.hand(handDropRecords, atApp("A", 1))
+		w.asks("b", atApp("alias", 1))
+		w.staleUntilWritten(old)
+		w.asks("a", atApp("CNAME", 2))
+	})
+	require.Equal(t, []string{"app A " + lb1 + " of b", "app AAAA " + lb1 + " of b"}, w.contents(public))
+}
+
+// The rescan brings the news first, so the read that the adoption waits for changes nothing.
+func TestFreshReadCountsWhenARescanOvertakesIt(t *testing.T) {
+	_, r := story(t, sidecars(spec{name: "a", adopt: "matching"}), func(w *world) {
+		w.hand(handWrite, atApp("A", 1))
+		w.syncs("a")
+		w.hand(handWrite, atApp("dual", 2))
+		w.When(sim.Match{Op: sim.OpListSets}, func(call sim.Call) sim.Fault {
+			if isScan(call) {
+				return sim.Fault{Delay: time.Second}
+			}
+			return sim.Fault{Delay: 2 * time.Second}
+		})
+		w.asks("a", atApp("A", 1))
+	})
+	require.Zero(t, r.counts.batches, r.transcript())
+}
+
+// The healed claim still overlays the view when a read shows the person's record.
+func TestHandEditAfterAHealIsNotRememberedAsOurs(t *testing.T) {
+	w, _ := story(t, sidecars(spec{name: "a"}), func(w *world) {
+		w.asks("a", atApp("A", 1))
+		w.syncs("a")
+		w.hand(handDropClaims, atApp("A", 1))
+		w.stale(w.now(public), "a-app")
+		w.syncs("a")
+		w.syncs("a")
+		w.setFaults(nil)
+		w.hand(handReplace, atApp("A", 2))
+		w.rescan("a")
+		w.rescan("a") // the first takes the count for one that lags our write
+		w.syncs("a")
+	})
+	require.Equal(t, []string{"app A 192.0.2.2 of nobody"}, w.contents(public))
+}
+
+// Between the two batches of an adoption, a person turns the alias into a plain A, which cname- does not cover.
+func TestDroppingTheSpareClaimKeepsTheRecordOwned(t *testing.T) {
+	w, _ := story(t, sidecars(spec{name: "a", adopt: "always"}), func(w *world) {
+		w.hand(handWrite, atApp("A", 1))
+		w.Before(sim.Match{Op: sim.OpChange, Skip: 1, Times: 1}, func() { w.hand(handWrite, atApp("A", 2)) })
+		w.asks("a", atApp("alias", 1))
+	})
+	require.Equal(t, []string{"app A " + lb1 + " of a", "app AAAA " + lb1 + " of a"}, w.contents(public))
+}
+
+// The read shows the a- claim as it is, but neither the alias nor the cname- claim that came with it.
+func TestTakeOverOfAnAThatBecameAnAlias(t *testing.T) {
+	w, _ := story(t, sidecars(spec{name: "a", takeFrom: "b"}, spec{name: "b"}), func(w *world) {
+		w.asks("b", atApp("A", 1))
+		old := w.now(public)
+		w.asks("b", atApp("alias", 1))
+		w.stale(old, "app", "cname-app")
+		w.asks("a", atApp("A", 2))
+	})
+	require.Contains(t, w.contents(public), "app A 192.0.2.2 of a")
+	require.NotContains(t, w.contents(public), "orphan cname-app")
+}
+
+// The unowned record has made way for a neighbour's alias, which leaves a- free.
+func TestAdoptionOfAnAThatBecameAnAlias(t *testing.T) {
+	w, _ := story(t, sidecars(spec{name: "a", adopt: "always"}, spec{name: "b"}), func(w *world) {
+		w.hand(handWrite, atApp("A", 1))
+		old := w.now(public)
+		w.hand(handDropRecords, atApp("A", 1))
+		w.asks("b", atApp("alias", 1))
+		w.stale(old)
+		w.asks("a", atApp("A", 2))
+	})
+	require.Equal(t, []string{"app A " + lb1 + " of b", "app AAAA " + lb1 + " of b"}, w.contents(public))
+}

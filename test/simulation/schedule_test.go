@@ -1,0 +1,250 @@
+package simulation
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"sigs.k8s.io/external-dns/endpoint"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
+	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
+)
+
+// The zones, by id. The private one has the name of the public one.
+const (
+	public  = "PUBLIC"
+	private = "PRIVATE"
+	child   = "CHILD"
+
+	domain      = "example.com"
+	childDomain = "sub.example.com"
+	elbZone     = "Z35SXDOTRQ7X7K"
+)
+
+func apexOf(zone string) string {
+	if zone == child {
+		return childDomain
+	}
+	return domain
+}
+
+// schedule is all that happens in a run. It is plain data, so it can be shrunk.
+type schedule struct {
+	seed     uint64
+	readings sim.Readings
+	naming   naming
+	zones    []string // beside the public one
+	clusters []spec
+	legacy   []legacy
+	steps    []step
+	rates    [faultKinds]float64
+}
+
+// spec is how a cluster is set up.
+type spec struct {
+	name, owner, id string
+	inTree          bool
+	modern          bool // its controller names an alias's claim a-, as v0.22 and later do
+	weighted        bool
+	neverCache      bool
+	ticking         bool // it rescans between syncs too, which is slow to simulate
+	grace           time.Duration
+	adopt           string
+	takeFrom        string
+}
+
+func (s spec) flags() []string {
+	flags := []string{"--txt-owner-id=" + s.owner}
+	add := func(on bool, flag string) {
+		if on {
+			flags = append(flags, flag)
+		}
+	}
+	add(s.id != "", "--cluster-id="+s.id)
+	add(s.weighted, "--cluster-weight=10")
+	add(s.neverCache, "--invalidate-on-foreign=zone")
+	add(s.grace > 0, "--delete-grace="+s.grace.String())
+	add(s.adopt != "", "--adopt="+s.adopt)
+	add(s.takeFrom != "", "--take-over-from="+s.takeFrom)
+	return flags
+}
+
+func (s spec) String() string {
+	switch {
+	case s.inTree:
+		return s.name + ": in-tree, then " + strings.Join(s.flags(), " ")
+	case s.modern:
+		return s.name + ": sidecar of v0.22 " + strings.Join(s.flags(), " ")
+	}
+	return s.name + ": sidecar of v0.21 " + strings.Join(s.flags(), " ")
+}
+
+// wish is what a cluster wants at one name. With no kind, it wants nothing there.
+type wish struct {
+	name     string
+	kind     string // A, dual (an A and an AAAA), CNAME, alias (an A and an AAAA), MX or TXT
+	value    int
+	ttl      int64
+	routing  string // weighted or latency
+	id       string
+	takeFrom string
+	pin      string // the one zone to write to
+}
+
+func (w wish) String() string {
+	if w.kind == "" {
+		return "nothing at " + brief(w.name)
+	}
+	text := fmt.Sprintf("%s %s #%d", brief(w.name), w.kind, w.value)
+	for _, extra := range [][2]string{{" ", w.routing}, {" id=", w.id}, {" taken from ", w.takeFrom}, {" pinned to ", w.pin}} {
+		if extra[1] != "" {
+			text += extra[0] + extra[1]
+		}
+	}
+	if w.ttl != 0 {
+		text += fmt.Sprintf(" ttl=%d", w.ttl)
+	}
+	return text
+}
+
+// targets returns the record types of a wish, each with its value.
+func (w wish) targets() [][2]string {
+	n := string(rune('0' + w.value))
+	switch w.kind {
+	case "A":
+		return [][2]string{{"A", "192.0.2." + n}}
+	case "dual":
+		return [][2]string{{"A", "192.0.2." + n}, {"AAAA", "2001:db8::" + n}}
+	case "CNAME":
+		return [][2]string{{"CNAME", "host-" + n + ".example.org"}}
+	case "alias":
+		return [][2]string{{"CNAME", "lb-" + n + ".us-east-1.elb.amazonaws.com"}}
+	case "MX":
+		return [][2]string{{"MX", "10 mail-" + n + ".example.org"}}
+	case "TXT":
+		return [][2]string{{"TXT", `"text-` + n + `"`}}
+	}
+	return nil
+}
+
+// Only one member of a latency group may name a region.
+var regions = map[string]string{"blue": "us-east-1", "green": "eu-west-1"}
+
+// endpoints returns what a source would. Only webhook/* properties reach a webhook.
+func (w wish) endpoints(inTree bool) []*endpoint.Endpoint {
+	aws := "webhook/aws-"
+	if inTree {
+		aws = "aws/"
+	}
+	options := []string{"resource=ingress/shop/web", "id=" + w.id, fmt.Sprint("ttl=", w.ttl)}
+	switch w.routing {
+	case "weighted":
+		options = append(options, aws+"weight=10")
+	case "latency":
+		options = append(options, aws+"region="+regions[w.id])
+	}
+	if w.takeFrom != "" && !inTree {
+		options = append(options, "webhook/take-over-from="+w.takeFrom)
+	}
+	if w.pin != "" && !inTree {
+		options = append(options, aws+"hosted-zone-id="+w.pin)
+	}
+	var out []*endpoint.Endpoint
+	for _, t := range w.targets() {
+		out = append(out, harness.Endpoint(w.name, t[0], t[1], options...))
+	}
+	return out
+}
+
+// sets returns what should be stored for a wish of the given cluster.
+func (w wish) sets(of spec) []sim.RecordSet {
+	if of.weighted && !of.inTree && w.routing == "" && w.kind != "MX" && w.kind != "TXT" {
+		if w.routing, w.id = "weighted", of.owner; of.id != "" {
+			w.id = of.id
+		}
+	}
+	if w.ttl == 0 {
+		w.ttl = 300
+	}
+	var out []sim.RecordSet
+	for _, t := range w.targets() {
+		if w.kind == "alias" {
+			out = append(out, sim.Alias(w.name, "A", t[1], elbZone, true), sim.Alias(w.name, "AAAA", t[1], elbZone, true))
+		} else {
+			out = append(out, sim.Set(w.name, t[0], w.ttl, t[1]))
+		}
+	}
+	for i, s := range out {
+		switch w.routing {
+		case "weighted":
+			out[i] = sim.Weighted(s, w.id, 10)
+		case "latency":
+			out[i] = sim.Latency(s, w.id, regions[w.id])
+		}
+	}
+	return out
+}
+
+// legacy is a record that is there before the run, with claims as an older external-dns wrote them.
+type legacy struct {
+	wish
+	owner          string
+	typed, untyped bool
+	orphan         bool // only the claims are left
+}
+
+type action string
+
+const (
+	doWish    action = "wants"
+	doSync    action = "syncs"
+	doCrash   action = "crashes"
+	doUpgrade action = "is upgraded" // from in-tree to the sidecar, or from v0.21 to v0.22
+
+	handWrite       action = "writes"
+	handReplace     action = "deletes the claims, and writes"
+	handDropRecords action = "deletes the records of"
+	handDropClaims  action = "deletes the claims of"
+	handDropBoth    action = "deletes the records and claims of"
+)
+
+// step is an event in a cluster or, if it has a zone, a hand edit.
+type step struct {
+	at      time.Duration
+	cluster string
+	zone    string
+	do      action
+	wish    wish
+}
+
+// zonesOf returns the zones that a wish belongs in: the nearest public one, and the private one.
+func (s *schedule) zonesOf(w wish) []string {
+	if w.pin != "" {
+		return []string{w.pin}
+	}
+	zones := []string{public}
+	if slices.Contains(s.zones, child) && inZone(w.name, childDomain) {
+		zones[0] = child
+	}
+	if slices.Contains(s.zones, private) {
+		zones = append(zones, private)
+	}
+	return zones
+}
+
+func (s *schedule) String() string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "zones: %v\n", append([]string{public}, s.zones...))
+	if flags := s.naming.flags(); len(flags) > 0 {
+		fmt.Fprintf(&out, "naming: %v\n", flags)
+	}
+	if names := s.readings.Names(); len(names) > 0 {
+		fmt.Fprintf(&out, "readings: %v\n", names)
+	}
+	for _, c := range s.clusters {
+		fmt.Fprintln(&out, c)
+	}
+	return out.String()
+}

@@ -1,0 +1,93 @@
+package simulation
+
+// Each test here shows something that no batch can prevent, and how it ends.
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// A person deletes a's record. b, whose read lacks a's claim, creates an alias under cname-.
+// a's claim covers that too, so a's update, which swaps it, lands on b's record.
+func TestLimitHiddenClaim(t *testing.T) {
+	w, r := story(t, sidecars(spec{name: "a"}, spec{name: "b"}), func(w *world) {
+		empty := w.now(public)
+		w.asks("a", atApp("A", 1))
+		old := w.now(public)
+		w.hand(handDropRecords, atApp("A", 1))
+		w.stale(empty)
+		w.asks("b", atApp("alias", 1))
+		w.stale(old)
+		w.asks("a", atApp("A", 2))
+	})
+	require.Equal(t, map[limit]int{hiddenClaim: 1}, r.counts.limits)
+	require.Contains(t, w.contents(public), "app A 192.0.2.2 of a")
+}
+
+// A person adds an MX under an old untyped claim, which goes with the A record that it was for.
+func TestLimitHiddenRecord(t *testing.T) {
+	s := sidecars(spec{name: "a"})
+	s.legacy = []legacy{{wish: atApp("A", 1), owner: "a", untyped: true}}
+	w, r := story(t, s, func(w *world) {
+		w.stale(w.now(public))
+		w.hand(handWrite, atApp("MX", 1))
+		w.asks("a", wish{name: app})
+	})
+	require.Equal(t, map[limit]int{hiddenRecord: 1}, r.counts.limits)
+	require.Equal(t, []string{"app MX 10 mail-1.example.org of nobody"}, w.contents(public))
+}
+
+// A person removes the claim that a child zone's apex has in the parent, and its old owner's read still shows it.
+func TestLimitClaimInTheParentZone(t *testing.T) {
+	apex := wish{name: childDomain, kind: "A", value: 1}
+	s := sidecars(spec{name: "a"})
+	s.zones, s.legacy = []string{child}, []legacy{{wish: apex, owner: "a", typed: true}}
+	w, r := story(t, s, func(w *world) {
+		w.stale(w.now(public))
+		w.hand(handDropClaims, apex)
+		apex.value = 2
+		w.asks("a", apex)
+	})
+	require.Equal(t, map[limit]int{parentClaim: 1}, r.counts.limits)
+	require.Equal(t, []string{"sub A 192.0.2.2 of a"}, w.contents(child))
+}
+
+// A person edits a record as it is adopted, and the read that should show that lags too.
+func TestLimitClaimNotGivenBack(t *testing.T) {
+	w, r := story(t, sidecars(spec{name: "a", adopt: "matching"}), func(w *world) {
+		w.hand(handWrite, atApp("A", 1))
+		w.stale(w.now(public))
+		w.hand(handWrite, atApp("A", 2))
+		w.asks("a", atApp("A", 1))
+	})
+	require.Equal(t, map[limit]int{keptClaim: 1}, r.counts.limits)
+	require.Equal(t, []string{"app A 192.0.2.1 of a"}, w.contents(public))
+}
+
+// A person replaces a record and removes its claim. A new process reads the claim from before that, and the record from after.
+func TestLimitHealedFromATornRead(t *testing.T) {
+	w, r := story(t, sidecars(spec{name: "a"}), func(w *world) {
+		w.asks("a", atApp("A", 1))
+		w.do(step{cluster: "a", do: doCrash})
+		w.stale(w.now(public), "a-app")
+		w.hand(handReplace, atApp("A", 2))
+		w.syncs("a")
+	})
+	require.Equal(t, map[limit]int{tornHeal: 1}, r.counts.limits)
+	require.Equal(t, []string{"app A 192.0.2.1 of a"}, w.contents(public))
+}
+
+// An in-tree neighbour with a stale read UPSERTs record and claim. The sidecar reports that, and does not fight.
+func TestLimitInTreeNeighbourOverwrites(t *testing.T) {
+	w, r := story(t, sidecars(spec{name: "a", takeFrom: "b"}, spec{name: "b", inTree: true}), func(w *world) {
+		w.asks("b", atApp("A", 1))
+		old := w.now(public)
+		w.asks("a", atApp("A", 2))
+		w.stale(old)
+		w.asks("b", atApp("A", 3))
+	})
+	require.Equal(t, 1, r.counts.inTree[stolen])
+	require.Equal(t, 1, r.counts.reported)
+	require.Equal(t, []string{"app A 192.0.2.3 of b"}, w.contents(public))
+}
