@@ -180,47 +180,6 @@ func (r *run) hasLanded(changes []record.Change) bool {
 	return true
 }
 
-// proveAbsences asks Route 53 whether the sets that plans take to be absent are.
-// No read can promise that, but the rejection of a DELETE that cannot match says
-// which of the two it is. It returns the tasks that may go ahead.
-func (r *run) proveAbsences(ctx context.Context, todo []*work) []*work {
-	const probesPerRequest = 100
-	var open []record.Change
-	proved := map[record.Key]bool{}
-	for _, w := range todo {
-		for _, probe := range w.plan.Absent {
-			if _, seen := proved[probe.Key]; !seen {
-				proved[probe.Key], open = false, append(open, record.Change{Action: record.Delete, Set: probe})
-			}
-		}
-	}
-	rejection := &route53.Rejection{Message: "it would not confirm that the claim's record is gone", Stale: true}
-	for size := probesPerRequest; len(open) > 0; {
-		asked := open[:min(size, len(open))]
-		answer, rejected := errors.AsType[*route53.Rejection](r.zone.client.Change(ctx, r.zone.ID, asked))
-		if !rejected || answer.Denied {
-			break
-		}
-		for _, key := range answer.NotFound {
-			proved[key] = true
-		}
-		left := len(open)
-		if open = slices.DeleteFunc(open, func(c record.Change) bool { return proved[c.Set.Key] }); len(open) == left {
-			if len(asked) == 1 {
-				open = open[1:] // this one exists
-			}
-			size = 1
-		}
-	}
-	return slices.DeleteFunc(todo, func(w *work) bool {
-		unproved := slices.ContainsFunc(w.plan.Absent, func(s record.Set) bool { return !proved[s.Key] })
-		if unproved {
-			r.reconsider(w, rejection)
-		}
-		return unproved
-	})
-}
-
 // excerpt cuts a rejection, which may list a whole batch, down to the part about a name.
 func excerpt(message, name string) string {
 	const limit, lead = 500, 100

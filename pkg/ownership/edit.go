@@ -81,7 +81,7 @@ func (e *edit) remove(s record.Set, had []Lock) {
 
 // finish settles the claims and checks the result. It returns the first reason not to go ahead.
 func (e *edit) finish() *Outcome {
-	steps := []func() *Outcome{e.settleFences, e.addClaims, e.clearTheWay, e.spareBystanders, e.doubtAliases}
+	steps := []func() *Outcome{e.settleFences, e.addClaims, e.clearTheWay, e.spareBystanders, e.doubtClaims}
 	if e.Plain {
 		steps = []func() *Outcome{e.clearTheWay}
 	}
@@ -144,6 +144,10 @@ func (e *edit) settleFences() *Outcome {
 			e.plan.Absent = append(e.plan.Absent, e.probes(f.Key, e.Naming.typedReadings(f.Name))...)
 		case held != nil && (!shared || typed):
 			fates[i] = fate{held.set, []Claim{held.claim}}
+			// An untyped claim may also cover a record that we do not see, unless a CNAME rules that out.
+			if !typed && f.Claims[0].Holder() != held.claim.Holder() && held.set.Type != record.CNAME {
+				e.plan.Absent = append(e.plan.Absent, e.probes(f.Key, []reading{{e.name, untyped}})...)
+			}
 		case shared && (held == nil || sameHolder(f.Claims[0], held.claim) && len(f.Claims) == 1):
 			like, _ := record.Find(e.before.At(f.Name), f.Key)
 			like.Key = f.cause
@@ -213,8 +217,8 @@ func (e *edit) typedKeys(s record.Set, claimType string) []record.Key {
 }
 
 // clearTheWay checks that Route 53 can hold the result. A claim of this name
-// that stands in the way goes if it covers none but our holdings: should it
-// cover a record that we do not see, that record blocks our own in the same batch.
+// that stands in the way goes if it covers none but our holdings, once Route 53
+// has confirmed that it covers no record that we do not see.
 func (e *edit) clearTheWay() *Outcome {
 	for _, h := range e.holdings {
 		keys := []record.Key{h.set.Key}
@@ -250,9 +254,7 @@ func (e *edit) makeRoom(h holding, s, other record.Set) *Outcome {
 		if _, shared := e.futureOf(lock); sameName && !shared {
 			e.plan.Contested = e.plan.Contested || !e.allOurs(lock)
 			e.after.setClaims(other.Key, other)
-			if e.after.sets[h.set.Key] == nil { // we write no record, so none can block us
-				e.proveOrphan(other.Key, h.set.Key)
-			}
+			e.proveOrphan(other.Key, h.set.Key)
 			return nil
 		}
 		return refuse(h.set.Key, CauseBlocked, "the claim %s of %s stands in the way; if it is an orphan, run the prune command", other.Key, claims[0].Holder())

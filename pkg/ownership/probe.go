@@ -18,16 +18,20 @@ func (e *edit) proveOrphan(lock, of record.Key) {
 	e.plan.Absent = append(e.plan.Absent, e.probes(lock, readings)...)
 }
 
-// doubtAliases asks for proof that a record has no claim which a stale read hid.
-func (e *edit) doubtAliases() *Outcome {
+// doubtClaims asks for proof that a record has no claim which a stale read hid.
+func (e *edit) doubtClaims() *Outcome {
 	for _, s := range e.Records(e.before, e.name) {
 		if !slices.Contains(e.subjects, s.Key) || !e.mayHaveSecondClaim(s) {
 			continue
 		}
 		s.Alias = &record.Alias{}
 		for _, key := range e.typedKeys(s, "") {
-			if _, seen := record.Find(e.before.At(key.Name), key); !seen && e.after.sets[key] == nil {
+			_, seen := record.Find(e.before.At(key.Name), key)
+			switch _, edited := e.after.sets[key]; {
+			case !seen && e.after.sets[key] == nil:
 				e.plan.Absent = append(e.plan.Absent, probe(key, s.Routing))
+			case seen && !edited: // it covers the record if that is an alias by now, which only a DELETE rules out
+				e.after.upsert[s.Key] = false
 			}
 		}
 	}
@@ -38,6 +42,8 @@ func (e *edit) mayHaveSecondClaim(s record.Set) bool {
 	locks := e.locks(e.before, s)
 	claimed := len(locks) > 0
 	switch {
+	case claimed && locks[0].Name == e.Naming.Standard(s.Name, untyped):
+		return true // the first write of a sidecar adds the typed claim
 	case s.Type == record.A && claimed && e.allOurs(locks...):
 		return false // whoever adds a claim swaps ours
 	case s.Alias != nil:

@@ -153,11 +153,10 @@ func (e *edit) replace(w Want, stored record.Set, q Request) *Outcome {
 	return nil
 }
 
-// takesOwnClaim reports whether the batch swaps or creates the claim named after
-// the record's type. Only then is an UPSERT fenced against whoever wrote that
-// key last; under a cname- claim alone, the record is matched by a DELETE.
+// takesOwnClaim reports whether the batch swaps the claim named after the record's
+// type or, for a plain record, creates it. Only then is an UPSERT fenced against
+// whoever wrote that key last; otherwise the record is matched by a DELETE.
 func (e *edit) takesOwnClaim(h holding, st Standing) bool {
 	swaps := st.Locks[0].Key == e.Naming.own(e.before.Zone().Name, h.set.Key)
-	creates := h.set.Alias == nil || h.claimType == h.set.Type
-	return swaps || creates && !st.Locks[0].InParent
+	return swaps || h.set.Alias == nil && !st.Locks[0].InParent
 }

@@ -127,7 +127,7 @@ func (a *adjuster) canonical(key record.Key, ep *endpoint.Endpoint, s settings, 
 	if w.pin != "" && (len(zones) == 0 || !slices.Equal(zones, a.atlas.suitable(key))) {
 		props[propPin] = w.pin
 	}
-	if len(w.TakeOverFrom) > 0 && len(ours) < max(len(zones), 1) {
+	if len(w.TakeOverFrom) > 0 && (len(ours) == 0 || lacksAny(ours, zones)) {
 		props[propTakeOverFrom] = strings.Join(w.TakeOverFrom, ",")
 	}
 	if len(ours) > 0 && differsOnlyInCase(ours[0].set.CanonicalValues(), w.Set.Values) {

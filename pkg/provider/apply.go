@@ -92,6 +92,9 @@ func (t *tally) add(result consistency.Result) {
 		case o.Action == ownership.Refuse:
 			t.refusals = append(t.refusals, o)
 			t.opts.Metrics.Refusals.WithLabelValues(string(o.Cause)).Inc()
+			if o.Cause == ownership.CauseForeign {
+				t.memory.forget(located{result.Zone.ID, o.Key})
+			}
 		}
 		// An unreadable zone is one problem, not one for each of its names.
 		if o.Cause != "" && o.Cause != ownership.CauseUnreadable {

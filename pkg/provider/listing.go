@@ -169,10 +169,7 @@ func (b *lister) showOurs(ours []copyOf) *endpoint.Endpoint {
 		a, z := toEndpoint(first.set, nil, nil), toEndpoint(c.set, nil, nil)
 		return a.RecordTTL != z.RecordTTL || !slices.Equal(a.Targets, z.Targets) || !maps.Equal(props, b.describe(c.set, c.zone.Zone().ID))
 	}
-	missing := slices.ContainsFunc(b.atlas.suitable(first.set.Key), func(z *consistency.Zone) bool {
-		_, ok := inZone(ours, z)
-		return !ok
-	})
+	missing := lacksAny(ours, b.atlas.suitable(first.set.Key))
 	if slices.ContainsFunc(ours, func(c copyOf) bool { return !c.isDeletable() }) || slices.ContainsFunc(ours[1:], differs) || missing && len(ours) > 1 {
 		props[propMark] = "true"
 	}

@@ -101,7 +101,8 @@ func (m *memory) see(rules *ownership.Rules, c copyOf) {
 			m.alarm(where, c, "was written by someone else")
 		}
 		// A record that changes under one claim was edited by someone else, who may have removed the claim as well.
-		if seen.record == 0 || claim != seen.last && !seen.written {
+		// Under a claim that we wrote, only the record that we wrote is ours.
+		if (seen.record == 0 || claim != seen.last && !seen.written) && !m.revisions.Contains(c.Claim.Revision) {
 			seen.record = c.set.Fingerprint()
 		}
 		m.ours.Add(id, sighting{record: seen.record, first: seen.first, last: claim})

@@ -102,6 +102,14 @@ func inZone(copies []copyOf, z *consistency.Zone) (copyOf, bool) {
 	return copies[i], true
 }
 
+// lacksAny reports whether one of the zones has none of the copies.
+func lacksAny(copies []copyOf, zones []*consistency.Zone) bool {
+	return slices.ContainsFunc(zones, func(z *consistency.Zone) bool {
+		_, ok := inZone(copies, z)
+		return !ok
+	})
+}
+
 // targets returns the zones to write a record to: the one that it is pinned to,
 // or else those that suit it and any other in which we already hold it.
 func (a atlas) targets(key record.Key, pin string, ours []copyOf) []*consistency.Zone {

@@ -42,6 +42,13 @@ func TestValuesCannotSmuggleText(t *testing.T) {
 	}
 }
 
+func TestAHexFieldIsChecked(t *testing.T) {
+	for _, value := range []string{"1 1", "1 1 xyz"} {
+		_, err := record.ParseValue("SSHFP", value)
+		require.ErrorContains(t, err, "missing or malformed")
+	}
+}
+
 func TestAnUpsertCountsDouble(t *testing.T) {
 	set := record.Set{Values: []string{"abc", "de"}}
 	require.Equal(t, record.Size{Changes: 2, Values: 6, Bytes: 15}, record.SizeOf([]record.Change{{Action: record.Upsert, Set: set}, {Action: record.Delete, Set: set}}))

@@ -108,7 +108,12 @@ func parseFields(recordType, value string) (string, error) {
 	case *dns.CAA:
 		r.Tag = strings.ToLower(r.Tag)
 	}
-	return strings.TrimPrefix(rr.String(), rr.Header().String()), err
+	// The parser lets a last field be missing, and does not look inside a hex one.
+	text := strings.TrimPrefix(rr.String(), rr.Header().String())
+	if _, packErr := dns.PackRR(rr, make([]byte, dns.Len(rr)+1), 0, nil, false); packErr != nil || text != strings.TrimSpace(text) {
+		return "", errors.New("a field is missing or malformed")
+	}
+	return text, err
 }
 
 func absolute(host string) (string, error) {

@@ -50,7 +50,7 @@ func TestEveryOldFormatIsUpdatedAndRemoved(t *testing.T) {
 				w.Reset()
 				b.restart()
 				b.settle(c.wanted)
-				require.Len(t, w.Batches(), 1)
+				require.Len(t, w.Commits(), 1)
 				require.Empty(t, b.problems())
 				require.Zero(t, b.metric("wanted_records", "absent"))
 				b.settle()
@@ -165,5 +165,21 @@ func TestASharedClaimStaysWithWhatItStillCovers(t *testing.T) {
 		w.put(set("app", "A", ip1))
 		w.sidecar("c", "--take-over-from=b").settle(ep("app", "A", ip2))
 		w.holds("app A 192.0.2.2", "a-app claim(c)", "app MX 10 mail.org", "mx-app claim(b)")
+	})
+}
+
+func TestAProofThatIAMForbidsDelaysNoOtherName(t *testing.T) {
+	story(t, func(_ *testing.T, w *world) {
+		w.put(set("old", "A", ip1), claim("old", "a"), set("plain", "A", ip1), claim("a-plain", "a"))
+		w.When(sim.Match{Op: sim.OpChange}, func(call sim.Call) (fault sim.Fault) {
+			for _, c := range call.Changes {
+				if c.ResourceRecordSet.Type == "MX" {
+					fault.Err = sim.ErrAccessDenied
+				}
+			}
+			return fault
+		})
+		w.sidecar("b", "--take-over-from=a").refused("rejected", "IAM policy", ep("old", "A", ip2), ep("plain", "A", ip2))
+		w.holds("old A 192.0.2.1", "old claim(a)", "plain A 192.0.2.2", "a-plain claim(b)")
 	})
 }
