@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/route53/types"
+
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -67,6 +69,10 @@ func (w *world) checkBatch(b sim.Batch) {
 	w.say("%s", b)
 	if b.Err != nil {
 		w.counts.rejected++
+		if number, err := strconv.Atoi(b.Comment); err == nil && every(b.Changes, func(c types.Change) bool { return c.Action == "DELETE" }) {
+			s := w.sends[number]
+			s.met, s.probed[b.ZoneID] = w.now(b.ZoneID), s
+		}
 		return
 	}
 	v := verdict{world: w, before: w.now(b.ZoneID), after: stateOf(b.ZoneID, b.After, w.naming), parent: w.now(public), deleted: map[key]bool{}, put: map[key]bool{}}
@@ -125,11 +131,7 @@ func (v verdict) judgeRecord(k key) {
 	}
 	switch {
 	case !existed:
-		c := creation{zone: v.after.zone, key: k, sets: []key{k}}
-		for _, claim := range has {
-			c.sets = append(c.sets, claim.at)
-		}
-		v.created = append(v.created, c)
+		v.created = append(v.created, creation{zone: v.after.zone, key: k})
 	case written:
 		v.judgeChange(k, had)
 	case !slices.Equal(had, has):
@@ -181,6 +183,7 @@ func (v verdict) judgeTaking(k key, had []claim) {
 		v.blame(v.process, stolen, "%s was held by %s", k, holders(had))
 	case len(had) > 0:
 		v.counts.takeOvers++
+		v.took = append(v.took, k.name)
 	}
 }
 
@@ -209,6 +212,8 @@ func (v verdict) judgeNewHolder(k key, had, has []claim) {
 	case holders(had) == holders(has) || v.holds(had) && v.holds(has):
 	case !v.inTree && v.couldNotSee(k, gone):
 		v.excuse(hiddenRecord, "%s went from %s to %s", k, holders(had), holders(has))
+	case !v.inTree && k.kind == "AAAA" && len(gone) > 0 && every(gone, v.after.has) && v.couldNotKnow(key{k.name, "A", k.id}, gone):
+		v.excuse(hiddenClaim, "%s shared the claim at %s with its A", k, gone[0].at)
 	case len(has) == 0:
 		v.blame(v.process, stripped, "%s was held by %s", k, holders(had))
 	case !v.inTree && !swapped && every(come, v.owns):
@@ -243,6 +248,8 @@ func (v verdict) judgeNewClaim(c claim) {
 	case v.touchesRecordOf(c):
 		v.blame(v.process, leftBehind, "%s covers nothing", c.at)
 	case v.deleted[c.at]: // it was an orphan before, because a person deleted its record
+	case v.joinsAnOldClaim(c):
+		v.excuse(spareOrphan, "%s covers nothing", c.at)
 	default:
 		v.unfenced[c] = &guess{send: v.send, offence: leftBehind, detail: c.at.String() + " covers nothing"}
 	}

@@ -48,7 +48,9 @@ type process struct {
 	overran  map[int]bool      // the syncs whose work may have gone on into the next
 	troubles []trouble
 	reads    []read
+	probed   map[string]*send // by zone, its last batch of deletes that was rejected
 	unread   []creation
+	took     []string // the names that it has taken from others
 
 	drawnAt time.Time
 	drawn   int64
@@ -79,7 +81,7 @@ func (w *world) start(c *cluster) *process {
 		return c.running
 	}
 	c.starts++
-	p := &process{spec: c.spec, w: w, actor: c.name + strconv.Itoa(c.starts), asked: []map[string]wish{nil}, overran: map[int]bool{}}
+	p := &process{spec: c.spec, w: w, actor: c.name + strconv.Itoa(c.starts), asked: []map[string]wish{nil}, overran: map[int]bool{}, probed: map[string]*send{}}
 	p.Client = w.Client(p.actor)
 	p.life, p.end = context.WithCancel(context.Background())
 	c.running, w.processes[p.actor] = p, p

@@ -41,9 +41,9 @@ type send struct {
 	*process
 	number, sync int
 	at           time.Time
-	reads        int  // how many the process had made
-	answered     bool // with success
+	reads        int // how many the process had made
 	created      []creation
+	met          *state // the zone as a rejected batch found it
 	left         *state // the zone as the batch left it
 }
 
@@ -90,11 +90,10 @@ func (s *send) seen(zone string) []*state {
 	return out
 }
 
-// creation is a new record that no page has shown its process yet.
+// creation is a new record of which no page has shown its process anything yet: neither it, nor a claim for its name.
 type creation struct {
 	zone string
 	key  key
-	sets []key // the record and its claims
 	at   time.Time
 }
 
@@ -110,7 +109,6 @@ func (w *world) noteAnswer(s *send, zone string, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if s.unread = slices.DeleteFunc(s.unread, func(c creation) bool { return c.zone == zone }); err == nil {
-		s.answered = true
 		for _, c := range s.created {
 			c.at = time.Now()
 			s.unread = append(s.unread, c)
@@ -136,6 +134,8 @@ func (w *world) notePage(p *process, zone string, page []sim.RecordSet) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	p.unread = slices.DeleteFunc(p.unread, func(c creation) bool {
-		return c.zone == zone && slices.ContainsFunc(page, func(s sim.RecordSet) bool { return slices.Contains(c.sets, keyOf(s)) })
+		return c.zone == zone && slices.ContainsFunc(page, func(s sim.RecordSet) bool {
+			return keyOf(s) == c.key || s.Type == "TXT" && keyOf(s).id == c.key.id && w.now(zone).mayName(keyOf(s).name, c.key.name)
+		})
 	})
 }

@@ -154,17 +154,19 @@ func TestDroppingTheSpareClaimKeepsTheRecordOwned(t *testing.T) {
 	require.Equal(t, []string{"app A " + lb1 + " of a", "app AAAA " + lb1 + " of a"}, w.contents(public))
 }
 
-// The read shows the a- claim as it is, but neither the alias nor the cname- claim that came with it.
+// The read shows the a- claim as it is, but not the alias, and perhaps not the cname- claim that came with it.
 func TestTakeOverOfAnAThatBecameAnAlias(t *testing.T) {
-	w, _ := story(t, sidecars(spec{name: "a", takeFrom: "b"}, spec{name: "b"}), func(w *world) {
-		w.asks("b", atApp("A", 1))
-		old := w.now(public)
-		w.asks("b", atApp("alias", 1))
-		w.stale(old, "app", "cname-app")
-		w.asks("a", atApp("A", 2))
-	})
-	require.Contains(t, w.contents(public), "app A 192.0.2.2 of a")
-	require.NotContains(t, w.contents(public), "orphan cname-app")
+	for _, hidden := range [][]string{{"app", "cname-app"}, {"app"}} {
+		w, _ := story(t, sidecars(spec{name: "a", takeFrom: "b"}, spec{name: "b"}), func(w *world) {
+			w.asks("b", atApp("A", 1))
+			old := w.now(public)
+			w.asks("b", atApp("alias", 1))
+			w.stale(old, hidden...)
+			w.asks("a", atApp("A", 2))
+		})
+		require.Contains(t, w.contents(public), "app A 192.0.2.2 of a")
+		require.NotContains(t, w.contents(public), "orphan cname-app")
+	}
 }
 
 // The unowned record has made way for a neighbour's alias, which leaves a- free.
@@ -178,4 +180,97 @@ func TestAdoptionOfAnAThatBecameAnAlias(t *testing.T) {
 		w.asks("a", atApp("A", 2))
 	})
 	require.Equal(t, []string{"app A " + lb1 + " of b", "app AAAA " + lb1 + " of b"}, w.contents(public))
+}
+
+// The release added a typed claim, which the heir's read does not show.
+func TestDeleteFindsTheTypedClaimBesideAnUntypedOne(t *testing.T) {
+	s := sidecars(spec{name: "a"}, spec{name: "b", grace: 5 * time.Minute})
+	s.naming, s.legacy = naming{prefix: "txt-"}, []legacy{{wish: atApp("A", 1), owner: "b", untyped: true}}
+	w, _ := story(t, s, func(w *world) {
+		old := w.now(public)
+		w.syncs("b")
+		w.stale(old, "txt-a-app")
+		w.asks("a", atApp("CNAME", 2))
+		w.setFaults(nil)
+		w.syncs("a")
+	})
+	require.Equal(t, []string{"app CNAME host-2.example.org of a"}, w.contents(public))
+}
+
+// Creating an MX proves nothing about the A record that the same untyped claim covers.
+func TestUntypedClaimIsNotTakenFromAHiddenRecord(t *testing.T) {
+	s := sidecars(spec{name: "a"}, spec{name: "b"})
+	s.naming, s.legacy = naming{prefix: "txt-"}, []legacy{{wish: atApp("A", 1), owner: "b", untyped: true, orphan: true}}
+	w, _ := story(t, s, func(w *world) {
+		old := w.now(public)
+		w.asks("b", atApp("A", 1))
+		w.stale(old, "app")
+		w.asks("a", atApp("MX", 2))
+	})
+	require.Equal(t, []string{"app A 192.0.2.1 of b"}, w.contents(public))
+}
+
+// Our one copy is not in the one zone that the record is now pinned to.
+func TestTakeOverFollowsThePin(t *testing.T) {
+	s := sidecars(spec{name: "a"}, spec{name: "b"})
+	s.zones = []string{private}
+	w, _ := story(t, s, func(w *world) {
+		w.syncs("a")
+		w.asks("b", wish{name: app, kind: "A", value: 2, pin: private})
+		w.asks("a", wish{name: app, kind: "A", value: 1, pin: public})
+		w.asks("a", wish{name: app, kind: "A", value: 1, pin: private, takeFrom: "b"})
+	})
+	require.Equal(t, []string{"app A 192.0.2.1 of a"}, w.contents(private))
+}
+
+// A person has made plain records of an old alias pair, so its cname- claim covers them no longer.
+func TestAliasUnderACnameClaimIsMatched(t *testing.T) {
+	s := sidecars(spec{name: "a", modern: true})
+	s.legacy = []legacy{{wish: atApp("alias", 1), owner: "a", typed: true}}
+	w, _ := story(t, s, func(w *world) {
+		w.stale(w.now(public))
+		w.hand(handWrite, atApp("dual", 2))
+		w.asks("a", atApp("alias", 2))
+	})
+	require.Subset(t, w.contents(public), []string{"app A 192.0.2.2 of nobody", "app AAAA 2001:db8::2 of nobody"})
+}
+
+// The claim in the way is routed by latency, and the record that it covers by weight, so that does not block ours.
+func TestClaimInTheWayIsProvedAnOrphan(t *testing.T) {
+	s := sidecars(spec{name: "a"})
+	s.legacy = []legacy{{wish: wish{name: app, kind: "A", value: 1, routing: "latency", id: "green"}, owner: "b", typed: true, orphan: true}}
+	w, _ := story(t, s, func(w *world) {
+		w.stale(w.now(public))
+		w.hand(handWrite, wish{name: app, kind: "A", value: 1, routing: "weighted", id: "green"})
+		w.asks("a", wish{name: app, kind: "A", value: 2, routing: "weighted", id: "blue"})
+	})
+	require.Equal(t, []string{"app A green 192.0.2.1 of b"}, w.contents(public))
+}
+
+// Our cname- claim still overlays the view, and so seems to cover the alias that a person has put in the CNAME's place.
+func TestOverlaidClaimVouchesForNoOtherRecord(t *testing.T) {
+	w, _ := story(t, sidecars(spec{name: "a"}), func(w *world) {
+		w.stale(w.now(public))
+		w.asks("a", atApp("CNAME", 1))
+		w.setFaults(nil)
+		w.hand(handDropBoth, atApp("CNAME", 1))
+		w.hand(handWrite, atApp("alias", 1))
+		w.syncs("a")
+	})
+	require.Equal(t, []string{"app A " + lb1 + " of nobody", "app AAAA " + lb1 + " of nobody"}, w.contents(public))
+}
+
+// A new process pairs its old claim with a neighbour's record. Its update is refused, and then the neighbour's claim goes.
+func TestRefusalEndsASighting(t *testing.T) {
+	w, _ := story(t, sidecars(spec{name: "a"}, spec{name: "b", takeFrom: "a"}), func(w *world) {
+		w.asks("a", atApp("A", 1))
+		old := w.now(public)
+		w.asks("b", atApp("A", 2))
+		w.do(step{cluster: "a", do: doCrash})
+		w.stale(old, "a-app")
+		w.Before(sim.Match{Op: sim.OpChange, Times: 1}, func() { w.setFaults(nil) })
+		w.syncs("a")
+		w.hand(handDropClaims, atApp("A", 2))
+	})
+	require.Equal(t, []string{"app A 192.0.2.2 of b"}, w.contents(public))
 }

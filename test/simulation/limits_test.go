@@ -12,12 +12,14 @@ type limit string
 const (
 	// hiddenClaim: a batch can demand that a set is as it was read, but not that one stays absent.
 	hiddenClaim limit = "hidden claim"
-	// hiddenRecord: nor can it demand that a claim which it swaps covers no record that someone added without a fence.
+	// hiddenRecord: nor can it demand that a claim which it swaps covers just the records that were read, if someone writes without a fence.
 	hiddenRecord limit = "hidden record"
 	// parentClaim: a batch cannot span zones, so the claim of a child zone's apex in the parent fences nothing.
 	parentClaim limit = "claim in the parent zone"
 	// tornHeal: a process that first meets its claim in a torn read may pair it with a later record, and heal that.
 	tornHeal limit = "healed from a torn read"
+	// spareOrphan: a batch that changes only claims cannot demand that their records exist.
+	spareOrphan limit = "spare orphan claim"
 	// keptClaim: healing and adopting are checked after the fact, and a fault can spoil the check.
 	keptClaim limit = "claim not given back"
 )
@@ -49,12 +51,15 @@ func (w *world) isDisturbed(z *state, name string) bool {
 }
 
 // couldNotSee reports whether a record, which the batch left alone, was hidden from it. All of this must hold:
-//   - it lay under a claim that can cover several records, and the batch swapped or deleted that claim as it had read it;
+//   - the batch swapped or deleted its claim as it had read it;
+//   - that claim can cover several records, or the record was absent when the sender's probe was answered;
 //   - a person wrote it, or an in-tree neighbour;
 //   - the process has lately been served a version of the zone without the record as it is.
 func (v verdict) couldNotSee(k key, gone []claim) bool {
+	probe := v.probed[v.before.zone]
+	cameAfterProbe := probe != nil && probe.sync == v.send.sync && probe.met.records[k] == record{}
 	return len(gone) > 0 && v.unfencedRecords[v.before.zone][k] && every(gone, func(c claim) bool {
-		return c.at.name != v.before.ownName(k) && v.deleted[c.at] && slices.ContainsFunc(v.lately(c.zone), func(z *state) bool {
+		return (c.at.name != v.before.ownName(k) || cameAfterProbe) && v.deleted[c.at] && slices.ContainsFunc(v.lately(c.zone), func(z *state) bool {
 			return z.records[k] != v.before.records[k]
 		})
 	})
@@ -111,6 +116,8 @@ func (v verdict) noteGuess(k key, had, come []claim) {
 	case len(had) > 0:
 		g.offence, g.detail = stolen, fmt.Sprintf("%s was held by %s", k, holders(had))
 	case v.mayClaim(v.send, v.after, k):
+	case v.lostItsCover(k):
+		v.excuse(hiddenRecord, "%s was an alias under a cname- claim when it was read", k)
 	case v.sawTorn(k):
 		v.excuse(tornHeal, "%s never had our claim as it is now", k)
 	default:
@@ -145,15 +152,43 @@ func (w *world) mayClaim(s *send, z *state, k key) bool {
 	})
 }
 
+// lostItsCover reports whether a record that the batch leaves alone has just lost its cname- claim. All of this must hold:
+//   - a person or an in-tree neighbour wrote the A record at its name, whose being an alias decides what cname- covers;
+//   - the process has lately been served a version in which that claim covered it;
+//   - the batch swaps the claim as it was there.
+func (v verdict) lostItsCover(k key) bool {
+	return v.unfencedRecords[v.after.zone][key{k.name, "A", k.id}] && slices.ContainsFunc(v.lately(v.after.zone), func(z *state) bool {
+		return slices.ContainsFunc(z.covering(k), func(c claim) bool {
+			return c.at.name == z.naming.claimName(k.name, "CNAME") && v.before.has(c) && v.deleted[c.at]
+		})
+	})
+}
+
+// joinsAnOldClaim reports whether an orphan was meant as the typed claim of a record that had only an older one. All of this must hold:
+//   - the process has lately been served a record whose typed claim has this name;
+//   - the batch does not write that record, and swaps its untyped or its cname- claim.
+func (v verdict) joinsAnOldClaim(c claim) bool {
+	return slices.ContainsFunc(v.lately(c.zone), func(z *state) bool {
+		for k, r := range z.records {
+			cname, untyped := key{z.naming.claimName(k.name, "CNAME"), "TXT", k.id}, key{z.naming.claimName(k.name, ""), "TXT", k.id}
+			typed := c.at == key{z.ownName(k), "TXT", k.id} || r.alias && c.at == cname
+			if typed && !v.put[k] && (v.deleted[untyped] && v.put[untyped] || r.alias && v.deleted[cname] && v.put[cname]) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
 // sawTorn reports whether a wanted record may have looked ours. All of this must hold:
 //   - the process has been served the record as it is;
 //   - in another version it was served a claim of ours for it;
-//   - it could not know which record that claim was written for: it did not write the claim, got no answer, or only adopted.
+//   - it could not know which record that claim was written for: another process wrote it.
 func (v verdict) sawTorn(k key) bool {
 	seen := v.seen(v.after.zone)
 	unvouched := func(c claim) bool {
 		s := v.written[c]
-		return s == nil || s.process != v.process || !s.answered || v.adopt != "" && v.unfenced[c] != nil
+		return s == nil || s.process != v.process
 	}
 	return v.wants(k.name) && slices.ContainsFunc(seen, func(z *state) bool { return z.records[k] == v.after.records[k] }) &&
 		slices.ContainsFunc(v.lately(v.after.zone), func(z *state) bool { return v.holds(z.covering(k)) && unvouched(z.covering(k)[0]) })

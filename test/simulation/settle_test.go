@@ -153,7 +153,10 @@ func (w *world) checkReported(c *cluster, zone string, k key, what string) {
 	problems := slices.DeleteFunc(c.running.sidecar.Provider.Dump(provider.DumpFilter{Summary: true}).Problems, func(p provider.Problem) bool {
 		return plainName(p.Name) != k.name || !slices.Contains([]string{"foreign", "unowned", "conflict", "blocked", "fight", "policy"}, string(p.Cause))
 	})
-	fight := slices.ContainsFunc(problems, func(p provider.Problem) bool { return p.Cause == "fight" })
+	// A name that was taken once, and is another's again in whole or in part, is not taken twice.
+	fight := slices.ContainsFunc(problems, func(p provider.Problem) bool {
+		return p.Cause == "fight" || p.Cause == "conflict" && slices.Contains(c.running.took, k.name)
+	})
 	switch {
 	case len(problems) == 0:
 		w.blame(c.running, unreported, "%s in %s %s", k, zone, what)
@@ -169,7 +172,7 @@ func (w *world) hasObstacle(c *cluster, k key, fight bool) bool {
 	wish := c.wishes[k.name]
 	for zone := range w.history {
 		z := w.now(zone)
-		if k.kind == "TXT" && !every(z.claims[k], c.owns) {
+		if wish.kind == "TXT" && !every(z.claims[key{k.name, "TXT", wish.id}], c.owns) {
 			return true // the set that it would share holds another's untyped claim
 		}
 		for other, r := range z.records {

@@ -4,6 +4,7 @@ package simulation
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -36,6 +37,19 @@ func TestLimitHiddenRecord(t *testing.T) {
 	})
 	require.Equal(t, map[limit]int{hiddenRecord: 1}, r.counts.limits)
 	require.Equal(t, []string{"app MX 10 mail-1.example.org of nobody"}, w.contents(public))
+}
+
+// A person turns the A of an old alias pair into a plain record, as its owner releases the pair.
+func TestLimitHiddenRecordUnderACnameClaim(t *testing.T) {
+	s := sidecars(spec{name: "a", grace: time.Minute})
+	s.legacy = []legacy{{wish: atApp("alias", 1), owner: "a", typed: true}}
+	w, r := story(t, s, func(w *world) {
+		w.stale(w.now(public))
+		w.hand(handWrite, atApp("A", 2))
+		w.syncs("a")
+	})
+	require.Equal(t, map[limit]int{hiddenRecord: 1}, r.counts.limits)
+	require.NotContains(t, w.contents(public), "app AAAA "+lb1+" of nobody")
 }
 
 // A person removes the claim that a child zone's apex has in the parent, and its old owner's read still shows it.
@@ -76,6 +90,21 @@ func TestLimitHealedFromATornRead(t *testing.T) {
 	})
 	require.Equal(t, map[limit]int{tornHeal: 1}, r.counts.limits)
 	require.Equal(t, []string{"app A 192.0.2.1 of a"}, w.contents(public))
+}
+
+// An old alias pair has become a CNAME. The heir reads the new claim beside the old pair, which is what
+// it wants, so it changes only claims. The one that it adds for the AAAA covers nothing.
+func TestLimitSpareOrphanClaim(t *testing.T) {
+	s := sidecars(spec{name: "a", takeFrom: "b"}, spec{name: "b"})
+	s.legacy = []legacy{{wish: atApp("alias", 1), owner: "b", typed: true}}
+	w, r := story(t, s, func(w *world) {
+		old := w.now(public)
+		w.asks("b", atApp("CNAME", 1))
+		w.staleUntilWritten(old, "app")
+		w.asks("a", atApp("alias", 1))
+	})
+	require.Equal(t, map[limit]int{spareOrphan: 1}, r.counts.limits)
+	require.Equal(t, []string{"app A " + lb1 + " of a", "app AAAA " + lb1 + " of a"}, w.contents(public))
 }
 
 // An in-tree neighbour with a stale read UPSERTs record and claim. The sidecar reports that, and does not fight.
