@@ -155,7 +155,7 @@ func (w *world) checkReported(c *cluster, zone string, k key, what string) {
 	})
 	// A name that was taken once, and is another's again in whole or in part, is not taken twice.
 	fight := slices.ContainsFunc(problems, func(p provider.Problem) bool {
-		return p.Cause == "fight" || p.Cause == "conflict" && slices.Contains(c.running.took, k.name)
+		return p.Cause == "fight" || (p.Cause == "conflict" || p.Cause == "blocked") && slices.Contains(c.running.took, k.name)
 	})
 	switch {
 	case len(problems) == 0:
