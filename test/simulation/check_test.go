@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -69,7 +70,8 @@ func (w *world) checkBatch(b sim.Batch) {
 	w.say("%s", b)
 	if b.Err != nil {
 		w.counts.rejected++
-		if number, err := strconv.Atoi(b.Comment); err == nil && every(b.Changes, func(c types.Change) bool { return c.Action == "DELETE" }) {
+		_, considered := errors.AsType[*types.InvalidChangeBatch](b.Err)
+		if number, err := strconv.Atoi(b.Comment); err == nil && considered && every(b.Changes, func(c types.Change) bool { return c.Action == "DELETE" }) {
 			s := w.sends[number]
 			s.met, s.probed[b.ZoneID] = w.now(b.ZoneID), s
 		}
