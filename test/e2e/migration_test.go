@@ -166,7 +166,7 @@ func TestMigratingFromAnotherOwnerID(t *testing.T) {
 		w.reaches(want...)
 		c.syncs(2)
 		require.ElementsMatch(t, want, w.contents())
-		require.Len(t, w.Batches(), 1)
+		require.Len(t, w.Commits(), 1)
 		require.NotContains(t, c.Log(), "level=error")
 	})
 }
