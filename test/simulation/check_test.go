@@ -74,6 +74,11 @@ func (w *world) checkBatch(b sim.Batch) {
 		if number, err := strconv.Atoi(b.Comment); err == nil && considered && every(b.Changes, func(c types.Change) bool { return c.Action == "DELETE" }) {
 			s := w.sends[number]
 			s.met, s.probed[b.ZoneID] = w.now(b.ZoneID), s
+			for _, c := range b.Changes {
+				if k := keyOf(*c.ResourceRecordSet); s.met.records[k] == (record{}) {
+					s.foundAbsent[probed{b.ZoneID, k}] = s
+				}
+			}
 		}
 		return
 	}

@@ -50,10 +50,17 @@ type process struct {
 	reads    []read
 	probed   map[string]*send // by zone, its last batch of deletes that was rejected
 	unread   []creation
-	took     []string // the names that it has taken from others
+	// foundAbsent holds the last such batch that asked about a record while it did not exist.
+	foundAbsent map[probed]*send
+	took        []string // the names that it has taken from others
 
 	drawnAt time.Time
 	drawn   int64
+}
+
+type probed struct {
+	zone string
+	key  key
 }
 
 // configs holds parsed flags, since parsing takes longer than a sync.
@@ -82,7 +89,7 @@ func (w *world) start(c *cluster) *process {
 	}
 	c.starts++
 	p := &process{spec: c.spec, w: w, actor: c.name + strconv.Itoa(c.starts), asked: []map[string]wish{nil}, overran: map[int]bool{}, probed: map[string]*send{}}
-	p.Client = w.Client(p.actor)
+	p.Client, p.foundAbsent = w.Client(p.actor), map[probed]*send{}
 	p.life, p.end = context.WithCancel(context.Background())
 	c.running, w.processes[p.actor] = p, p
 

@@ -57,6 +57,9 @@ func (w *world) isDisturbed(z *state, name string) bool {
 //   - the process has lately been served a version of the zone without the record as it is.
 func (v verdict) couldNotSee(k key, gone []claim) bool {
 	probe := v.probed[v.before.zone]
+	if own := v.foundAbsent[probed{v.before.zone, k}]; own != nil && own.sync == v.send.sync {
+		probe = own // where Route 53 names one problem at a time, the proof takes several requests
+	}
 	cameAfterProbe := probe != nil && probe.sync == v.send.sync && probe.met.records[k] == record{}
 	return len(gone) > 0 && v.unfencedRecords[v.before.zone][k] && every(gone, func(c claim) bool {
 		return (c.at.name != v.before.ownName(k) || cameAfterProbe) && v.deleted[c.at] && slices.ContainsFunc(v.lately(c.zone), func(z *state) bool {
