@@ -185,7 +185,7 @@ func (v verdict) joinsAnOldClaim(c claim) bool {
 
 // sawTorn reports whether a wanted record may have looked ours. All of this must hold:
 //   - the process has been served the record as it is;
-//   - in another version it was served a claim of ours for it;
+//   - in another version it was served a claim of ours for it, however long ago: a sighting lasts;
 //   - it could not know which record that claim was written for: another process wrote it.
 func (v verdict) sawTorn(k key) bool {
 	seen := v.seen(v.after.zone)
@@ -194,7 +194,7 @@ func (v verdict) sawTorn(k key) bool {
 		return s == nil || s.process != v.process
 	}
 	return v.wants(k.name) && slices.ContainsFunc(seen, func(z *state) bool { return z.records[k] == v.after.records[k] }) &&
-		slices.ContainsFunc(v.lately(v.after.zone), func(z *state) bool { return v.holds(z.covering(k)) && unvouched(z.covering(k)[0]) })
+		slices.ContainsFunc(seen, func(z *state) bool { return v.holds(z.covering(k)) && unvouched(z.covering(k)[0]) })
 }
 
 func (v verdict) givesBack(c claim) bool {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"testing/synctest"
 	"time"
 
@@ -150,7 +151,15 @@ func (w *world) checkEnd(c *cluster) {
 
 // checkReported demands a problem at the name, and something in a zone that bears it out.
 func (w *world) checkReported(c *cluster, zone string, k key, what string) {
-	problems := slices.DeleteFunc(c.running.sidecar.Provider.Dump(provider.DumpFilter{Summary: true}).Problems, func(p provider.Problem) bool {
+	problems := c.running.sidecar.Provider.Dump(provider.DumpFilter{Summary: true}).Problems
+	// Where a weighted set takes one value, a TXT cannot join the untyped claim that has its set.
+	if len(w.now(zone).claims[k]) > 0 && slices.ContainsFunc(problems, func(p provider.Problem) bool {
+		return plainName(p.Name) == k.name && p.Cause == "rejected" && strings.Contains(p.Reason, "more than one resource record")
+	}) {
+		w.counts.reported++
+		return
+	}
+	problems = slices.DeleteFunc(problems, func(p provider.Problem) bool {
 		return plainName(p.Name) != k.name || !slices.Contains([]string{"foreign", "unowned", "conflict", "blocked", "fight", "policy"}, string(p.Cause))
 	})
 	// A name that was taken once, and is another's again in whole or in part, is not taken twice.
