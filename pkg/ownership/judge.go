@@ -45,6 +45,8 @@ type Standing struct {
 	// Claim is the most specific claim that covers the record.
 	Claim Claim
 	Locks []Lock
+	// Borrowed is set for an AAAA alias that has only its A's claim. It may just have lost its own.
+	Borrowed bool
 }
 
 // Claims returns every claim on the record. The caller must not modify them.
@@ -114,6 +116,7 @@ func (r *Rules) Judge(v View, s record.Set) Standing {
 		return Standing{State: Unowned}
 	}
 	st := Standing{State: Ours, Claim: locks[0].Claims[0], Locks: locks}
+	st.Borrowed = s.Type == record.AAAA && !locks[0].InParent && locks[0].Key != r.Naming.own(v.Zone().Name, s.Key)
 	if st.Claim.Cluster != r.Cluster || locks[0].ambiguous {
 		st.State = Unstamped
 	}

@@ -102,7 +102,7 @@ func (m *memory) see(rules *ownership.Rules, c copyOf) {
 		}
 		// A record that changes under one claim was edited by someone else, who may have removed the claim as well.
 		// Under a claim that we wrote, only the record that we wrote is ours.
-		if (seen.record == 0 || claim != seen.last && !seen.written) && !m.revisions.Contains(c.Claim.Revision) {
+		if (seen.record == 0 || claim != seen.last && !seen.written) && !m.revisions.Contains(c.Claim.Revision) && !c.Borrowed {
 			seen.record = c.set.Fingerprint()
 		}
 		m.ours.Add(id, sighting{record: seen.record, first: seen.first, last: claim})

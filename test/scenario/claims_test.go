@@ -183,3 +183,16 @@ func TestAProofThatIAMForbidsDelaysNoOtherName(t *testing.T) {
 		w.holds("old A 192.0.2.1", "old claim(a)", "plain A 192.0.2.2", "a-plain claim(b)")
 	})
 }
+
+// A neighbour's AAAA that loses its claim looks, for a moment, like the other half of our old dual-stack pair.
+func TestAnAAAAThatOnlyBorrowedOurClaimIsNotHealed(t *testing.T) {
+	story(t, func(_ *testing.T, w *world) {
+		w.put(alias("app", "A", elb), alias("app", "AAAA", elb), claim("cname-app", "b"))
+		b := w.sidecar("b")
+		b.settle(ep("app", "CNAME", elb))
+		w.Remove(w.zone, claim("cname-app", "b"))
+		b.rescan()
+		b.refused("unowned", "nobody owns it", ep("app", "CNAME", elb))
+		w.wrote()
+	})
+}
