@@ -114,6 +114,9 @@ func (e *edit) inherit(w Want, had []Lock) ([]Lock, *Outcome) {
 // replace handles a wanted record that exists.
 func (e *edit) replace(w Want, stored record.Set, q Request) *Outcome {
 	st, same := e.Judge(e.before, stored), stored.Same(w.Set)
+	// A TXT set that also holds a claim is not rewritten if it is as wanted, so nothing would show that it exists.
+	_, holdsClaim := e.lockAt(e.before, stored.Key)
+	overwrites := e.Adopt == AdoptAlways && e.Policy != PolicyCreateOnly && (!same || !holdsClaim)
 	switch {
 	case !st.State.Held() && !e.MayTake(e.before, stored, st, w.TakeOverFrom, q.Now) || stored.TrafficPolicy:
 		return new(e.Explain(e.before, stored, st))
@@ -122,7 +125,7 @@ func (e *edit) replace(w Want, stored record.Set, q Request) *Outcome {
 		return nil
 	case e.Plain && w.New:
 		return refuse(stored.Key, CauseUnowned, "it exists with other values, and without the txt registry its owner is unknown; delete it first")
-	case st.State == Unowned && (e.Adopt != AdoptAlways || e.Policy == PolicyCreateOnly || e.wasOurs(e.before, stored)):
+	case st.State == Unowned && (!overwrites || e.wasOurs(e.before, stored)):
 		return e.claimAsItIs(w, stored, q)
 	case !same && e.Policy == PolicyCreateOnly:
 		e.note(stored.Key, Defer, CausePolicy, "--policy=create-only forbids changing a record")

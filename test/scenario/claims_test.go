@@ -196,3 +196,12 @@ func TestAnAAAAThatOnlyBorrowedOurClaimIsNotHealed(t *testing.T) {
 		w.wrote()
 	})
 }
+
+func TestAdoptingATXTThatSharesItsSetIsChecked(t *testing.T) {
+	story(t, func(_ *testing.T, w *world) {
+		w.put(set("app", "TXT", claimOf("a"), `"text"`))
+		w.RivalWrite("a", w.zone, sim.Upsert(claim("app", "a")))
+		w.sidecar("b", "--adopt=always").refused("unowned", "given back", ep("app", "TXT", "text"))
+		w.holds("app claim(a)")
+	})
+}

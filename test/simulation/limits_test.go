@@ -220,7 +220,8 @@ func (w *world) reviewGuesses(v verdict) {
 
 // closeGuess judges a wrong guess that was kept. Only a fault after it was sent excuses that.
 func (w *world) closeGuess(c claim, g *guess) {
-	if g.troubled(c.zone) {
+	// The check of a child zone's apex reads the parent too.
+	if g.troubled(c.zone) || c.zone == child && g.key.name == childDomain && g.troubled(public) {
 		w.excuse(keptClaim, "%s", g.detail)
 	} else {
 		w.blame(g.process, g.offence, "%s, and the claim %s was not given back", g.detail, c.at)
