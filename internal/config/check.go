@@ -112,15 +112,13 @@ func (c *Serve) CheckLimits() error {
 	return nil
 }
 
-var zoneIDPattern = regexp.MustCompile(`^[A-Z0-9]{1,32}$`)
-
 // AliasZones returns --aws-alias-zone by suffix.
 func (r Records) AliasZones() (map[string]string, error) {
 	zones := map[string]string{}
 	for _, entry := range r.AWSAliasZone {
 		suffix, id, _ := strings.Cut(entry, "=")
 		suffix, err := record.ParseName(strings.TrimLeft(suffix, "*. "))
-		if id = strings.ToUpper(route53.ZoneID(id)); err != nil || !zoneIDPattern.MatchString(id) {
+		if id = route53.TypedZoneID(id); err != nil || !route53.ZoneIDPattern.MatchString(id) {
 			return nil, fmt.Errorf("--aws-alias-zone is %q; write it like elb.sa-west-1.amazonaws.com=Z0123456789", entry)
 		}
 		zones[suffix] = id
@@ -151,7 +149,7 @@ func (z Zones) Filter() (*endpoint.DomainFilter, error) {
 
 // Accepts reports whether a zone passes every filter but that of tags.
 func (z Zones) Accepts(filter *endpoint.DomainFilter, zone record.Zone) bool {
-	hasID := func(id string) bool { return strings.HasSuffix(zone.ID, strings.ToUpper(route53.ZoneID(id))) }
+	hasID := func(id string) bool { return strings.HasSuffix(zone.ID, route53.TypedZoneID(id)) }
 	switch {
 	case len(z.ZoneIDFilter) > 0 && !slices.ContainsFunc(z.ZoneIDFilter, hasID):
 		return false

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -73,7 +74,7 @@ func (a *adjuster) adjust(ep *endpoint.Endpoint, r recovery) {
 		a.notice(key, ep, "the annotation %s means nothing, and is ignored; check its spelling", annotation(clip(name)))
 	}
 	if weight := a.opts.ClusterWeight; weight != nil && key.IsAddress() && key.ID == "" && len(s.policies()) == 0 {
-		key.ID, s[propWeight] = a.memberID(), strconv.FormatInt(*weight, 10)
+		key.ID, s[propWeight] = cmp.Or(a.rules.Cluster, a.rules.Owner), strconv.FormatInt(*weight, 10)
 	}
 	types := []string{key.Type}
 	if key.Type == record.CNAME {
@@ -86,13 +87,6 @@ func (a *adjuster) adjust(ep *endpoint.Endpoint, r recovery) {
 		}
 	}
 	a.wanted.share(key.Name, a.previous)
-}
-
-func (a *adjuster) memberID() string {
-	if a.rules.Cluster != "" {
-		return a.rules.Cluster
-	}
-	return a.rules.Owner
 }
 
 func (a *adjuster) notice(key record.Key, ep *endpoint.Endpoint, format string, args ...any) {
@@ -121,9 +115,6 @@ func (a *adjuster) canonical(key record.Key, ep *endpoint.Endpoint, s settings, 
 		onlyZone = zones[0].Zone().ID
 	}
 	props := a.describe(w.Set, onlyZone)
-	if props[propTargetZone] == "" {
-		delete(props, propTargetZone)
-	}
 	if w.pin != "" && (len(zones) == 0 || !slices.Equal(zones, a.atlas.suitable(key))) {
 		props[propPin] = w.pin
 	}

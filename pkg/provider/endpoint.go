@@ -20,10 +20,7 @@ import (
 
 const maxSetIdentifier = 128
 
-var (
-	zoneIDPattern      = regexp.MustCompile(`^[A-Z0-9]{1,32}$`)
-	healthCheckPattern = regexp.MustCompile(`^[\w-]{0,64}$`)
-)
+var healthCheckPattern = regexp.MustCompile(`^[\w-]{0,64}$`)
 
 // wish is an endpoint that has been checked. An alias with no zone points into the zone that it is written to.
 type wish struct {
@@ -55,8 +52,10 @@ func (p *Provider) parse(key record.Key, ep *endpoint.Endpoint, s settings) (wis
 		return wish{}, errors.New(cause[:min(len(cause), 2048)])
 	}
 	in := &reader{settings: s}
-	zoneID := func(id string) string { return strings.ToUpper(route53.ZoneID(id)) }
-	w := wish{pin: in.text(propPin, zoneID, zoneIDPattern, "the id of a hosted zone")}
+	zoneID := func(property string) string {
+		return in.text(property, route53.TypedZoneID, route53.ZoneIDPattern, "the id of a hosted zone")
+	}
+	w := wish{pin: zoneID(propPin)}
 	w.Set = record.Set{Key: key, HealthCheck: in.text(propHealthCheck, strings.TrimSpace, healthCheckPattern, "the id of a health check")}
 	w.TakeOverFrom = s.takeOverFrom()
 
@@ -79,7 +78,7 @@ func (p *Provider) parse(key record.Key, ep *endpoint.Endpoint, s settings) (wis
 		if target, err = aliasTarget(ep); err == nil {
 			w.Set.Alias = new(record.Alias{
 				Target: target, EvaluateHealth: in.flag(propTargetHealth, p.opts.EvaluateHealth),
-				Zone: p.aliasZone(target, in.text(propTargetZone, zoneID, zoneIDPattern, "the id of a hosted zone")),
+				Zone: p.aliasZone(target, zoneID(propTargetZone)),
 			}.Canonical())
 		}
 	default:
@@ -162,7 +161,7 @@ func (p *Provider) describe(s record.Set, zoneID string) settings {
 	}
 	alias := s.Alias.Canonical()
 	out[propAlias], out[propTargetHealth] = "true", strconv.FormatBool(alias.EvaluateHealth)
-	if known := p.aliases.of(alias.Target); alias.Zone != known && (known != "" || alias.Zone != zoneID) {
+	if known := p.aliases.of(alias.Target); alias.Zone != "" && alias.Zone != known && (known != "" || alias.Zone != zoneID) {
 		out[propTargetZone] = alias.Zone
 	}
 	return out

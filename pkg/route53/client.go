@@ -5,6 +5,7 @@ package route53
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -79,6 +80,12 @@ func (c *Client) Zones(ctx context.Context) ([]ListedZone, error) {
 
 // ZoneID returns a hosted zone id without its path or spaces.
 func ZoneID(id string) string { return strings.TrimPrefix(strings.TrimSpace(id), "/hostedzone/") }
+
+// ZoneIDPattern matches a hosted zone id as [TypedZoneID] spells it.
+var ZoneIDPattern = regexp.MustCompile(`^[A-Z0-9]{1,32}$`)
+
+// TypedZoneID is [ZoneID] for an id that a person typed, in any letter case.
+func TypedZoneID(id string) string { return strings.ToUpper(ZoneID(id)) }
 
 // Tags returns the tags of the zones, by zone id.
 func (c *Client) Tags(ctx context.Context, ids []string) (map[string]map[string]string, error) {
