@@ -14,7 +14,7 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/stretchr/testify/require"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/metrics"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/metrics"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 )
 
@@ -68,7 +68,7 @@ func TestEveryCommandFlagMetricAndCauseIsDocumented(t *testing.T) {
 	for _, cause := range ownership.Causes() {
 		require.Contains(t, doc(t, "runbook.md"), "`"+string(cause)+"`")
 	}
-	source, err := os.ReadFile("../../internal/metrics/metrics.go")
+	source, err := os.ReadFile("../../pkg/metrics/metrics.go")
 	require.NoError(t, err)
 	var declared, documented []string
 	for _, m := range regexp.MustCompile(`(?:counter\(|gauge\(|Prefix \+ )"(\w+)"`).FindAllStringSubmatch(string(source), -1) {
