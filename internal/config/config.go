@@ -4,7 +4,7 @@ package config
 
 import "time"
 
-// Serve holds the flags of the sidecar.
+// Serve has the flags of the sidecar.
 type Serve struct {
 	Identity `group:"Ownership"`
 	Naming   `group:"Ownership"`
@@ -35,7 +35,7 @@ type Naming struct {
 	TXTEncryptAESKey       string `name:"txt-encrypt-aes-key" secret:"" placeholder:"KEY" help:"The key of encrypted claims: 32 bytes, plain or in base64."`
 }
 
-// Sharing holds the flags for zones that several clusters write to.
+// Sharing has the flags for zones that several clusters write to.
 type Sharing struct {
 	ClusterID            string        `name:"cluster-id" placeholder:"ID" help:"Tells this cluster from others with the same owner id. Required if the owner id is default."`
 	TakeOverFrom         []string      `placeholder:"OWNER" help:"Take wanted names from this owner, or from one OWNER/CLUSTER."`
@@ -93,7 +93,7 @@ type Kube struct {
 	KubeEvents          bool     `default:"true" negatable:"" help:"Report problems as events on the object concerned, where RBAC allows it."`
 }
 
-// Server holds the listeners and their limits.
+// Server has the listeners and their limits.
 type Server struct {
 	ListenAddress   string        `default:"127.0.0.1:8888" help:"Serves the webhook protocol and /debug, without authentication: keep it on loopback."`
 	HealthAddress   string        `default:":8080" help:"Serves /healthz, /readyz and /metrics."`

@@ -71,7 +71,7 @@ func expectEnd(decoder *json.Decoder) error {
 	return nil
 }
 
-// decodeEndpoints reads one endpoint at a time, so that the text of a long list is never held whole.
+// decodeEndpoints reads one endpoint at a time, so that the text of a long list is never in memory whole.
 func decodeEndpoints(body io.Reader) ([]*endpoint.Endpoint, error) {
 	decoder := json.NewDecoder(body)
 	switch first, err := decoder.Token(); {
@@ -97,7 +97,7 @@ func decodeEndpoints(body io.Reader) ([]*endpoint.Endpoint, error) {
 }
 
 // encodeEndpoints lets go of each endpoint once it is written. The text comes
-// in pieces, because one buffer would be held beside all the endpoints, and copied as it grew.
+// in pieces, because one buffer would be kept beside all the endpoints, and copied as it grew.
 func encodeEndpoints(endpoints []*endpoint.Endpoint) (pieces net.Buffers, size int64) {
 	const pieceSize = 64 << 10
 	out := bytes.NewBufferString("[")

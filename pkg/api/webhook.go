@@ -23,7 +23,7 @@ import (
 // MediaType is the one media type of the protocol. The controller compares it byte for byte.
 const MediaType = "application/external.dns.webhook+json;version=1"
 
-// Server holds what the handlers need.
+// Server has what the handlers need.
 type Server struct {
 	Provider *provider.Provider
 	Metrics  *metrics.Metrics

@@ -1,20 +1,17 @@
 package provider
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"sigs.k8s.io/external-dns/endpoint"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/translate"
 )
 
 // Adjust returns the endpoints in the form that [Provider.Records] uses, with
@@ -28,109 +25,127 @@ func (p *Provider) Adjust(ctx context.Context, endpoints []*endpoint.Endpoint) [
 		defer cancel()
 	}
 	endpoints = slices.DeleteFunc(endpoints, func(ep *endpoint.Endpoint) bool { return ep == nil })
-	recovered := make([]recovery, len(endpoints))
+	recovered := make([]translate.Recovery, len(endpoints))
 	for i, ep := range endpoints {
 		recovered[i] = p.recoverSettings(ctx, ep)
 	}
 	// A controller with a cache of its own can get here first. What needs a view that is missing is refused below.
 	_ = p.opts.Store.Load(ctx)
 
-	a := &adjuster{Provider: p, previous: p.currentlyWanted(), wanted: &wanted{names: make(map[string][]WantedRecord, len(endpoints))}}
+	a := &adjuster{Provider: p, previous: p.currentlyWanted(), wanted: index.NewWanted(len(endpoints))}
+	var audit index.Audit
 	p.opts.Store.Read(func(snap consistency.Snapshot) {
-		a.atlas, a.listed = p.atlasOf(snap), snap.Listed
+		a.index, a.zonesListed = index.New(p.rules, snap), snap.Listed
 		for i, ep := range endpoints {
 			a.adjust(ep, recovered[i])
 			endpoints[i] = nil
 		}
 		a.dropHopelessAliases()
-		a.audit()
+		audit = a.index.Audit(a.wanted, a.previous, p.manages, time.Now())
 	})
-	p.noteWanted(a.wanted, a.found)
+	for state, n := range audit.Counts {
+		p.opts.Metrics.Wanted.WithLabelValues(state).Set(float64(n))
+	}
+	p.noteWanted(a.wanted, append(audit.Problems, a.notices...))
 	return a.out
 }
 
 // adjuster is one call of [Provider.Adjust].
 type adjuster struct {
 	*Provider
-	atlas    atlas
-	listed   bool
-	previous *wanted
+	index       index.Index
+	zonesListed bool
+	previous    *index.Wanted
 
-	out    []*endpoint.Endpoint
-	wanted *wanted
-	found  []Problem
-	// pairs holds the in-zone aliases that we made, an A and an AAAA from each CNAME.
+	out     []*endpoint.Endpoint
+	wanted  *index.Wanted
+	notices []Problem
+	// pairs lists the in-zone aliases that we made, an A and an AAAA from each CNAME.
 	pairs []*endpoint.Endpoint
 }
 
-func (a *adjuster) adjust(ep *endpoint.Endpoint, r recovery) {
-	key, err := keyOf(ep)
+func (a *adjuster) adjust(ep *endpoint.Endpoint, r translate.Recovery) {
+	draft, err := a.translator.Draft(ep, r)
 	if err != nil {
 		a.out = append(a.out, ep) // the apply refuses it
 		return
 	}
-	s := settingsOf(ep, r.settings)
-	if name := s.unknown(); name != "" {
-		a.notice(key, ep, "the annotation %s means nothing, and is ignored; check its spelling", annotation(clip(name)))
-	}
-	if weight := a.opts.ClusterWeight; weight != nil && key.IsAddress() && key.ID == "" && len(s.policies()) == 0 {
-		key.ID, s[propWeight] = cmp.Or(a.rules.Cluster, a.rules.Owner), strconv.FormatInt(*weight, 10)
-	}
-	types := []string{key.Type}
-	if key.Type == record.CNAME {
-		types = a.aliasTypes(key, ep, s)
-	}
-	for _, key.Type = range types {
-		out := a.canonical(key, ep, maps.Clone(s), r.err)
-		if a.out = append(a.out, out); len(types) > 1 && s[propTargetZone] == "" && len(out.Targets) == 1 && a.aliases.of(out.Targets[0]) == "" {
+	for key := range draft.Keys {
+		out := a.canonical(&draft, key, ep)
+		if a.out = append(a.out, out); a.translator.IsInZonePair(&draft, out) {
 			a.pairs = append(a.pairs, out)
 		}
 	}
-	a.wanted.share(key.Name, a.previous)
-}
-
-func (a *adjuster) notice(key record.Key, ep *endpoint.Endpoint, format string, args ...any) {
-	a.found = append(a.found, Problem{Key: key, Cause: ownership.CauseNotice, Reason: fmt.Sprintf(format, args...), Resource: ep.Labels[endpoint.ResourceLabelKey]})
+	a.notices = append(a.notices, draft.Notices...)
+	a.wanted.Share(draft.Name(), a.previous)
 }
 
 // canonical returns the endpoint for one record.
-func (a *adjuster) canonical(key record.Key, ep *endpoint.Endpoint, s settings, unread error) *endpoint.Endpoint {
-	stored := withKey(a.atlas.copiesAt(key.Name), key)
-	ours := held(stored)
-	err := a.keepStored(key, ep, s, append(ours, stored...), unread)
-	var w wish
-	if err == nil {
-		w, err = a.parse(key, ep, s)
-	}
-	a.wanted.add(WantedRecord{Key: key, Resource: ep.Labels[endpoint.ResourceLabelKey], Pin: w.pin, TakeOverFrom: s.takeOverFrom()})
+func (a *adjuster) canonical(draft *translate.Draft, key record.Key, ep *endpoint.Endpoint) *endpoint.Endpoint {
+	copies := a.index.At(key.Name).Of(key)
+	ours := copies.Ours()
+	w, err := a.translator.Complete(draft, key, func() translate.Stored { return a.stored(key, copies, ours) })
+	a.wanted.Add(WantedRecord{Key: key, Resource: ep.Labels[endpoint.ResourceLabelKey], Pin: w.Pin, TakeOverFrom: w.TakeOverFrom})
 	if err != nil {
-		return &endpoint.Endpoint{
-			DNSName: key.Name, RecordType: key.Type, SetIdentifier: key.ID, Targets: ep.Targets, RecordTTL: ep.RecordTTL, Labels: ep.Labels,
-			ProviderSpecific: settings{propRefused: err.Error()}.properties(),
-		}
+		return translate.Refused(key, ep, err)
 	}
 
-	zones, onlyZone := a.atlas.targets(key, w.pin, ours), ""
+	zones, onlyZone := a.index.Targets(key, w.Pin, ours), ""
 	if len(zones) == 1 {
 		onlyZone = zones[0].Zone().ID
 	}
-	props := a.describe(w.Set, onlyZone)
-	if w.pin != "" && (len(zones) == 0 || !slices.Equal(zones, a.atlas.suitable(key))) {
-		props[propPin] = w.pin
+	var marks translate.Marks
+	if w.Pin != "" && (len(zones) == 0 || !slices.Equal(zones, a.index.Suitable(key))) {
+		marks.Pin = w.Pin
 	}
-	if len(w.TakeOverFrom) > 0 && (len(ours) == 0 || lacksAny(ours, zones)) {
-		props[propTakeOverFrom] = strings.Join(w.TakeOverFrom, ",")
+	if len(w.TakeOverFrom) > 0 && (len(ours) == 0 || ours.MissAny(zones)) {
+		marks.TakeOverFrom = w.TakeOverFrom
 	}
-	if len(ours) > 0 && differsOnlyInCase(ours[0].set.CanonicalValues(), w.Set.Values) {
-		props[propMark] = "case" // the controller compares targets without regard to case
+	if len(ours) > 0 && differsOnlyInCase(ours[0].Set.CanonicalValues(), w.Set.Values) {
+		marks.Rewrite = "case" // the controller compares targets without regard to case
 	}
-	out := toEndpoint(w.Set, props, ep.Labels)
+	out := a.translator.Endpoint(w.Set, onlyZone, marks, ep.Labels)
 	if ep.RecordTTL == 0 {
 		out.RecordTTL = 0
 	}
 	return out
 }
 
+func (a *adjuster) stored(key record.Key, copies, ours index.Copies) translate.Stored {
+	switch {
+	case len(ours) > 0:
+		return translate.Stored{Set: &ours[0].Set, Zone: ours[0].ZoneID(), OnlyOurs: len(ours) == 1}
+	case len(copies) > 0:
+		return translate.Stored{Set: &copies[0].Set, Zone: copies[0].ZoneID()}
+	}
+	zones := a.index.Suitable(key)
+	return translate.Stored{Unread: !a.zonesListed || len(zones) > 0 && !slices.ContainsFunc(zones, func(z *consistency.Zone) bool { return z.Loaded })}
+}
+
 func differsOnlyInCase(a, b []string) bool {
 	return !slices.Equal(a, b) && slices.EqualFunc(a, b, strings.EqualFold)
+}
+
+// dropHopelessAliases takes back the half of an in-zone pair whose target has
+// only the other address family. Route 53 would reject it, and its twin with it.
+func (a *adjuster) dropHopelessAliases() {
+	exists := func(key record.Key) bool {
+		return slices.ContainsFunc(a.index.At(key.Name), func(c index.Copy) bool { return c.Set.Type == key.Type }) ||
+			slices.ContainsFunc(a.wanted.At(key.Name), func(w WantedRecord) bool { return w.Type == key.Type })
+	}
+	other := map[string]string{record.A: record.AAAA, record.AAAA: record.A}
+	dropped := map[*endpoint.Endpoint]bool{}
+	for again := len(a.pairs) > 0; again; {
+		again = false
+		for _, ep := range a.pairs {
+			key, target := record.Key{Name: ep.DNSName, Type: ep.RecordType, ID: ep.SetIdentifier}, ep.Targets[0]
+			if !dropped[ep] && !exists(record.Key{Name: target, Type: key.Type}) && exists(record.Key{Name: target, Type: other[key.Type]}) {
+				dropped[ep], again = true, true
+				a.wanted.Remove(key)
+			}
+		}
+	}
+	if len(dropped) > 0 {
+		a.out = slices.DeleteFunc(a.out, func(ep *endpoint.Endpoint) bool { return dropped[ep] })
+	}
 }

@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
-	"time"
 
 	"sigs.k8s.io/external-dns/plan"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
 )
 
 // Apply carries out the controller's changes. It returns nil if all were
@@ -23,10 +21,10 @@ func (p *Provider) Apply(ctx context.Context, changes *plan.Changes) error {
 	p.applied = true
 	p.mu.Unlock()
 
-	q, err := p.readChanges(changes)
+	q, err := p.translator.ReadChanges(changes)
 	if err != nil {
 		p.opts.Metrics.Refusals.WithLabelValues(string(ownership.CauseMismatch)).Inc()
-		p.problems.replace(sourceApply, []Problem{{Cause: ownership.CauseMismatch, Reason: "nothing is written: " + err.Error()}})
+		p.problems.Replace(report.FromApply, []Problem{{Cause: ownership.CauseMismatch, Reason: "nothing is written: " + err.Error()}})
 		return fmt.Errorf("%w: %w", ErrRefused, err)
 	}
 	if err := p.opts.Store.Load(ctx); err != nil {
@@ -34,9 +32,11 @@ func (p *Provider) Apply(ctx context.Context, changes *plan.Changes) error {
 	}
 	var pl *placement
 	p.opts.Store.Read(func(snap consistency.Snapshot) { pl = p.place(snap, q) })
-	pl.withhold(p.holdDeletes(pl, q))
+	if p.rules.Policy == ownership.PolicySync {
+		pl.withhold(p.guard.Check(pl.deletes, func() int { return p.list(nil).ourNames }))
+	}
 
-	t := &tally{Provider: p, resources: q.resources}
+	t := &tally{Provider: p, resources: q.Resources}
 	for _, result := range pl.settled {
 		t.add(result)
 	}
@@ -53,97 +53,4 @@ func (p *Provider) Apply(ctx context.Context, changes *plan.Changes) error {
 		p.mu.Unlock()
 		return errors.New("the changes are still being applied")
 	}
-}
-
-// tally gathers the results of one apply.
-type tally struct {
-	*Provider
-	resources map[record.Key]string
-
-	mu        sync.Mutex
-	found     []Problem
-	refusals  []ownership.Outcome
-	surprises map[string]bool
-	stopped   bool
-}
-
-func (t *tally) surprise(zone string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.surprises == nil {
-		t.surprises = map[string]bool{}
-	}
-	t.surprises[zone] = true
-}
-
-func (t *tally) add(result consistency.Result) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if result.Contested {
-		t.opts.Metrics.Invalidations.WithLabelValues("name").Inc()
-	}
-	for _, o := range result.Outcomes {
-		t.memory.noteDecision(result.Zone.ID, o, t.opts.DryRun)
-		switch {
-		case o.Writes():
-			t.noteWrite(result, o)
-		case o.Action == ownership.Keep && result.Contested:
-			t.opts.Log.Info("left alone", append(keyAttrs(o.Key), "zone", result.Zone.ID, "detail", o.Reason)...)
-		case o.Action == ownership.Refuse:
-			t.refusals = append(t.refusals, o)
-			t.opts.Metrics.Refusals.WithLabelValues(string(o.Cause)).Inc()
-			if o.Cause == ownership.CauseForeign {
-				t.memory.forget(located{result.Zone.ID, o.Key})
-			}
-		}
-		// An unreadable zone is one problem, not one for each of its names.
-		if o.Cause != "" && o.Cause != ownership.CauseUnreadable {
-			t.found = append(t.found, Problem{Zone: result.Zone.ID, Key: o.Key, Cause: o.Cause, Reason: o.Reason, Resource: t.resources[o.Key]})
-		}
-	}
-}
-
-func (t *tally) noteWrite(result consistency.Result, o ownership.Outcome) {
-	attrs := append([]any{"action", o.Action, "zone", result.Zone.ID}, keyAttrs(o.Key)...)
-	attrs = append(attrs, "detail", o.Reason)
-	if t.opts.DryRun {
-		t.opts.Log.Info("would change (dry run)", attrs...)
-		return
-	}
-	t.opts.Log.Info("changed", attrs...)
-	t.opts.Metrics.Changes.WithLabelValues(string(o.Action)).Inc()
-	if o.Rewrite {
-		t.opts.Metrics.Rewrites.Inc()
-	}
-	t.memory.noteWrite(result, o)
-}
-
-// close ends the apply. One that was stopped early says nothing about the problems that it did not reach.
-func (t *tally) close(stopped bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for zone := range t.surprises {
-		t.invalidateZone(zone)
-	}
-	if t.stopped = stopped; stopped {
-		t.problems.add(sourceApply, t.found)
-		return
-	}
-	t.problems.replace(sourceApply, t.found)
-	if len(t.refusals) == 0 {
-		t.succeeded("apply", time.Now())
-		t.succeeded("sync", time.Now())
-	}
-}
-
-func (t *tally) err() error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	switch {
-	case t.stopped:
-		return errors.New("the sidecar is shutting down")
-	case len(t.refusals) > 0:
-		return fmt.Errorf("%w: %d refused, among them %s: %s", ErrRefused, len(t.refusals), t.refusals[0].Key, t.refusals[0].Reason)
-	}
-	return nil
 }

@@ -2,10 +2,12 @@ package provider
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
@@ -77,25 +79,18 @@ func (p *Provider) Dump(f DumpFilter) Dump {
 			return z.ID == zone || zone == "" && (name == "" || record.InZone(name, z.Name))
 		}))
 	}
-	d.Problems = slices.DeleteFunc(p.problems.list(), func(p Problem) bool { return !keep(p.Zone, p.Name) })
-	p.guard.mu.Lock()
-	d.Hold = p.guard.hold()
-	p.guard.mu.Unlock()
+	d.Problems = slices.DeleteFunc(p.problems.List(), func(p Problem) bool { return !keep(p.Zone, p.Name) })
+	d.Hold = p.guard.Hold()
 	d.Hold.Records = slices.DeleteFunc(d.Hold.Records, func(key record.Key) bool { return !keep("", key.Name) })
 	p.mu.Lock()
-	want := p.wanted
+	wanted := p.wanted
 	d.LastSync = p.adjustedAt
 	p.mu.Unlock()
 	if f.Summary {
 		return d
 	}
-	for name, records := range want.names {
-		if keep("", name) {
-			d.Wanted = append(d.Wanted, records...)
-		}
-	}
-	slices.SortFunc(d.Wanted, func(a, b WantedRecord) int { return a.Compare(b.Key) })
-	d.Decisions = slices.DeleteFunc(p.memory.decisions.Values(), func(x Decision) bool { return !keep(x.Zone, x.Name) })
+	d.Wanted = wanted.Sorted(func(name string) bool { return keep("", name) })
+	d.Decisions = slices.DeleteFunc(p.memory.Decisions(), func(x Decision) bool { return !keep(x.Zone, x.Name) })
 	return d
 }
 
@@ -130,20 +125,20 @@ func (p *Provider) dumpZone(z consistency.Zone, f DumpFilter) ZoneDump {
 func (p *Provider) Forget(ctx context.Context, names []string) error {
 	byZone := map[string][]string{}
 	p.opts.Store.Read(func(snap consistency.Snapshot) {
-		atlas := p.atlasOf(snap)
+		ix := index.New(p.rules, snap)
 		for _, name := range names {
-			for _, z := range atlas.enclosing(record.Name(name)) {
+			for _, z := range ix.Enclosing(record.Name(name)) {
 				byZone[z.Zone().ID] = append(byZone[z.Zone().ID], record.Name(name))
 			}
 		}
 	})
 	defer p.dropListing()
-	for zone, names := range byZone {
+	for _, zone := range slices.Sorted(maps.Keys(byZone)) {
 		err := p.opts.Store.Freshen(ctx, zone, func(v ownership.View) {
-			for _, name := range names {
+			for _, name := range byZone[zone] {
 				for _, s := range p.rules.Records(v, name) {
 					p.rules.Judge(v, s) // so that its claims are read too
-					p.memory.forget(located{zone, s.Key})
+					p.memory.Forget(zone, s.Key)
 				}
 			}
 		})

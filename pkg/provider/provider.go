@@ -1,5 +1,6 @@
-// Package provider turns external-dns's endpoints into record sets and back,
-// decides which zones a name belongs to, and keeps the list of standing problems.
+// Package provider answers the three operations of external-dns's protocol:
+// [Provider.Records], [Provider.Adjust] and [Provider.Apply]. It wires together
+// the packages translate, index, guard and report, over a [consistency.Store].
 //
 // It starts no change of its own. It steers the controller through what it
 // lists: a record that it may take is hidden, so the controller asks to create
@@ -9,7 +10,6 @@ package provider
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -17,14 +17,30 @@ import (
 	"sigs.k8s.io/external-dns/endpoint"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/guard"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/metrics"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/translate"
 )
 
 // ErrRefused marks an apply of which some part was refused or failed. Any other
 // error means that the request could not be served now.
 var ErrRefused = errors.New("not every change was applied")
+
+// The types of a [Dump] that other packages define.
+type (
+	// Problem is a reason why a record, a zone or the whole sidecar is not as it should be.
+	Problem = report.Problem
+	// Hold is the set of deletes that wait for approval.
+	Hold = guard.Hold
+	// Decision is what was last decided about a record.
+	Decision = index.Decision
+	// WantedRecord is a record that the controller asked for.
+	WantedRecord = index.WantedRecord
+)
 
 // Objects is what the provider needs of Kubernetes.
 type Objects interface {
@@ -48,12 +64,12 @@ type Options struct {
 	ClusterWeight *int64
 
 	GuardNames, GuardPercent int
-	// NeverCacheForeign keeps every zone that holds a foreign claim out of the cache.
+	// NeverCacheForeign keeps every zone that has a foreign claim out of the cache.
 	NeverCacheForeign bool
 	MaxListBytes      int
 	DryRun            bool
 
-	// Settings is shown in the dump. It must hold no secret.
+	// Settings is shown in the dump. It must contain no secret.
 	Settings map[string]any
 	// Random returns numbers in [0, 1).
 	Random  func() float64
@@ -63,18 +79,18 @@ type Options struct {
 
 // Provider answers the controller. It is safe for concurrent use.
 type Provider struct {
-	opts     Options
-	rules    *ownership.Rules
-	aliases  aliasZones
-	memory   *memory
-	problems *problems
-	guard    *guard
+	opts       Options
+	rules      *ownership.Rules
+	translator *translate.Translator
+	memory     *index.Memory
+	problems   *report.Board
+	guard      *guard.Guard
 
-	listMu sync.Mutex // held while the list of records is built
+	listMu sync.Mutex // locked while the list of records is built
 	listed *listing
 
 	mu         sync.Mutex
-	wanted     *wanted
+	wanted     *index.Wanted
 	adjustedAt time.Time
 	applied    bool              // since the last adjust
 	abandoned  []consistency.Job // still running, with nobody waiting for them
@@ -82,12 +98,18 @@ type Provider struct {
 
 // New returns a provider. It reads nothing until it is asked to.
 func New(opts Options) *Provider {
-	p := &Provider{
-		opts: opts, aliases: newAliasZones(opts.AliasZones), memory: newMemory(opts.Random), wanted: &wanted{},
-		problems: newProblems(opts), guard: &guard{names: opts.GuardNames, percent: opts.GuardPercent, gauge: opts.Metrics.HeldDeletes},
-	}
+	p := &Provider{opts: opts, memory: index.NewMemory(opts.Random), wanted: &index.Wanted{}}
 	p.rules = &p.opts.Rules
-	p.rules.Memory, p.rules.Revision = p.memory, p.memory.newRevision
+	p.rules.Memory, p.rules.Revision = p.memory, p.memory.NewRevision
+	p.translator = translate.New(translate.Options{
+		Rules: p.rules, PreferCNAME: opts.PreferCNAME, EvaluateHealth: opts.EvaluateHealth, AliasZones: opts.AliasZones, ClusterWeight: opts.ClusterWeight,
+	})
+	reporting := report.Options{Log: opts.Log, Metrics: opts.Metrics}
+	if opts.Objects != nil && !opts.DryRun {
+		reporting.Warn = opts.Objects.Warn
+	}
+	p.problems = report.New(reporting)
+	p.guard = guard.New(guard.Options{Names: opts.GuardNames, Percent: opts.GuardPercent, Board: p.problems, Log: opts.Log, Metrics: opts.Metrics})
 	return p
 }
 
@@ -99,66 +121,6 @@ func (p *Provider) manages(name string) bool {
 	return !p.opts.Filter.IsConfigured() || p.opts.Filter.Match(name)
 }
 
-// Ready says why the zones have not been read yet, or returns nil. It names no
-// zone and no record, because the health address is not private.
-func (p *Provider) Ready() error {
-	var err error
-	p.opts.Store.Read(func(snap consistency.Snapshot) {
-		loaded, loading, failed := p.noteZones(snap)
-		switch {
-		case !snap.Listed && len(snap.Accounts) > 0:
-			err = errors.New("the hosted zones cannot be listed; the log has the cause")
-		case !snap.Listed:
-			err = errors.New("the hosted zones have not been listed yet")
-		case loaded == 0 && loading+failed > 0:
-			err = fmt.Errorf("no zone has been read yet: %d loading, %d unreadable; the log has the cause", loading, failed)
-		}
-	})
-	return err
-}
-
-// noteZones updates the problems and the metric that are about whole zones.
-func (p *Provider) noteZones(snap consistency.Snapshot) (loaded, loading, failed int) {
-	var found []Problem
-	for account, err := range snap.Accounts {
-		found = append(found, Problem{Zone: account, Cause: ownership.CauseUnreadable, Reason: err.Error()})
-	}
-	if snap.Listed && len(snap.Zones) == 0 {
-		found = append(found, Problem{Cause: ownership.CauseNoZone, Reason: "no hosted zone passes the filters; check the credentials, --domain-filter and the other zone filters"})
-	}
-	ready := 0
-	for _, z := range snap.Zones {
-		switch {
-		case z.Err != nil:
-			failed++
-			found = append(found, Problem{Zone: z.Zone().ID, Cause: ownership.CauseUnreadable, Reason: "zone " + z.Zone().Name + ": " + z.Err.Error()})
-		case z.Loaded:
-			ready++
-		default:
-			loading++
-		}
-		if z.Loaded {
-			loaded++
-		}
-	}
-	p.problems.replace(sourceZones, found)
-	for state, n := range map[string]int{"ready": ready, "loading": loading, "unreadable": failed + len(snap.Accounts)} {
-		p.opts.Metrics.Zones.WithLabelValues(state).Set(float64(n))
-	}
-	return loaded, loading, failed
-}
-
-// supersede stops the work of requests that were answered before it was done.
-// The controller is planning again, and what it wanted then may be out of date.
-func (p *Provider) supersede() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, job := range p.abandoned {
-		job.Stop()
-	}
-	p.abandoned = nil
-}
-
-func (p *Provider) succeeded(operation string, at time.Time) {
-	p.opts.Metrics.LastSuccess.WithLabelValues(operation).Set(float64(at.Unix()))
-}
+// ApproveDeletes lets the deletes that are held now go ahead on the next sync,
+// and no later one. If id is not empty, it must be that of the hold.
+func (p *Provider) ApproveDeletes(id string) (Hold, error) { return p.guard.Approve(id) }

@@ -4,15 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
 )
 
-// Records returns the JSON list of endpoints for GET /records. It holds no
+// Records returns the JSON list of endpoints for GET /records. It has no
 // claims: ownership travels as labels, so the controller has no claim to skip.
 // The caller must not modify it.
 func (p *Provider) Records(ctx context.Context) ([]byte, error) {
@@ -37,19 +40,19 @@ func (p *Provider) Records(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.problems.replace(sourceTwins, p.memory.twins())
+	p.problems.Replace(report.FromTwins, p.memory.Twins())
 	if len(list.body) > p.opts.MaxListBytes {
 		err := fmt.Errorf("the list of records is over %d bytes, which would kill the controller; "+
 			"narrow it with --domain-filter, --exclude-domains or --zone-id-filter", p.opts.MaxListBytes)
-		p.problems.replace(sourceList, []Problem{{Cause: ownership.CauseTooLarge, Reason: err.Error()}})
+		p.problems.Replace(report.FromList, []Problem{{Cause: ownership.CauseTooLarge, Reason: err.Error()}})
 		return nil, err
 	}
-	p.problems.replace(sourceList, nil)
+	p.problems.Replace(report.FromList, nil)
 	p.succeeded("records", time.Now())
 	return list.body, nil
 }
 
-// rescanShared reads every zone that holds a foreign claim afresh. One that
+// rescanShared reads every zone that has a foreign claim afresh. One that
 // cannot be read in time is left out, so that it keeps no other from being served.
 func (p *Provider) rescanShared(ctx context.Context, list *listing, began time.Time) (*listing, error) {
 	var due []string
@@ -70,23 +73,24 @@ func (p *Provider) rescanShared(ctx context.Context, list *listing, began time.T
 	return p.list(failed), nil
 }
 
-// rereadContested reads afresh the names that we want or hold, and that a
+// rereadContested reads afresh the names that are wanted or ours, and that a
 // foreign claim touches. If one turns out to have a new holder, the zone is rescanned too.
 func (p *Provider) rereadContested(ctx context.Context, contested map[string][]string) {
 	var wg sync.WaitGroup
-	for zone, names := range contested {
+	for _, zone := range slices.Sorted(maps.Keys(contested)) {
+		names := contested[zone]
 		p.opts.Metrics.Invalidations.WithLabelValues("name").Add(float64(len(names)))
 		wg.Go(func() {
-			watches := make([]surprise, len(names))
+			watches := make([]index.Surprise, len(names))
 			err := p.opts.Store.Freshen(ctx, zone, func(v ownership.View) {
 				for i, name := range names {
-					watches[i].look(p.rules, v, name)
+					watches[i].Look(p.rules, v, name)
 				}
 			})
 			if err != nil {
 				p.opts.Log.Debug("contested names are served from the cache", "zone", zone, "error", err)
 			}
-			if slices.ContainsFunc(watches, func(s surprise) bool { return s.happened }) {
+			if slices.ContainsFunc(watches, index.Surprise.Happened) {
 				p.invalidateZone(zone)
 			}
 		})
@@ -97,19 +101,4 @@ func (p *Provider) rereadContested(ctx context.Context, contested map[string][]s
 func (p *Provider) invalidateZone(zone string) {
 	p.opts.Metrics.Invalidations.WithLabelValues("zone").Inc()
 	p.opts.Store.Hint(zone)
-}
-
-// surprise notices a foreign holder at a name who was not there at the first look.
-type surprise struct {
-	looked, happened bool
-	known            []string
-}
-
-func (s *surprise) look(rules *ownership.Rules, v ownership.View, name string) {
-	for _, set := range rules.Records(v, name) {
-		if st := rules.Judge(v, set); st.State.IsForeign() && !slices.Contains(s.known, st.Holders()) {
-			s.known, s.happened = append(s.known, st.Holders()), s.looked
-		}
-	}
-	s.looked = true
 }

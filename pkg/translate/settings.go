@@ -1,4 +1,4 @@
-package provider
+package translate
 
 import (
 	"maps"
@@ -33,9 +33,11 @@ const (
 
 	// propMark makes the two sides of a record differ, so that the controller sends an update.
 	propMark = "webhook/route53-rewrite"
-	// propRefused carries the cause of a refusal from the adjust to the apply. The
+	// propRefused carries the reason for a refusal from the adjust to the apply. The
 	// endpoint cannot just be left out: the controller would then delete its record.
 	propRefused = "webhook/route53-refused"
+	// propRefusedCause goes with it, unless the cause is that the endpoint is invalid.
+	propRefusedCause = "webhook/route53-refused-cause"
 
 	awsPrefix     = "aws/"
 	webhookPrefix = "webhook/aws-"
@@ -48,7 +50,7 @@ var policyOf = map[string]record.Policy{
 	propNearRegion: record.Geoproximity, propNearZone: record.Geoproximity, propCoordinates: record.Geoproximity, propBias: record.Geoproximity,
 }
 
-// settings holds an endpoint's properties by their canonical names, with spaces trimmed.
+// settings has an endpoint's properties by their canonical names, with spaces trimmed.
 type settings map[string]string
 
 // settingsOf merges the recovered properties, those that arrived, and those
@@ -57,6 +59,11 @@ func settingsOf(ep *endpoint.Endpoint, recovered map[string]string) settings {
 	s, overrides := settings{}, settings{}
 	for name, value := range recovered {
 		s[strings.ToLower(name)] = strings.TrimSpace(value)
+	}
+	if len(s) < len(recovered) { // two names differ only in case, and the same one must win every time
+		for _, name := range slices.Sorted(maps.Keys(recovered)) {
+			s[strings.ToLower(name)] = strings.TrimSpace(recovered[name])
+		}
 	}
 	for _, p := range ep.ProviderSpecific {
 		name, value := strings.ToLower(strings.TrimSpace(p.Name)), strings.TrimSpace(p.Value)

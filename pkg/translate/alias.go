@@ -1,9 +1,8 @@
-package provider
+package translate
 
 import (
 	_ "embed" // the table of alias zones
 	"maps"
-	"slices"
 	"strings"
 	"sync"
 
@@ -53,52 +52,35 @@ func looksLikeLoadBalancer(target string) bool {
 
 const aliasZoneFix = "name its hosted zone with --aws-alias-zone=SUFFIX=ID or the annotation aws-target-hosted-zone"
 
-// aliasTypes returns the types that a CNAME endpoint is written as, and settles its alias setting.
-func (a *adjuster) aliasTypes(key record.Key, ep *endpoint.Endpoint, s settings) []string {
+// chooseAlias settles whether a CNAME endpoint is written as it is, as one alias, or as a pair of them.
+func (t *Translator) chooseAlias(d *Draft) {
+	ep, s := d.endpoint, d.settings
 	choice := strings.ToUpper(s[propAlias])
 	isAlias, err := parseBool(choice)
 	if choice != record.A && choice != record.AAAA && err != nil {
 		if choice != "" {
 			s[propRefused] = badSetting(propAlias, s[propAlias], "true, false, A or AAAA").Error()
 		}
-		if len(ep.Targets) > 0 && !a.opts.PreferCNAME {
+		if len(ep.Targets) > 0 && !t.opts.PreferCNAME {
 			target, _ := aliasTarget(ep)
-			if isAlias = a.aliases.of(target) != ""; !isAlias && looksLikeLoadBalancer(target) {
-				a.notice(key, ep, "the hosted zone of %s is not known, so it gets a CNAME and not an alias; "+
+			if isAlias = t.aliases.of(target) != ""; !isAlias && looksLikeLoadBalancer(target) {
+				d.notice(d.key, "the hosted zone of %s is not known, so it gets a CNAME and not an alias; "+
 					"name the zone with --aws-alias-zone=SUFFIX=ID, or set --aws-prefer-cname", target)
 			}
 		}
 	}
 	switch s[propAlias] = "true"; {
 	case choice == record.A || choice == record.AAAA:
-		return []string{choice}
+		d.key.Type = choice
 	case isAlias:
-		return []string{record.A, record.AAAA}
+		d.key.Type, d.pair = record.A, true
+	default:
+		s[propAlias] = "false"
 	}
-	s[propAlias] = "false"
-	return []string{record.CNAME}
 }
 
-// dropHopelessAliases takes back the half of an in-zone pair whose target has
-// only the other address family. Route 53 would reject it, and its twin with it.
-func (a *adjuster) dropHopelessAliases() {
-	exists := func(key record.Key) bool {
-		return slices.ContainsFunc(a.atlas.copiesAt(key.Name), func(c copyOf) bool { return c.set.Type == key.Type }) ||
-			slices.ContainsFunc(a.wanted.names[key.Name], func(w WantedRecord) bool { return w.Type == key.Type })
-	}
-	other := map[string]string{record.A: record.AAAA, record.AAAA: record.A}
-	dropped := map[*endpoint.Endpoint]bool{}
-	for again := len(a.pairs) > 0; again; {
-		again = false
-		for _, ep := range a.pairs {
-			key, target := record.Key{Name: ep.DNSName, Type: ep.RecordType, ID: ep.SetIdentifier}, ep.Targets[0]
-			if !dropped[ep] && !exists(record.Key{Name: target, Type: key.Type}) && exists(record.Key{Name: target, Type: other[key.Type]}) {
-				dropped[ep], again = true, true
-				a.wanted.remove(key)
-			}
-		}
-	}
-	if len(dropped) > 0 {
-		a.out = slices.DeleteFunc(a.out, func(ep *endpoint.Endpoint) bool { return dropped[ep] })
-	}
+// IsInZonePair reports whether half is one of an A and an AAAA that the draft
+// made from a CNAME, and whose target can only lie in their own zone.
+func (t *Translator) IsInZonePair(d *Draft, half *endpoint.Endpoint) bool {
+	return d.pair && d.settings[propTargetZone] == "" && len(half.Targets) == 1 && t.aliases.of(half.Targets[0]) == ""
 }

@@ -1,4 +1,4 @@
-package provider
+package index
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
 )
 
 // Bounds on what is remembered. Forgetting is always safe: a record is then reported instead of healed.
@@ -44,15 +45,16 @@ type Decision struct {
 	At     time.Time `json:"at"`
 }
 
-// memory is all that the process remembers beside the views. It implements [ownership.Memory].
-type memory struct {
+// Memory is all that the process remembers beside the views. It implements [ownership.Memory].
+type Memory struct {
 	random    func() float64
 	ours      *lru.Cache[uint64, sighting]
 	revisions *lru.Cache[string, struct{}]
 	took      *lru.Cache[located, string]
 	decisions *lru.Cache[located, Decision]
-	strangers *lru.Cache[located, Problem]
-	// known holds the zones that have been listed before. The lock of the listing guards it.
+	strangers *lru.Cache[located, report.Problem]
+	// known has the zones that have been listed before.
+	// Only See and FinishLook use it, and they must not run concurrently.
 	known map[string]bool
 }
 
@@ -61,34 +63,39 @@ func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
 	return cache
 }
 
-func newMemory(random func() float64) *memory {
-	return &memory{
+// NewMemory returns an empty memory. random gives numbers in [0, 1), for revisions.
+func NewMemory(random func() float64) *Memory {
+	return &Memory{
 		random: random, known: map[string]bool{},
 		ours: newCache[uint64, sighting](rememberedRecords), revisions: newCache[string, struct{}](rememberedRevisions),
 		took: newCache[located, string](rememberedTakeOvers), decisions: newCache[located, Decision](rememberedDecisions),
-		strangers: newCache[located, Problem](rememberedTwins),
+		strangers: newCache[located, report.Problem](rememberedTwins),
 	}
 }
 
-func (m *memory) newRevision() string {
+// NewRevision returns the revision for a claim, and remembers that it is ours.
+func (m *Memory) NewRevision() string {
 	revision := ownership.NewRevision(m.random)
 	m.revisions.Add(revision, struct{}{})
 	return revision
 }
 
-func (m *memory) WasOurs(zone string, set record.Set) bool {
+// WasOurs reports whether the record, exactly as it is now, was last seen claimed by us.
+func (m *Memory) WasOurs(zone string, set record.Set) bool {
 	seen, ok := m.ours.Peek(record.Hash(located{zone, set.Key}))
 	return ok && seen.record == set.Fingerprint()
 }
 
-func (m *memory) TookFrom(zone string, key record.Key) string {
+// TookFrom returns the holder from whom a take-over setting took the record, or "".
+func (m *Memory) TookFrom(zone string, key record.Key) string {
 	holder, _ := m.took.Peek(located{zone, key})
 	return holder
 }
 
-// see notes a record of the listing, and raises the alarm for a claim in our name that we did not write.
-func (m *memory) see(rules *ownership.Rules, c copyOf) {
-	where := located{c.zone.Zone().ID, c.set.Key}
+// See notes a record, which may give or end the right to heal it.
+// It raises the alarm for a claim in our name that we did not write.
+func (m *Memory) See(rules *ownership.Rules, c Copy) {
+	where := located{c.ZoneID(), c.Set.Key}
 	id := record.Hash(where)
 	seen, ok := m.ours.Peek(id)
 	switch {
@@ -103,38 +110,41 @@ func (m *memory) see(rules *ownership.Rules, c copyOf) {
 		// A record that changes under one claim was edited by someone else, who may have removed the claim as well.
 		// Under a claim that we wrote, only the record that we wrote is ours.
 		if (seen.record == 0 || claim != seen.last && !seen.written) && !m.revisions.Contains(c.Claim.Revision) && !c.Borrowed {
-			seen.record = c.set.Fingerprint()
+			seen.record = c.Set.Fingerprint()
 		}
 		m.ours.Add(id, sighting{record: seen.record, first: seen.first, last: claim})
 	case c.State.IsForeign() && rules.Cluster == "" && c.Claim.Owner == rules.Owner && c.Claim.Cluster != "":
 		m.alarm(where, c, "belongs to the cluster "+c.Claim.Cluster)
 		fallthrough
-	case ok && (c.State != ownership.Unowned || seen.record != c.set.Fingerprint()):
-		m.forget(where)
+	case ok && (c.State != ownership.Unowned || seen.record != c.Set.Fingerprint()):
+		m.Forget(where.zone, where.key)
 	}
 }
 
-// forget makes sure that the record is not healed.
-func (m *memory) forget(where located) {
+// Forget makes sure that the record is not healed.
+func (m *Memory) Forget(zone string, key record.Key) {
+	where := located{zone, key}
 	if seen, ok := m.ours.Peek(record.Hash(where)); ok {
 		seen.record = 0
 		m.ours.Add(record.Hash(where), seen)
 	}
 }
 
-func (m *memory) finishLook(snap consistency.Snapshot) {
+// FinishLook notes that every record of the snapshot has been seen.
+func (m *Memory) FinishLook(snap consistency.Snapshot) {
 	for _, z := range snap.Zones {
 		m.known[z.Zone().ID] = z.Loaded
 	}
 }
 
-func (m *memory) alarm(where located, c copyOf, what string) {
-	m.strangers.Add(where, Problem{Zone: where.zone, Key: where.key, Cause: ownership.CauseTwin, Since: time.Now(), Reason: fmt.Sprintf(
+func (m *Memory) alarm(where located, c Copy, what string) {
+	m.strangers.Add(where, report.Problem{Zone: where.zone, Key: where.key, Cause: ownership.CauseTwin, Since: time.Now(), Reason: fmt.Sprintf(
 		"its claim has our owner id %q, but %s; if another cluster has this owner id, give each its own --cluster-id", c.Claim.Owner, what)})
 }
 
-func (m *memory) twins() []Problem {
-	var found []Problem
+// Twins returns the alarms that still stand.
+func (m *Memory) Twins() []report.Problem {
+	var found []report.Problem
 	for _, p := range m.strangers.Values() {
 		if time.Since(p.Since) < twinAlarm {
 			found = append(found, p)
@@ -143,7 +153,8 @@ func (m *memory) twins() []Problem {
 	return found
 }
 
-func (m *memory) noteWrite(result consistency.Result, o ownership.Outcome) {
+// NoteWrite remembers a write that landed.
+func (m *Memory) NoteWrite(result consistency.Result, o ownership.Outcome) {
 	where := located{result.Zone.ID, o.Key}
 	if o.From != "" {
 		m.took.Add(where, o.From)
@@ -165,13 +176,17 @@ func (m *memory) noteWrite(result consistency.Result, o ownership.Outcome) {
 	}
 }
 
-func (m *memory) noteDecision(zone string, o ownership.Outcome, dryRun bool) {
+// NoteDecision remembers what was decided about a record.
+func (m *Memory) NoteDecision(zone string, o ownership.Outcome, dryRun bool) {
 	m.decisions.Add(located{zone, o.Key}, Decision{Zone: zone, Outcome: o, DryRun: dryRun && o.Writes(), At: time.Now()})
 }
 
-// forgetTakeOvers ends the memory of take-overs whose setting has gone, so that
+// Decisions returns the last decision about each record, the oldest first.
+func (m *Memory) Decisions() []Decision { return m.decisions.Values() }
+
+// ForgetTakeOvers ends the memory of take-overs whose setting has gone, so that
 // a name can be moved again later. It reports whether there were any.
-func (m *memory) forgetTakeOvers(ended func(name, holder string) bool) bool {
+func (m *Memory) ForgetTakeOvers(ended func(name, holder string) bool) bool {
 	forgot := false
 	for _, where := range m.took.Keys() {
 		if holder, ok := m.took.Peek(where); ok && ended(where.key.Name, holder) {

@@ -1,4 +1,4 @@
-package provider
+package translate
 
 import (
 	"errors"
@@ -6,7 +6,6 @@ import (
 	"math"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
 )
 
@@ -22,10 +22,11 @@ const maxSetIdentifier = 128
 
 var healthCheckPattern = regexp.MustCompile(`^[\w-]{0,64}$`)
 
-// wish is an endpoint that has been checked. An alias with no zone points into the zone that it is written to.
-type wish struct {
+// Wanted is a record that the controller asks for, checked. An alias with no zone points into the zone that it is written to.
+type Wanted struct {
 	ownership.Want
-	pin string
+	// Pin is the id of the one zone to write it to, or "".
+	Pin string
 }
 
 // keyOf returns the key of an endpoint. Even with an error, it is fit for a message.
@@ -34,28 +35,28 @@ func keyOf(ep *endpoint.Endpoint) (record.Key, error) {
 	name, err := record.ParseName(ep.DNSName)
 	switch key.Name = name; {
 	case err != nil:
-		key.Name = record.Name(clip(ep.DNSName))
+		key.Name = record.Name(report.Clip(ep.DNSName))
 	case record.Example(key.Type) == "":
-		err = fmt.Errorf("the record type %q is not supported; use one of %s", clip(ep.RecordType), strings.Join(record.Types(), ", "))
+		err = fmt.Errorf("the record type %q is not supported; use one of %s", report.Clip(ep.RecordType), strings.Join(record.Types(), ", "))
 	case len(key.ID) > maxSetIdentifier || !utf8.ValidString(key.ID) || strings.ContainsFunc(key.ID, unicode.IsControl):
 		err = fmt.Errorf("the set identifier must be at most %d printable characters", maxSetIdentifier)
 	}
 	if err != nil {
-		key.Type, key.ID = strings.ToUpper(record.Fragment(clip(key.Type))), clip(key.ID)
+		key.Type, key.ID = strings.ToUpper(record.Fragment(report.Clip(key.Type))), report.Clip(key.ID)
 	}
 	return key, err
 }
 
 // parse checks everything that can be checked before Route 53 is asked.
-func (p *Provider) parse(key record.Key, ep *endpoint.Endpoint, s settings) (wish, error) {
-	if cause, refused := s[propRefused]; refused {
-		return wish{}, errors.New(cause[:min(len(cause), 2048)])
+func (t *Translator) parse(key record.Key, ep *endpoint.Endpoint, s settings) (Wanted, error) {
+	if err := s.refusal(); err != nil {
+		return Wanted{}, err
 	}
 	in := &reader{settings: s}
 	zoneID := func(property string) string {
 		return in.text(property, route53.TypedZoneID, route53.ZoneIDPattern, "the id of a hosted zone")
 	}
-	w := wish{pin: zoneID(propPin)}
+	w := Wanted{Pin: zoneID(propPin)}
 	w.Set = record.Set{Key: key, HealthCheck: in.text(propHealthCheck, strings.TrimSpace, healthCheckPattern, "the id of a health check")}
 	w.TakeOverFrom = s.takeOverFrom()
 
@@ -77,21 +78,21 @@ func (p *Provider) parse(key record.Key, ep *endpoint.Endpoint, s settings) (wis
 		var target string
 		if target, err = aliasTarget(ep); err == nil {
 			w.Set.Alias = new(record.Alias{
-				Target: target, EvaluateHealth: in.flag(propTargetHealth, p.opts.EvaluateHealth),
-				Zone: p.aliasZone(target, zoneID(propTargetZone)),
+				Target: target, EvaluateHealth: in.flag(propTargetHealth, t.opts.EvaluateHealth),
+				Zone: t.aliasZone(target, zoneID(propTargetZone)),
 			}.Canonical())
 		}
 	default:
-		err = p.parseValues(&w, ep)
+		err = t.parseValues(&w, ep)
 	}
 	return w, errors.Join(in.err, err)
 }
 
-func (p *Provider) aliasZone(target, chosen string) string {
+func (t *Translator) aliasZone(target, chosen string) string {
 	if chosen != "" {
 		return chosen
 	}
-	return p.aliases.of(target)
+	return t.aliases.of(target)
 }
 
 // aliasTarget returns the first target in sorted order: an alias has only one.
@@ -103,7 +104,7 @@ func aliasTarget(ep *endpoint.Endpoint) (string, error) {
 	return target, nil
 }
 
-func (p *Provider) parseValues(w *wish, ep *endpoint.Endpoint) error {
+func (t *Translator) parseValues(w *Wanted, ep *endpoint.Endpoint) error {
 	if ep.RecordTTL < 0 || ep.RecordTTL > math.MaxInt32 {
 		return fmt.Errorf("the TTL is %d; it must be from 0 to %d seconds", ep.RecordTTL, math.MaxInt32)
 	}
@@ -115,8 +116,8 @@ func (p *Provider) parseValues(w *wish, ep *endpoint.Endpoint) error {
 		if err != nil {
 			return err
 		}
-		if w.Set.Type == record.TXT && !p.rules.Plain {
-			if _, isClaim := p.rules.ParseClaim(w.Set.Name, value); isClaim {
+		if w.Set.Type == record.TXT && !t.opts.Rules.Plain {
+			if _, isClaim := t.opts.Rules.ParseClaim(w.Set.Name, value); isClaim {
 				return errors.New("a value reads as an ownership claim; change it")
 			}
 		}
@@ -130,8 +131,8 @@ func (p *Provider) parseValues(w *wish, ep *endpoint.Endpoint) error {
 	return nil
 }
 
-// in returns the wish as it is written to one zone.
-func (w wish) in(zone record.Zone) (ownership.Want, error) {
+// In returns the record as it is written to one zone.
+func (w Wanted) In(zone record.Zone) (ownership.Want, error) {
 	switch alias := w.Set.Alias; {
 	case w.Set.Type == record.CNAME && w.Set.Name == zone.Name:
 		return w.Want, errors.New("the apex of a zone cannot be a CNAME; use an alias or an A record")
@@ -142,40 +143,4 @@ func (w wish) in(zone record.Zone) (ownership.Want, error) {
 		w.Set.Alias = &record.Alias{Target: alias.Target, Zone: zone.ID, EvaluateHealth: alias.EvaluateHealth}
 	}
 	return w.Want, nil
-}
-
-// describe returns the canonical properties of a set. Both sides of the
-// controller's comparison come from here, so they differ only if the sets do.
-// An alias's zone is left out if it is the one that would be found anyway.
-func (p *Provider) describe(s record.Set, zoneID string) settings {
-	out := settings{}
-	describeRouting(s.Routing, out)
-	if s.HealthCheck != "" {
-		out[propHealthCheck] = s.HealthCheck
-	}
-	if s.Alias == nil {
-		if s.Type == record.CNAME {
-			out[propAlias] = "false"
-		}
-		return out
-	}
-	alias := s.Alias.Canonical()
-	out[propAlias], out[propTargetHealth] = "true", strconv.FormatBool(alias.EvaluateHealth)
-	if known := p.aliases.of(alias.Target); alias.Zone != "" && alias.Zone != known && (known != "" || alias.Zone != zoneID) {
-		out[propTargetZone] = alias.Zone
-	}
-	return out
-}
-
-func toEndpoint(s record.Set, props settings, labels endpoint.Labels) *endpoint.Endpoint {
-	ep := &endpoint.Endpoint{
-		DNSName: s.Name, RecordType: s.Type, SetIdentifier: s.ID, RecordTTL: endpoint.TTL(s.TTL),
-		Labels: labels, ProviderSpecific: props.properties(),
-	}
-	if s.Alias != nil {
-		ep.Targets, ep.RecordTTL = endpoint.Targets{record.Name(s.Alias.Target)}, record.DefaultTTL
-	} else {
-		ep.Targets = s.CanonicalValues()
-	}
-	return ep
 }

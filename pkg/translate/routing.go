@@ -1,4 +1,4 @@
-package provider
+package translate
 
 import (
 	"errors"
@@ -19,75 +19,6 @@ var (
 	countryPattern     = regexp.MustCompile(`^([A-Z]{2}|\*)$`)
 	subdivisionPattern = regexp.MustCompile(`^[A-Z0-9]{1,3}$`)
 )
-
-func badSetting(property, value, want string) error {
-	return fmt.Errorf("%s is %q; it must be %s", annotation(property), clip(value), want)
-}
-
-// clip shortens a user's text for a message.
-func clip(s string) string {
-	const limit = 256
-	if len(s) <= limit {
-		return s
-	}
-	return strings.ToValidUTF8(s[:limit], "") + "..."
-}
-
-// reader reads settings, and keeps the first error.
-type reader struct {
-	settings
-	err error
-}
-
-func (r *reader) fail(property, want string) {
-	if r.err == nil {
-		r.err = badSetting(property, r.settings[property], want)
-	}
-}
-
-func (r *reader) text(property string, fold func(string) string, pattern *regexp.Regexp, want string) string {
-	value, ok := r.settings[property]
-	if value = fold(value); ok && !pattern.MatchString(value) {
-		r.fail(property, want)
-	}
-	return value
-}
-
-func (r *reader) number(property string, low, high int64) int64 {
-	value, ok := r.settings[property]
-	n, err := strconv.ParseInt(value, 10, 64)
-	if ok && (err != nil || n < low || n > high) {
-		r.fail(property, fmt.Sprintf("a whole number from %d to %d", low, high))
-	}
-	return n
-}
-
-func (r *reader) flag(property string, otherwise bool) bool {
-	if r.settings[property] == "" {
-		return otherwise
-	}
-	on, err := parseBool(r.settings[property])
-	if err != nil {
-		r.fail(property, "true or false")
-	}
-	return on
-}
-
-func (r *reader) coordinates() (latitude, longitude string) {
-	value, ok := r.settings[propCoordinates]
-	if !ok {
-		return "", ""
-	}
-	degrees := func(text string, limit float64) string {
-		f, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-		if err != nil || math.IsNaN(f) || math.Abs(f) > limit {
-			r.fail(propCoordinates, "a latitude and a longitude, like 47.61,-122.33")
-		}
-		return record.Degrees(strconv.FormatFloat(f, 'f', 2, 64)) // Route 53 takes two decimals
-	}
-	latitude, longitude, _ = strings.Cut(value, ",")
-	return degrees(latitude, 90), degrees(longitude, 180)
-}
 
 // parseRouting returns the routing that the settings ask for, or nil.
 func parseRouting(s settings) (*record.Routing, error) {
@@ -162,4 +93,20 @@ func describeRouting(r *record.Routing, s settings) {
 		}
 		s[propBias] = strconv.Itoa(int(r.Bias))
 	}
+}
+
+func (r *reader) coordinates() (latitude, longitude string) {
+	value, ok := r.settings[propCoordinates]
+	if !ok {
+		return "", ""
+	}
+	degrees := func(text string, limit float64) string {
+		f, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+		if err != nil || math.IsNaN(f) || math.Abs(f) > limit {
+			r.fail(propCoordinates, "a latitude and a longitude, like 47.61,-122.33")
+		}
+		return record.Degrees(strconv.FormatFloat(f, 'f', 2, 64)) // Route 53 takes two decimals
+	}
+	latitude, longitude, _ = strings.Cut(value, ",")
+	return degrees(latitude, 90), degrees(longitude, 180)
 }

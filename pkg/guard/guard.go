@@ -1,0 +1,145 @@
+// Package guard holds back a sync that deletes too much, until an operator approves it.
+//
+// It counts from the zone and the request alone, so it works on the first sync after a restart.
+package guard
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/metrics"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
+)
+
+// Hold is the set of deletes that wait for approval.
+type Hold struct {
+	// ID changes with the set.
+	ID      string       `json:"id"`
+	Records []record.Key `json:"records"`
+}
+
+// Options configures a [Guard].
+type Options struct {
+	// A sync is held if it deletes more than Names names, and more than Percent of ours.
+	Names, Percent int
+
+	Board   *report.Board
+	Log     *slog.Logger
+	Metrics *metrics.Metrics
+}
+
+// Guard decides which deletes wait, and reports them. It is safe for concurrent use.
+type Guard struct {
+	opts Options
+
+	mu       sync.Mutex
+	held     map[record.Key]string // to the resource of each
+	approved map[record.Key]bool
+	// of is how many names we had when the hold began. Names created since must not water the share down.
+	of int
+}
+
+// New returns a guard that holds nothing.
+func New(opts Options) *Guard { return &Guard{opts: opts, approved: map[record.Key]bool{}} }
+
+func countNames(keys map[record.Key]string) int {
+	names := map[string]bool{}
+	for key := range keys {
+		names[key.Name] = true
+	}
+	return len(names)
+}
+
+// Check takes all the deletes of a sync, each with its resource, and returns those that must wait.
+// ourNames counts the names that could be deleted. It is called only if the answer matters.
+func (g *Guard) Check(deletes map[record.Key]string, ourNames func() int) map[record.Key]bool {
+	deleting, ours := countNames(deletes), 0
+	if deleting > g.opts.Names {
+		ours = ourNames()
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(g.held) > 0 {
+		ours = min(ours, g.of)
+	}
+	maps.DeleteFunc(g.approved, func(key record.Key, _ bool) bool {
+		_, asked := deletes[key]
+		return !asked
+	})
+	g.held, g.of = map[record.Key]string{}, ours
+	waiting := map[record.Key]bool{}
+	if deleting > g.opts.Names && min(deleting, ours)*100 > ours*g.opts.Percent {
+		for key, resource := range deletes {
+			if !g.approved[key] {
+				g.held[key], waiting[key] = resource, true
+			}
+		}
+	}
+	g.publish()
+	return waiting
+}
+
+// Lift forgets the deletes that the controller no longer asks for.
+func (g *Guard) Lift(isWithdrawn func(record.Key) bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	maps.DeleteFunc(g.held, func(key record.Key, _ string) bool { return isWithdrawn(key) })
+	maps.DeleteFunc(g.approved, func(key record.Key, _ bool) bool { return isWithdrawn(key) })
+	g.publish()
+}
+
+func (g *Guard) publish() {
+	names := countNames(g.held)
+	g.opts.Metrics.HeldDeletes.Set(float64(names))
+	reason := fmt.Sprintf("one sync would delete %d of our %d names; if that is meant, run the approve-deletes command", names, g.of)
+	var found []report.Problem
+	for key, resource := range g.held {
+		found = append(found, report.Problem{Key: key, Cause: ownership.CauseHeld, Reason: reason, Resource: resource})
+	}
+	g.opts.Board.Replace(report.FromGuard, found)
+}
+
+// Hold returns the deletes that wait now.
+func (g *Guard) Hold() Hold {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.hold()
+}
+
+func (g *Guard) hold() Hold {
+	hold := Hold{Records: slices.SortedFunc(maps.Keys(g.held), record.Key.Compare)}
+	if len(hold.Records) > 0 {
+		sum := sha256.Sum256(fmt.Append(nil, hold.Records))
+		hold.ID = hex.EncodeToString(sum[:4])
+	}
+	return hold
+}
+
+// Approve lets the deletes that are held now go ahead on the next sync,
+// and no later one. If id is not empty, it must be that of the hold.
+func (g *Guard) Approve(id string) (Hold, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	hold := g.hold()
+	switch {
+	case hold.ID == "":
+		return hold, errors.New("no deletes are held")
+	case id != "" && id != hold.ID:
+		return hold, fmt.Errorf("the held deletes have changed, and the hold is now %s; look at them again with the status command", hold.ID)
+	}
+	for key := range g.held {
+		g.approved[key] = true
+	}
+	g.opts.Log.Warn("held deletes approved", "hold", hold.ID, "records", len(hold.Records))
+	clear(g.held)
+	g.publish()
+	return hold, nil
+}

@@ -1,0 +1,108 @@
+// Package index knows which zones a name belongs in, whose each copy of a record
+// is, and what the process remembers of its records and of what is wanted.
+package index
+
+import (
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+)
+
+// Index finds the zones and the records of a name. It is valid as long as its snapshot.
+type Index struct {
+	rules  *ownership.Rules
+	zones  []consistency.Zone
+	byName map[string][]*consistency.Zone
+}
+
+// New indexes the zones of a snapshot.
+func New(rules *ownership.Rules, snap consistency.Snapshot) Index {
+	ix := Index{rules, snap.Zones, map[string][]*consistency.Zone{}}
+	for i := range snap.Zones {
+		name := snap.Zones[i].Zone().Name
+		ix.byName[name] = append(ix.byName[name], &snap.Zones[i])
+	}
+	return ix
+}
+
+// Enclosing returns every zone that could contain the name, the nearest first.
+func (ix Index) Enclosing(name string) []*consistency.Zone {
+	var zones []*consistency.Zone
+	for more := true; more; _, name, more = strings.Cut(name, ".") {
+		zones = append(zones, ix.byName[name]...)
+	}
+	return zones
+}
+
+// Suitable returns the zones that a record belongs in: every private zone that
+// encloses it, and the nearest public one. A delegation belongs above the zone that it names.
+func (ix Index) Suitable(key record.Key) []*consistency.Zone {
+	public := ""
+	return slices.DeleteFunc(ix.Enclosing(key.Name), func(z *consistency.Zone) bool {
+		zone := z.Zone()
+		if zone.Name == key.Name && (key.Type == record.NS || key.Type == "DS") {
+			return true
+		}
+		if !zone.Private && public == "" {
+			public = zone.Name
+		}
+		return !zone.Private && zone.Name != public
+	})
+}
+
+// IsDelegated reports whether the zone hands the record's name to other name servers.
+func IsDelegated(z *consistency.Zone, key record.Key) bool {
+	for name := key.Name; name != z.Zone().Name; _, name, _ = strings.Cut(name, ".") {
+		cut := record.Key{Name: name, Type: record.NS}
+		if _, found := record.Find(z.At(name), cut); found && cut != key {
+			return true
+		}
+	}
+	return false
+}
+
+// At returns the records at a name, in every zone.
+func (ix Index) At(name string) Copies {
+	var copies Copies
+	for _, z := range ix.Enclosing(name) {
+		for _, s := range ix.rules.Records(z.View, name) {
+			copies = append(copies, Copy{z, s, ix.rules.Judge(z.View, s)})
+		}
+	}
+	return copies
+}
+
+// All yields, in order, each name that is managed and has records, with its copies.
+func (ix Index) All(manages func(name string) bool) iter.Seq2[string, Copies] {
+	return func(yield func(string, Copies) bool) {
+		var names []string
+		for _, z := range ix.zones {
+			names = slices.AppendSeq(names, z.Names)
+		}
+		slices.Sort(names)
+		for _, name := range slices.Compact(names) {
+			if copies := ix.At(name); len(copies) > 0 && manages(name) && !yield(name, copies) {
+				return
+			}
+		}
+	}
+}
+
+// Targets returns the zones to write a record to: the one that it is pinned to,
+// or else those that suit it and any other in which it is already ours.
+func (ix Index) Targets(key record.Key, pin string, ours Copies) []*consistency.Zone {
+	if pin != "" {
+		return slices.DeleteFunc(ix.Enclosing(key.Name), func(z *consistency.Zone) bool { return !strings.EqualFold(z.Zone().ID, pin) })
+	}
+	zones := ix.Suitable(key)
+	for _, c := range ours {
+		if !slices.Contains(zones, c.Zone) {
+			zones = append(zones, c.Zone)
+		}
+	}
+	return zones
+}

@@ -1,0 +1,136 @@
+package provider
+
+import (
+	"slices"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/translate"
+)
+
+type place struct{ zone, name string }
+
+// placement is a request, sorted by zone and name.
+type placement struct {
+	index index.Index
+	// partial is set if some account's zones cannot be listed.
+	partial  bool
+	requests map[place]*ownership.Request
+	// settled has what needs no task.
+	settled []consistency.Result
+	// deletes has the drops that the deletion guard counts, each with its resource.
+	deletes map[record.Key]string
+}
+
+func (pl *placement) at(z *consistency.Zone, name string) *ownership.Request {
+	where := place{z.Zone().ID, name}
+	if pl.requests[where] == nil {
+		pl.requests[where] = &ownership.Request{}
+	}
+	return pl.requests[where]
+}
+
+func (pl *placement) settle(zone record.Zone, outcomes ...ownership.Outcome) {
+	pl.settled = append(pl.settled, consistency.Result{Zone: zone, Outcomes: outcomes})
+}
+
+func (p *Provider) place(snap consistency.Snapshot, q *translate.Request) *placement {
+	pl := &placement{index: index.New(p.rules, snap), partial: len(snap.Accounts) > 0, requests: map[place]*ownership.Request{}, deletes: map[record.Key]string{}}
+	elsewhere := func(key record.Key) bool { return !p.manages(key.Name) || len(pl.index.Enclosing(key.Name)) == 0 }
+	for _, o := range q.Invalid {
+		if slices.Contains(q.Unwritable, o.Key) && elsewhere(o.Key) {
+			o = outsideEveryZone(o.Key)
+		}
+		pl.settle(record.Zone{}, o)
+	}
+	for _, key := range q.Unwritable {
+		for _, z := range pl.index.Enclosing(key.Name) {
+			at := pl.at(z, key.Name)
+			at.Refused = append(at.Refused, key)
+		}
+	}
+	for _, w := range q.Wanted {
+		if elsewhere(w.Set.Key) {
+			pl.settle(record.Zone{}, outsideEveryZone(w.Set.Key))
+		} else {
+			pl.placeWanted(w)
+		}
+	}
+	for _, key := range q.Drops {
+		if elsewhere(key) {
+			pl.settle(record.Zone{}, outsideEveryZone(key))
+		} else {
+			pl.placeDrop(key, q.Resources[key])
+		}
+	}
+	return pl
+}
+
+func outsideEveryZone(key record.Key) ownership.Outcome {
+	return ownership.Outcome{Key: key, Action: ownership.Defer, Cause: ownership.CauseNoZone,
+		Reason: "no managed zone is meant to hold it; check the zone filters and aws-hosted-zone-id, or set --domain-filter on the controller"}
+}
+
+func (pl *placement) placeWanted(w translate.Wanted) {
+	key := w.Set.Key
+	copies := pl.index.At(key.Name).Of(key)
+	ours := copies.Ours()
+	zones := pl.index.Targets(key, w.Pin, ours)
+	if len(zones) == 0 {
+		pl.settle(record.Zone{}, outsideEveryZone(key))
+		return
+	}
+	for _, z := range zones {
+		if _, isOurs := ours.In(z); !isOurs && pl.partial && index.IsDelegated(z, key) {
+			pl.settle(z.Zone(), ownership.Refusal(key, ownership.CauseUnreadable, "its zone may be in an account that cannot be listed"))
+			continue
+		}
+		at := pl.at(z, key.Name)
+		if want, err := w.In(z.Zone()); err != nil {
+			at.Refused = append(at.Refused, key)
+			pl.settle(z.Zone(), ownership.Refusal(key, ownership.CauseInvalid, "%v", err))
+		} else {
+			_, present := copies.In(z)
+			want.New = want.New || !present && len(ours) > 0 // the controller knows it from another zone
+			at.Put = append(at.Put, want)
+		}
+	}
+	// A pinned record leaves the other zones, but only once it is in its own. That is a move, which the guard does not count.
+	if _, arrived := ours.In(zones[0]); arrived && w.Pin != "" {
+		for _, c := range ours {
+			if c.Zone != zones[0] {
+				pl.drop(c.Zone, key)
+			}
+		}
+	}
+}
+
+// placeDrop deletes our copies. Where there is none, the zone's own decision says why.
+func (pl *placement) placeDrop(key record.Key, resource string) {
+	copies := pl.index.At(key.Name).Of(key)
+	ours := copies.Ours()
+	for _, c := range ours {
+		if pl.drop(c.Zone, key); c.IsDeletable() && !pl.at(c.Zone, key.Name).Replaces(key) {
+			pl.deletes[key] = resource
+		}
+	}
+	for _, z := range pl.index.Suitable(key) {
+		if _, present := copies.In(z); !present || len(ours) == 0 {
+			pl.drop(z, key)
+		}
+	}
+}
+
+func (pl *placement) drop(z *consistency.Zone, key record.Key) {
+	at := pl.at(z, key.Name)
+	at.Drop = append(at.Drop, key)
+}
+
+// withhold takes held deletes out of every zone's request.
+func (pl *placement) withhold(keys map[record.Key]bool) {
+	for _, at := range pl.requests {
+		at.Drop = slices.DeleteFunc(at.Drop, func(key record.Key) bool { return keys[key] })
+	}
+}

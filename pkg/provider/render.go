@@ -1,0 +1,109 @@
+package provider
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"sigs.k8s.io/external-dns/endpoint"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/translate"
+)
+
+// renderer turns records into the endpoints that the controller sees. It changes nothing.
+type renderer struct {
+	rules      *ownership.Rules
+	translator *translate.Translator
+	index      index.Index
+	wanted     *index.Wanted
+	now        time.Time
+}
+
+// show returns one endpoint for each record at a name, however many zones have it.
+func (r *renderer) show(name string, copies index.Copies) []*endpoint.Endpoint {
+	hide := slices.ContainsFunc(copies, func(c index.Copy) bool {
+		return r.rules.MayTake(c.Zone.View, c.Set, c.Standing, r.wanted.TakeOverFrom(name), r.now)
+	})
+	slices.SortStableFunc(copies, func(a, b index.Copy) int { return a.Set.Compare(b.Set.Key) })
+	var out []*endpoint.Endpoint
+	for i, c := range copies {
+		if i > 0 && copies[i-1].Set.Key == c.Set.Key {
+			continue
+		}
+		if ours := copies.Of(c.Set.Key).Ours(); len(ours) > 0 {
+			out = append(out, r.showOurs(ours))
+		} else if !hide {
+			out = append(out, r.translator.Endpoint(c.Set, c.ZoneID(), translate.Marks{}, r.labels(c)))
+		}
+	}
+	return out
+}
+
+// showOurs marks a record that needs a write even if it is what the controller
+// wants. One that only some of its zones have shows as pinned: unless it is
+// wanted so, the controller sends an update, which fills in the others.
+func (r *renderer) showOurs(ours index.Copies) *endpoint.Endpoint {
+	first := ours[0]
+	differs := func(c index.Copy) bool { return !r.translator.Alike(first.Set, first.ZoneID(), c.Set, c.ZoneID()) }
+	missing := ours.MissAny(r.index.Suitable(first.Set.Key))
+	var marks translate.Marks
+	if slices.ContainsFunc(ours, func(c index.Copy) bool { return !c.IsDeletable() }) || slices.ContainsFunc(ours[1:], differs) || missing && len(ours) > 1 {
+		marks.Rewrite = "true"
+	}
+	if missing && len(ours) == 1 {
+		marks.Pin = first.ZoneID()
+	}
+	return r.translator.Endpoint(first.Set, first.ZoneID(), marks, r.labels(first))
+}
+
+// labels tells the controller whose a record is. It knows only owner ids, so a
+// record that has ours but is not ours must show another.
+func (r *renderer) labels(c index.Copy) endpoint.Labels {
+	if c.State == ownership.Unowned || r.rules.Plain {
+		return nil
+	}
+	labels := endpoint.Labels{endpoint.OwnerLabelKey: c.Claim.Owner}
+	if c.State.IsForeign() && c.Claim.Owner == r.rules.Owner {
+		labels[endpoint.OwnerLabelKey] = c.Holders()
+	}
+	if c.Claim.Resource != "" {
+		labels[endpoint.ResourceLabelKey] = c.Claim.Resource
+	}
+	return labels
+}
+
+// jsonList is a list of endpoints as text. It stops growing once it is over its limit, because it will be refused.
+type jsonList struct {
+	out     bytes.Buffer
+	encoder *json.Encoder
+	limit   int
+}
+
+func newJSONList(size, limit int) *jsonList {
+	l := &jsonList{limit: limit}
+	l.encoder = json.NewEncoder(&l.out)
+	l.encoder.SetEscapeHTML(false)
+	l.out.Grow(size)
+	l.out.WriteByte('[')
+	return l
+}
+
+func (l *jsonList) add(endpoints []*endpoint.Endpoint) {
+	for _, ep := range endpoints {
+		if l.out.Len() > l.limit {
+			return
+		}
+		if l.out.Len() > 1 {
+			l.out.WriteByte(',')
+		}
+		_ = l.encoder.Encode(ep) // strings into a buffer cannot fail
+	}
+}
+
+func (l *jsonList) close() []byte {
+	l.out.WriteByte(']')
+	return l.out.Bytes()
+}

@@ -1,0 +1,111 @@
+package provider
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
+)
+
+// tally gathers the results of one apply.
+type tally struct {
+	*Provider
+	resources map[record.Key]string
+
+	mu        sync.Mutex
+	found     []Problem
+	refusals  []ownership.Outcome
+	surprises map[string]bool
+	stopped   bool
+}
+
+func (t *tally) surprise(zone string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.surprises == nil {
+		t.surprises = map[string]bool{}
+	}
+	t.surprises[zone] = true
+}
+
+func (t *tally) add(result consistency.Result) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if result.Contested {
+		t.opts.Metrics.Invalidations.WithLabelValues("name").Inc()
+	}
+	for _, o := range result.Outcomes {
+		t.memory.NoteDecision(result.Zone.ID, o, t.opts.DryRun)
+		switch {
+		case o.Writes():
+			t.noteWrite(result, o)
+		case o.Action == ownership.Keep && result.Contested:
+			t.opts.Log.Info("left alone", append(report.KeyAttrs(o.Key), "zone", result.Zone.ID, "detail", o.Reason)...)
+		case o.Action == ownership.Refuse:
+			t.refusals = append(t.refusals, o)
+			t.opts.Metrics.Refusals.WithLabelValues(string(o.Cause)).Inc()
+			if o.Cause == ownership.CauseForeign {
+				t.memory.Forget(result.Zone.ID, o.Key)
+			}
+		}
+		// An unreadable zone is one problem, not one for each of its names.
+		if o.Cause != "" && o.Cause != ownership.CauseUnreadable {
+			t.found = append(t.found, Problem{Zone: result.Zone.ID, Key: o.Key, Cause: o.Cause, Reason: o.Reason, Resource: t.resources[o.Key]})
+		}
+	}
+}
+
+func (t *tally) noteWrite(result consistency.Result, o ownership.Outcome) {
+	attrs := append([]any{"action", o.Action, "zone", result.Zone.ID}, report.KeyAttrs(o.Key)...)
+	attrs = append(attrs, "detail", o.Reason)
+	if t.opts.DryRun {
+		t.opts.Log.Info("would change (dry run)", attrs...)
+		return
+	}
+	t.opts.Log.Info("changed", attrs...)
+	t.opts.Metrics.Changes.WithLabelValues(string(o.Action)).Inc()
+	if o.Rewrite {
+		t.opts.Metrics.Rewrites.Inc()
+	}
+	t.memory.NoteWrite(result, o)
+}
+
+// close ends the apply. One that was stopped early says nothing about the problems that it did not reach.
+func (t *tally) close(stopped bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, zone := range slices.Sorted(maps.Keys(t.surprises)) {
+		t.invalidateZone(zone)
+	}
+	if t.stopped = stopped; stopped {
+		t.problems.Add(report.FromApply, t.found)
+		return
+	}
+	t.problems.Replace(report.FromApply, t.found)
+	if len(t.refusals) == 0 {
+		t.succeeded("apply", time.Now())
+		t.succeeded("sync", time.Now())
+	}
+}
+
+func (t *tally) err() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case t.stopped:
+		return errors.New("the sidecar is shutting down")
+	case len(t.refusals) > 0:
+		// Zones end in any order, and the answer must not depend on it.
+		first := slices.MinFunc(t.refusals, func(a, b ownership.Outcome) int { return cmp.Or(a.Compare(b.Key), cmp.Compare(a.Reason, b.Reason)) })
+		return fmt.Errorf("%w: %d refused, among them %s: %s", ErrRefused, len(t.refusals), first.Key, first.Reason)
+	}
+	return nil
+}

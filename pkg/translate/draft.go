@@ -1,0 +1,75 @@
+package translate
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"strconv"
+
+	"sigs.k8s.io/external-dns/endpoint"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
+)
+
+// Draft is an endpoint whose records are known, and whose settings are not checked yet.
+type Draft struct {
+	// Notices tells of what is written, but perhaps not as meant. [Translator.Complete] can add to it.
+	Notices []report.Problem
+
+	endpoint *endpoint.Endpoint
+	settings settings
+	recovery Recovery
+	key      record.Key
+	// pair is set if key is an A alias that has an AAAA beside it.
+	pair bool
+}
+
+// Draft works out which records an endpoint stands for. An error means that its name, type or set identifier is invalid.
+func (t *Translator) Draft(ep *endpoint.Endpoint, r Recovery) (Draft, error) {
+	key, err := keyOf(ep)
+	if err != nil {
+		return Draft{}, err
+	}
+	d := Draft{endpoint: ep, settings: settingsOf(ep, r.Settings), recovery: r, key: key}
+	if name := d.settings.unknown(); name != "" {
+		d.notice(key, "the annotation %s means nothing, and is ignored; check its spelling", annotation(report.Clip(name)))
+	}
+	if weight := t.opts.ClusterWeight; weight != nil && key.IsAddress() && key.ID == "" && len(d.settings.policies()) == 0 {
+		d.key.ID, d.settings[propWeight] = cmp.Or(t.opts.Rules.Cluster, t.opts.Rules.Owner), strconv.FormatInt(*weight, 10)
+	}
+	if key.Type == record.CNAME {
+		t.chooseAlias(&d)
+	}
+	return d, nil
+}
+
+// Keys yields the draft's records: one, or the A and the AAAA of an alias.
+func (d *Draft) Keys(yield func(record.Key) bool) {
+	if yield(d.key) && d.pair {
+		yield(record.Key{Name: d.key.Name, Type: record.AAAA, ID: d.key.ID})
+	}
+}
+
+// Name returns the name of the draft's records.
+func (d *Draft) Name() string { return d.key.Name }
+
+// Complete checks one record of a draft. It calls stored only if settings may have been lost on the way.
+// Even with an error, the result has the take-over setting, and the pin if that could be read.
+func (t *Translator) Complete(d *Draft, key record.Key, stored func() Stored) (w Wanted, err error) {
+	s := maps.Clone(d.settings)
+	if err = t.keepStored(d, key, s, stored); err == nil {
+		w, err = t.parse(key, d.endpoint, s)
+	}
+	if err != nil {
+		w.TakeOverFrom = s.takeOverFrom()
+	}
+	return w, err
+}
+
+func (d *Draft) notice(key record.Key, format string, args ...any) {
+	d.Notices = append(d.Notices, report.Problem{
+		Key: key, Cause: ownership.CauseNotice, Reason: fmt.Sprintf(format, args...), Resource: d.endpoint.Labels[endpoint.ResourceLabelKey],
+	})
+}
