@@ -37,7 +37,7 @@ func keyOf(ep *endpoint.Endpoint) (record.Key, error) {
 	case err != nil:
 		key.Name = record.Name(report.Clip(ep.DNSName))
 	case record.Example(key.Type) == "":
-		err = fmt.Errorf("the record type %q is not supported; use one of %s", report.Clip(ep.RecordType), strings.Join(record.Types(), ", "))
+		err = fmt.Errorf("the record type %q is not supported; use one of %s", report.Clip(ep.RecordType), writableTypes())
 	case len(key.ID) > maxSetIdentifier || !utf8.ValidString(key.ID) || strings.ContainsFunc(key.ID, unicode.IsControl):
 		err = fmt.Errorf("the set identifier must be at most %d printable characters", maxSetIdentifier)
 	}
@@ -85,7 +85,10 @@ func (t *Translator) parse(key record.Key, ep *endpoint.Endpoint, s settings) (W
 	default:
 		err = t.parseValues(&w, ep)
 	}
-	return w, errors.Join(in.err, err)
+	if err = errors.Join(in.err, err); err != nil {
+		return w, err
+	}
+	return w, checkSet(w.Set)
 }
 
 func (t *Translator) aliasZone(target, chosen string) string {

@@ -93,7 +93,7 @@ func (t *Translator) keepStored(d *Draft, key record.Key, s settings, lookUp fun
 			s[property] = value
 		}
 	}
-	if remedy.healthCheck {
+	if remedy.healthCheck && key.ID != "" { // a simple record cannot be written with one
 		keep(propHealthCheck, stored.Set.HealthCheck)
 	}
 	if alias, targets := stored.Set.Alias, d.endpoint.Targets; remedy.alias && alias != nil {
