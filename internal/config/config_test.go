@@ -1,0 +1,116 @@
+package config_test
+
+import (
+	"errors"
+	"log/slog"
+	"strings"
+	"testing"
+
+	"github.com/alecthomas/kong"
+	"github.com/stretchr/testify/require"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+)
+
+const role = "arn:aws:iam::123456789012:role/dns"
+
+func parse(t *testing.T, args ...string) *config.Serve {
+	t.Helper()
+	cfg, err := config.ParseServe(args...)
+	require.NoError(t, err)
+	return cfg
+}
+
+// check runs every check on the flags of owner b.
+func check(flags string) error {
+	cfg, err := config.ParseServe(strings.Fields("--txt-owner-id=b " + flags)...)
+	if err != nil {
+		return err
+	}
+	_, rulesErr := cfg.OwnershipRules()
+	_, weightErr := cfg.Weight()
+	_, aliasErr := cfg.AliasZones()
+	_, filterErr := cfg.Filter()
+	_, accessErr := cfg.Accesses()
+	return errors.Join(rulesErr, weightErr, aliasErr, filterErr, accessErr, cfg.CheckLimits())
+}
+
+func TestBadFlagsNameTheFix(t *testing.T) {
+	for _, flags := range []string{"", "--txt-owner-id=default --cluster-id=blue", "--txt-owner-id= --registry=noop", "--cluster-weight=0"} {
+		require.NoError(t, check(flags), flags)
+	}
+	for flags, fix := range map[string]string{
+		"--txt-owner-id=":                 "is required",
+		"--txt-owner-id=default":          "set --cluster-id",
+		"--cluster-id=pending":            "reserved",
+		"--take-over-from=b":              "this sidecar itself",
+		"--txt-prefix=a --txt-suffix=b":   "exclude each other",
+		"--registry=noop --adopt=always":  "need claims",
+		"--policy=all":                    "sync, upsert-only, create-only",
+		"--delete-grace=-1s":              "must not be negative",
+		"--cluster-weight=256":            "from 0 to 255",
+		"--deletion-guard-percent=101":    "from 0 to 100",
+		"--listen-address=8888":           "127.0.0.1:8888",
+		"--request-deadline=0s":           "above zero",
+		"--aws-alias-zone=elb.test":       "write it like",
+		"--domain-filter=*.example.com":   "includes the names below it",
+		"--regex-domain-filter=(":         "regular expression",
+		"--aws-requests-per-second=NaN":   "above zero",
+		"--aws-zone-role=example.com=dns": "arn:aws:iam",
+	} {
+		require.ErrorContains(t, check(flags), fix, flags)
+	}
+}
+
+func TestFlagsAreAcceptedAsPeopleTypeThem(t *testing.T) {
+	cfg := parse(t, "--txt-owner-id= b ", "--policy=Upsert-Only", "--adopt=", "--domain-filter=a.test\n b.test\n", "--txt-encrypt-aes-key= k ", "--aws-batch-change-size=4000")
+	require.Equal(t, config.Identity{TXTOwnerID: "b", Registry: "txt", Policy: "upsert-only", Adopt: "never"}, cfg.Identity)
+	require.Equal(t, []string{"a.test", "b.test"}, cfg.DomainFilter)
+	require.Equal(t, " k ", cfg.TXTEncryptAESKey)
+	require.Equal(t, record.MaxBatch, cfg.BatchLimit())
+}
+
+func TestZoneFilters(t *testing.T) {
+	for flags, want := range map[string]bool{
+		"":                                true,
+		"--domain-filter=example.org":     false,
+		"--domain-filter=sub.example.com": false,
+		"--domain-filter=sub.example.com --aws-zone-match-parent":   true,
+		"--domain-filter=example.org --regex-domain-filter=\\.com$": true,
+		"--zone-id-filter=/hostedzone/Z1":                           true,
+		"--zone-id-filter=Z2":                                       false,
+		"--aws-zone-type=private":                                   false,
+		"--aws-zone-tags=team --aws-zone-tags=env=prod":             true,
+		"--aws-zone-tags=team --aws-zone-tags=env=test":             false,
+	} {
+		cfg := parse(t, strings.Fields(flags)...)
+		filter, err := cfg.Filter()
+		require.NoError(t, err)
+		got := cfg.Accepts(filter, record.Zone{ID: "Z1", Name: "example.com"}) && cfg.AcceptsTags(map[string]string{"team": "x", "env": "prod"})
+		require.Equal(t, want, got, flags)
+	}
+}
+
+func TestZonesOfOneRoleShareAnAccess(t *testing.T) {
+	accesses, err := parse(t, "--aws-zone-role=Z1="+role, "--aws-zone-role=Z2="+role).Accesses()
+	require.NoError(t, err)
+	require.Len(t, accesses, 2)
+	require.Equal(t, config.Access{}, accesses[0])
+	require.Equal(t, role, accesses[1].Role)
+	require.Equal(t, []string{"Z1", "Z2"}, accesses[1].Only)
+}
+
+func TestSettingsMaskSecrets(t *testing.T) {
+	ctx, err := kong.Must(&config.Serve{}).Parse([]string{"--txt-encrypt-aes-key=key", "--aws-assume-role-external-id=id"})
+	require.NoError(t, err)
+	require.Subset(t, config.Settings(ctx), map[string]any{"txt-encrypt-aes-key": "(set)", "aws-assume-role-external-id": "(set)", "zone-rescan-interval": "10m0s"})
+}
+
+func TestLogLevels(t *testing.T) {
+	for name, level := range map[string]slog.Level{"debug": slog.LevelDebug, "warning": slog.LevelWarn, "fatal": slog.LevelError} {
+		log := config.Logging{LogLevel: name}.Logger(t.Output())
+		require.True(t, log.Enabled(t.Context(), level), name)
+		require.False(t, log.Enabled(t.Context(), level-1), name)
+	}
+}
