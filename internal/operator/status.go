@@ -48,7 +48,9 @@ func (s Status) Print(w io.Writer) error {
 	if len(s.Problems) == 0 {
 		p.say("No problems.")
 	}
-	printProblems(&p, slices.DeleteFunc(slices.Clone(s.Problems), func(x provider.Problem) bool { return x.Cause == ownership.CauseHeld }))
+	printProblems(&p, slices.DeleteFunc(slices.Clone(s.Problems), func(x provider.Problem) bool {
+		return x.Cause == ownership.CauseHeld && x.Reason != ownership.EditedReason
+	}))
 	if s.Hold.ID != "" {
 		printRecords(&p, "HELD DELETE", s.Hold.Records)
 		p.say(fmt.Sprintf("%d deletes are held. If they are meant, run: webhook approve-deletes --hold=%s", len(s.Hold.Records), s.Hold.ID))

@@ -121,7 +121,7 @@ func (z Zones) addRecords(s *survey, zone consistency.Zone, used map[located]boo
 	for _, name := range slices.Sorted(zone.Names) {
 		for _, set := range z.Rules.Records(zone.View, name) {
 			e := entry{zone: zone.Zone(), Set: set, Standing: z.Rules.Judge(zone.View, set)}
-			for _, l := range e.Locks {
+			for _, l := range slices.Concat(e.Locks, e.Leftovers) {
 				if !l.InParent {
 					used[located{e.zone.ID, l.Key}] = true
 				}

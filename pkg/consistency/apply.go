@@ -10,6 +10,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/transaction"
 )
 
 // Task is the work at one name in one zone.
@@ -50,7 +51,7 @@ func (s *Store) Apply(tasks []Task, report func(Result), end func(stopped bool))
 	done := make(chan struct{})
 	var todo []*work
 	for i := range tasks {
-		todo = append(todo, &work{Task: &tasks[i]})
+		todo = append(todo, &work{Task: &tasks[i], decide: tasks[i].Decide})
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -79,9 +80,10 @@ const (
 // work is a task and its progress.
 type work struct {
 	*Task
-	plan  ownership.Plan
-	step  int  // 0 for the task itself
-	fresh bool // it must be decided from a fresh read
+	decide func(ownership.View) ownership.Plan
+	plan   ownership.Plan
+	step   int  // 0 for the task itself
+	fresh  bool // it must be decided from a fresh read
 
 	rejection  *route53.Rejection
 	rejections int
@@ -98,7 +100,7 @@ func (s *Store) runZones(ctx context.Context, todo []*work, report func(Result))
 		wg.Go(func() {
 			r := &run{Store: s, zone: s.zone(id), report: report, budget: rejectionBudget}
 			r.all(ctx, todo)
-			// What follows a write is finished even if the job is stopped: it may have a claim to give back.
+			// What follows a write is finished even if the job is stopped.
 			s.runZones(s.life, r.following, report)
 		})
 	}
@@ -158,7 +160,7 @@ func (r *run) decide(ctx context.Context, todo []*work) []*work {
 	r.mu.RLock()
 	for _, w := range todo {
 		if !w.fresh {
-			w.plan = w.Decide(view{zone: r.zone})
+			w.plan = w.decide(view{zone: r.zone})
 		}
 		// The claim of a child zone's apex may be in a parent that has not been read.
 		orphaned := w.Name == r.zone.Name && r.zone.parent != nil && r.zone.parent.names == nil
@@ -174,7 +176,7 @@ func (r *run) decide(ctx context.Context, todo []*work) []*work {
 	if err == nil {
 		err = r.freshen(ctx, r.zone, names{}, func(v ownership.View) {
 			for _, w := range unsure {
-				w.plan, w.fresh = w.Decide(v), true
+				w.plan, w.fresh = w.decide(v), true
 			}
 		})
 	}
@@ -194,10 +196,10 @@ func (r *run) screen(ctx context.Context, todo []*work) []*work {
 		case len(w.plan.Changes) == 0:
 			r.finish(w, nil)
 		case r.opts.DryRun:
-			r.report(Result{Zone: r.zone.Zone, Outcomes: w.plan.Outcomes, Changes: ordered([]*work{w})})
+			r.report(Result{Zone: r.zone.Zone, Outcomes: w.plan.Outcomes, Changes: transaction.Batch(w.plan.Changes)})
 		case w.step == 0 && time.Now().Before(tr.until):
 			r.fail(w, tr.cause, tr.reason)
-		case !record.SizeOf(w.plan.Changes).Within(record.MaxBatch):
+		case !transaction.Fits(w.plan.Changes):
 			r.fail(w, ownership.CauseInvalid, "the changes to this name do not fit in one Route 53 request; use fewer or shorter values")
 		case w.rejections >= maxRejections || w.rejection != nil && !w.rejection.Stale && w.assumed == assumptions(w.plan):
 			r.giveUp(w)
@@ -209,13 +211,16 @@ func (r *run) screen(ctx context.Context, todo []*work) []*work {
 	return r.proveAbsences(ctx, todo)
 }
 
-// assumptions is equal for two plans of a task that expect the same of the zone.
+// assumptions is equal for two plans of a task that expect the same of Route 53.
 func assumptions(p ownership.Plan) uint64 {
 	var sum uint64
 	for _, c := range p.Changes {
-		if sum += record.Hash(c.Set.Key) ^ record.Hash(c.Action); c.Action == record.Delete {
+		if sum += record.Hash([3]any{c.Set.Key, c.Action, c.Set.HealthCheck}); c.Action == record.Delete {
 			sum += c.Set.Fingerprint()
 		}
+	}
+	for _, probe := range p.Absent {
+		sum += record.Hash(probe.Key)
 	}
 	return sum
 }
@@ -226,12 +231,9 @@ func (r *run) finish(w *work, landed []record.Change) {
 		r.noteWrite(w.Task)
 	}
 	r.report(Result{Zone: r.zone.Zone, Outcomes: w.plan.Outcomes, Changes: landed, Contested: w.plan.Contested})
-	if len(w.plan.Then) > 0 {
-		r.dropOlderWrites(r.zone, w.Name, landed)
-	}
 	for _, step := range w.plan.Then {
-		task := &Task{Zone: step.Zone, Name: w.Name, Request: w.Request, Keys: w.Keys, Decide: step.Decide}
-		if next := (&work{Task: task, step: w.step + 1, fresh: true}); next.step < maxSteps {
+		task := &Task{Zone: step.Zone, Name: w.Name, Request: w.Request, Keys: w.Keys}
+		if next := (&work{Task: task, decide: step.Decide, step: w.step + 1, fresh: true}); next.step < maxSteps {
 			r.following = append(r.following, next)
 		} else {
 			r.fail(next, ownership.CauseWrite, "the name keeps changing; it is tried again on the next sync")

@@ -1,7 +1,6 @@
 package consistency
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/transaction"
 )
 
 // pack groups plans into batches, in order, and never splits a plan. A name
@@ -41,29 +41,12 @@ func (r *run) pack(todo []*work) [][]*work {
 	return append(batches, alone...)
 }
 
-// ordered returns the changes in an order that Route 53 accepts, since it checks
-// them one by one: deletes, aliases first; then plain sets; then aliases, which
-// the tasks already have after their targets.
-func ordered(batch []*work) []record.Change {
-	var changes []record.Change
+func changesOf(batch []*work) []record.Change {
+	var plans [][]record.Change
 	for _, w := range batch {
-		changes = append(changes, w.plan.Changes...)
+		plans = append(plans, w.plan.Changes)
 	}
-	rank := func(c record.Change) int {
-		switch {
-		case c.Action == record.Delete && c.Set.Alias != nil:
-			return 0
-		case c.Action == record.Delete:
-			return 1
-		case c.Set.Alias != nil:
-			return 4
-		case c.Set.Type == record.TXT:
-			return 2
-		}
-		return 3
-	}
-	slices.SortStableFunc(changes, func(a, b record.Change) int { return cmp.Compare(rank(a), rank(b)) })
-	return changes
+	return transaction.Batch(plans...)
 }
 
 func namesOf(changes []record.Change) []string {
@@ -81,12 +64,12 @@ func (r *run) send(ctx context.Context, batch []*work) {
 		return
 	}
 	r.sent++
-	changes := ordered(batch)
+	changes := changesOf(batch)
 	err := r.zone.client.Change(ctx, r.zone.ID, changes)
 	rejection, rejected := errors.AsType[*route53.Rejection](err)
 	switch {
 	case err == nil:
-		r.overlay(r.zone, changes)
+		r.overlay(r.zone, transaction.Effects(changes))
 		r.written = append(r.written, namesOf(changes)...)
 		for _, w := range batch {
 			r.finish(w, w.plan.Changes)
@@ -129,6 +112,9 @@ func (r *run) reconsider(w *work, rejection *route53.Rejection) {
 	w.rejection, w.assumed, w.fresh = rejection, assumptions(w.plan), true
 	w.rejections++
 	r.again = append(r.again, w)
+	if !rejection.Stale && w.plan.Else != nil {
+		w.decide = w.plan.Else
+	}
 	if rejection.Stale {
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -141,13 +127,13 @@ func (r *run) reconsider(w *work, rejection *route53.Rejection) {
 // learnOutcome finds out what became of a batch whose reply was lost. It is not
 // resent: it may still land, so its names are re-read on the next syncs too.
 func (r *run) learnOutcome(batch []*work, cause error) {
-	changes := ordered(batch)
+	changes := changesOf(batch)
 	names := namesOf(changes)
 	for repeat := 0; repeat <= staleRepeats && route53.Sleep(r.life, time.Duration(repeat)*stalePause) == nil; repeat++ {
 		if _, err := r.readNames(r.life, r.zone, names); err != nil {
 			break
 		}
-		if r.hasLanded(changes) {
+		if r.hasLanded(transaction.Effects(changes)) {
 			for _, w := range batch {
 				r.finish(w, w.plan.Changes)
 			}

@@ -150,19 +150,6 @@ func (s *Store) overlay(z *zone, changes []record.Change) {
 	s.countUnconfirmed()
 }
 
-// dropOlderWrites ends the overlay at a name, but for the changes that have just
-// landed. A step that checks a record must see what Route 53 says, not what we once wrote.
-func (s *Store) dropOlderWrites(z *zone, name string, landed []record.Change) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	z.pending[name] = slices.DeleteFunc(z.pending[name], func(w *write) bool {
-		return !slices.ContainsFunc(landed, func(c record.Change) bool { return c.Set.Key == w.Key })
-	})
-	if len(z.pending[name]) == 0 {
-		delete(z.pending, name)
-	}
-}
-
 func (s *Store) countUnconfirmed() {
 	n := 0
 	for _, z := range s.zones {

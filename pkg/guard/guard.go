@@ -1,4 +1,5 @@
-// Package guard holds back a sync that deletes too much, until an operator approves it.
+// Package guard holds back a sync that deletes too much, and the delete of a record
+// that someone else has edited, until an operator approves it.
 //
 // It counts from the zone and the request alone, so it works on the first sync after a restart.
 package guard
@@ -26,6 +27,15 @@ type Hold struct {
 	Records []record.Key `json:"records"`
 }
 
+// Delete is the delete of one record, from every zone.
+type Delete struct {
+	Resource string
+	// Counts is set if it counts towards the thresholds.
+	Counts bool
+	// Edited, if not empty, stands for the value that someone else has given the record. An approval is for that value alone.
+	Edited string
+}
+
 // Options configures a [Guard].
 type Options struct {
 	// A sync is held if it deletes more than Names names, and more than Percent of ours.
@@ -41,68 +51,74 @@ type Guard struct {
 	opts Options
 
 	mu       sync.Mutex
-	held     map[record.Key]string // to the resource of each
-	approved map[record.Key]bool
+	held     map[record.Key]Delete
+	approved map[record.Key]Delete
 	// of is how many names we had when the hold began. Names created since must not water the share down.
 	of int
 }
 
 // New returns a guard that holds nothing.
-func New(opts Options) *Guard { return &Guard{opts: opts, approved: map[record.Key]bool{}} }
+func New(opts Options) *Guard { return &Guard{opts: opts, approved: map[record.Key]Delete{}} }
 
-func countNames(keys map[record.Key]string) int {
+func countNames(deletes map[record.Key]Delete, counts func(Delete) bool) int {
 	names := map[string]bool{}
-	for key := range keys {
-		names[key.Name] = true
+	for key, d := range deletes {
+		if counts(d) {
+			names[key.Name] = true
+		}
 	}
 	return len(names)
 }
 
-// Check takes all the deletes of a sync, each with its resource, and returns those that must wait.
+// Check takes all the deletes of a sync, and returns those that must wait.
 // ourNames counts the names that could be deleted. It is called only if the answer matters.
-func (g *Guard) Check(deletes map[record.Key]string, ourNames func() int) map[record.Key]bool {
-	deleting, ours := countNames(deletes), 0
+func (g *Guard) Check(deletes map[record.Key]Delete, ourNames func() int) map[record.Key]bool {
+	deleting, ours := countNames(deletes, func(d Delete) bool { return d.Counts }), 0
 	if deleting > g.opts.Names {
 		ours = ourNames()
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if len(g.held) > 0 {
+	if countNames(g.held, Delete.isOneOfTooMany) > 0 {
 		ours = min(ours, g.of)
 	}
-	maps.DeleteFunc(g.approved, func(key record.Key, _ bool) bool {
-		_, asked := deletes[key]
-		return !asked
+	maps.DeleteFunc(g.approved, func(key record.Key, approved Delete) bool {
+		d, asked := deletes[key]
+		return !asked || d.Edited != "" && d.Edited != approved.Edited
 	})
-	g.held, g.of = map[record.Key]string{}, ours
-	waiting := map[record.Key]bool{}
-	if deleting > g.opts.Names && min(deleting, ours)*100 > ours*g.opts.Percent {
-		for key, resource := range deletes {
-			if !g.approved[key] {
-				g.held[key], waiting[key] = resource, true
-			}
+	g.held, g.of = map[record.Key]Delete{}, ours
+	waiting, tooMany := map[record.Key]bool{}, deleting > g.opts.Names && min(deleting, ours)*100 > ours*g.opts.Percent
+	for key, d := range deletes {
+		if _, approved := g.approved[key]; !approved && (tooMany && d.Counts || d.Edited != "") {
+			g.held[key], waiting[key] = d, true
 		}
 	}
 	g.publish()
 	return waiting
 }
 
+// isOneOfTooMany says why a delete that is held is.
+func (d Delete) isOneOfTooMany() bool { return d.Edited == "" }
+
 // Lift forgets the deletes that the controller no longer asks for.
 func (g *Guard) Lift(isWithdrawn func(record.Key) bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	maps.DeleteFunc(g.held, func(key record.Key, _ string) bool { return isWithdrawn(key) })
-	maps.DeleteFunc(g.approved, func(key record.Key, _ bool) bool { return isWithdrawn(key) })
+	maps.DeleteFunc(g.held, func(key record.Key, _ Delete) bool { return isWithdrawn(key) })
+	maps.DeleteFunc(g.approved, func(key record.Key, _ Delete) bool { return isWithdrawn(key) })
 	g.publish()
 }
 
 func (g *Guard) publish() {
-	names := countNames(g.held)
-	g.opts.Metrics.HeldDeletes.Set(float64(names))
-	reason := fmt.Sprintf("one sync would delete %d of our %d names; if that is meant, run the approve-deletes command", names, g.of)
+	g.opts.Metrics.HeldDeletes.Set(float64(countNames(g.held, func(Delete) bool { return true })))
+	tooMany := fmt.Sprintf("one sync would delete %d of our %d names; if that is meant, run the approve-deletes command", countNames(g.held, Delete.isOneOfTooMany), g.of)
 	var found []report.Problem
-	for key, resource := range g.held {
-		found = append(found, report.Problem{Key: key, Cause: ownership.CauseHeld, Reason: reason, Resource: resource})
+	for key, d := range g.held {
+		problem := report.Problem{Key: key, Cause: ownership.CauseHeld, Reason: ownership.EditedReason, Resource: d.Resource}
+		if d.isOneOfTooMany() {
+			problem.Reason = tooMany
+		}
+		found = append(found, problem)
 	}
 	g.opts.Board.Replace(report.FromGuard, found)
 }
@@ -135,9 +151,7 @@ func (g *Guard) Approve(id string) (Hold, error) {
 	case id != "" && id != hold.ID:
 		return hold, fmt.Errorf("the held deletes have changed, and the hold is now %s; look at them again with the status command", hold.ID)
 	}
-	for key := range g.held {
-		g.approved[key] = true
-	}
+	maps.Copy(g.approved, g.held)
 	g.opts.Log.Warn("held deletes approved", "hold", hold.ID, "records", len(hold.Records))
 	clear(g.held)
 	g.publish()

@@ -21,10 +21,10 @@ func newGuard(names, percent int) (*guard.Guard, guard.Options) {
 
 // check deletes an A and an AAAA at each of the first n of our names, and returns how many names wait.
 func check(g *guard.Guard, n, ours int) int {
-	deletes := map[record.Key]string{}
+	deletes := map[record.Key]guard.Delete{}
 	for i := range n {
 		for _, recordType := range []string{record.A, record.AAAA} {
-			deletes[record.Key{Name: fmt.Sprint("n", i), Type: recordType}] = "ingress/ns/app"
+			deletes[record.Key{Name: fmt.Sprint("n", i), Type: recordType}] = guard.Delete{Resource: "ingress/ns/app", Counts: true}
 		}
 	}
 	return len(g.Check(deletes, func() int { return ours })) / 2

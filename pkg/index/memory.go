@@ -2,6 +2,7 @@ package index
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -31,10 +32,10 @@ type located struct {
 // sighting is a record as it was when we last saw it claimed by us.
 type sighting struct {
 	record uint64
-	// first and last are digests of its claim. A stale read can bring back the first, which an earlier process wrote.
+	// first and last are hashes of its claim. A stale read can bring back the first, which an earlier process wrote.
 	first, last uint64
-	// written is set if we have written the record since the last look.
-	written bool
+	// sure is set if the claim had the record's digest.
+	sure bool
 }
 
 // Decision is what was last decided about a record.
@@ -49,6 +50,7 @@ type Decision struct {
 type Memory struct {
 	random    func() float64
 	ours      *lru.Cache[uint64, sighting]
+	tentative *lru.Cache[uint64, time.Time]
 	revisions *lru.Cache[string, struct{}]
 	took      *lru.Cache[located, string]
 	decisions *lru.Cache[located, Decision]
@@ -69,7 +71,7 @@ func NewMemory(random func() float64) *Memory {
 		random: random, known: map[string]bool{},
 		ours: newCache[uint64, sighting](rememberedRecords), revisions: newCache[string, struct{}](rememberedRevisions),
 		took: newCache[located, string](rememberedTakeOvers), decisions: newCache[located, Decision](rememberedDecisions),
-		strangers: newCache[located, report.Problem](rememberedTwins),
+		tentative: newCache[uint64, time.Time](rememberedRecords), strangers: newCache[located, report.Problem](rememberedTwins),
 	}
 }
 
@@ -80,11 +82,29 @@ func (m *Memory) NewRevision() string {
 	return revision
 }
 
-// WasOurs reports whether the record, exactly as it is now, was last seen claimed by us.
+// WasOurs reports whether the record, exactly as it is now, was last seen under a claim of ours with its digest.
 func (m *Memory) WasOurs(zone string, set record.Set) bool {
+	seen, ok := m.ours.Peek(record.Hash(located{zone, set.Key}))
+	return ok && seen.sure && seen.record == set.Fingerprint()
+}
+
+// SeemedOurs is [Memory.WasOurs] for any claim of ours.
+func (m *Memory) SeemedOurs(zone string, set record.Set) bool {
 	seen, ok := m.ours.Peek(record.Hash(located{zone, set.Key}))
 	return ok && seen.record == set.Fingerprint()
 }
+
+// Confirmable returns the time from which a read may confirm the copy's claim,
+// if that is ours and tentative. A restart only makes it later.
+func (m *Memory) Confirmable(c Copy) (time.Time, bool) {
+	if !c.IsOurs() || !c.IsTentative() {
+		return time.Time{}, false
+	}
+	since, ok := m.tentative.Peek(tentativeID(c))
+	return since.Add(ownership.ConfirmAfter), ok
+}
+
+func tentativeID(c Copy) uint64 { return record.Hash([3]string{c.ZoneID(), c.Set.Name, c.Claim.Raw}) }
 
 // TookFrom returns the holder from whom a take-over setting took the record, or "".
 func (m *Memory) TookFrom(zone string, key record.Key) string {
@@ -97,6 +117,9 @@ func (m *Memory) TookFrom(zone string, key record.Key) string {
 func (m *Memory) See(rules *ownership.Rules, c Copy) {
 	where := located{c.ZoneID(), c.Set.Key}
 	id := record.Hash(where)
+	if c.IsOurs() && c.IsTentative() {
+		m.tentative.ContainsOrAdd(tentativeID(c), time.Now())
+	}
 	seen, ok := m.ours.Peek(id)
 	switch {
 	case c.State == ownership.Ours:
@@ -104,21 +127,27 @@ func (m *Memory) See(rules *ownership.Rules, c Copy) {
 		if !m.known[where.zone] {
 			seen.first = claim
 		}
-		if claim != seen.first && claim != seen.last && !m.revisions.Contains(c.Claim.Revision) && m.ours.Len() < rememberedRecords {
+		if claim != seen.first && claim != seen.last && !m.mayHaveWritten(c.Claim) && m.ours.Len() < rememberedRecords {
 			m.alarm(where, c, "was written by someone else")
 		}
 		// A record that changes under one claim was edited by someone else, who may have removed the claim as well.
-		// Under a claim that we wrote, only the record that we wrote is ours.
-		if (seen.record == 0 || claim != seen.last && !seen.written) && !m.revisions.Contains(c.Claim.Revision) && !c.Borrowed {
-			seen.record = c.Set.Fingerprint()
+		sure := !slices.ContainsFunc(c.Claims(), func(c ownership.Claim) bool { return c.Digest == "" })
+		if (sure || seen.record == 0 || claim != seen.last) && !c.Edited && !c.Borrowed && !c.IsTentative() {
+			seen.record, seen.sure = c.Set.Fingerprint(), sure
 		}
-		m.ours.Add(id, sighting{record: seen.record, first: seen.first, last: claim})
+		seen.last = claim
+		m.ours.Add(id, seen)
 	case c.State.IsForeign() && rules.Cluster == "" && c.Claim.Owner == rules.Owner && c.Claim.Cluster != "":
 		m.alarm(where, c, "belongs to the cluster "+c.Claim.Cluster)
 		fallthrough
 	case ok && (c.State != ownership.Unowned || seen.record != c.Set.Fingerprint()):
 		m.Forget(where.zone, where.key)
 	}
+}
+
+// mayHaveWritten cannot tell for a revision that was shortened to fit.
+func (m *Memory) mayHaveWritten(c ownership.Claim) bool {
+	return m.revisions.Contains(c.Revision) || c.Digest != "" && len(c.Revision) < ownership.RevisionLength
 }
 
 // Forget makes sure that the record is not healed.
@@ -159,20 +188,8 @@ func (m *Memory) NoteWrite(result consistency.Result, o ownership.Outcome) {
 	if o.From != "" {
 		m.took.Add(where, o.From)
 	}
-	if seen, ok := m.ours.Peek(record.Hash(where)); ok && o.Action != ownership.Adopt {
-		seen.written = true // also if only the claim changed
-		m.ours.Add(record.Hash(where), seen)
-	}
 	if o.Action == ownership.Delete || o.Action == ownership.Prune {
 		m.ours.Remove(record.Hash(where))
-		return
-	}
-	for _, c := range result.Changes {
-		if c.Set.Key == o.Key && c.Action != record.Delete {
-			seen, _ := m.ours.Peek(record.Hash(where))
-			seen.record, seen.written = c.Set.Fingerprint(), true
-			m.ours.Add(record.Hash(where), seen)
-		}
 	}
 }
 

@@ -1,24 +1,24 @@
 package ownership
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/base64"
-	"errors"
 	"fmt"
 	"maps"
 	"strconv"
 	"strings"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	"sigs.k8s.io/external-dns/endpoint"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 )
 
-// The labels that the sidecar adds to the registry's.
+// The labels that the sidecar adds to the registry's. The revision label is
+// REVISION.DIGEST and then any flags. There they take the least room, no endpoint
+// can set them, and a writer that does not know them drops them with the revision.
 const (
+	flagTentative = "T"
+	flagDoubled   = "D"
+
 	labelRevision = "revision"
 	labelCluster  = "cluster"
 	labelReleased = "released"
@@ -32,15 +32,18 @@ const Pending = "pending"
 // unreadableOwner stands for the owner of a claim that is encrypted with a key that we lack.
 const unreadableOwner = "(encrypted with another key)"
 
-// decryptedClaims bounds the cache of decrypted values.
-const decryptedClaims = 1 << 17
-
 // Claim is one ownership value of a TXT set.
 type Claim struct {
-	Owner    string            `json:"owner"`
-	Cluster  string            `json:"cluster,omitempty"`
-	Resource string            `json:"resource,omitempty"`
-	Revision string            `json:"revision,omitempty"`
+	Owner    string `json:"owner"`
+	Cluster  string `json:"cluster,omitempty"`
+	Resource string `json:"resource,omitempty"`
+	Revision string `json:"revision,omitempty"`
+	// Digest is that of the record which the claim was written for. Older claims have none.
+	Digest string `json:"digest,omitempty"`
+	// Tentative is set if nothing has shown that this record was there as the claim landed.
+	Tentative bool `json:"tentative,omitempty"`
+	// Doubled is set if the record, an alias, was claimed under both of its names.
+	Doubled  bool              `json:"-"`
 	Released time.Time         `json:"released,omitzero"` // when the release ends
 	Other    map[string]string `json:"-"`
 	Raw      string            `json:"-"` // the value as it is stored
@@ -51,7 +54,7 @@ func (c Claim) Holder() string {
 	switch {
 	case c.Owner == "":
 		return "(no owner label)"
-	case c.Cluster == "" || c.Cluster == Pending:
+	case !c.stamped():
 		return c.Owner
 	}
 	return c.Owner + "/" + c.Cluster
@@ -63,9 +66,22 @@ func (c Claim) Names(setting string) bool { return setting == c.Owner || setting
 // Unreadable reports whether the claim is encrypted with a key that we lack.
 func (c Claim) Unreadable() bool { return c.Owner == unreadableOwner }
 
-// NewRevision returns 40 random bits as eight characters, from a source of numbers in [0, 1).
+// isFor reports whether the claim may have been written for a record with this digest.
+func (c Claim) isFor(digest string) bool { return strings.HasPrefix(digest, c.Digest) }
+
+// stamped reports whether a cluster has put its id on the claim.
+func (c Claim) stamped() bool { return c.Cluster != "" && c.Cluster != Pending }
+
+func sameHolder(a, b Claim) bool {
+	return a.Owner == b.Owner && (a.Cluster == b.Cluster || !a.stamped() || !b.stamped())
+}
+
+// RevisionLength is the number of characters in a new revision.
+const RevisionLength = 8
+
+// NewRevision returns a random text, from a source of numbers in [0, 1).
 func NewRevision(random func() float64) string {
-	const bits = 40
+	const bits = 5 * RevisionLength
 	return strconv.FormatUint(1<<bits|uint64(random()*(1<<bits)), 32)[1:]
 }
 
@@ -110,7 +126,10 @@ func (c *Claim) set(key, value string) {
 	case labelCluster:
 		c.Cluster = value
 	case labelRevision:
-		c.Revision = value
+		var rest string
+		c.Revision, rest, _ = strings.Cut(value, ".")
+		c.Digest = strings.TrimRight(rest, flagTentative+flagDoubled)
+		c.Tentative, c.Doubled = strings.Contains(rest, flagTentative), strings.Contains(rest, flagDoubled)
 	case labelReleased:
 		c.Released, _ = time.Parse(time.RFC3339, value) // a stamp that does not parse releases nothing
 	default:
@@ -133,6 +152,15 @@ func (c Claim) labels() endpoint.Labels {
 	put(endpoint.ResourceLabelKey, c.Resource)
 	put(labelCluster, c.Cluster)
 	put(labelRevision, c.Revision)
+	if c.Digest != "" {
+		labels[labelRevision] += "." + c.Digest
+		if c.Doubled {
+			labels[labelRevision] += flagDoubled
+		}
+		if c.Tentative {
+			labels[labelRevision] += flagTentative
+		}
+	}
 	if !c.Released.IsZero() {
 		put(labelReleased, c.Released.UTC().Format(time.RFC3339))
 	}
@@ -147,102 +175,4 @@ func (c Claim) says(want Claim) bool {
 	const nearlyFull = record.MaxTXTString - 32
 	shortened := len(c.Raw) > nearlyFull && strings.HasPrefix(want.Resource, c.Resource)
 	return shortened || c.Resource == want.Resource && maps.Equal(c.Other, want.Other)
-}
-
-// Codec reads and writes the values of claims. The zero value is plain text.
-type Codec struct {
-	key       []byte
-	encrypt   bool
-	decrypted *lru.Cache[string, string]
-}
-
-// NewCodec takes the controller's --txt-encrypt-aes-key and --txt-encrypt-enabled.
-func NewCodec(key string, encrypt bool) (Codec, error) {
-	const keySize = 32
-	if key == "" {
-		if encrypt {
-			return Codec{}, errors.New("--txt-encrypt-enabled needs a key; set --txt-encrypt-aes-key")
-		}
-		return Codec{}, nil
-	}
-	raw := []byte(key)
-	if len(raw) != keySize {
-		var err error
-		if raw, err = base64.StdEncoding.DecodeString(strings.TrimSpace(key)); err != nil || len(raw) != keySize {
-			return Codec{}, errors.New("--txt-encrypt-aes-key must be 32 bytes, plain or in base64; make one with: openssl rand -base64 32")
-		}
-	}
-	cache, err := lru.New[string, string](decryptedClaims)
-	return Codec{key: raw, encrypt: encrypt, decrypted: cache}, err
-}
-
-// Parse reads a TXT value, and reports whether it is a claim.
-func (k Codec) Parse(value string) (Claim, bool) {
-	text := value
-	if parts, ok := record.Unquote(value); ok {
-		text = strings.Join(parts, "")
-	}
-	if k.key != nil && looksEncrypted(text) {
-		plain, ok := k.decrypted.Get(text)
-		if !ok {
-			plain, _, _ = endpoint.DecryptText(text, k.key) // another key's text decrypts to nothing
-			k.decrypted.Add(text, plain)
-		}
-		text = plain
-	}
-	claim, ours := Claim{Raw: value}, false
-	for token := range strings.SplitSeq(text, ",") {
-		key, val, ok := strings.Cut(token, "=")
-		if ok && key == "heritage" {
-			if ours = val == "external-dns"; !ours {
-				break
-			}
-		} else if key, labelled := strings.CutPrefix(key, "external-dns/"); ok && labelled {
-			claim.set(key, val)
-		}
-	}
-	return claim, ours
-}
-
-// looksEncrypted reports whether the text is base64 and at least as long as the shortest encrypted claim.
-func looksEncrypted(text string) bool {
-	const shortest = 100
-	return len(text) >= shortest && len(text)%4 == 0 && !strings.ContainsFunc(strings.TrimRight(text, "="), func(r rune) bool {
-		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '+' && r != '/'
-	})
-}
-
-// nonce is a keyed hash of the text, so equal claims encrypt alike and no others share a nonce.
-func (k Codec) nonce(text string) string {
-	const size = 12
-	macKey := sha256.Sum256(append([]byte("nonce"), k.key...))
-	mac := hmac.New(sha256.New, macKey[:])
-	mac.Write([]byte(text))
-	return base64.StdEncoding.EncodeToString(mac.Sum(nil)[:size])
-}
-
-// Format spells a claim as the registry does, in one string of at most 255
-// bytes. To fit, it drops users' own labels and then shortens the resource.
-func (k Codec) Format(c Claim) (string, error) {
-	for {
-		labels := c.labels()
-		if k.encrypt {
-			labels[labelNonce] = k.nonce(labels.SerializePlain(false))
-		}
-		text := labels.Serialize(false, k.encrypt, k.key)
-		excess := len(text) - record.MaxTXTString
-		switch {
-		case excess <= 0:
-			return record.Quote(text), nil
-		case len(c.Other) > 0:
-			c.Other = nil
-		case c.Resource != "":
-			if k.encrypt {
-				excess = (excess + 1) / 2 // base64 makes a byte weigh more than one
-			}
-			c.Resource = c.Resource[:max(0, len(c.Resource)-excess)]
-		default:
-			return "", errors.New("the claim does not fit in 255 bytes; shorten --txt-owner-id or --cluster-id")
-		}
-	}
 }

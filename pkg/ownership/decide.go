@@ -2,6 +2,7 @@ package ownership
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
@@ -10,19 +11,22 @@ import (
 // Decide turns the request for one name into a plan. What must be refused is
 // taken out, with whatever depends on it, and the rest is decided again.
 func (r *Rules) Decide(v View, name string, q Request) Plan {
-	var refusals []Outcome
-	contested := false
-	for _, key := range q.Refused {
-		q, refusals = q.without(Outcome{Key: key}, refusals)
+	if r.Plain {
+		return salvage(q, func(q Request) (Plan, *Outcome) { return r.planPlain(v, name, q) })
 	}
-	for {
-		e := r.newEdit(v, name)
-		e.revision = q.Revision
-		refusal := e.try(q)
-		contested = contested || e.plan.Contested
+	return r.plan(v, name, q.Revision, func(p planner) Plan { return salvage(q, p.decide) })
+}
+
+func salvage(q Request, attempt func(Request) (Plan, *Outcome)) Plan {
+	var refusals []Outcome
+	for _, key := range q.Refused {
+		q, refusals = q.without(Outcome{Key: key, Cause: CauseInvalid}, refusals)
+	}
+	for contested := false; ; {
+		plan, refusal := attempt(q)
 		if refusal == nil {
-			e.plan.Outcomes, e.plan.Contested = append(refusals, e.plan.Outcomes...), contested
-			return e.plan
+			plan.Outcomes, plan.Contested = append(refusals, plan.Outcomes...), plan.Contested || contested
+			return plan
 		}
 		contested = contested || refusal.Cause != CauseInvalid
 		left := len(q.Put) + len(q.Drop)
@@ -34,116 +38,226 @@ func (r *Rules) Decide(v View, name string, q Request) Plan {
 
 // without takes a refused record out of the request. A record that it would
 // have replaced stays. And where one address family is not ours to have, we do
-// not add the other, which would split the name's traffic.
+// not add or move the other, which would split the name's traffic.
 func (q Request) without(refusal Outcome, refusals []Outcome) (Request, []Outcome) {
 	key := refusal.Key
 	if slices.Contains(q.Drop, key) {
-		q.Drop = slices.DeleteFunc(slices.Clone(q.Drop), func(k record.Key) bool { return k == key })
+		q.Drop = only(q.Drop, func(k record.Key) bool { return k != key })
 		return q, refusals
 	}
-	q.Put = slices.DeleteFunc(slices.Clone(q.Put), func(w Want) bool {
+	q.Put = only(q.Put, func(w Want) bool {
 		k := w.Set.Key
-		tied := k != key && w.New && k.ID == key.ID && k.IsAddress() && key.IsAddress() && refusal.Cause != "" && refusal.Cause != CauseInvalid
+		tied := k != key && (w.New || w.Paired) && k.ID == key.ID && k.IsAddress() && key.IsAddress() && refusal.Cause != CauseInvalid
 		if tied {
-			refusals = append(refusals, Refusal(k, refusal.Cause, "it goes with %s: %s", key, refusal.Reason))
+			refusals = append(refusals, goesWith(k, refusal))
 		}
-		return tied || k == key
+		return !tied && k != key
 	})
-	q.Drop = slices.DeleteFunc(slices.Clone(q.Drop), func(k record.Key) bool {
+	q.Drop = only(q.Drop, func(k record.Key) bool {
 		replaced := k.Type == key.Type || k.IsAddress() && key.IsAddress() || k.Type == record.CNAME || key.Type == record.CNAME
 		if replaced {
 			refusals = append(refusals, Outcome{Key: k, Action: Defer, Cause: CauseBlocked,
 				Reason: "it stays until its replacement, " + key.String() + ", can be written"})
 		}
-		return replaced
+		return !replaced
 	})
 	return q, refusals
 }
 
-func (e *edit) try(q Request) *Outcome {
-	if e.anchorFirst(q) {
-		return e.finish()
+func goesWith(key record.Key, other Outcome) Outcome {
+	return Refusal(key, other.Cause, "it goes with %s: %s", other.Key, other.Reason)
+}
+
+func (q Request) puts(key record.Key) bool {
+	return slices.ContainsFunc(q.Put, func(w Want) bool { return w.Set.Key == key })
+}
+
+// decide looks up each record that the request concerns in the table.
+func (p planner) decide(q Request) (Plan, *Outcome) {
+	stored := p.Records(p.View, p.name)
+	var wants []Want
+	for _, w := range q.Put {
+		w, refusal := w.completedFrom(stored)
+		if refusal != nil {
+			return Plan{}, refusal
+		}
+		w.Claim.Owner, w.Claim.Cluster = p.Owner, p.Cluster
+		wants = append(wants, w)
 	}
+	q.Put = wants
+
+	var intents []intent
 	for _, key := range q.Drop {
-		if refusal := e.drop(key, q); refusal != nil {
-			return refusal
+		if _, exists := record.Find(stored, key); !exists {
+			intents = append(intents, p.decideGone(key))
+		}
+	}
+	for _, s := range stored {
+		if in, concerned := p.decideUnwanted(s, q); concerned {
+			intents = append(intents, in)
 		}
 	}
 	for _, w := range q.Put {
-		if refusal := e.put(w, q); refusal != nil {
-			return refusal
+		intents = append(intents, p.decideWanted(w, stored, q.Now))
+	}
+	for _, in := range intents {
+		if in.Action == Refuse {
+			return Plan{}, &in.Outcome
+		}
+		if refusal := p.splitsAlias(in, q); refusal != nil {
+			return Plan{}, refusal
 		}
 	}
-	return e.finish()
+	if first := p.anchors(intents); len(first) > 0 {
+		plan, refusal := p.compile(first)
+		plan.Then = append(plan.Then, Step{p.Zone().ID, func(v View) Plan { return p.Decide(v, p.name, q) }})
+		return plan, refusal
+	}
+	return p.compile(intents)
 }
 
-func (q Request) takeOverFrom() []string {
-	var owners []string
-	for _, w := range q.Put {
-		owners = append(owners, w.TakeOverFrom...)
+// completedFrom fills in what a wanted record leaves open.
+func (w Want) completedFrom(stored []record.Set) (Want, *Outcome) {
+	s, exists := record.Find(stored, w.Set.Key)
+	if w.Set.ID != "" && w.Set.Routing == nil {
+		if !exists {
+			return w, refuse(w.Set.Key, CauseInvalid, "it has a set identifier but no routing policy; add one, such as the annotation webhook-aws-weight")
+		}
+		w.Set.Routing = s.Routing
 	}
-	return owners
+	asStored := w.Set
+	if asStored.TTL = s.TTL; w.AnyTTL && asStored.Same(s) {
+		w.Set = asStored
+	}
+	return w, nil
 }
 
-func (e *edit) drop(key record.Key, q Request) *Outcome {
-	s, present := record.Find(e.Records(e.before, key.Name), key)
-	if e.Policy != PolicySync {
-		e.note(key, Defer, CausePolicy, "--policy=%s forbids deletes", e.Policy)
-		return nil
+func (p planner) decideWanted(w Want, stored []record.Set, now time.Time) intent {
+	in := intent{Outcome: Outcome{Key: w.Set.Key}, want: w}
+	s, exists := record.Find(stored, w.Set.Key)
+	if !exists {
+		left := only(p.locks(p.View, w.Set), func(l Lock) bool { return !l.shared })
+		if all(claimsOf(left), p.IsOurs) {
+			return p.follow(absent, noClaim, in)
+		}
+		in.Locks = left
+		return p.follow(absent, orphan, in)
 	}
-	if !present {
-		e.dropOrphans(key)
-		return nil
+	in.stored, in.Standing, in.Rewrite = &s, p.Judge(p.View, s), w.New
+	right := p.rightTo(p.View, s, in.Standing, w.TakeOverFrom, now)
+	in.confirms = in.IsTentative() && in.State.Held() && w.Confirms != "" && w.Confirms == in.Claim.Revision
+	if right == ours && (in.confirms || !in.Claim.says(w.Claim)) {
+		right = outdated
 	}
-	st := e.Judge(e.before, s)
-	inTheWay := slices.ContainsFunc(q.Put, func(w Want) bool { return w.Set.Clashes(s) })
-	switch released := st.Claim.Released; {
-	case inTheWay && !st.State.Held():
-		// The put that it blocks decides.
-	case st.State == Foreign:
-		e.plan.Contested = true
-		e.note(key, Keep, "", "we no longer want it, and it has passed to %s", st.Holders())
-	case !st.State.Held() || s.TrafficPolicy:
-		return new(e.Explain(e.before, s, st))
-	case st.State == Unstamped && !inTheWay:
-		e.note(key, Defer, CausePolicy, "this cluster never asked for it, so it is not deleted; want it once, or run the disown command")
-	case inTheWay || q.Replaces(key):
-		e.remove(s, st.Locks)
-		e.note(key, Delete, "", "it is replaced")
-	case q.Now.Before(released):
-		e.note(key, Defer, "", "it is released until %s", released.UTC().Format(time.RFC3339))
-	case released.IsZero() && e.DeleteGrace > 0:
-		claim := st.Claim
-		claim.Released = q.Now.Add(e.DeleteGrace + time.Second - 1).Truncate(time.Second)
-		e.hold(holding{set: s, claim: claim}, st.Locks)
-		e.note(key, Release, "", "any sidecar may take it until %s", claim.Released.UTC().Format(time.RFC3339))
+	if s.Same(w.Set) {
+		return p.follow(same, right, in)
+	}
+	return p.follow(differs, right, in)
+}
+
+// decideUnwanted handles a stored record that is dropped, or in the way of a wanted one.
+func (p planner) decideUnwanted(s record.Set, q Request) (in intent, concerned bool) {
+	isDropped := slices.Contains(q.Drop, s.Key)
+	blocked := slices.IndexFunc(q.Put, func(w Want) bool { return w.Set.Clashes(s) })
+	if q.puts(s.Key) || !isDropped && blocked < 0 {
+		return in, false
+	}
+	in = intent{Outcome: Outcome{Key: s.Key}, stored: &s, Standing: p.Judge(p.View, s)}
+	if in.State.Held() && slices.ContainsFunc(q.Approved, s.Same) {
+		in.Edited = false
+	}
+	var alsoFrom []string
+	if blocked >= 0 {
+		alsoFrom = q.Put[blocked].TakeOverFrom
+	}
+	right := p.rightTo(p.View, s, in.Standing, alsoFrom, q.Now)
+	in.want = Want{Set: s, Claim: in.Claim}
+
+	switch {
+	case blocked >= 0 && (!isDropped || right != ours || p.Policy != PolicySync):
+		if in = p.follow(obstacle, right, in); !in.Writes() {
+			key, cause := q.Put[blocked].Set.Key, CauseBlocked
+			if in.Cause == CauseFight {
+				cause = CauseFight
+			}
+			in.Outcome = Refusal(key, cause, "%s (%s) stands in the way: %s", s.Key, s.Routing, in.Reason)
+		}
+		return in, true
+	case blocked >= 0 || q.Replaces(s.Key) || slices.ContainsFunc(q.Put, func(w Want) bool { return w.Set.SharesTTL(s) && w.Set.TTL != s.TTL }):
+		return p.follow(replaced, right, in), true
+	case q.Now.Before(in.Claim.Released):
+		return p.follow(inGrace, right, in), true
+	case in.Claim.Released.IsZero() && p.DeleteGrace > 0:
+		in.want.Claim.Released = q.Now.Add(p.DeleteGrace + time.Second - 1).Truncate(time.Second)
+		return p.follow(leaving, right, in), true
+	}
+	return p.follow(unwanted, right, in), true
+}
+
+func (p planner) decideGone(key record.Key) intent {
+	in := intent{Outcome: Outcome{Key: key}, Standing: Standing{Locks: p.orphansOf(key)}}
+	if len(in.Locks) == 0 {
+		return p.follow(gone, noClaim, in)
+	}
+	return p.follow(gone, orphan, in)
+}
+
+// follow completes an intent from its row, as far as the policy allows.
+func (p planner) follow(s situation, r right, in intent) intent {
+	row := lookUp(s, r)
+	switch {
+	case p.Policy != PolicySync && (row.effect == removed || s&(dropped|gone) != 0):
+		in.Outcome = forbidden(in.Key, p.Policy, "deletes")
+	case p.Policy == PolicyCreateOnly && row.effect == written && in.stored != nil:
+		in.Outcome = forbidden(in.Key, p.Policy, "changing a record")
+	case row.action == Refuse:
+		in.Outcome = p.Explain(p.View, *in.stored, in.Standing)
 	default:
-		e.remove(s, st.Locks)
-		e.note(key, Delete, "", "it is no longer wanted")
+		in.Action, in.Cause, in.effect, in.Reason = row.action, row.cause, row.effect, in.fillIn(row.reason)
+		if r == named {
+			in.From = in.Claim.Holder()
+		}
+	}
+	return in
+}
+
+func forbidden(key record.Key, policy, what string) Outcome {
+	return Outcome{Key: key, Action: Defer, Cause: CausePolicy, Reason: "--policy=" + policy + " forbids " + what}
+}
+
+func (in intent) fillIn(reason string) string {
+	var out strings.Builder
+	for part := range strings.SplitSeq(reason, "{") {
+		field, rest, _ := strings.Cut(part, "}")
+		switch field {
+		case "wanted":
+			field = in.want.Set.Data()
+		case "stored":
+			field = in.stored.Data()
+		case "holder":
+			field = in.Holders()
+		case "until":
+			field = in.want.Claim.Released.UTC().Format(time.RFC3339)
+		}
+		out.WriteString(field + rest)
+	}
+	return out.String()
+}
+
+// splitsAlias refuses to move or delete one half of an alias if the other half
+// should go along and cannot. The controller never asks for a half that is not ours.
+func (p planner) splitsAlias(in intent, q Request) *Outcome {
+	if in.stored == nil || in.effect == untouched {
+		return nil
+	}
+	half, ok := otherHalf(p.View, *in.stored)
+	if !ok || q.puts(half.Key) {
+		return nil
+	}
+	st := p.Judge(p.View, half)
+	partlyOurs := st.State == Conflict && slices.ContainsFunc(st.Claims(), p.IsOurs)
+	if partlyOurs && in.Action != TakeOver && in.Action != Adopt || in.want.Paired && !st.State.Held() {
+		return new(goesWith(in.Key, p.Explain(p.View, half, st)))
 	}
 	return nil
-}
-
-// dropOrphans removes our claims on a record that is already gone. A read
-// cannot show that it is gone, so Route 53 must say so first.
-func (e *edit) dropOrphans(key record.Key) {
-	var orphans []Lock
-	if !e.Plain {
-		shape := record.Set{Key: key}
-		if key.Type == record.A {
-			shape.Alias = &record.Alias{}
-		}
-		orphans = slices.DeleteFunc(e.locks(e.before, shape), func(l Lock) bool {
-			return l.ambiguous || !e.allOurs(l) || len(e.covered(e.before, l.Key, e.name)) > 0
-		})
-	}
-	if len(orphans) == 0 {
-		e.note(key, Keep, "", "it is already gone")
-		return
-	}
-	e.fence(key, orphans)
-	for _, l := range orphans {
-		e.proveOrphan(l.Key, key)
-	}
-	e.note(key, Prune, "", "it is already gone, and its claim goes too")
 }

@@ -1,122 +1,188 @@
 package ownership
 
 import (
-	"maps"
 	"slices"
+	"strings"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/transaction"
 )
 
-// draft is a view with edits on top: the zone as it will be once a plan has landed.
+// draft is a transaction that knows records from claims, which can share a TXT set.
 type draft struct {
+	planner
+	tx      *transaction.Transaction
+	intents []intent
+	// causes holds, for each lock that is written, the record on whose account it is.
+	causes map[record.Key]record.Key
+	absent []record.Set
+}
+
+func (p planner) newDraft(intents []intent) *draft {
+	return &draft{planner: p, tx: transaction.New(p.View), intents: intents, causes: map[record.Key]record.Key{}}
+}
+
+// edit is a view with a transaction on top.
+type edit struct {
 	View
-	rules *Rules
-	sets  map[record.Key]*record.Set // nil stands for a deleted set
-	// upsert holds the records that may be written blindly, because a claim in the batch fences them.
-	upsert map[record.Key]bool
+	tx *transaction.Transaction
 }
 
-func (d *draft) At(name string) []record.Set {
-	out := slices.DeleteFunc(slices.Clone(d.View.At(name)), func(s record.Set) bool {
-		_, edited := d.sets[s.Key]
-		return edited
-	})
-	for key, s := range d.sets {
-		if s != nil && key.Name == name {
-			out = append(out, *s)
-		}
-	}
-	slices.SortFunc(out, func(a, b record.Set) int { return a.Compare(b.Key) })
-	return out
-}
+func (e edit) At(name string) []record.Set { return e.tx.At(name) }
 
-func (d *draft) find(key record.Key) (record.Set, bool) { return record.Find(d.At(key.Name), key) }
+// after is the zone as it will be once the draft has landed.
+func (d *draft) after() View { return edit{d.View, d.tx} }
 
-// store replaces a set, or deletes it if nothing is left in it.
-func (d *draft) store(s record.Set) {
-	if len(s.Values) == 0 && s.Alias == nil {
-		d.sets[s.Key] = nil
-		return
-	}
-	d.sets[s.Key] = &s
-}
-
-// setRecord writes a record, and keeps any claims that share its TXT set.
+// setRecord writes a record, or removes one with no values. Claims in its TXT set stay.
 func (d *draft) setRecord(s record.Set) {
-	if old, ok := d.find(s.Key); ok && s.Type == record.TXT && !d.rules.Plain {
-		claims, _ := d.rules.Split(old)
-		var values []string
-		for _, c := range claims {
-			values = append(values, c.Raw)
-		}
-		s.Values = append(values, s.Values...)
+	if l, ok := d.lockAt(d.after(), s.Key); ok {
+		s.Values = append(rawValues(l.Claims), s.Values...)
 	}
-	d.store(s)
+	d.tx.Write(s)
 }
 
-func (d *draft) removeRecord(s record.Set) {
-	s.Values, s.Alias = nil, nil
-	if s.Type == record.TXT {
-		s.TTL = record.DefaultTTL
+func rawValues(claims []Claim) (values []string) {
+	for _, c := range claims {
+		values = append(values, c.Raw)
 	}
-	d.setRecord(s)
+	return values
 }
 
-// setClaims makes values the only claims in a TXT set, and keeps its other
-// values. They go first, where the registry looks for them. A claim is routed
-// like its record, because the in-tree provider rebuilds it so to delete it.
-func (d *draft) setClaims(key record.Key, like record.Set, values ...string) {
-	old, _ := d.find(key)
-	if _, others := d.rules.Split(old); len(others) > 0 {
-		old.Values = append(values, others...)
-		d.store(old)
-		return
-	}
-	s := record.Set{Key: key, TTL: record.DefaultTTL, Values: values, Routing: like.Routing, HealthCheck: like.HealthCheck}
-	for _, sibling := range d.At(key.Name) {
-		if sibling.Key != key && inOneWeightedGroup(s, sibling) {
-			s.TTL = sibling.TTL // Route 53 takes no other
+// setLock makes these the only claims in a TXT set, under a fresh revision so that
+// no earlier or later batch can match them. They go ahead of its other values,
+// where the registry looks. A lock is routed like its record, because the in-tree
+// provider rebuilds it so to delete it.
+func (d *draft) setLock(cause, key record.Key, like record.Set, claims ...Claim) *Outcome {
+	claims = slices.Clone(claims)
+	for i, c := range claims {
+		if c.Revision = d.revisionAt(key); !c.Unreadable() {
+			var err error
+			if claims[i].Raw, err = d.Codec.Format(c); err != nil {
+				return refuse(cause, CauseInvalid, "%v", err)
+			}
 		}
 	}
-	d.store(s)
+	s := record.Set{Key: key, TTL: record.DefaultTTL, Routing: like.Routing, HealthCheck: like.HealthCheck}
+	if needsCheck(s) {
+		s.Routing = &record.Routing{Policy: record.Weighted}
+	}
+	for _, other := range d.tx.At(key.Name) {
+		if _, values := d.Split(other); other.Key == key && len(values) > 0 {
+			s, s.Values = other, values
+			break
+		} else if s.SharesTTL(other) {
+			s.TTL = other.TTL
+		}
+	}
+	s.Values = append(rawValues(claims), s.Values...)
+	d.causes[key] = cause
+	d.tx.Write(s)
+	return nil
 }
 
-func inOneWeightedGroup(a, b record.Set) bool {
-	return a.Type == b.Type && a.Alias == nil && b.Alias == nil && a.Routing.Is(record.Weighted) && b.Routing.Is(record.Weighted)
+func (d *draft) removeLock(key record.Key) { d.setLock(key, key, record.Set{}) }
+
+// swap gives a lock a fresh revision, and changes nothing else.
+func (d *draft) swap(cause record.Key, l Lock) *Outcome {
+	stored, _ := record.Find(d.View.At(l.Name), l.Key)
+	if d.lean && !stored.Routing.Is(record.Failover) {
+		stored.HealthCheck = ""
+	}
+	return d.setLock(cause, l.Key, stored, l.Claims...)
 }
 
-// changes turns the edits into conditional changes.
-func (d *draft) changes() []record.Change {
-	var out []record.Change
-	for _, key := range slices.SortedFunc(maps.Keys(d.sets), record.Key.Compare) {
-		old, existed := record.Find(d.View.At(key.Name), key)
-		next := d.sets[key]
-		switch {
-		case existed && next != nil && d.upsert[key] && d.canUpsert(old, *next):
-			out = append(out, record.Change{Action: record.Upsert, Set: *next})
-			continue
-		case existed && next != nil && old.Same(*next):
-			continue
-		}
-		if existed {
-			out = append(out, record.Change{Action: record.Delete, Set: old})
-		}
-		if next != nil {
-			out = append(out, record.Change{Action: record.Create, Set: *next})
-		}
-	}
-	return out
+func (d *draft) isWritten(lock record.Key) bool {
+	_, ok := d.causes[lock]
+	return ok
 }
 
-// canUpsert reports false where Route 53 needs a DELETE and a CREATE, or where the set holds a claim.
-func (d *draft) canUpsert(old, next record.Set) bool {
-	if old.Type == record.TXT && !d.rules.Plain {
-		if claims, _ := d.rules.Split(old); len(claims) > 0 {
-			return false
+// isTaken reports whether the draft gives a lock to some record.
+func (d *draft) isTaken(lock record.Key) bool {
+	_, exists := d.lockAt(d.after(), lock)
+	return exists && d.isWritten(lock)
+}
+
+// revisionAt returns the request's revision, unless the stored claim has it already.
+func (d *draft) revisionAt(key record.Key) string {
+	stored, _ := d.lockAt(d.View, key)
+	if d.revision == "" || slices.ContainsFunc(stored.Claims, func(c Claim) bool { return c.Revision != "" && strings.HasPrefix(d.revision, c.Revision) }) {
+		return d.Revision()
+	}
+	return d.revision
+}
+
+func (d *draft) isBystander(s record.Set) bool {
+	return !slices.ContainsFunc(d.intents, func(in intent) bool { return in.Key == s.Key })
+}
+
+// bystanders returns the records that a lock covers, and that no intent is about.
+func (d *draft) bystanders(lock record.Key) []record.Set {
+	return only(d.covered(d.View, lock, d.name), d.isBystander)
+}
+
+// harmedBystander finds a record that no intent is about, and whose holder would change.
+func (d *draft) harmedBystander() (record.Set, Standing, bool) {
+	for _, lock := range d.tx.Keys() {
+		for _, name := range d.namesOf(lock.Name, d.name) {
+			for _, s := range only(d.Records(d.View, name), d.isBystander) {
+				if was, is := d.Judge(d.View, s), d.Judge(d.after(), s); was.Holders() != is.Holders() || was.State == Unowned != (is.State == Unowned) {
+					return s, was, true
+				}
+			}
 		}
 	}
-	regroups := old.TTL != next.TTL && slices.ContainsFunc(d.View.At(old.Name), func(s record.Set) bool {
-		return s.Key != old.Key && inOneWeightedGroup(old, s)
-	})
-	return !regroups && (old.Alias == nil) == (next.Alias == nil) && old.Routing.SamePlace(next.Routing)
+	return record.Set{}, Standing{}, false
+}
+
+// makeRoom checks that Route 53 can hold the result, and clears the locks in its way that serve no bystander.
+func (d *draft) makeRoom() *Outcome {
+	for _, key := range slices.Backward(d.tx.Keys()) {
+		cause, isLock := d.causes[key]
+		if !isLock {
+			cause = key
+		}
+		for _, other := range d.tx.At(key.Name) {
+			s, exists := record.Find(d.tx.At(key.Name), key)
+			if !exists || !isNewcomer(d.View, s) || !conflicts(s, other) {
+				continue
+			}
+			claims, values := d.Split(other)
+			if len(claims) == 0 || len(values) > 0 || d.isTaken(other.Key) {
+				return cannotHold(cause, s, other, d.heldBy(other))
+			}
+			if len(d.bystanders(other.Key)) > 0 || !isLock && len(d.Naming.typedReadings(other.Name)) > 0 {
+				return refuse(cause, CauseBlocked, "the claim %s of %s stands in the way; if it is an orphan, run the prune command", other.Key, claims[0].Holder())
+			}
+			d.removeLock(other.Key)
+			d.proveOrphan(Lock{Key: other.Key, Claims: claims}, cause)
+		}
+	}
+	return nil
+}
+
+// isNewcomer reports whether a set takes a place that it did not have. Of two that conflict, it gives way.
+func isNewcomer(v View, s record.Set) bool {
+	old, existed := record.Find(v.At(s.Name), s.Key)
+	return !existed || old.TTL != s.TTL || !old.Routing.SamePlace(s.Routing)
+}
+
+func conflicts(s, other record.Set) bool {
+	return s.Clashes(other) || s.SharesTTL(other) && s.TTL != other.TTL
+}
+
+func cannotHold(cause record.Key, s, other record.Set, heldBy string) *Outcome {
+	if !s.Clashes(other) {
+		return refuse(cause, CauseBlocked, "weighted records share one TTL, and %s%s has %d, not %d; give both the same TTL", other.Key, heldBy, other.TTL, s.TTL)
+	}
+	return refuse(cause, CauseBlocked, "Route 53 cannot hold %s (%s) beside %s (%s)%s; remove or change one of the two", s.Key, s.Routing, other.Key, other.Routing, heldBy)
+}
+
+func (p planner) heldBy(s record.Set) string {
+	if _, stored := record.Find(p.View.At(s.Name), s.Key); !stored {
+		return ""
+	}
+	if st := p.Judge(p.View, s); st.State != Unowned {
+		return " of " + st.Holders()
+	}
+	return ", which nobody owns,"
 }

@@ -89,10 +89,17 @@ func (n Naming) within(zone string, key record.Key, recordType string) (record.K
 func (n Naming) own(zone string, key record.Key) record.Key {
 	claim, ok := n.within(zone, key, key.Type)
 	if !ok {
-		sum := sha256.Sum256([]byte(key.Name))
-		claim.Name = fallbackPrefix + strings.ToLower(key.Type) + "-" + hex.EncodeToString(sum[:8]) + "." + zone
+		return fallback(zone, key, key.Name)
 	}
 	return claim
+}
+
+// apart returns a fallback key that the record shares with no sibling, so its claim can be routed in any way.
+func apart(zone string, key record.Key) record.Key { return fallback(zone, key, key.Name+" "+key.ID) }
+
+func fallback(zone string, key record.Key, hashed string) record.Key {
+	sum := sha256.Sum256([]byte(hashed))
+	return record.Key{Name: fallbackPrefix + strings.ToLower(key.Type) + "-" + hex.EncodeToString(sum[:8]) + "." + zone, Type: record.TXT, ID: key.ID}
 }
 
 // readings lists every record whose standard claim has this name.

@@ -41,7 +41,7 @@ const (
 	CauseWrite      Cause = "write_failed"    // the write failed, or its outcome is unknown
 	CauseFight      Cause = "fight"           // someone keeps undoing our writes
 	CauseTwin       Cause = "twin"            // someone else writes claims in our name
-	CauseHeld       Cause = "held"            // the deletion guard holds the delete
+	CauseHeld       Cause = "held"            // the delete waits for an operator's approval
 	CauseUnreadable Cause = "zone_unreadable" // a zone, or the list of zones, cannot be read
 	CauseMismatch   Cause = "flag_mismatch"   // the controller's flags differ from ours
 	CauseTooLarge   Cause = "too_large"       // the list of records would kill the controller
@@ -81,19 +81,27 @@ func Refusal(key record.Key, cause Cause, format string, args ...any) Outcome {
 	return Outcome{Key: key, Action: Refuse, Cause: cause, Reason: fmt.Sprintf(format, args...)}
 }
 
+func refuse(key record.Key, cause Cause, format string, args ...any) *Outcome {
+	return new(Refusal(key, cause, format, args...))
+}
+
 // Plan is all that is to happen at one name in one zone.
 type Plan struct {
 	// Changes land in one batch or not at all.
 	Changes  []record.Change
 	Outcomes []Outcome
 	// Absent holds sets that must be proved not to exist before Changes are
-	// sent, by a DELETE of each that Route 53 answers with "not found".
+	// sent, by a DELETE of each that Route 53 answers with "not found". Only the
+	// clearing of an orphan needs that.
 	Absent []record.Set
 	// Contested is set if the plan rests on a foreign or unowned record, or on
 	// a foreign claim. It should be made from a fresh read.
 	Contested bool
 	// Then is decided from a fresh read once Changes have landed.
 	Then []Step
+	// Else, if not nil, decides again if Route 53 rejects the plan though the view
+	// was right. It does without whatever safety does not rest on.
+	Else func(View) Plan
 }
 
 // Step is a decision that is yet to be made, about the zone with the given id.

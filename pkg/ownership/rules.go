@@ -1,16 +1,21 @@
-// Package ownership decides who holds a record, and what a request becomes.
-// It is pure: a view and a request go in, a plan comes out.
+// Package ownership decides who holds a record, and what a request becomes. It is pure:
 //
-// A record is a set that serves traffic. A claim is the TXT value that names
-// its owner. One claim can cover several records, and one record can have
-// several claims. A claim that covers no record is an orphan.
+//	view ─▶ facts ─▶ table ─▶ intents ─▶ transaction
+//	        facts.go table.go decide.go  write.go
+//
+// Its terms:
+//
+//   - A record is a set that serves traffic. Its holder is an owner, or one cluster of an owner.
+//   - A claim is a TXT value that names a holder, and a lock is the TXT set that it is in.
+//   - A lock covers the records that its name refers to. One that covers none is an orphan.
+//   - Of the locks that cover a record, the highest in rank decide. The others are leftovers.
+//   - A record is edited if its claim has another record's digest.
+//   - A tentative claim of an edited record is void: it covers nothing, and is removed.
+//   - To swap a lock is to replace it under a new revision.
 //
 // The view may be wrong: torn between pages, lagging, or minutes old. So a plan
-// never trusts it. A Route 53 batch is atomic and conditional, and every plan
-// states what it assumed as conditions: it DELETEs each claim exactly as it was
-// read, and CREATEs whatever it took to be absent. If the view was wrong, the
-// batch fails and nothing changes. The obvious alternative, to UPSERT, checks
-// nothing, and overwrites a neighbour's record whenever a read is stale.
+// swaps the locks that it rests on, replaces a record only as it was read, and
+// creates what it took to be absent. If the view was wrong, the batch fails.
 package ownership
 
 import (
@@ -30,7 +35,7 @@ type View interface {
 
 // Memory is what this process has seen earlier.
 type Memory interface {
-	// WasOurs reports whether the record, exactly as it is now, was last seen claimed by us.
+	// WasOurs reports whether the record, exactly as it is now, was last seen under a claim of ours with its digest.
 	WasOurs(zone string, set record.Set) bool
 	// TookFrom returns the holder from whom we took the record under a take-over setting, or "".
 	TookFrom(zone string, key record.Key) string
@@ -64,6 +69,9 @@ type Rules struct {
 	Revision func() string
 	// Memory may be nil.
 	Memory Memory
+	// SeemedOurs, which may be nil, is [Memory.WasOurs] for a claim with no digest.
+	// A torn read can pair such a claim with a record that it never covered.
+	SeemedOurs func(zone string, set record.Set) bool
 }
 
 // Request is all that the controller asks for at one name.
@@ -72,7 +80,9 @@ type Request struct {
 	Drop []record.Key
 	// Refused lists wanted records that cannot be written. Those that they would replace stay.
 	Refused []record.Key
-	Now     time.Time
+	// Approved holds the edited records that an operator has allowed to be deleted.
+	Approved []record.Set
+	Now      time.Time
 	// Revision, if set, is used in place of a new one. The in-tree provider deletes
 	// a claim from every zone by one value, so the zones of a name must share it.
 	Revision string
@@ -90,7 +100,15 @@ type Want struct {
 	// ClaimType is the type in the name of the claim that the controller sent, if it sent one.
 	ClaimType    string
 	TakeOverFrom []string
+	// Paired is set for the A or AAAA of an alias if the other is wanted too.
+	Paired bool
+	// Confirms is the revision of a tentative claim that has stood for [ConfirmAfter].
+	Confirms string
 }
+
+// ConfirmAfter is how long a tentative claim must stand before a read may confirm it.
+// No read is taken to lag that far.
+const ConfirmAfter = 5 * time.Minute
 
 // Replaces reports whether a dropped record makes way for another at its name.
 // Neither the grace period nor the deletion guard applies to a replacement.

@@ -12,7 +12,7 @@ import (
 type listing struct {
 	body []byte
 	observation
-	// The listing is valid until the views or what is wanted change, or a foreign release ends.
+	// The listing is valid until the views or what is wanted change, or the observation expires.
 	version, wanted uint64
 }
 
@@ -43,14 +43,15 @@ func (p *Provider) list(skip []string) *listing {
 // renderer, which changes nothing. They share one walk, because judging the records is most of the cost.
 func (p *Provider) buildListing(snap consistency.Snapshot, wanted *index.Wanted, now time.Time, lastSize int) *listing {
 	ix := index.New(p.rules, snap)
-	o := observer{rules: p.rules, memory: p.memory, wanted: wanted, now: now, observation: observation{contested: map[string][]string{}}}
-	r := renderer{rules: p.rules, translator: p.translator, index: ix, wanted: wanted, now: now}
+	o := observer{rules: p.rules, memory: p.memory, wanted: wanted, now: now, judged: map[voidPlace]bool{}, observation: observation{contested: map[string][]string{}}}
+	r := renderer{rules: p.rules, translator: p.translator, memory: p.memory, index: ix, wanted: wanted, now: now}
 	body := newJSONList(lastSize+lastSize/32, p.opts.MaxListBytes)
 	for name, copies := range ix.All(p.manages) {
 		o.observe(name, copies)
 		body.add(r.show(name, copies))
 	}
 	p.memory.FinishLook(snap)
+	o.findOrphans(snap, p.manages)
 	if p.opts.NeverCacheForeign {
 		o.findShared(snap)
 	}

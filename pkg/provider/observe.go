@@ -12,13 +12,15 @@ import (
 
 // observation is what a walk over the records found out.
 type observation struct {
-	// contested lists, by zone, the names that are wanted or ours and at which a record is foreign.
+	// contested lists, by zone, the names that are wanted or ours and at which a record is foreign, or waits to be confirmed.
 	contested map[string][]string
 	// shared has the zones with a foreign claim.
 	shared map[string]bool
 	// ourNames counts the names with a record of ours that could be deleted.
 	ourNames int
-	// until is when the first foreign release ends, if there is one.
+	// void has the tentative claims that cover nothing.
+	void []voidClaim
+	// until is when the first foreign release ends or tentative claim can be confirmed, if there is one.
 	until time.Time
 }
 
@@ -28,6 +30,8 @@ type observer struct {
 	memory *index.Memory
 	wanted *index.Wanted
 	now    time.Time
+	// judged has the void claims whose record was seen.
+	judged map[voidPlace]bool
 	observation
 }
 
@@ -40,17 +44,28 @@ func (o *observer) observe(name string, copies index.Copies) {
 		if !o.rules.Plain {
 			o.memory.See(o.rules, c)
 		}
-		if !c.State.IsForeign() {
-			continue
+		confirmable, tentative := o.memory.Confirmable(c)
+		awaited := tentative && o.wanted.Has(c.Set.Key) && o.rules.Policy != ownership.PolicyCreateOnly
+		if names := o.contested[c.ZoneID()]; (awaited || c.State.IsForeign() && concernsUs) && (len(names) == 0 || names[len(names)-1] != name) {
+			o.contested[c.ZoneID()] = append(names, name)
 		}
-		if id := c.ZoneID(); concernsUs {
-			if names := o.contested[id]; len(names) == 0 || names[len(names)-1] != name {
-				o.contested[id] = append(names, name)
+		if tentative {
+			o.expireAt(confirmable)
+		}
+		if c.State.IsForeign() {
+			o.expireAt(c.Claim.Released)
+		}
+		for _, l := range c.Void {
+			if o.judged[voidPlace{c.ZoneID(), l.Key}] = true; o.rules.IsOurs(l.Claims[0]) {
+				o.void = append(o.void, voidClaim{c.ZoneID(), l, c.Set.Key})
 			}
 		}
-		if end := c.Claim.Released; end.After(o.now) && (o.until.IsZero() || end.Before(o.until)) {
-			o.until = end
-		}
+	}
+}
+
+func (o *observer) expireAt(t time.Time) {
+	if t.After(o.now) && (o.until.IsZero() || t.Before(o.until)) {
+		o.until = t
 	}
 }
 

@@ -2,8 +2,10 @@ package provider
 
 import (
 	"slices"
+	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
@@ -14,14 +16,16 @@ type place struct{ zone, name string }
 
 // placement is a request, sorted by zone and name.
 type placement struct {
-	index index.Index
+	index  index.Index
+	memory *index.Memory
+	wanted *index.Wanted
 	// partial is set if some account's zones cannot be listed.
 	partial  bool
 	requests map[place]*ownership.Request
 	// settled has what needs no task.
 	settled []consistency.Result
-	// deletes has the drops that the deletion guard counts, each with its resource.
-	deletes map[record.Key]string
+	// deletes has the drops that the deletion guard looks at.
+	deletes map[record.Key]guard.Delete
 }
 
 func (pl *placement) at(z *consistency.Zone, name string) *ownership.Request {
@@ -37,7 +41,8 @@ func (pl *placement) settle(zone record.Zone, outcomes ...ownership.Outcome) {
 }
 
 func (p *Provider) place(snap consistency.Snapshot, q *translate.Request) *placement {
-	pl := &placement{index: index.New(p.rules, snap), partial: len(snap.Accounts) > 0, requests: map[place]*ownership.Request{}, deletes: map[record.Key]string{}}
+	pl := &placement{index: index.New(p.rules, snap), partial: len(snap.Accounts) > 0, requests: map[place]*ownership.Request{}, deletes: map[record.Key]guard.Delete{},
+		memory: p.memory, wanted: p.currentlyWanted()}
 	elsewhere := func(key record.Key) bool { return !p.manages(key.Name) || len(pl.index.Enclosing(key.Name)) == 0 }
 	for _, o := range q.Invalid {
 		if slices.Contains(q.Unwritable, o.Key) && elsewhere(o.Key) {
@@ -92,7 +97,11 @@ func (pl *placement) placeWanted(w translate.Wanted) {
 			at.Refused = append(at.Refused, key)
 			pl.settle(z.Zone(), ownership.Refusal(key, ownership.CauseInvalid, "%v", err))
 		} else {
-			_, present := copies.In(z)
+			c, present := copies.In(z)
+			if from, tentative := pl.memory.Confirmable(c); tentative && !time.Now().Before(from) {
+				want.Confirms = c.Claim.Revision
+			}
+			want.Paired = want.Set.Alias != nil && pl.wanted.Has(key.OtherFamily())
 			want.New = want.New || !present && len(ours) > 0 // the controller knows it from another zone
 			at.Put = append(at.Put, want)
 		}
@@ -112,9 +121,14 @@ func (pl *placement) placeDrop(key record.Key, resource string) {
 	copies := pl.index.At(key.Name).Of(key)
 	ours := copies.Ours()
 	for _, c := range ours {
-		if pl.drop(c.Zone, key); c.IsDeletable() && !pl.at(c.Zone, key.Name).Replaces(key) {
-			pl.deletes[key] = resource
+		pl.drop(c.Zone, key)
+		at, d := pl.at(c.Zone, key.Name), pl.deletes[key]
+		d.Resource, d.Counts = resource, d.Counts || c.IsDeletable() && !at.Replaces(key)
+		if c.Edited && (c.State == ownership.Ours || at.Replaces(key)) {
+			// The guard withholds the drop until just this value is approved.
+			d.Edited, at.Approved = d.Edited+c.Set.Digest(), append(at.Approved, c.Set)
 		}
+		pl.deletes[key] = d
 	}
 	for _, z := range pl.index.Suitable(key) {
 		if _, present := copies.In(z); !present || len(ours) == 0 {
@@ -131,6 +145,7 @@ func (pl *placement) drop(z *consistency.Zone, key record.Key) {
 // withhold takes held deletes out of every zone's request.
 func (pl *placement) withhold(keys map[record.Key]bool) {
 	for _, at := range pl.requests {
+		at.Approved = slices.DeleteFunc(at.Approved, func(s record.Set) bool { return keys[s.Key] })
 		at.Drop = slices.DeleteFunc(at.Drop, func(key record.Key) bool { return keys[key] })
 	}
 }

@@ -2,7 +2,7 @@
 // [Provider.Records], [Provider.Adjust] and [Provider.Apply]. It wires together
 // the packages translate, index, guard and report, over a [consistency.Store].
 //
-// It starts no change of its own. It steers the controller through what it
+// It changes no record of its own accord. It steers the controller through what it
 // lists: a record that it may take is hidden, so the controller asks to create
 // it, and one of ours that needs a write is marked, so the controller asks to update it.
 package provider
@@ -12,6 +12,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"sigs.k8s.io/external-dns/endpoint"
@@ -89,6 +90,8 @@ type Provider struct {
 	listMu sync.Mutex // locked while the list of records is built
 	listed *listing
 
+	withdrawing atomic.Bool // void claims are being removed
+
 	mu         sync.Mutex
 	wanted     *index.Wanted
 	adjustedAt time.Time
@@ -100,7 +103,7 @@ type Provider struct {
 func New(opts Options) *Provider {
 	p := &Provider{opts: opts, memory: index.NewMemory(opts.Random), wanted: &index.Wanted{}}
 	p.rules = &p.opts.Rules
-	p.rules.Memory, p.rules.Revision = p.memory, p.memory.NewRevision
+	p.rules.Memory, p.rules.SeemedOurs, p.rules.Revision = p.memory, p.memory.SeemedOurs, p.memory.NewRevision
 	p.translator = translate.New(translate.Options{
 		Rules: p.rules, PreferCNAME: opts.PreferCNAME, EvaluateHealth: opts.EvaluateHealth, AliasZones: opts.AliasZones, ClusterWeight: opts.ClusterWeight,
 	})

@@ -40,6 +40,7 @@ func (p *Provider) Records(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.withdraw(ctx, list.void)
 	p.problems.Replace(report.FromTwins, p.memory.Twins())
 	if len(list.body) > p.opts.MaxListBytes {
 		err := fmt.Errorf("the list of records is over %d bytes, which would kill the controller; "+
@@ -74,7 +75,7 @@ func (p *Provider) rescanShared(ctx context.Context, list *listing, began time.T
 }
 
 // rereadContested reads afresh the names that are wanted or ours, and that a
-// foreign claim touches. If one turns out to have a new holder, the zone is rescanned too.
+// foreign or tentative claim touches. If one turns out to have a new holder, the zone is rescanned too.
 func (p *Provider) rereadContested(ctx context.Context, contested map[string][]string) {
 	var wg sync.WaitGroup
 	for _, zone := range slices.Sorted(maps.Keys(contested)) {

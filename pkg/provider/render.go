@@ -17,6 +17,7 @@ import (
 type renderer struct {
 	rules      *ownership.Rules
 	translator *translate.Translator
+	memory     *index.Memory
 	index      index.Index
 	wanted     *index.Wanted
 	now        time.Time
@@ -50,13 +51,19 @@ func (r *renderer) showOurs(ours index.Copies) *endpoint.Endpoint {
 	differs := func(c index.Copy) bool { return !r.translator.Alike(first.Set, first.ZoneID(), c.Set, c.ZoneID()) }
 	missing := ours.MissAny(r.index.Suitable(first.Set.Key))
 	var marks translate.Marks
-	if slices.ContainsFunc(ours, func(c index.Copy) bool { return !c.IsDeletable() }) || slices.ContainsFunc(ours[1:], differs) || missing && len(ours) > 1 {
+	if slices.ContainsFunc(ours, r.needsClaim) || slices.ContainsFunc(ours[1:], differs) || missing && len(ours) > 1 {
 		marks.Rewrite = "true"
 	}
 	if missing && len(ours) == 1 {
 		marks.Pin = first.ZoneID()
 	}
 	return r.translator.Endpoint(first.Set, first.ZoneID(), marks, r.labels(first))
+}
+
+// needsClaim reports whether a copy of ours needs a new claim if it is wanted.
+func (r *renderer) needsClaim(c index.Copy) bool {
+	confirmable, tentative := r.memory.Confirmable(c)
+	return !c.IsDeletable() || c.Edited || tentative && !r.now.Before(confirmable)
 }
 
 // labels tells the controller whose a record is. It knows only owner ids, so a

@@ -65,6 +65,14 @@ func (k Key) Compare(o Key) int {
 // IsAddress reports whether clients reach a host through sets of this type.
 func (k Key) IsAddress() bool { return k.Type == A || k.Type == AAAA || k.Type == CNAME }
 
+// OtherFamily returns the key of the AAAA beside an A, and otherwise that of the A.
+func (k Key) OtherFamily() Key {
+	if k.Type == A {
+		return Key{k.Name, AAAA, k.ID}
+	}
+	return Key{k.Name, A, k.ID}
+}
+
 // Set is a Route 53 resource record set. One that was read keeps its values as
 // they were listed, because a DELETE must repeat them. Sets are never modified
 // in place: copies share Values, Alias and Routing.
@@ -130,6 +138,12 @@ func (s Set) Clashes(o Set) bool {
 	default:
 		return s.Routing.excludes(o.Routing)
 	}
+}
+
+// SharesTTL reports whether two different sets are members of one weighted group, which has one TTL.
+func (s Set) SharesTTL(o Set) bool {
+	return s.Name == o.Name && s.Type == o.Type && s.ID != o.ID &&
+		s.Alias == nil && o.Alias == nil && s.Routing.Is(Weighted) && o.Routing.Is(Weighted)
 }
 
 // Data describes what the set answers, for people.

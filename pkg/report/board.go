@@ -23,6 +23,7 @@ const (
 	FromTwins                    // claims in our name that we did not write
 	FromAudit                    // comparing what is wanted with what is stored
 	FromApply                    // the last apply
+	FromVoid                     // removing void claims
 	FromGuard                    // the deletion guard
 )
 

@@ -1,0 +1,180 @@
+package ownership
+
+import (
+	"slices"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+)
+
+// This file alone knows under which names a record's claims may be.
+
+// lockAt returns the claims that the TXT set with this key holds.
+func (r *Rules) lockAt(v View, key record.Key) (Lock, bool) {
+	s, _ := record.Find(v.At(key.Name), key)
+	claims, _ := r.Split(s)
+	return Lock{Key: key, Claims: claims}, len(claims) > 0
+}
+
+func hasLock(locks []Lock, key record.Key) bool {
+	return slices.ContainsFunc(locks, func(l Lock) bool { return l.Key == key })
+}
+
+// typedKeys returns where the locks that are named for a record may be. An alias A
+// has two: every version of the registry reads cname-, and a- is read since v0.22.
+func (r *Rules) typedKeys(v View, s record.Set) []record.Key {
+	zone := v.Zone().Name
+	keys := []record.Key{r.Naming.own(zone, s.Key)}
+	if s.Alias != nil && s.Type == record.A {
+		_, torn := record.Find(v.At(s.Name), record.Key{Name: s.Name, Type: record.CNAME, ID: s.ID}) // the lock is the CNAME's
+		if key, ok := r.Naming.within(zone, s.Key, record.CNAME); ok && !torn {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// locks returns the locks in the zone whose names refer to a record, the most specific first.
+func (r *Rules) locks(v View, s record.Set) (out []Lock) {
+	zone, keys := v.Zone().Name, r.typedKeys(v, s)
+	if s.Routing.Is(record.Failover) {
+		keys = append(keys, apart(zone, s.Key))
+	}
+	for _, key := range keys {
+		if l, ok := r.lockAt(v, key); ok {
+			out = append(out, l)
+		}
+	}
+	// Before v0.16, external-dns wrote the A and AAAA of an alias under the one cname- claim.
+	if len(out) == 0 && s.Type == record.AAAA {
+		if _, paired := otherHalf(v, s); paired {
+			if l, ok := r.sharedLock(v, s, record.CNAME); ok && l.Claims[0].Digest == "" {
+				out = append(out, l)
+			}
+		}
+	}
+	if slices.Contains(untypedCovers, s.Type) {
+		if l, ok := r.sharedLock(v, s, untyped); ok {
+			readings := r.Naming.typedReadings(l.Name)
+			if l.ambiguous = len(readings) > 0; !l.ambiguous || readsAsUntyped(v, l, readings, out) {
+				out = append(out, l)
+			}
+		}
+	}
+	return out
+}
+
+func (r *Rules) sharedLock(v View, s record.Set, claimType string) (l Lock, ok bool) {
+	if key, within := r.Naming.within(v.Zone().Name, s.Key, claimType); within {
+		l, ok = r.lockAt(v, key)
+	}
+	l.shared = true
+	return l, ok
+}
+
+// otherHalf returns the AAAA that mirrors an alias A, or the reverse.
+func otherHalf(v View, s record.Set) (record.Set, bool) {
+	o, ok := record.Find(v.At(s.Name), s.OtherFamily())
+	return o, ok && s.IsAddress() && s.Alias != nil && o.Alias != nil && record.Name(o.Alias.Target) == record.Name(s.Alias.Target)
+}
+
+// readsAsUntyped settles a claim name with two readings. The typed one wins if
+// its record exists, if a sidecar wrote the claim, or if the other record's
+// typed claims name someone else.
+func readsAsUntyped(v View, l Lock, readings []reading, typed []Lock) bool {
+	inUse := slices.ContainsFunc(readings, func(rd reading) bool {
+		return slices.ContainsFunc(v.At(rd.name), func(s record.Set) bool {
+			return s.ID == l.ID && (s.Type == rd.recordType || rd.recordType == record.CNAME && s.Alias != nil)
+		})
+	})
+	return !inUse && l.Claims[0].Revision == "" && (len(typed) == 0 || sameHolder(l.Claims[0], typed[0].Claims[0]))
+}
+
+// ParentLocks returns the claims of a child zone's apex that the registry put in the zone above.
+func (r *Rules) ParentLocks(v View, s record.Set) (out []Lock) {
+	if s.Name != v.Zone().Name || v.Parent() == nil {
+		return nil
+	}
+	for _, key := range r.typedKeys(v.Parent(), s) {
+		if l, ok := r.lockAt(v.Parent(), key); ok && !IsFallback(key.Name) {
+			l.InParent = true
+			out = append(out, l)
+		}
+	}
+	return out
+}
+
+// covered returns the records that a lock covers. A fallback name cannot be
+// read backwards, so the caller passes the name that it is working on.
+func (r *Rules) covered(v View, lock record.Key, name string) (out []record.Set) {
+	for _, at := range r.namesOf(lock.Name, name) {
+		out = append(out, only(r.Records(v, at), func(s record.Set) bool {
+			if s.ID != lock.ID {
+				return false
+			}
+			st := r.rank(v, s)
+			return hasLock(st.Locks, lock) || hasLock(st.Leftovers, lock)
+		})...)
+	}
+	return out
+}
+
+// namesOf returns the given name, and every other that a claim's name may refer to.
+func (r *Rules) namesOf(claim, name string) []string {
+	names := []string{name}
+	for _, rd := range r.Naming.readings(claim) {
+		if !slices.Contains(names, rd.name) {
+			names = append(names, rd.name)
+		}
+	}
+	return names
+}
+
+// Refers returns the names of the records that a claim's name may refer to.
+func (r *Rules) Refers(claim string) []string { return r.namesOf(claim, claim) }
+
+// homes returns the typed keys that a record's claim can be written to, first
+// the one that the controller's version looks for. A claim is routed like its
+// record, and Route 53 takes no plain PRIMARY without a health check (external-dns issue 2362).
+func (r *Rules) homes(v View, s record.Set, claimType string) []record.Key {
+	if needsCheck(s) {
+		return []record.Key{apart(v.Zone().Name, s.Key)}
+	}
+	keys := r.typedKeys(v, s)
+	if len(keys) > 1 {
+		if _, exists := r.lockAt(v, keys[0]); claimType == record.CNAME || claimType == "" && !exists {
+			slices.Reverse(keys)
+		}
+		if r.occupant(v, keys[1]) != "" {
+			return keys[:1]
+		}
+	}
+	return keys
+}
+
+func needsCheck(s record.Set) bool {
+	return s.Routing.Is(record.Failover) && s.Routing.Role == "PRIMARY" && s.HealthCheck == ""
+}
+
+// occupant names the record that keeps a new lock out of a key, or returns "".
+// A TXT record that nobody manages can share its set.
+func (r *Rules) occupant(v View, key record.Key) string {
+	if _, exists := r.lockAt(v, key); exists {
+		return ""
+	}
+	for _, s := range r.Records(v, key.Name) {
+		if s.Type == record.CNAME || s.Key == key && (s.Alias != nil || s.TrafficPolicy || r.Judge(v, s).State != Unowned) {
+			return s.String()
+		}
+	}
+	return ""
+}
+
+// mayHideLock reports whether a stale read could have hidden a lock that decides
+// whose the record is. A batch then creates each typed lock that it did not see.
+func (r *Rules) mayHideLock(v View, s record.Set, st Standing) bool {
+	if st.State == Unowned || st.Locks[0].shared || st.Locks[0].InParent {
+		return true
+	}
+	aaaa, ok := r.lockOfAAAA(v, s)
+	return st.Claim.Doubled || st.Edited || st.Claim.Digest == "" && !st.State.Held() || ok && !sameHolder(aaaa.Claims[0], st.Claim)
+}

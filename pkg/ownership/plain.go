@@ -1,0 +1,55 @@
+package ownership
+
+import (
+	"slices"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/transaction"
+)
+
+// planPlain plans without claims. The controller's registry vouches for what it
+// updates and deletes, and a record that it believes to be new is nobody's to overwrite.
+func (r *Rules) planPlain(v View, name string, q Request) (plan Plan, refusal *Outcome) {
+	p, tx, stored := planner{Rules: r, View: v}, transaction.New(v), r.Records(v, name)
+	for _, key := range q.Drop {
+		situation, right := unwanted, ours
+		if _, exists := record.Find(stored, key); !exists {
+			situation, right = gone, noClaim
+		}
+		in := p.follow(situation, right, intent{Outcome: Outcome{Key: key}})
+		if plan.Outcomes = append(plan.Outcomes, in.Outcome); in.Writes() {
+			tx.Write(record.Set{Key: key})
+		}
+	}
+	for _, w := range q.Put {
+		if w, refusal = w.completedFrom(stored); refusal != nil {
+			return Plan{}, refusal
+		}
+		in := intent{Outcome: Outcome{Key: w.Set.Key}, want: w}
+		switch s, exists := record.Find(stored, in.Key); {
+		case !exists:
+			in = p.follow(absent, noClaim, in)
+		case s.Same(w.Set):
+			in = p.follow(same, ours, in)
+		case s.TrafficPolicy:
+			return Plan{}, new(r.Explain(v, s, Standing{}))
+		case w.New:
+			return Plan{}, refuse(in.Key, CauseUnowned, "it exists with other values, and without the txt registry its owner is unknown; delete it first")
+		default:
+			in.stored = &s
+			in = p.follow(differs, ours, in)
+		}
+		if plan.Outcomes = append(plan.Outcomes, in.Outcome); in.Writes() {
+			tx.Write(w.Set)
+		}
+	}
+	for _, key := range slices.Backward(tx.Keys()) {
+		for _, other := range tx.At(name) {
+			if s, exists := record.Find(tx.At(name), key); exists && isNewcomer(v, s) && conflicts(s, other) {
+				return Plan{}, cannotHold(key, s, other, "")
+			}
+		}
+	}
+	plan.Changes = tx.Changes()
+	return plan, nil
+}

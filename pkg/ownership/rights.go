@@ -1,0 +1,86 @@
+package ownership
+
+import (
+	"slices"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+)
+
+// rightTo applies our settings and memory to a record's standing.
+func (r *Rules) rightTo(v View, s record.Set, st Standing, alsoFrom []string, now time.Time) right {
+	switch {
+	case s.TrafficPolicy:
+		return closed
+	case st.State.Held() && st.Edited:
+		return edited
+	case st.State == Unstamped:
+		return unstamped
+	case st.State == Ours:
+		return ours
+	case st.State == Unowned:
+		return r.rightToUnowned(v.Zone().ID, s)
+	case st.State == Foreign && !st.Edited && all(st.Claims(), func(c Claim) bool { return now.Before(c.Released) }):
+		return released
+	case r.isNamed(st.Claims(), alsoFrom) && !r.WasTakenBack(v, s.Key, st):
+		return named
+	case st.State == Conflict:
+		return closed
+	}
+	return foreign
+}
+
+func (r *Rules) rightToUnowned(zone string, s record.Set) right {
+	switch {
+	case r.Memory != nil && r.Memory.WasOurs(zone, s):
+		return wasOurs
+	case r.Adopt == AdoptAlways && r.Policy != PolicyCreateOnly:
+		return adoptable
+	case r.SeemedOurs != nil && r.SeemedOurs(zone, s):
+		return seemedOurs
+	case r.Adopt == AdoptAlways || r.Adopt == AdoptMatching:
+		return matchable
+	}
+	return unowned
+}
+
+// isNamed reports whether take-over settings name every foreign claim.
+func (r *Rules) isNamed(claims []Claim, alsoFrom []string) bool {
+	return all(claims, func(c Claim) bool {
+		return r.IsOurs(c) || slices.ContainsFunc(r.TakeOverFrom, c.Names) || slices.ContainsFunc(alsoFrom, c.Names)
+	})
+}
+
+// MayTake reports whether a record that is not ours could become so if it were wanted.
+func (r *Rules) MayTake(v View, s record.Set, st Standing, alsoFrom []string, now time.Time) bool {
+	return r.rightTo(v, s, st, alsoFrom, now)&takeable != 0
+}
+
+// WasTakenBack reports whether the holder from whom we took the record has it again.
+func (r *Rules) WasTakenBack(v View, key record.Key, st Standing) bool {
+	return r.Memory != nil && r.Memory.TookFrom(v.Zone().ID, key) == st.Claim.Holder()
+}
+
+// Explain says why we may not change or remove a record, and what to do about it.
+func (r *Rules) Explain(v View, s record.Set, st Standing) Outcome {
+	switch {
+	case s.TrafficPolicy:
+		return Refusal(s.Key, CauseUnowned, "a traffic policy made this record; delete the policy record first")
+	case st.State == Unowned && r.rightToUnowned(v.Zone().ID, s)&(seemedOurs|matchable) != 0:
+		return Refusal(s.Key, CauseUnowned, "the record exists, nobody owns it, and it differs from what is wanted (%s); "+
+			"to overwrite it, run the adopt command or set --adopt=always", s.Data())
+	case st.State == Unowned:
+		return Refusal(s.Key, CauseUnowned, "the record exists and nobody owns it; to claim it, run the adopt command or set --adopt=matching or --adopt=always")
+	case st.State.Held() && st.Edited:
+		return Refusal(s.Key, CauseHeld, EditedReason)
+	case st.State.Held():
+		return Refusal(s.Key, CauseBlocked, "it is ours; to replace it, stop wanting it, with --policy=sync on both containers")
+	case st.State == Conflict:
+		return Refusal(s.Key, CauseConflict, "it is claimed by %s; settle it with the transfer command", st.Holders())
+	case r.WasTakenBack(v, s.Key, st):
+		return Refusal(s.Key, CauseFight, "we took it from %s, who took it back; remove the take-over setting from one of the two", st.Holders())
+	case st.Claim.Unreadable():
+		return Refusal(s.Key, CauseForeign, "its claim is encrypted with a key that we lack; if it is ours, set --txt-encrypt-aes-key")
+	}
+	return Refusal(s.Key, CauseForeign, "it is held by %s; to move it here, set --take-over-from=%[1]s or run the transfer command", st.Holders())
+}

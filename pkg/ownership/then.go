@@ -1,0 +1,61 @@
+package ownership
+
+import (
+	"slices"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+)
+
+// then returns the steps that follow a draft. Safety rests on none of them.
+func (d *draft) then() (steps []Step) {
+	for _, in := range d.intents {
+		if seen := d.ParentLocks(d.View, in.want.Set); len(seen) > 0 {
+			steps = append(steps, Step{d.Parent().Zone().ID, func(parent View) Plan { return d.followInParent(parent, in, seen) }})
+		}
+		for _, key := range d.tx.Keys() {
+			l, written := d.lockAt(d.after(), key)
+			switch {
+			case !written || d.causes[key] != in.Key:
+			case slices.ContainsFunc(in.Locks, func(old Lock) bool { return old.Key == key && old.ambiguous }):
+				steps = append(steps, Step{d.Zone().ID, func(v View) Plan { return d.PruneOrphan(v, l) }})
+			case in.verify:
+				steps = append(steps, Step{d.Zone().ID, func(v View) Plan { return d.giveBack(v, l, in.Key) }})
+			}
+		}
+	}
+	return steps
+}
+
+// giveBack withdraws a claim that has turned out void, and says that its record was not adopted after all.
+func (r *Rules) giveBack(v View, l Lock, of record.Key) Plan {
+	plan := r.Withdraw(v, l, of)
+	if len(plan.Changes) > 0 {
+		plan.Outcomes = []Outcome{Refusal(of, CauseUnowned, "the record changed while it was being claimed, so the claim was given back")}
+	}
+	return plan
+}
+
+// followInParent keeps the claims that a child zone's apex has in the zone above
+// in step with the record, for the in-tree provider, which reads only those. They
+// get no digest, since a batch cannot span zones.
+func (r *Rules) followInParent(parent View, in intent, seen []Lock) (plan Plan) {
+	d, s := planner{Rules: r, View: parent, name: in.Name}.newDraft(nil), in.want.Set
+	for _, l := range seen {
+		stored, _ := record.Find(parent.At(l.Name), l.Key)
+		routed, claim := stored, in.want.Claim
+		routed.Routing, routed.HealthCheck, claim.Digest = s.Routing, s.HealthCheck, ""
+		switch now, ok := r.lockAt(parent, l.Key); {
+		case !ok || now.Claims[0].Raw != l.Claims[0].Raw || len(r.covered(parent, l.Key, s.Name)) > 0:
+		case !in.claims() || needsCheck(s):
+			d.removeLock(l.Key)
+			plan.Outcomes = append(plan.Outcomes, Outcome{Key: l.Key, Action: Prune, Reason: "it covered the apex of a child zone, which no longer needs it"})
+		case !sameHolder(now.Claims[0], claim) || !routed.Same(stored):
+			if refusal := d.setLock(l.Key, l.Key, s, claim); refusal != nil {
+				return Plan{Outcomes: []Outcome{*refusal}}
+			}
+			plan.Outcomes = append(plan.Outcomes, Outcome{Key: l.Key, Action: Update, Reason: "it covers the apex of a child zone, which changed"})
+		}
+	}
+	plan.Changes = d.tx.Changes()
+	return plan
+}

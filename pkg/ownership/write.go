@@ -1,0 +1,229 @@
+package ownership
+
+import (
+	"slices"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+)
+
+// intent is what is to become of one record.
+type intent struct {
+	Outcome
+	effect
+	// stored is nil if the record is not there. Standing is as it was read.
+	stored *record.Set
+	Standing
+	// want is the record and its claim as they are to be, if the intent leaves both.
+	want Want
+	// confirms makes a tentative claim firm, and verify looks at a new one again.
+	confirms, verify bool
+}
+
+func (in intent) claims() bool { return in.effect != removed && in.Action != Disown }
+
+// planner plans at one name.
+type planner struct {
+	*Rules
+	View
+	name     string
+	revision string // that of the request, or ""
+	// lean leaves out what Route 53 may refuse and safety can do without: guards,
+	// the health check of a claim whose record stays, and probes for rare types.
+	lean bool
+}
+
+// plan decides, and is ready to decide again leanly.
+func (r *Rules) plan(v View, name, revision string, decide func(planner) Plan) Plan {
+	plan := decide(planner{r, v, name, revision, false})
+	plan.Else = func(v View) Plan { return decide(planner{r, v, name, revision, true}) }
+	return plan
+}
+
+// like returns the set whose routing and health check an intent's claims get.
+func (p planner) like(in intent) record.Set {
+	s := in.want.Set
+	if p.lean && in.effect == untouched {
+		s.HealthCheck = "" // it may have been deleted
+	}
+	return s
+}
+
+// unseen returns the typed locks of a stored record that the view lacks and may hide.
+func (p planner) unseen(in intent) []record.Key {
+	if in.stored == nil || !p.mayHideLock(p.View, *in.stored, in.Standing) {
+		return nil
+	}
+	return only(p.homes(p.View, p.like(intent{want: Want{Set: *in.stored}}), ""), func(key record.Key) bool { return !hasLock(in.inZone(), key) })
+}
+
+// anchors returns what must land before the intents can. A batch proves a lock
+// absent by creating it, which it cannot do for a record that it deletes.
+func (p planner) anchors(intents []intent) (out []intent) {
+	for _, in := range only(intents, intent.Writes) {
+		if !all(p.unseen(in), func(key record.Key) bool {
+			return in.claims() && slices.Contains(p.homes(p.View, p.like(in), ""), key)
+		}) {
+			first := p.anchor(*in.stored, in.Standing)
+			first.Reason += "; next, " + string(in.Action) + ": " + in.Reason
+			out = append(out, first)
+		}
+	}
+	return out
+}
+
+// anchor gives a record typed locks of its own, and leaves it with its holder. One that has none becomes ours.
+func (p planner) anchor(s record.Set, st Standing) intent {
+	in := intent{Outcome: Outcome{Key: s.Key, Action: Update, Reason: "it gets a claim of its own"}, stored: &s, Standing: st, want: Want{Set: s, Claim: st.Claim}}
+	switch {
+	case st.State == Unowned:
+		in.Action, in.want.Claim = Adopt, Claim{Owner: p.Owner, Cluster: Pending}
+	case st.Locks[0].ambiguous:
+		in.want.Claim.Cluster = Pending
+	}
+	return in
+}
+
+// compile turns intents into a plan, or returns the first reason not to. A
+// bystander that would lose its holder is anchored, and the batch is built again.
+func (p planner) compile(intents []intent) (Plan, *Outcome) {
+	var plan Plan
+	for _, in := range intents {
+		plan.Outcomes = append(plan.Outcomes, in.Outcome)
+	}
+	writes := only(intents, intent.Writes)
+	for len(writes) > 0 {
+		d, refusal := p.draft(writes)
+		if refusal != nil {
+			return Plan{}, refusal
+		}
+		s, was, harmed := d.harmedBystander()
+		if !harmed {
+			plan.Changes, plan.Absent, plan.Then = d.tx.Changes(), d.absent, d.then()
+			break
+		}
+		if was.State == Unowned || was.State == Conflict || was.Claim.Unreadable() || d.isTaken(p.homes(p.View, s, "")[0]) {
+			return Plan{}, refuse(writes[0].Key, CauseBlocked, "its claim would also cover %s%s; rename one of the two, or change --txt-wildcard-replacement", s.Key, p.heldBy(s))
+		}
+		writes = append(writes, p.anchor(s, was))
+	}
+	plan.Contested = len(plan.Absent) > 0 || slices.ContainsFunc(append(intents, writes...), p.isContested)
+	return plan, nil
+}
+
+// isContested reports whether an intent rests on more than a claim of ours that it can swap.
+func (p planner) isContested(in intent) bool {
+	if in.stored == nil {
+		return !all(in.Claims(), p.IsOurs)
+	}
+	return !in.State.Held() || in.Locks[0].InParent || in.Writes() && (in.Edited || in.IsTentative()) ||
+		in.effect == removed && slices.ContainsFunc(in.inZone(), func(l Lock) bool { return l.shared })
+}
+
+// draft writes the records, then their typed locks, then the other locks that they had, and checks the result.
+func (p planner) draft(intents []intent) (*draft, *Outcome) {
+	d := p.newDraft(intents)
+	for _, in := range intents {
+		switch {
+		case in.effect == written:
+			d.setRecord(in.want.Set)
+			if in.Rewrite && in.State == Ours && !in.Edited && in.Type != record.TXT && len(p.unseen(in)) == 0 {
+				d.tx.Overwrite(in.Key) // the controller's create has met a record of ours
+			}
+		case in.effect == removed && in.stored != nil:
+			d.setRecord(record.Set{Key: in.Key, TTL: record.DefaultTTL, Routing: in.stored.Routing, HealthCheck: in.stored.HealthCheck})
+		case in.claims() && !p.lean && (in.State == Unowned || in.Edited || in.confirms):
+			d.tx.Guard(in.Key)
+		}
+	}
+	for _, in := range only(intents, intent.claims) {
+		if refusal := d.claim(in); refusal != nil {
+			return nil, refusal
+		}
+	}
+	for _, in := range intents {
+		for _, l := range in.inZone() {
+			if refusal := d.settle(in, l); refusal != nil {
+				return nil, refusal
+			}
+		}
+	}
+	for _, in := range intents {
+		if len(in.witness) > 0 && !d.isWritten(in.witness[0].Key) {
+			if refusal := d.swap(in.Key, in.witness[0]); refusal != nil {
+				return nil, refusal
+			}
+		}
+	}
+	return d, d.makeRoom()
+}
+
+// claim writes an intent's claim to its typed locks: those that exist, the one that
+// the controller looks for, and any that may be hidden. An untyped lock of the same
+// holder gets the same value, because external-dns before v0.18 deletes both by one.
+func (d *draft) claim(in intent) *Outcome {
+	like := d.like(in)
+	homes, unseen := d.homes(d.View, like, in.want.ClaimType), d.unseen(in)
+	if l, ok := d.lockAt(d.View, in.Key); ok && in.stored == nil && !all(l.Claims, d.IsOurs) {
+		return refuse(in.Key, CauseForeign, "the TXT set of this name holds a claim of %s; choose another name", l.Claims[0].Holder())
+	}
+	keys := only(homes, func(key record.Key) bool {
+		_, exists := d.lockAt(d.View, key)
+		return exists || key == homes[0] || slices.Contains(unseen, key)
+	})
+	claim := in.want.Claim
+	if claim.Doubled = len(keys) > 1; claim.Digest == "" || !in.Edited {
+		claim.Digest = in.want.Set.Digest()
+	}
+	for _, l := range d.locks(d.View, like) {
+		if l.Name == d.Naming.Standard(in.Name, untyped) && !l.ambiguous && !needsCheck(like) && !like.Clashes(record.Set{Key: l.Key}) &&
+			agree(append([]Claim{claim}, l.Claims...)) && len(d.bystanders(l.Key)) == 0 && !d.isWritten(l.Key) {
+			keys = append(keys, l.Key)
+		}
+	}
+	for _, key := range keys {
+		l, _ := d.lockAt(d.View, key)
+		if others := d.bystanders(key); len(others) > 0 && !hasLock(in.inZone(), key) && !d.isNamed(l.Claims, in.want.TakeOverFrom) {
+			return refuse(in.Key, CauseForeign, "its claim %s is held by %s, and covers %s; to share it, set --take-over-from=%[2]s",
+				key.Name, Standing{Locks: []Lock{l}}.Holders(), others[0].Key)
+		}
+		if occupant := d.occupant(d.after(), key); occupant != "" {
+			return refuse(in.Key, CauseBlocked, "its claim would go where the record %s is; rename one of the two, or set --txt-prefix", occupant)
+		}
+		// Only a write of the record shows that it is there. Without one, a claim is as firm as the lock that it succeeds.
+		succeeds := !l.IsTentative() && (hasLock(in.Locks, key) || hasLock(in.Leftovers, key) && (!in.IsTentative() || !slices.Contains(homes, key))) ||
+			slices.ContainsFunc(in.Locks, func(l Lock) bool {
+				return !l.shared && !l.InParent && !l.IsTentative() && !slices.Contains(homes, l.Key)
+			})
+		claim.Tentative = in.effect != written && !in.confirms && !succeeds
+		if refusal := d.setLock(in.Key, key, like, claim); refusal != nil {
+			return refusal
+		}
+	}
+	return nil
+}
+
+// settle handles a lock that an intent's record had, and that did not get its claim.
+// One that stays keeps its holder, and is swapped if the intent rests on it.
+func (d *draft) settle(in intent, l Lock) *Outcome {
+	switch {
+	case d.isWritten(l.Key):
+	case !d.stays(l):
+		d.removeLock(l.Key)
+		if in.stored == nil {
+			d.proveOrphan(l, in.Key)
+		}
+	case hasLock(in.Locks, l.Key):
+		return d.swap(in.Key, l)
+	}
+	return nil
+}
+
+// stays reports whether a shared lock still serves a record, or may belong to one that we do not see.
+func (d *draft) stays(l Lock) bool {
+	had := d.covered(d.View, l.Key, d.name)
+	disowned := slices.ContainsFunc(d.intents, func(in intent) bool { return in.Action == Disown && hasLock(in.inZone(), l.Key) })
+	return l.ambiguous || l.shared && !disowned && slices.ContainsFunc(d.covered(d.after(), l.Key, d.name), func(s record.Set) bool {
+		_, before := record.Find(had, s.Key)
+		return before
+	})
+}

@@ -1,0 +1,76 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
+)
+
+// A tentative claim that covers nothing gives no sidecar any right, but the in-tree
+// provider would believe it. No controller asks for its removal, so the provider starts that.
+
+// withdrawWait is how long a sync waits for void claims to go.
+const withdrawWait = 2 * time.Second
+
+type voidPlace struct {
+	zone string
+	lock record.Key
+}
+
+type voidClaim struct {
+	zone string
+	lock ownership.Lock
+	of   record.Key
+}
+
+// findOrphans adds the tentative claims whose record is not there. Route 53 is asked
+// to confirm that, so they can be anyone's.
+func (o *observer) findOrphans(snap consistency.Snapshot, manages func(string) bool) {
+	for _, z := range snap.Zones {
+		for name := range z.Names {
+			for l, of := range o.rules.VoidAt(z.View, name) {
+				if !o.judged[voidPlace{z.Zone().ID, l.Key}] && manages(of.Name) {
+					o.void = append(o.void, voidClaim{z.Zone().ID, l, of})
+				}
+			}
+		}
+	}
+	slices.SortFunc(o.void, func(a, b voidClaim) int { return cmp.Or(a.lock.Compare(b.lock.Key), cmp.Compare(a.zone, b.zone)) })
+}
+
+// withdraw removes void claims, unless an earlier call still does.
+func (p *Provider) withdraw(ctx context.Context, void []voidClaim) {
+	if len(void) == 0 {
+		p.problems.Replace(report.FromVoid, nil)
+	}
+	if len(void) == 0 || p.opts.DryRun || !p.withdrawing.CompareAndSwap(false, true) {
+		return
+	}
+	var tasks []consistency.Task
+	for _, c := range void {
+		tasks = append(tasks, consistency.Task{
+			Zone: c.zone, Name: c.lock.Name, Keys: []record.Key{c.lock.Key}, Request: record.Hash(c.lock.Claims[0].Raw),
+			Decide: func(v ownership.View) ownership.Plan { return p.rules.Withdraw(v, c.lock, c.of) },
+		})
+	}
+	t := &tally{Provider: p}
+	job, err := p.opts.Store.Apply(tasks, t.add, func(bool) {
+		p.problems.Replace(report.FromVoid, t.found)
+		p.withdrawing.Store(false)
+	})
+	if err != nil {
+		return // the sidecar is shutting down
+	}
+	ctx, cancel := context.WithTimeout(ctx, withdrawWait)
+	defer cancel()
+	select {
+	case <-job.Done:
+	case <-ctx.Done():
+	}
+}
