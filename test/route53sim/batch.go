@@ -4,13 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
-	"slices"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 )
-
-var cloudFrontZones = []string{"Z2FDTNDATAQYW2", "Z3RFFRIM2A3IF5"}
 
 // land commits a batch that is not part of a request in progress.
 func (s *Sim) land(b Batch) (err error) {
@@ -37,27 +33,34 @@ func (s *Sim) evaluate(z *zone, b Batch) (*Snapshot, error) {
 	if err := checkInput(b); err != nil {
 		return nil, err
 	}
-	if err := s.readings.rejection(sizeProblems(b.Changes)...); err != nil {
+	if err := s.rejection(sizeProblems(b.Changes)...); err != nil {
 		return nil, err
 	}
-	if err := s.checkHealthChecks(b.Changes); err != nil {
-		return nil, err
-	}
-	t := transaction{Readings: s.readings, zone: z, next: z.now().draft(), bySet: map[key][]int{}}
+	t := transaction{Readings: s.readings, sim: s, zone: z, next: z.now().draft(), bySet: map[key][]int{}}
 	for i, c := range b.Changes {
 		k := t.keyOf(c.ResourceRecordSet)
 		t.steps = append(t.steps, step{k, c.Action, c.ResourceRecordSet, t.stored(c.ResourceRecordSet)})
 		t.bySet[k] = append(t.bySet[k], i)
 	}
-	for _, stage := range []func(){t.checkRepeats, t.applyInOrder, t.checkResult} {
+	if !t.MalformedSetsHideNothing {
+		t.checkForms()
+	}
+	if err := s.rejection(t.problems...); err != nil {
+		return nil, err
+	}
+	if err := s.checkHealthChecks(b.Changes); err != nil {
+		return nil, err
+	}
+	for _, stage := range []func(){t.checkRepeats, t.applyInOrder, t.checkResult, t.checkGuardrails} {
 		stage()
-		if err := t.rejection(t.problems...); err != nil {
+		if err := s.rejection(t.problems...); err != nil {
 			return nil, err
 		}
 	}
 	return t.next, nil
 }
 
+// checkHealthChecks lets a DELETE name any check: no report of its refusal was found.
 func (s *Sim) checkHealthChecks(changes []types.Change) error {
 	for _, c := range changes {
 		id := c.ResourceRecordSet.HealthCheckId
@@ -66,7 +69,7 @@ func (s *Sim) checkHealthChecks(changes []types.Change) error {
 		}
 		message := "A health check with id " + *id + " does not exist." // wording invented
 		if s.readings.HealthCheckErrorInBatch {
-			return s.readings.rejection(message)
+			return s.rejection(message)
 		}
 		return &types.NoSuchHealthCheck{Message: &message}
 	}
@@ -82,6 +85,7 @@ type step struct {
 // transaction tries a batch on a draft of the zone.
 type transaction struct {
 	Readings
+	sim      *Sim
 	zone     *zone
 	next     *Snapshot
 	steps    []step
@@ -93,7 +97,16 @@ func (t *transaction) fail(format string, args ...any) {
 	t.problems = append(t.problems, fmt.Sprintf(format, args...))
 }
 
-// checkRepeats allows a set to appear twice only as DELETE then CREATE.
+func (t *transaction) checkForms() {
+	for _, st := range t.steps {
+		if problem := formProblem(st.set); problem != "" {
+			t.fail("%s", problem)
+		}
+	}
+}
+
+// checkRepeats allows a set to appear twice only as DELETE then CREATE
+// (dnscontrol#3493, external-dns#4241).
 func (t *transaction) checkRepeats() {
 	for i, st := range t.steps {
 		same := t.bySet[st.key]
@@ -108,15 +121,18 @@ func (t *transaction) checkRepeats() {
 	}
 }
 
-// applyInOrder judges each change by the zone as the earlier ones left it. A
-// change that fails is skipped, so that later ones are still judged.
+// applyInOrder judges each change by the zone as the earlier ones left it
+// (roadworker#89). A change that fails is skipped, so that later ones are still judged.
 func (t *transaction) applyInOrder() {
 	for i, st := range t.steps {
-		if t.IdenticalPairUnchecked && t.inIdenticalPair(st) {
+		var problem string
+		if t.MalformedSetsHideNothing {
+			problem = formProblem(st.set)
+		}
+		if problem == "" && t.IdenticalPairUnchecked && t.inIdenticalPair(st) {
 			continue
 		}
-		problem := nameProblem(*st.sent.Name)
-		switch {
+		switch problem = cmp.Or(problem, nameProblem(*st.sent.Name)); {
 		case problem != "":
 		case !within(*st.set.Name, t.zone.name):
 			problem = fmt.Sprintf("RRSet with DNS name %s is not permitted in zone %s", *st.set.Name, t.zone.name)
@@ -137,6 +153,7 @@ func (t *transaction) inIdenticalPair(st step) bool {
 		reflect.DeepEqual(t.steps[same[0]].set, t.steps[same[1]].set)
 }
 
+// tried words a change that met another set than it expected (aws-sdk-kotlin#1433, #1435, cli53#317).
 func tried(verb string, st step, but string) string {
 	id := ""
 	if st.id != "" {
@@ -158,7 +175,7 @@ func (t *transaction) remove(st step) (problem string) {
 }
 
 func (t *transaction) store(i int, st step) (problem string) {
-	if problem = cmp.Or(valuesProblem(st.set), t.typeProblem(st.set)); problem != "" {
+	if problem = cmp.Or(valuesProblem(st.set), t.typeProblem(st.set), t.policyProblem(st.set)); problem != "" {
 		return problem
 	}
 	held := t.next.get(st.key)
@@ -172,12 +189,13 @@ func (t *transaction) store(i int, st step) (problem string) {
 		return problem
 	}
 	if was := t.zone.now().get(st.key); was != nil && !t.DotOnlyEditStored && sameButForDots(was, st.set) {
-		st.set = was
+		st.set = was // octodns-route53#84, boto3#3579
 	}
 	t.next.tree.ReplaceOrInsert(entry{st.key, st.set})
 	return ""
 }
 
+// typeProblem applies the rules of single record types (cdk-preflight, external-dns#630).
 func (t *transaction) typeProblem(set *RecordSet) string {
 	name := *set.Name
 	switch {
@@ -185,17 +203,24 @@ func (t *transaction) typeProblem(set *RecordSet) string {
 		return fmt.Sprintf("RRSet of type CNAME with DNS name %s is not permitted at apex in zone %s", name, t.zone.name)
 	case set.Type == types.RRTypeCname && len(set.ResourceRecords) > 1:
 		return fmt.Sprintf("RRSet of type CNAME with DNS name %s does not contain exactly one resource record.", name)
+	case set.Type == types.RRTypeCname && set.AliasTarget == nil && Canonical(*set.ResourceRecords[0].Value) == name:
+		return loop(set)
 	case set.Type == types.RRTypeSoa && name != t.zone.name:
 		return oneSOA
-	case set.Type == types.RRTypeNs && strings.HasPrefix(name, `\052.`):
-		return fmt.Sprintf("RRSet of type NS with DNS name %s is not permitted as it is a wildcard", name) // wording invented
+	case set.AliasTarget != nil && (set.Type == types.RRTypeNs || set.Type == types.RRTypeSoa):
+		// Wording invented before "contains".
+		return fmt.Sprintf("RRSet of type %s with DNS name %s contains an alias target, but aliases of that type are forbidden", set.Type, name)
 	}
 	return ""
 }
 
+func loop(set *RecordSet) string {
+	return fmt.Sprintf("RRSet of type %s with DNS name %s is not permitted as it creates a CNAME or alias loop in the zone.", set.Type, *set.Name)
+}
+
 const oneSOA = "A HostedZone must contain exactly one SOA record."
 
-// neighbourProblem judges a set against the others at its name.
+// neighbourProblem judges a set against the others at its name (roadworker#89, terraform#6679).
 func (t *transaction) neighbourProblem(st step) string {
 	var siblings []*RecordSet
 	for _, e := range t.next.at(st.name) {
@@ -211,38 +236,7 @@ func (t *transaction) neighbourProblem(st step) string {
 				st.typ, *st.set.Name, t.zone.name)
 		}
 	}
-	return t.routingProblem(st.set, siblings)
-}
-
-func (t *transaction) aliasProblem(i int, st step) string {
-	alias := st.set.AliasTarget
-	if alias == nil {
-		return ""
-	}
-	but := func(why string) string {
-		return fmt.Sprintf("Tried to create an alias that targets %s, type %s in zone %s, but %s", *alias.DNSName, st.typ, *alias.HostedZoneId, why)
-	}
-	switch {
-	case alias.EvaluateTargetHealth && slices.Contains(cloudFrontZones, *alias.HostedZoneId):
-		return but("the target's health cannot be evaluated") // wording invented
-	case *alias.HostedZoneId != t.zone.id:
-		return ""
-	case !within(*alias.DNSName, t.zone.name):
-		t.fail("%s", but("the alias target name does not lie within the target zone"))
-	case *alias.DNSName != *st.set.Name && t.targetExists(i, *alias.DNSName, st.typ):
-		return ""
-	}
-	return but("that target was not found")
-}
-
-// targetExists looks for the target of the alias at step i. Route 53 misses a
-// target that the batch UPSERTs later on (roadworker#89).
-func (t *transaction) targetExists(i int, name string, typ types.RRType) bool {
-	return slices.ContainsFunc(t.next.at(t.sortKey(name)), func(e entry) bool {
-		return e.typ == typ && !slices.ContainsFunc(t.bySet[e.key], func(j int) bool {
-			return j > i && t.steps[j].action == types.ChangeActionUpsert
-		})
-	})
+	return groupProblem(st.set, siblings)
 }
 
 // checkResult judges the net effect of the batch.
@@ -256,6 +250,7 @@ func (t *transaction) checkResult() {
 		gone := after == nil && st.id == "" && *st.set.Name == t.zone.name
 		switch {
 		case t.zone.protected[key{name: st.name, typ: st.typ}] && !reflect.DeepEqual(before.get(st.key), after):
+			// The Developer Guide's "Protecting records from changes".
 			t.fail("RRSet with DNS name %s, type %s is protected and cannot be changed.", *st.set.Name, st.typ)
 		case gone && st.typ == types.RRTypeSoa:
 			t.fail(oneSOA)
@@ -264,6 +259,6 @@ func (t *transaction) checkResult() {
 		}
 	}
 	if t.next.Len() > max(cmp.Or(t.zone.quota, defaultQuota), before.Len()) {
-		t.fail("Exceeded limit MAX_RRSETS_BY_ZONE for zone: %s", t.zone.id)
+		t.fail("Exceeded limit MAX_RRSETS_BY_ZONE for zone: %s", t.zone.id) // dnscontrol#908
 	}
 }

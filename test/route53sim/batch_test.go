@@ -42,12 +42,11 @@ func TestRejections(t *testing.T) {
 		{create(a("notz")), "RRSet with DNS name notz. is not permitted in zone z."},
 		{batch{Upsert(a("w.z"))}, "as other RRSets exist"},
 		{create(Weighted(a("a.z"), "1", 1)), "SetIdentifier 1 cannot be created as a non-weighted set exists"},
-		{create(Weighted(Set("w.z", "A", 61, "192.0.2.1"), "2", 1)), "must contain the same TTL"},
+		{create(Weighted(Set("w.z", "A", 61, "192.0.2.1"), "2", 1)), "[RRSet with DNS name w.z., type A, SetIdentifier 2 cannot be created as weighted sets must contain the same TTL.]"},
 		{create(Latency(a("w.z"), "2", "us-east-1")), "and Region Name=us-east-1 cannot be created because a non-latency"},
 		{create(Latency(a("n.z"), "1", "us-east-1"), Latency(a("n.z"), "2", "us-east-1")), "same name, type and region"},
-		{create(Geo(a("n.z"), "1", "FR"), Geo(a("n.z"), "2", "FR")), "a geolocation RRSet"},
-		{create(Failover(a("n.z"), "1", "PRIMARY"), Failover(a("n.z"), "2", "PRIMARY")), "a failover RRSet"},
-		{create(many(101, func(i int) RecordSet { return MultiValue(a("n.z"), fmt.Sprint(i)) })...), "SetIdentifier 100 cannot be created as too many"},
+		{create(Failover(a("n.z"), "1", "SECONDARY"), Failover(a("n.z"), "2", "SECONDARY")), "a failover RRSet"},
+		{create(many(101, func(i int) RecordSet { return MultiValue(a("n.z"), fmt.Sprint(i)) })...), "Exceeded limit on number of multivalue RRSets for n.z., type A in this zone."},
 		{create(Alias("n.z", "AAAA", "a.z", "Z", false)), "targets a.z., type AAAA in zone Z, but that target was not found"},
 		{create(Alias("n.z", "A", "m.z", "Z", false), a("m.z")), "that target was not found"},
 		{batch{Create(Alias("n.z", "A", "a.z", "Z", false)), Upsert(a("a.z"))}, "that target was not found"},
@@ -66,22 +65,22 @@ func TestRejections(t *testing.T) {
 		{create(a(strings.Repeat("x", 64) + ".z")), "DomainLabelTooLong"},
 		{create(a("n..z")), "DomainLabelEmpty"},
 		{create(a(strings.Repeat("x.", 127) + "z")), "DomainNameTooLong"},
-		{create(a("bücher.z")), "UnsupportedCharacter"},
-		{create(Set("*.z", "NS", 60, "ns")), "wildcard"},
+		{create(a("bücher.z")), "[FATAL problem: UnsupportedCharacter (Value contains unsupported characters) encountered with 'ü']"},
 		{create(Set("n.z", "A", 60, "192.0.2.1", "192.0.2.1")), "Duplicate Resource Record: '192.0.2.1'"},
 		{batch{Delete(Set("z", "NS", 172800, nameServers...))}, "at least one NS"},
 		{create(Set("n.z", "SOA", 60, "x")), "exactly one SOA"},
 		{create(MultiValue(Alias("n.z", "A", "a.z", "Z", false), "1")), "should not be an alias rrset"},
 		{create(MultiValue(Set("n.z", "CNAME", 60, "x"), "1")), "this type of RRSet is not supported"},
 		{create(a("locked.z")), "RRSet with DNS name locked.z., type A is protected"},
-		{create(with(a("n.z"), func(s *RecordSet) { s.HealthCheckId = new("nope") })), "NoSuchHealthCheck: "},
+		{create(Checked(Weighted(a("n.z"), "1", 1), "nope")), "NoSuchHealthCheck: "},
 		{create(Set("n.z", "A", 60)), "InvalidInput: Invalid request: Expected exactly one of [AliasTarget, all of [TTL, and ResourceRecords], " +
 			"or TrafficPolicyInstanceId], but found none in Change with [Action=CREATE, Name=n.z, Type=A, SetIdentifier=null]"},
 		{create(with(Alias("n.z", "A", "a.z", "Z", false), func(s *RecordSet) { s.TTL = new(int64(1)) })), "TrafficPolicyInstanceId], but found more than one"},
 		{create(with(a("n.z"), func(s *RecordSet) { s.SetIdentifier = new("1") })), "or AZAffinity], but found none"},
 		{create(Geo(Weighted(a("n.z"), "1", 1), "1", "FR")), "or AZAffinity], but found more than one"},
 		{create(with(a("n.z"), func(s *RecordSet) { s.Weight = new(int64(1)) })), "Missing field 'SetIdentifier'"},
-		{create(a("a.z"), Weighted(a("n.z"), "1", 256)), "InvalidInput: Invalid XML ; cvc-"},
+		{create(a("a.z"), Weighted(a("n.z"), "1", 256)), "InvalidInput: 1 validation error detected: Value '256' at " +
+			"'changeBatch.changes.2.member.resourceRecordSet.weight' failed to satisfy constraint: Member must have value less than or equal to 255"},
 		{batch{}, "InvalidInput: Invalid XML ; cvc-"},
 	}
 	bothWays(t, Options{}, func(t *testing.T, f fixture) {
@@ -106,7 +105,7 @@ func TestEveryFieldIsListedAndCanBeDeleted(t *testing.T) {
 	sets := []RecordSet{
 		with(Weighted(a("a.z."), "1", 0), func(s *RecordSet) { s.HealthCheckId = new("check") }),
 		Latency(Alias("b.z.", "A", "a.z.", "Z", true), "1", "us-east-1"),
-		Failover(a("c.z."), "1", "PRIMARY"), Geo(a("d.z."), "1", "*"), MultiValue(a("e.z."), "1"),
+		Failover(a("c.z."), "1", "SECONDARY"), Geo(a("d.z."), "1", "*"), MultiValue(a("e.z."), "1"),
 		routed("f.z.", func(s *RecordSet) {
 			s.GeoProximityLocation = &types.GeoProximityLocation{Bias: new(int32(-5)), Coordinates: &types.Coordinates{Latitude: new("1.5"), Longitude: new("2")}}
 		}),
@@ -148,6 +147,31 @@ func TestProtectionAllowsWhatChangesNothing(t *testing.T) {
 	require.Error(t, f.change(Delete(a("a.z"))))
 	stop()
 	require.NoError(t, f.change(Delete(a("a.z"))))
+}
+
+func TestTheListOfErrorsIsCapped(t *testing.T) {
+	deletes := many(5, func(i int) types.Change { return Delete(numbered(i)) })
+	for o, want := range map[Options]int{
+		{}: 5, {MaxErrors: 1}: 1, {MaxErrors: 4}: 4, {MaxErrors: 9}: 5,
+		{MaxErrors: 4, Readings: Readings{FirstErrorOnly: true}}: 1,
+	} {
+		text := answer(t, overHTTP(t, o).change(deletes...))
+		assert.Equal(t, want, strings.Count(text, "it was not found"), "%+v", o)
+		assert.Contains(t, text, "n0.z.")
+	}
+	var legacy *types.InvalidChangeBatch
+	require.ErrorAs(t, overHTTP(t, Options{MaxErrors: 2, Readings: Readings{LegacyErrors: true}}).change(deletes...), &legacy)
+	assert.Len(t, legacy.Messages, 2)
+}
+
+func TestASetOutlivesItsHealthCheck(t *testing.T) {
+	f, set := inProcess(t, Options{}), Checked(Failover(a("a.z"), "1", "PRIMARY"), "check")
+	f.AddHealthCheck("check")
+	require.NoError(t, f.change(Create(set)))
+	f.RemoveHealthCheck("check")
+	assert.Equal(t, "check", *f.list()[0].HealthCheckId)
+	assert.Contains(t, answer(t, f.change(Delete(set), Create(set))), "NoSuchHealthCheck")
+	require.NoError(t, f.change(Delete(set)))
 }
 
 func TestQuota(t *testing.T) {

@@ -15,16 +15,21 @@
 // Every fault is built on [Sim.Intercept]. Where AWS's behaviour is not known,
 // [Readings] selects among the candidates.
 //
+// Each rule has its source beside it. name#n is a GitHub thread, and cdk-preflight
+// is github.com/badmintoncryer/cdk-preflight, which records AWS's replies to real deploys.
+//
 // # Not modelled
 //
 //   - DNS itself: nothing answers queries, and health checks are only known ids.
-//   - Signatures, IAM policies and condition keys. Any credentials are accepted.
+//   - Signatures, and all of IAM but [Sim.Restrict]. Any credentials are accepted.
 //   - VPC associations, delegation sets, DNSSEC, traffic policies, zone tiers,
-//     change guardrails and Change History.
-//   - Whether an alias target outside the zone, a region, a location or a CIDR
-//     collection exists, and alias loops longer than one step.
-//   - Value syntax of types other than A, AAAA, MX, SRV, TXT and SPF, and any
-//     respelling of a TXT value between a write and a listing.
+//     Change History, and the two guardrails that count queries.
+//   - Whether a CIDR collection, a well-formed Local Zone group or a subdivision of
+//     Ukraine exists, and CNAME or alias loops longer than one step.
+//   - The zone ids of alias targets other than CloudFront, Global Accelerator, and
+//     S3 and Elastic Beanstalk in their older regions.
+//   - Value syntax of DS, HTTPS, NAPTR, SOA, SSHFP, SVCB and TLSA, of CAA but for its
+//     tag, and of the host names in values.
 //   - The order of XML elements in a request.
 //   - The SDK's own retries and parameter checks, in [Client].
 //

@@ -48,14 +48,17 @@ func noSuchZone(id string) error {
 }
 
 // rejection turns a batch's problems into one error, or nil if there are none.
-func (r Readings) rejection(problems ...string) error {
+func (s *Sim) rejection(problems ...string) error {
 	if len(problems) == 0 {
 		return nil
 	}
-	if r.FirstErrorOnly {
+	if s.readings.FirstErrorOnly {
 		problems = problems[:1]
 	}
-	if r.LegacyErrors {
+	if s.maxErrors > 0 {
+		problems = problems[:min(len(problems), s.maxErrors)]
+	}
+	if s.readings.LegacyErrors {
 		// The message is the SDK's own, which it gives to every reply of this form.
 		return &types.InvalidChangeBatch{Message: new("ChangeBatch errors occurred"), Messages: problems}
 	}

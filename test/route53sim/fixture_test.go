@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 	"github.com/aws/smithy-go"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -99,4 +100,28 @@ func answer(t *testing.T, err error) string {
 	var api smithy.APIError
 	require.ErrorAs(t, err, &api)
 	return api.ErrorCode() + ": " + api.ErrorMessage()
+}
+
+// ruling is a set, and a part of the answer to its CREATE in an empty zone. "" means that it is accepted.
+type ruling struct {
+	set  RecordSet
+	want string
+}
+
+func checkRulings(t *testing.T, rulings []ruling, zone ...ZoneOption) {
+	t.Helper()
+	for _, r := range rulings {
+		sim := New(Options{})
+		sim.AddHealthCheck("check")
+		err := sim.Apply("me", sim.AddZone("z", append(zone, ID("Z"))...), Create(r.set))
+		if r.want == "" {
+			assert.NoError(t, err, Format(r.set))
+		} else if assert.Error(t, err, Format(r.set)) {
+			assert.Contains(t, answer(t, err), r.want)
+		}
+	}
+}
+
+func near(id string, place types.GeoProximityLocation) RecordSet {
+	return with(a("n.z"), func(s *RecordSet) { s.SetIdentifier, s.GeoProximityLocation = &id, &place })
 }

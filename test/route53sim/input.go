@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"net/netip"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -19,10 +18,11 @@ import (
 const (
 	maxBatchValues = 1_000
 	maxBatchChars  = 32_000
-	maxSetValues   = 400
 	maxValueChars  = 4_000
-	maxStringBytes = 255
 	maxComment     = 256
+	maxIdentifier  = 128
+	maxWeight      = 255
+	maxBias        = 99
 )
 
 var rrTypes = types.RRType("").Values()
@@ -35,11 +35,18 @@ func checkInput(b Batch) error {
 	if utf8.RuneCountInString(b.Comment) > maxComment {
 		return schemaFault("Comment")
 	}
-	for _, c := range b.Changes {
+	for i, c := range b.Changes {
 		if element := badElement(c); element != "" {
 			return schemaFault(element)
 		}
 		set := c.ResourceRecordSet
+		if problem := facetProblem(set); problem != "" {
+			return invalidInput("Invalid XML ; %s", problem)
+		}
+		if value, member, must := brokenConstraint(set); member != "" {
+			return invalidInput("1 validation error detected: Value '%v' at 'changeBatch.changes.%d.member.resourceRecordSet.%s' failed to satisfy constraint: Member must %s",
+				value, i+1, member, must)
+		}
 		if problem := shapeProblem(set); problem != "" {
 			return invalidInput("Invalid request: %s in Change with [Action=%s, Name=%s, Type=%s, SetIdentifier=%s]",
 				problem, c.Action, *set.Name, set.Type, cmp.Or(aws.ToString(set.SetIdentifier), "null"))
@@ -53,13 +60,11 @@ func schemaFault(element string) error {
 	return invalidInput("Invalid XML ; cvc-type.3.1.3: The value of element '%s' is not valid.", element)
 }
 
-func outside[T int32 | int64](n *T, low, high T) bool { return n != nil && (*n < low || *n > high) }
-
 func badLength(s *string, low, high int) bool {
 	return s != nil && (utf8.RuneCountInString(*s) < low || utf8.RuneCountInString(*s) > high)
 }
 
-// badElement names the first element that the schema forbids, or returns "".
+// badElement names the first element that the schema forbids in words that are not known, or returns "".
 func badElement(c types.Change) string {
 	set := c.ResourceRecordSet
 	switch {
@@ -69,34 +74,106 @@ func badElement(c types.Change) string {
 		return "ResourceRecordSet"
 	case set.Name == nil || badLength(set.Name, 0, 1024):
 		return "Name"
-	case !slices.Contains(rrTypes, set.Type):
-		return "Type"
-	case badLength(set.SetIdentifier, 1, 128):
+	case badLength(set.SetIdentifier, 1, math.MaxInt):
 		return "SetIdentifier"
-	case outside(set.Weight, 0, 255):
-		return "Weight"
-	case outside(set.TTL, 0, math.MaxInt32):
-		return "TTL"
 	case badLength(set.HealthCheckId, 0, 64):
 		return "HealthCheckId"
-	case set.Failover != "" && !slices.Contains(set.Failover.Values(), set.Failover):
-		return "Failover"
-	case set.GeoProximityLocation != nil && outside(set.GeoProximityLocation.Bias, -99, 99):
-		return "Bias"
 	case set.AliasTarget != nil && set.AliasTarget.DNSName == nil:
 		return "DNSName"
 	case set.AliasTarget != nil && (set.AliasTarget.HostedZoneId == nil || badLength(set.AliasTarget.HostedZoneId, 1, 32)):
 		return "HostedZoneId"
-	case slices.ContainsFunc(set.ResourceRecords, func(r types.ResourceRecord) bool {
-		return r.Value == nil || badLength(r.Value, 0, maxValueChars)
-	}):
+	case slices.ContainsFunc(set.ResourceRecords, func(r types.ResourceRecord) bool { return r.Value == nil }):
 		return "Value"
 	}
 	return ""
 }
 
+// facetProblem says which limit of the XML schema a set breaks (cdk-preflight), or returns "".
+func facetProblem(set *RecordSet) string {
+	if badLength(set.SetIdentifier, 0, maxIdentifier) {
+		return tooLong(*set.SetIdentifier, maxIdentifier, "ResourceRecordSetIdentifier")
+	}
+	if set.Failover != "" && !slices.Contains(set.Failover.Values(), set.Failover) {
+		return fmt.Sprintf("cvc-enumeration-valid: Value '%s' is not facet-valid with respect to enumeration '[PRIMARY, SECONDARY]'.", set.Failover)
+	}
+	for _, record := range set.ResourceRecords {
+		if badLength(record.Value, 0, maxValueChars) {
+			return tooLong(*record.Value, maxValueChars, "RData")
+		}
+	}
+	switch g := set.GeoProximityLocation; {
+	case g == nil:
+	case aws.ToInt32(g.Bias) > maxBias:
+		return facet("maxInclusive", *g.Bias, maxBias, "Bias")
+	case aws.ToInt32(g.Bias) < -maxBias:
+		return facet("minInclusive", *g.Bias, -maxBias, "Bias")
+	case g.Coordinates != nil:
+		return cmp.Or(latitude.problem(g.Coordinates.Latitude), longitude.problem(g.Coordinates.Longitude))
+	}
+	return ""
+}
+
+func facet(name string, value, limit any, typ string) string {
+	return fmt.Sprintf("cvc-%s-valid: Value '%v' is not facet-valid with respect to %[1]s '%[3]v' for type '%s'.", name, value, limit, typ)
+}
+
+func tooLong(value string, limit int, typ string) string {
+	return fmt.Sprintf("cvc-maxLength-valid: Value '%s' with length = '%d' is not facet-valid with respect to maxLength '%d' for type '%s'.",
+		value, utf8.RuneCountInString(value), limit, typ)
+}
+
+// pattern is a string type of the XML schema.
+type pattern struct {
+	typ, text string
+	whole     *regexp.Regexp
+}
+
+func newPattern(typ, text string) pattern {
+	return pattern{typ, text, regexp.MustCompile("^(?:" + text + ")$")}
+}
+
+// Coordinates have at most two decimals, and 90 and 180 have none.
+var (
+	latitude  = newPattern("Latitude", `[-+]?(90|[0-8]{0,1}[0-9](\.[0-9]{0,2})?)`)
+	longitude = newPattern("Longitude", `[-+]?(180|(1[0-7][0-9]|[0-9]{1,2})(\.[0-9]{0,2})?)`) // wording invented
+)
+
+func (p pattern) problem(value *string) string {
+	if p.whole.MatchString(aws.ToString(value)) {
+		return ""
+	}
+	return facet("pattern", aws.ToString(value), p.text, p.typ)
+}
+
+// brokenConstraint finds a member that the service model forbids (cdk-preflight,
+// caddy-dns/route53#17). If there is none, member is "".
+func brokenConstraint(set *RecordSet) (value any, member, must string) {
+	if !slices.Contains(rrTypes, set.Type) {
+		return set.Type, "type", "satisfy enum value set: " + strings.ReplaceAll(fmt.Sprint(rrTypes), " ", ", ")
+	}
+	if must := rangeProblem(set.Weight, maxWeight); must != "" {
+		return *set.Weight, "weight", must
+	}
+	if must := rangeProblem(set.TTL, math.MaxInt32); must != "" {
+		return *set.TTL, "tTL", must
+	}
+	return nil, "", ""
+}
+
+func rangeProblem(n *int64, limit int64) string {
+	switch {
+	case aws.ToInt64(n) < 0:
+		return "have value greater than or equal to 0"
+	case aws.ToInt64(n) > limit:
+		return fmt.Sprint("have value less than or equal to ", limit)
+	}
+	return ""
+}
+
+// shapeProblem says which fields do not go together (community.aws#800, boto3#2240, cdk-preflight).
 func shapeProblem(set *RecordSet) string {
 	const (
+		place   = "Expected exactly one of [AWSRegion, LocalZoneGroup, or at least one of [Coordinates, or all of [Latitude, and Longitude]]], but found "
 		data    = "Expected exactly one of [AliasTarget, all of [TTL, and ResourceRecords], or TrafficPolicyInstanceId], but found "
 		routing = "Expected exactly one of [Weight, Region, Failover, GeoLocation, MultiValueAnswer, GeoProximityLocation, CidrRoutingConfig, or AZAffinity], but found "
 	)
@@ -112,8 +189,21 @@ func shapeProblem(set *RecordSet) string {
 		return routing + "none"
 	case routes == 1 && set.SetIdentifier == nil:
 		return "Missing field 'SetIdentifier'"
+	case set.GeoProximityLocation != nil && places(set.GeoProximityLocation) > 1:
+		return place + "more than one"
+	case set.GeoProximityLocation != nil && places(set.GeoProximityLocation) == 0:
+		return place + "none"
 	}
 	return ""
+}
+
+func places(g *types.GeoProximityLocation) (n int) {
+	for _, given := range []bool{g.AWSRegion != nil, g.LocalZoneGroup != nil, g.Coordinates != nil} {
+		if given {
+			n++
+		}
+	}
+	return n
 }
 
 // weight is how many times a change counts towards limits and change tokens.
@@ -124,6 +214,7 @@ func weight(c types.Change) int {
 	return 1
 }
 
+// sizeProblems applies the limits of one request (dnscontrol#908, #1114).
 func sizeProblems(changes []types.Change) (problems []string) {
 	var values, chars int
 	for _, c := range changes {
@@ -139,82 +230,4 @@ func sizeProblems(changes []types.Change) (problems []string) {
 		problems = append(problems, "RDATA character limit of 32000 exceeded.")
 	}
 	return problems
-}
-
-// valuesProblem says what is wrong with a set's values, or returns "".
-func valuesProblem(set *RecordSet) string {
-	values := Values(*set)
-	if len(values) > maxSetValues {
-		return "Cannot have more than 400 records in a RRSet."
-	}
-	for i, value := range values {
-		if kind := syntaxFault(set.Type, value); kind != "" {
-			return fmt.Sprintf("Invalid Resource Record: '%s'", fatal(kind, value))
-		}
-		if slices.Contains(values[:i], value) {
-			return fmt.Sprintf("Duplicate Resource Record: '%s'", value)
-		}
-	}
-	return ""
-}
-
-func syntaxFault(typ types.RRType, value string) string {
-	switch typ {
-	case types.RRTypeA:
-		if addr, err := netip.ParseAddr(value); err != nil || !addr.Is4() {
-			return "ARRDATAIllegalIPv4Address (Value is not a valid IPv4 address)"
-		}
-	case types.RRTypeAaaa:
-		if addr, err := netip.ParseAddr(value); err != nil || !addr.Is6() || addr.Zone() != "" {
-			return "AAAARRDATAIllegalIPv6Address (Value is not a valid IPv6 address)" // wording invented
-		}
-	case types.RRTypeMx:
-		if !numbersThenHost(value, 1) {
-			return "MXRRDATANotTwoFields (MX record doesn't have 2 fields)"
-		}
-	case types.RRTypeSrv:
-		if !numbersThenHost(value, 3) {
-			return "SRVRRDATANotFourFields (SRV record doesn't have 4 fields)"
-		}
-	case types.RRTypeTxt, types.RRTypeSpf:
-		return stringsFault(value)
-	}
-	return ""
-}
-
-func numbersThenHost(value string, numbers int) bool {
-	fields := strings.Fields(value)
-	return len(fields) == numbers+1 && !slices.ContainsFunc(fields[:numbers], func(field string) bool {
-		_, err := strconv.ParseUint(field, 10, 16)
-		return err != nil
-	})
-}
-
-// stringsFault checks that a value is one or more quoted strings of legal length.
-func stringsFault(value string) string {
-	const unquoted = "InvalidCharacterString (Value should be enclosed in quotation marks)"
-	quoted, size := false, 0
-	for i := 0; i < len(value); i++ {
-		switch c := value[i]; {
-		case c == '"':
-			quoted, size = !quoted, 0
-			continue
-		case !quoted && c == ' ':
-			continue
-		case !quoted:
-			return unquoted
-		case c == '\\':
-			if _, ok := octalEscape(value[i:]); ok {
-				i += 2
-			}
-			i++
-		}
-		if size++; size > maxStringBytes {
-			return "CharacterStringTooLong (Value is too long)"
-		}
-	}
-	if quoted || strings.TrimSpace(value) == "" {
-		return unquoted
-	}
-	return ""
 }

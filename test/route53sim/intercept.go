@@ -162,7 +162,7 @@ func (s *Sim) arrive(ctx context.Context, c Call) (f Fault, err error) {
 	return f, sleep(ctx, f.Delay)
 }
 
-// admit applies the request limit and the account boundary.
+// admit applies the request limit, the account boundary and the actor's policy.
 func (s *Sim) admit(c Call) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -170,10 +170,11 @@ func (s *Sim) admit(c Call) error {
 		return ErrThrottling
 	}
 	if c.Op == OpListSets || c.Op == OpChange || c.Op == OpGetZone {
-		_, err := s.zoneFor(c.Actor, c.ZoneID)
-		return err
+		if _, err := s.zoneFor(c.Actor, c.ZoneID); err != nil {
+			return err
+		}
 	}
-	return nil
+	return s.authorize(c)
 }
 
 func (s *Sim) zoneFor(actor, zoneID string) (*zone, error) {

@@ -90,7 +90,7 @@ func within(name, zone string) bool {
 	return name == zone || strings.HasSuffix(name, "."+zone)
 }
 
-// nameProblem says why a name is malformed, or returns "".
+// nameProblem says why a name is malformed (terraform#18482, cdk-preflight), or returns "".
 func nameProblem(name string) string {
 	size := 1
 	for _, label := range labels(name) {
@@ -103,10 +103,17 @@ func nameProblem(name string) string {
 		}
 	}
 	if size > maxNameBytes {
-		return fatal("DomainNameTooLong (Domain name is too long)", name) // wording invented
+		return fatal("DomainNameTooLong (Domain name is too long)", name)
 	}
-	if strings.ContainsFunc(name, func(c rune) bool { return c <= ' ' || c >= 127 }) {
-		return fatal("UnsupportedCharacter (Value contains unsupported characters)", name) // wording invented
+	return unsupported(name, func(c rune) bool { return c <= ' ' || c >= 127 })
+}
+
+// unsupported rejects the first character that bad picks. Route 53 quotes only that character.
+func unsupported(s string, bad func(rune) bool) string {
+	for _, c := range s {
+		if bad(c) {
+			return fatal("UnsupportedCharacter (Value contains unsupported characters)", string(c))
+		}
 	}
 	return ""
 }

@@ -6,7 +6,8 @@ import (
 )
 
 // Readings settles each behaviour that AWS leaves unspecified. The zero value is
-// the likeliest reading of each; a true field selects the other.
+// the likeliest reading of each; a true field selects the other. New fields go
+// last, so that a seed keeps its meaning.
 type Readings struct {
 	// EscapesSortAsText orders "*" as the text \052 rather than as its byte.
 	EscapesSortAsText bool
@@ -56,22 +57,38 @@ type Readings struct {
 	RejectedBatchesAreFree bool
 	// StaleRecordCount makes ResourceRecordSetCount a minute old.
 	StaleRecordCount bool
+	// JoinTextStrings stores the strings of a TXT or SPF value with no space
+	// between them, as "a""b" (aws-sdk-js-v3#5626).
+	JoinTextStrings bool
+	// MalformedSetsHideNothing lists a set that no zone could hold, such as a plain
+	// PRIMARY with no health check, among the batch's conflicts rather than instead of them.
+	MalformedSetsHideNothing bool
+	// AliasTargetMustExist rejects an alias to what [Sim.RemoveAliasTarget] removed.
+	AliasTargetMustExist bool
+	// PrivateCloudFrontAllowed accepts an alias to CloudFront in a private zone,
+	// which AWS's documentation rules out and no report confirms.
+	PrivateCloudFrontAllowed bool
 }
 
-// RandomReadings draws each reading by the toss of a coin.
+// RandomReadings draws each reading by the toss of a coin. It takes 20 numbers from
+// rng however many readings there are, so a new one leaves the caller's later draws alone.
 func RandomReadings(rng *rand.Rand) Readings {
-	return readingsFrom(func() bool { return rng.IntN(2) == 1 })
+	var draws [20]uint64
+	for i := range draws {
+		draws[i] = rng.Uint64()
+	}
+	return readingsFrom(func(i int) bool { return draws[i%len(draws)]>>(i/len(draws))&1 == 1 })
 }
 
 // OppositeReadings selects the less likely reading of everything.
 func OppositeReadings() Readings {
-	return readingsFrom(func() bool { return true })
+	return readingsFrom(func(int) bool { return true })
 }
 
-func readingsFrom(next func() bool) Readings {
+func readingsFrom(choose func(field int) bool) Readings {
 	var r Readings
-	for _, field := range reflect.ValueOf(&r).Elem().Fields() {
-		field.SetBool(next())
+	for field, value := range reflect.ValueOf(&r).Elem().Fields() {
+		value.SetBool(choose(field.Index[0]))
 	}
 	return r
 }

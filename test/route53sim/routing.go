@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 )
 
+// The limits of the Developer Guide's "Quotas" page.
 const (
 	maxGroup             = 100
 	maxGeoProximityGroup = 30
@@ -57,36 +58,56 @@ func policyOf(set *RecordSet) policy {
 	return policy{}
 }
 
-// routingProblem says why set cannot join siblings, the other sets of its name
-// and type, or returns "".
-func (r Readings) routingProblem(set *RecordSet, siblings []*RecordSet) string {
-	p := policyOf(set)
-	if p.name == "" {
-		if len(siblings) > 0 {
-			return fmt.Sprintf("RRSet with DNS name %s, type %s cannot be created as other RRSets exist with the same name and type.", *set.Name, set.Type)
-		}
+// policyProblem says why a set cannot use its routing policy, or returns "". Unlike
+// those of formProblem, these rules spare a DELETE. Their source is cdk-preflight.
+func (t *transaction) policyProblem(set *RecordSet) string {
+	switch p, alias := policyOf(set), set.AliasTarget; {
+	case p.name == "":
+	case set.Type == types.RRTypeNs, set.Type == types.RRTypeSoa, p.name == "multivalue" && set.Type == types.RRTypeCname:
+		return cannotCreate(set, "because this type of RRSet is not supported")
+	case p.name == "cidr" && t.zone.private:
+		return cannotCreate(set, "because CIDR RRSet is not supported with private hosted zone")
+	case isUncheckedPrimary(set) && alias != nil && !alias.EvaluateTargetHealth:
+		return member(set) + " cannot be a primary without EvaluateTargetHealth set to true or an associated health check as a secondary would never be returned."
+	case t.OneValuePerWeightedSet && len(set.ResourceRecords) > 1 && (p.name == "weighted" || p.name == "latency"):
+		return cannotCreate(set, "as it has more than one resource record") // wording invented
+	}
+	return ""
+}
+
+func isUncheckedPrimary(set *RecordSet) bool {
+	return set.Failover == types.ResourceRecordSetFailoverPrimary && set.HealthCheckId == nil
+}
+
+// groupProblem says why set cannot join siblings, the other sets of its name and
+// type, or returns "".
+func groupProblem(set *RecordSet, siblings []*RecordSet) string {
+	if len(siblings) == 0 {
 		return ""
 	}
-	switch {
-	case p.name == "multivalue" && set.AliasTarget != nil:
-		return "Multivalue answer rrset should not be an alias rrset. No changes made."
-	case p.name == "multivalue" && set.Type == types.RRTypeCname:
-		return cannotCreate(set, "because this type of RRSet is not supported")
-	case r.OneValuePerWeightedSet && len(set.ResourceRecords) > 1 && (p.name == "weighted" || p.name == "latency"):
-		return cannotCreate(set, "as it has more than one resource record") // wording invented
-	case len(siblings) >= maxGroup, p.name == "geoproximity" && len(siblings) >= maxGeoProximityGroup:
-		return cannotCreate(set, "as too many RRSets have the same name and type") // wording invented
+	p := policyOf(set)
+	if p.name == "" { // cli53#257
+		return fmt.Sprintf("RRSet with DNS name %s, type %s cannot be created as other RRSets exist with the same name and type.", *set.Name, set.Type)
 	}
 	for _, sibling := range siblings {
 		if problem := clash(set, p, sibling); problem != "" {
 			return problem
 		}
 	}
+	// The wording is known for weighted and geoproximity groups (cdk-preflight).
+	kind, limit := p.name, maxGroup
+	if p.name == "geoproximity" {
+		kind, limit = "geo-proximity", maxGeoProximityGroup
+	}
+	if len(siblings) >= limit {
+		return fmt.Sprintf("Exceeded limit on number of %s RRSets for %s, type %s in this zone.", kind, *set.Name, set.Type)
+	}
 	return ""
 }
 
-// clash compares a routed set with one sibling. The wording is known for weighted
-// and latency sets, and adapted for the rest.
+// clash compares a routed set with one sibling. The wording is known for weighted,
+// latency and geolocation sets (external-dns#1411, aws-cli#8241, cdk-preflight), and
+// adapted for the rest.
 func clash(set *RecordSet, p policy, sibling *RecordSet) string {
 	other := policyOf(sibling)
 	mixed, taken := other.name != p.name, p.place != nil && reflect.DeepEqual(p.place, other.place)
@@ -97,19 +118,28 @@ func clash(set *RecordSet, p policy, sibling *RecordSet) string {
 		return cannotCreate(set, "as a non-"+p.name+" set exists with the same name and type")
 	case taken && p.name == "latency":
 		return cannotCreate(set, "because a latency RRSet with the same name, type and region already exists")
+	case taken && p.name == "geolocation":
+		return cannotCreate(set, "because a GEO RRSet with the same name, type and "+routingTo(set.GeoLocation)+" already exists")
 	case taken:
 		return cannotCreate(set, "because a "+p.name+" RRSet with the same name, type and location already exists")
 	case p.name == "weighted" && set.TTL != nil && sibling.TTL != nil && *set.TTL != *sibling.TTL:
-		return fmt.Sprintf("RRSet with DNS name %s and type %s, SetIdentifier %s cannot be created as weighted sets must contain the same TTL.",
-			*set.Name, set.Type, *set.SetIdentifier)
+		return cannotCreate(set, "as weighted sets must contain the same TTL")
 	}
 	return ""
 }
 
 func cannotCreate(set *RecordSet, why string) string {
-	region := ""
-	if set.Region != "" {
-		region = ", and Region Name=" + string(set.Region)
+	return member(set) + " cannot be created " + why + "."
+}
+
+// member names a routed set as Route 53's errors do.
+func member(set *RecordSet) string {
+	text := fmt.Sprintf("RRSet with DNS name %s, type %s, SetIdentifier %s", *set.Name, set.Type, *set.SetIdentifier)
+	switch {
+	case set.Region != "":
+		text += ", and Region Name=" + string(set.Region)
+	case set.GeoLocation != nil:
+		text += ", and " + routingTo(set.GeoLocation)
 	}
-	return fmt.Sprintf("RRSet with DNS name %s, type %s, SetIdentifier %s%s cannot be created %s.", *set.Name, set.Type, *set.SetIdentifier, region, why)
+	return text
 }

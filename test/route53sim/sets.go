@@ -61,6 +61,12 @@ func MultiValue(set RecordSet, id string) RecordSet {
 	return set
 }
 
+// Checked attaches a health check to set.
+func Checked(set RecordSet, healthCheckID string) RecordSet {
+	set.HealthCheckId = &healthCheckID
+	return set
+}
+
 // Create builds a CREATE.
 func Create(set RecordSet) types.Change {
 	return types.Change{Action: types.ChangeActionCreate, ResourceRecordSet: &set}
@@ -173,6 +179,9 @@ func (r Readings) stored(sent *RecordSet) *RecordSet {
 		if r.FoldHostCase && holdsHosts(set.Type) {
 			*record.Value = strings.ToLower(*record.Value)
 		}
+		if r.JoinTextStrings && (set.Type == types.RRTypeTxt || set.Type == types.RRTypeSpf) {
+			*record.Value = joinStrings(*record.Value)
+		}
 		if r.CanonicalIPv6 && set.Type == types.RRTypeAaaa {
 			if addr, err := netip.ParseAddr(*record.Value); err == nil {
 				*record.Value = addr.String()
@@ -183,6 +192,25 @@ func (r Readings) stored(sent *RecordSet) *RecordSet {
 		sortValues(&set)
 	}
 	return &set
+}
+
+// joinStrings drops the spaces between a value's quoted strings.
+func joinStrings(value string) string {
+	if !strings.Contains(value, `" `) {
+		return value
+	}
+	var out []byte
+	quoted, escaped := false, false
+	for _, c := range []byte(value) {
+		if c == '"' && !escaped {
+			quoted = !quoted
+		}
+		escaped = c == '\\' && !escaped
+		if quoted || c != ' ' {
+			out = append(out, c)
+		}
+	}
+	return string(out)
 }
 
 // equalAfter compares copies of two sets that blur has been applied to.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -19,6 +20,9 @@ type Options struct {
 	RateLimits bool
 	// SyncDelay is how long GetChange answers PENDING.
 	SyncDelay time.Duration
+	// MaxErrors is how many of a batch's problems a rejection lists; 0 means all.
+	// AWS may list only the first few (external-dns#3007).
+	MaxErrors int
 }
 
 // Sim is a simulated Route 53, safe for concurrent use. Methods that take a zone
@@ -26,13 +30,16 @@ type Options struct {
 type Sim struct {
 	readings  Readings
 	syncDelay time.Duration
+	maxErrors int
 
 	mu           sync.Mutex // never held while waiting or while running a caller's function
 	zones        map[string]*zone
 	zonesMade    int
-	accounts     map[string]string // by actor
-	roles        map[string]string // ARN by access key id
+	accounts     map[string]string      // by actor
+	roles        map[string]string      // ARN by access key id
+	policies     map[string]*conditions // by actor
 	healthChecks map[string]bool
+	goneTargets  map[string]bool // by canonical name
 	limited      bool
 	buckets      map[bucketKey]*bucket
 	hooks        []*hook
@@ -49,11 +56,13 @@ type Sim struct {
 // New returns a simulator with no zones.
 func New(o Options) *Sim {
 	return &Sim{
-		readings: o.Readings, syncDelay: o.SyncDelay, limited: o.RateLimits,
+		readings: o.Readings, syncDelay: o.SyncDelay, maxErrors: o.MaxErrors, limited: o.RateLimits,
 		zones:        map[string]*zone{},
 		accounts:     map[string]string{},
 		roles:        map[string]string{},
+		policies:     map[string]*conditions{},
 		healthChecks: map[string]bool{},
+		goneTargets:  map[string]bool{},
 		buckets:      map[bucketKey]*bucket{},
 		requests:     map[counter]int{},
 		throttled:    map[counter]int{},
@@ -177,6 +186,22 @@ func (s *Sim) AddHealthCheck(ids ...string) {
 	for _, id := range ids {
 		s.healthChecks[id] = true
 	}
+}
+
+// RemoveHealthCheck deletes health checks. As at AWS, the sets that name them stay
+// (presslabs/zinc#236). Such a set can be deleted, but not written again.
+func (s *Sim) RemoveHealthCheck(ids ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, id := range ids {
+		delete(s.healthChecks, id)
+	}
+}
+
+// RemoveAliasTarget deletes a load balancer or other target outside Route 53. The
+// aliases to it stay; see [Readings.AliasTargetMustExist].
+func (s *Sim) RemoveAliasTarget(name string) {
+	s.locked(func() { s.goneTargets[strings.TrimPrefix(Canonical(name), "dualstack.")] = true })
 }
 
 // Protect turns on record set protection for a name and type, until stop is called.

@@ -125,13 +125,14 @@ type cursor struct {
 }
 
 type zone struct {
-	id, name  string
-	reference string
-	private   bool
-	tags      []types.Tag
-	account   string
-	members   []string // actors that join the account when the zone is added
-	quota     int
+	id, name   string
+	reference  string
+	private    bool
+	tags       []types.Tag
+	account    string
+	members    []string // actors that join the account when the zone is added
+	quota      int
+	guardrails []types.ChangeGuardrailName // the optional ones that are on
 
 	versions  []*Snapshot // oldest first
 	protected map[key]bool

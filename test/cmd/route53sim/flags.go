@@ -24,6 +24,7 @@ type flags struct {
 	Lag         time.Duration `group:"Faults" placeholder:"D" help:"Serve reads from the zone as it was D ago."`
 	TornPages   time.Duration `group:"Faults" placeholder:"D" help:"Serve a listing's later pages, but not its first, from D ago."`
 	Latency     time.Duration `group:"Faults" placeholder:"D" help:"Make each call take D."`
+	MaxErrors   uint16        `group:"Faults" placeholder:"N" help:"List only the first N problems of a rejected batch."`
 	RateLimits  bool          `group:"Faults" help:"Apply AWS's request and change limits."`
 	SlowWrites  time.Duration `group:"Faults" placeholder:"D" help:"Answer PriorRequestNotComplete for D after each write."`
 	LoseReplies uint16        `group:"Faults" placeholder:"N" help:"Apply the first N writes, but drop their connections."`
@@ -46,7 +47,7 @@ func (f flags) simulator() (*route53sim.Sim, error) {
 		}
 		reflect.ValueOf(&readings).Elem().FieldByName(name).SetBool(true)
 	}
-	sim := route53sim.New(route53sim.Options{Readings: readings, RateLimits: f.RateLimits})
+	sim := route53sim.New(route53sim.Options{Readings: readings, RateLimits: f.RateLimits, MaxErrors: int(f.MaxErrors)})
 	sim.AddHealthCheck(f.HealthCheck...)
 	f.addFaults(sim)
 	return sim, f.addZones(sim)

@@ -71,6 +71,18 @@ func TestServesLogsAndDumps(t *testing.T) {
 	assert.NoError(t, <-done)
 }
 
+func TestMaxErrors(t *testing.T) {
+	sim, err := parse(t, "--max-errors=2").simulator()
+	require.NoError(t, err)
+	var deletes []types.Change
+	for _, label := range []string{"a", "b", "c"} {
+		deletes = append(deletes, route53sim.Delete(route53sim.Set(label+".example.com", "A", 60, "192.0.2.1")))
+	}
+	err = sim.Apply("me", sim.Zones()[0].ID, deletes...)
+	require.Error(t, err)
+	assert.Equal(t, 2, strings.Count(err.Error(), "it was not found"))
+}
+
 func TestBadFlagsNameTheFix(t *testing.T) {
 	for args, fix := range map[string]string{
 		"--zone=a..b":        "such as example.com",
