@@ -103,7 +103,7 @@ func newRejection(err error, denied bool) *Rejection {
 // Entries of a message hold commas and brackets, so they are matched, never split.
 var (
 	setEntry = regexp.MustCompile(`Tried to (?:create|delete) resource record set \[name='([^' ]+)', type='(\w+)'(?:, set-identifier='(.*?)')?\] but (it was not found|it already exists|the values)`)
-	blamed   = regexp.MustCompile(`(?:with DNS name |for a resource record set '\w+ |in Change with \[Action=\w+, Name=)([^\s,'\]]+)`)
+	blamed   = regexp.MustCompile(`(?:with DNS name |limit on number of [\w-]+ RRSets for |for a resource record set '\w+ |in Change with \[Action=\w+, Name=)([^\s,'\]]+)`)
 )
 
 // ParseRejection reads what it can from the text of a rejection.

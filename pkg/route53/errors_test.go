@@ -19,10 +19,28 @@ func TestParseRejection(t *testing.T) {
 	require.Equal(t, []string{"*.a.example.com", "b.example.com", "c.example.com", "d.example.com"}, r.Names)
 	require.Equal(t, []record.Key{{Name: "*.a.example.com", Type: "A", ID: "x], y"}}, r.NotFound)
 	require.True(t, r.Stale)
+}
 
-	r = route53.ParseRejection("Number of records limit of 1000 exceeded.")
-	require.Empty(t, r.Names)
-	require.False(t, r.Stale)
+func TestRejectionsOfImpossibleSets(t *testing.T) {
+	named := []string{"a.example.com"}
+	for message, names := range map[string][]string{
+		"Exceeded limit on number of weighted RRSets for a.example.com., type A in this zone.":      named,
+		"Exceeded limit on number of geo-proximity RRSets for a.example.com., type A in this zone.": named,
+
+		"RRSet of type CNAME with DNS name a.example.com. is not permitted as it creates a CNAME or alias loop in the zone.": named,
+		"RRSet with DNS name a.example.com., type A, SetIdentifier s1 cannot be a primary without EvaluateTargetHealth set to true " +
+			"or an associated health check as a secondary would never be returned.": named,
+		"RRSet with DNS name a.example.com., type A, SetIdentifier s1, and routing to [country = (JP, Japan)} cannot be created because " +
+			"a GEO RRSet with the same name, type and routing to [country = (JP, Japan)} already exists.": named,
+
+		"Number of records limit of 1000 exceeded.":                                                    nil,
+		"A non-alias primary ResourceRecordSet must have an associated health check. No changes made.": nil,
+		"DNS name must have alternate ResourceRecordSet responses configured via a routing policy (e.g., Weight, Region, etc.) " +
+			"if a health check is attached. No changes made.": nil,
+	} {
+		message = "[" + message + "]"
+		require.Equal(t, &route53.Rejection{Message: message, Names: names}, route53.ParseRejection(message))
+	}
 }
 
 // "Not found" lets a claim be deleted, so a record that exists must never be read as absent, whatever its identifier.
