@@ -66,8 +66,12 @@ func check(a area, known *sim.Readings) {
 	a.run("atomic-batch", atomicBatch)
 	a.run("exact-delete", exactDelete)
 	a.run("swap", swap)
+	a.run("swap-of-a-record", swapOfARecord)
 	a.run("delete-proves-absence", deleteProvesAbsence)
 	a.run("create-proves-absence", createProvesAbsence)
+	a.run("cname-needs-empty-name", cnameNeedsEmptyName)
+	a.run("simple-excludes-routed", simpleExcludesRouted)
+	a.run("primary-needs-health", primaryNeedsHealth)
 	a.run("changes-in-sequence", changesInSequence)
 	a.run("listing-order", listingOrder)
 	a.run("cursors", cursors)
@@ -132,6 +136,30 @@ func swap(t *testing.T, a area) {
 	assert.Contains(t, a.rejected(sim.Delete(claim(2)), sim.Create(claim(3)), sim.Upsert(record(3))), notFound, "a swap of a deleted claim")
 }
 
+// A DELETE and a CREATE of one set replace it only if it is still as it was read.
+func swapOfARecord(t *testing.T, a area) {
+	address := func(label string, n int) sim.RecordSet { return a.address(label, fmt.Sprint("192.0.2.", n)) }
+	alias := func(label string, n int) sim.RecordSet { return a.alias(label, fmt.Sprint("target", n)) }
+	a.create(address("target1", 1), address("target2", 2), address("target3", 3), sim.Weighted(address("weight", 9), "sibling", 1))
+	for kind, version := range map[string]func(n int) sim.RecordSet{
+		"plain":          func(n int) sim.RecordSet { return address("plain", n) },
+		"TTL":            func(n int) sim.RecordSet { return sim.Set(a.name("ttl"), "A", int64(n), "192.0.2.1") },
+		"alias":          func(n int) sim.RecordSet { return alias("alias", n) },
+		"routed":         func(n int) sim.RecordSet { return sim.Latency(address("routed", n), "one", "us-east-1") },
+		"weight":         func(n int) sim.RecordSet { return sim.Weighted(address("weight", 1), "one", int64(n)) },
+		"routed alias":   func(n int) sim.RecordSet { return sim.Weighted(alias("routed-alias", n), "one", 1) },
+		"plain to alias": func(n int) sim.RecordSet { return []sim.RecordSet{alias("both", n), address("both", n)}[n%2] },
+	} {
+		a.create(version(1))
+		a.apply(sim.Delete(version(1)), sim.Create(version(2)))
+		assert.Contains(t, a.sets(), version(2), kind)
+		assert.Contains(t, a.rejected(sim.Delete(version(1)), sim.Create(version(3))), mismatch, "%s: a stale swap", kind)
+		assert.Contains(t, a.rejected(sim.Delete(version(1)), sim.Create(version(2))), mismatch, "%s: a replayed swap", kind)
+		a.apply(sim.Delete(version(2)))
+		assert.Contains(t, a.rejected(sim.Delete(version(2)), sim.Create(version(3))), notFound, "%s: a swap of a deleted set", kind)
+	}
+}
+
 // A DELETE that cannot match changes nothing, and its error tells, without a read,
 // whether the set exists.
 func deleteProvesAbsence(t *testing.T, a area) {
@@ -181,6 +209,68 @@ func createProvesAbsence(t *testing.T, a area) {
 		assert.Contains(t, text, c.want, c.situation)
 		assert.Contains(t, text, *c.set.Name, c.situation)
 	}
+}
+
+// If the CREATE of a simple CNAME lands, nothing was at its name.
+func cnameNeedsEmptyName(t *testing.T, a area) {
+	a.create(a.address("target", "192.0.2.1"))
+	cname := a.cname("x", "target.example.net")
+	for kind, held := range map[string]sim.RecordSet{
+		"an A":           a.address("x", "192.0.2.1"),
+		"an alias":       a.alias("x", "target"),
+		"a TXT":          a.text("x", "x"),
+		"an MX":          sim.Set(a.name("x"), "MX", 60, "10 mail.example.net"),
+		"a delegation":   sim.Set(a.name("x"), "NS", 60, "ns.example.net"),
+		"a routed A":     sim.Weighted(a.address("x", "192.0.2.1"), "one", 1),
+		"a CNAME":        a.cname("x", "other.example.net"),
+		"a routed CNAME": sim.Weighted(cname, "one", 1),
+	} {
+		a.create(held)
+		assert.Contains(t, a.rejected(sim.Create(cname)), *cname.Name, kind)
+		a.apply(sim.Delete(held))
+	}
+	a.create(cname)
+}
+
+// If the CREATE of a simple set lands, its name had no set of that type under any identifier.
+func simpleExcludesRouted(t *testing.T, a area) {
+	a.create(a.address("target", "192.0.2.1"))
+	plain, alias := a.address("x", "192.0.2.1"), a.alias("x", "target")
+	for policy, member := range map[string]sim.RecordSet{
+		"weighted":       sim.Weighted(plain, "one", 1),
+		"weighted alias": sim.Weighted(alias, "one", 1),
+		"latency":        sim.Latency(plain, "one", "us-east-1"),
+		"failover":       sim.Failover(plain, "one", "SECONDARY"),
+		"geolocation":    sim.Geo(plain, "one", "JP"),
+		"multivalue":     sim.MultiValue(plain, "one"),
+	} {
+		a.create(member)
+		for _, simple := range []sim.RecordSet{plain, alias} {
+			assert.Contains(t, a.rejected(sim.Create(simple)), "cannot be created", policy)
+		}
+		a.apply(sim.Delete(member))
+	}
+	a.create(plain)
+}
+
+// A claim is a plain set, so it cannot copy the role of a PRIMARY that has no health
+// check. Nor does the DELETE of such a set tell whether there is one.
+func primaryNeedsHealth(t *testing.T, a area) {
+	const needsCheck = "A non-alias primary ResourceRecordSet must have an associated health check."
+	for _, set := range []sim.RecordSet{a.address("x", "192.0.2.1"), a.text("x", "x")} {
+		primary := sim.Failover(set, "one", "PRIMARY")
+		assert.Contains(t, a.rejected(sim.Create(primary)), needsCheck)
+		text := a.rejected(sim.Delete(primary))
+		assert.Contains(t, text, needsCheck)
+		assert.NotContains(t, text, notFound)
+		a.create(sim.Failover(set, "two", "SECONDARY"))
+	}
+
+	a.create(a.address("target", "192.0.2.1"))
+	alias := sim.Failover(a.alias("alias", "target"), "one", "PRIMARY")
+	assert.Contains(t, a.rejected(sim.Create(alias)), "cannot be a primary without EvaluateTargetHealth")
+	alias.AliasTarget.EvaluateTargetHealth = true
+	a.create(alias)
 }
 
 func changesInSequence(t *testing.T, a area) {

@@ -70,6 +70,14 @@ var unknowns = []struct {
 		_, inBatch := errors.AsType[*types.InvalidChangeBatch](err)
 		return inBatch
 	}},
+	{"JoinTextStrings", func(a area) bool {
+		a.create(a.text("x", `a" "b`))
+		return sim.Values(a.only())[0] == `"a""b"`
+	}},
+	{"MalformedSetsHideNothing", func(a area) bool {
+		primary := sim.Failover(a.text("y", "y"), "one", "PRIMARY")
+		return strings.Contains(a.rejected(sim.Delete(a.text("x", "x")), sim.Create(primary)), notFound)
+	}},
 	{"FirstErrorOnly", func(a area) bool {
 		return strings.Count(a.rejected(sim.Delete(a.text("x", "x")), sim.Delete(a.text("y", "y"))), notFound) == 1
 	}},
