@@ -65,11 +65,13 @@ func afterNeighbour(t *testing.T, s side) time.Duration {
 }
 
 // badName counts the requests for 300 new names in a zone of so many sets. One
-// has an unknown health check, which Route 53 rejects without naming the record.
+// is weighted and has an unknown health check, which Route 53 rejects without naming the record.
 func badName(t *testing.T, s side, sets int) int {
 	return simulate(t, sim.Options{}, func(w *world) int {
 		c := w.running(s, sets)
 		added := c.want(newHosts(owner, 0, 300))
+		added[0].SetIdentifier = owner
+		added[0].SetProviderSpecificProperty("aws/weight", "1")
 		added[0].SetProviderSpecificProperty("aws/health-check-id", "00000000-0000-0000-0000-000000000000")
 		c.tick()
 		require.Equal(w.t, 1, w.missing(added))

@@ -104,9 +104,13 @@ func drawEndpoints(t *rapid.T, s setup, name string, form shape) []*endpoint.End
 			continue
 		}
 		for member := range rapid.IntRange(1, 2).Draw(t, "members") {
+			routing := pick(t, "routing", policies[form.Policy][member]...)
+			checks := []string{"", "aws/health-check-id=check-1", "aws/health-check-id=check-2"}
+			if routing == "aws/failover=PRIMARY" {
+				checks = checks[1:] // even an alias needs one, because its claim is a plain PRIMARY
+			}
 			out = append(out, drawEndpoint(t, s, name, kind, true, slices.Concat(shared, []string{
-				fmt.Sprintf("id=member-%d", member), pick(t, "routing", policies[form.Policy][member]...),
-				pick(t, "health check", "", "aws/health-check-id=check-1", "aws/health-check-id=check-2"),
+				fmt.Sprintf("id=member-%d", member), routing, pick(t, "health check", checks...),
 			})...))
 		}
 	}
@@ -118,12 +122,15 @@ func drawEndpoint(t *rapid.T, s setup, name, kind string, routed bool, options .
 	switch {
 	case kind == "alias":
 		choices := aliasTargets
+		if s.SplitHorizon { // a private zone takes no alias to CloudFront
+			choices = slices.DeleteFunc(slices.Clone(choices), isCloudFront)
+		}
 		if slices.Contains(options, "alias=true") && !s.SplitHorizon && !strings.Contains(name, ".sub.") {
 			choices = append([]string{anchor}, choices...)
 		}
 		kind, targets = "CNAME", []string{pick(t, "target", choices...)}
 		health := pick(t, "target health", "", "aws/evaluate-target-health=true", "aws/evaluate-target-health=false")
-		if strings.HasSuffix(targets[0], ".cloudfront.net") {
+		if isCloudFront(targets[0]) {
 			health = "aws/evaluate-target-health=false"
 		}
 		options = append(options, health)
@@ -136,6 +143,8 @@ func drawEndpoint(t *rapid.T, s setup, name, kind string, routed bool, options .
 	}
 	return harness.Endpoint(name, kind, strings.Join(targets, "|"), strings.Fields(strings.Join(options, " "))...)
 }
+
+func isCloudFront(target string) bool { return strings.HasSuffix(target, ".cloudfront.net") }
 
 // wishes is what a cluster's sources yield. It changes a few names at a time.
 type wishes struct {

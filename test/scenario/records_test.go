@@ -65,7 +65,11 @@ func TestWrittenOnceAndRemovedWithoutATrace(t *testing.T) {
 				w.AddHealthCheck("hc")
 				b := w.sidecar("b")
 				b.settle(c.wanted...)
-				require.Contains(t, w.contents(w.zone), c.stored)
+				stored := c.stored
+				if w.readings.JoinTextStrings && (name == "400-byte TXT" || name == "split TXT") {
+					stored = strings.ReplaceAll(stored, `" "`, `""`)
+				}
+				require.Contains(t, w.contents(w.zone), stored)
 				b.restart()
 				changes, err := b.try(c.wanted...)
 				require.NoError(t, err)
@@ -118,12 +122,14 @@ func TestChangesOfShapeAreOneBatch(t *testing.T) {
 func TestUpdatesThatAreEasyToMiss(t *testing.T) {
 	long := strings.Repeat("x", 63)
 	story(t, func(_ *testing.T, w *world) {
+		w.AddHealthCheck("hc")
 		b := w.sidecar("b")
 		wanted := func(target, text, ttl, first, second string) []*endpoint.Endpoint {
 			return []*endpoint.Endpoint{
 				ep("@", "A", target), ep(long, "A", target), ep("t", "TXT", text),
 				ep("w", "A", ip1, "id=1", "aws/weight=1", ttl), ep("w", "A", ip2, "id=2", "aws/weight=1", ttl),
-				ep("f", "A", ip1, "id=1", "aws/failover="+first), ep("f", "A", ip2, "id=2", "aws/failover="+second),
+				ep("f", "A", ip1, "id=1", "aws/failover="+first, "aws/health-check-id=hc"),
+				ep("f", "A", ip2, "id=2", "aws/failover="+second, "aws/health-check-id=hc"),
 			}
 		}
 		b.settle(wanted(ip1, "token", "ttl=60", "primary", "secondary")...)
@@ -181,7 +187,7 @@ func TestAnUnknownLoadBalancerRegion(t *testing.T) {
 func TestOneImpossibleRecordAmongMany(t *testing.T) {
 	story(t, func(t *testing.T, w *world) {
 		b, wanted := w.sidecar("b", "--aws-changes-per-second=1000"), many("app", 300, ip1)
-		wanted[123].SetProviderSpecificProperty("aws/health-check-id", "unknown")
+		wanted[123] = ep("app00123", "A", ip1, "id=1", "aws/weight=1", "aws/health-check-id=unknown")
 		b.refused("rejected", "", wanted...)
 		require.Len(t, w.contents(w.zone), 2*299)
 		require.Len(t, b.problems(), 1)
@@ -193,7 +199,7 @@ func TestOneImpossibleRecordAmongMany(t *testing.T) {
 		b.refused("rejected", "", append(wanted, ep("more", "A", ip1))...)
 		require.Equal(t, 2, w.Requests("", sim.OpChange), "it is tried again, alone")
 
-		wanted[123].ProviderSpecific = nil
+		wanted[123].DeleteProviderSpecificProperty("aws/health-check-id")
 		b.settle(wanted...)
 		require.Len(t, w.contents(w.zone), 2*300)
 	})

@@ -54,6 +54,8 @@ type world struct {
 	t    *testing.T
 	zone string
 	pipe *harness.Pipe
+
+	readings sim.Readings
 }
 
 // story runs under both readings of everything that AWS leaves unspecified.
@@ -69,7 +71,7 @@ func story(t *testing.T, tell func(*testing.T, *world)) {
 func storyUnder(t *testing.T, readings sim.Readings, tell func(*testing.T, *world)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		w := &world{Sim: sim.New(sim.Options{Readings: readings}), t: t}
+		w := &world{Sim: sim.New(sim.Options{Readings: readings}), t: t, readings: readings}
 		w.zone, w.pipe = w.AddZone("example.com"), harness.NewPipe(w.Handler())
 		t.Cleanup(w.pipe.Shutdown)
 		tell(t, w)
