@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [e2e, release]
+  build-tags: [compat, e2e, release]
 
 linters:
   default: standard

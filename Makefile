@@ -20,7 +20,7 @@ E2E_PACKAGES = $(sort ./test/e2e/ ./test/chart/ ./pkg/kube/ \
 IMAGE_ARGS = --build-arg VERSION=$(VERSION) --build-arg REVISION=$(shell git rev-parse HEAD 2>/dev/null) -t $(IMAGE):$(VERSION)
 
 .DEFAULT_GOAL := help
-.PHONY: help build test demo e2e bench simulate mutate model contract fuzz lint tools image push dist check-image check-dist clean
+.PHONY: help build test demo e2e bench simulate mutate compat model contract fuzz lint tools image push dist check-image check-dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -49,6 +49,9 @@ simulate: ## Run random fault schedules (SEED, RUNS)
 mutate: ## Check that the simulation notices each safety rule's removal
 	test/simulation/mutate.sh
 
+compat: ## Check that what was released still works (needs the git history)
+	go test -tags compat -count=1 -timeout 30m ./test/compat
+
 model: ## Model-check the claim protocol (needs make tools)
 	test/model/check.sh
 
@@ -60,7 +63,7 @@ fuzz: ## Run each fuzzer in turn (FUZZTIME)
 
 lint: ## Run golangci-lint and go vet (needs make tools)
 	golangci-lint run ./...
-	go vet -tags e2e,release ./...
+	go vet -tags compat,e2e,release ./...
 
 tools: ## Install the missing test tools, outside the checkout (TOOLS)
 	hack/install-tools.sh "$(TOOLS)"

@@ -20,9 +20,11 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [test, demo, simulate, fuzz]
+        target: [test, compat, demo, simulate, mutate, fuzz]
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # compat builds the released commits
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod

@@ -1,0 +1,188 @@
+//go:build compat
+
+package compat
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
+)
+
+const chartDir = "charts/external-dns-route53-webhook"
+
+// controllerTag is the one default that a release is meant to move.
+const controllerTag = ".image.tag"
+
+type object = map[string]any
+
+func TestChartValuesAreKept(t *testing.T) {
+	eachRelease(t, func(t *testing.T, release *tree) {
+		requireNone(t, chartBreaks(t, release, today))
+	})
+}
+
+func chartBreaks(t *testing.T, old, next *tree) []string {
+	read := func(tr *tree, name string) object {
+		text, err := os.ReadFile(filepath.Join(tr.dir, chartDir, name))
+		require.NoError(t, err)
+		return parse(t, string(text))
+	}
+	return append(defaultBreaks("", read(old, "values.yaml"), read(next, "values.yaml")),
+		schemaBreaks(t, read(old, "values.schema.json"), read(next, "values.schema.json"))...)
+}
+
+func parse(t *testing.T, text string) (o object) {
+	require.NoError(t, yaml.Unmarshal([]byte(text), &o))
+	return o
+}
+
+func defaultBreaks(path string, old, next object) []string {
+	var breaks []string
+	for _, key := range slices.Sorted(maps.Keys(old)) {
+		path := path + "." + key
+		now, kept := next[key]
+		oldTable, wasTable := old[key].(object)
+		nextTable, isTable := now.(object)
+		switch {
+		case !kept:
+			breaks = append(breaks, "chart value "+path+": removed")
+		case wasTable && isTable:
+			breaks = append(breaks, defaultBreaks(path, oldTable, nextTable)...)
+		case !reflect.DeepEqual(old[key], now) && path != controllerTag:
+			breaks = append(breaks, fmt.Sprintf("chart value %s: default changed from %v to %v", path, old[key], now))
+		}
+	}
+	return breaks
+}
+
+// schemaBreaks says where the next schema may refuse values that the old one took.
+// Where that cannot be decided, as for a pattern, any change counts.
+func schemaBreaks(t *testing.T, old, next object) []string {
+	c := &schemas{t: t, old: old, next: next}
+	c.compare("", old, next)
+	return c.breaks
+}
+
+type schemas struct {
+	t         *testing.T
+	old, next object
+	breaks    []string
+}
+
+func (c *schemas) compare(path string, was, is any) {
+	if is == false && was != false {
+		c.breaks = append(c.breaks, "chart value "+path+": refused by the schema")
+	}
+	if was == false || is == false {
+		return
+	}
+	old, next := c.resolve(c.old, was), c.resolve(c.next, is)
+	for _, keyword := range slices.Sorted(maps.Keys(next)) {
+		before, now := old[keyword], next[keyword]
+		kept := true
+		switch keyword {
+		case "$schema", "definitions", "title", "description", "default", "examples", "properties", "additionalProperties":
+		case "items", "propertyNames":
+			c.compare(path+"["+keyword+"]", before, now)
+		case "allOf":
+			if kept = len(list(before)) >= len(list(now)); kept {
+				for i, part := range list(now) {
+					c.compare(path, list(before)[i], part)
+				}
+			}
+		case "type", "enum":
+			kept = before != nil && includes(now, before)
+		case "required": // even with a default, which helm upgrade --reuse-values does not add
+			kept = includes(before, now)
+		case "minimum", "exclusiveMinimum", "minLength", "minItems":
+			kept = before != nil && now.(float64) <= before.(float64)
+		case "maximum", "exclusiveMaximum", "maxLength", "maxItems":
+			kept = before != nil && now.(float64) >= before.(float64)
+		default:
+			kept = reflect.DeepEqual(before, now)
+		}
+		if !kept {
+			c.breaks = append(c.breaks, fmt.Sprintf("chart value %s: %s changed from %v to %v", path, keyword, before, now))
+		}
+	}
+	names := object{}
+	for _, schema := range []object{old, next} {
+		listed, _ := schema["properties"].(object)
+		maps.Copy(names, listed)
+	}
+	for _, name := range append(slices.Sorted(maps.Keys(names)), "*") {
+		if now := property(next, name); now != nil {
+			c.compare(path+"."+name, property(old, name), now)
+		}
+	}
+}
+
+// resolve follows references. A schema that is missing, or true, takes anything.
+func (c *schemas) resolve(root object, schema any) object {
+	o, _ := schema.(object)
+	ref, ok := o["$ref"].(string)
+	if !ok {
+		return o
+	}
+	definitions, _ := root["definitions"].(object)
+	name := strings.TrimPrefix(ref, "#/definitions/")
+	require.Contains(c.t, definitions, name)
+	return c.resolve(root, definitions[name])
+}
+
+func property(schema object, name string) any {
+	if listed, _ := schema["properties"].(object); listed[name] != nil {
+		return listed[name]
+	}
+	return schema["additionalProperties"]
+}
+
+func list(v any) []any {
+	if items, ok := v.([]any); ok || v == nil {
+		return items
+	}
+	return []any{v}
+}
+
+func includes(all, some any) bool {
+	return !slices.ContainsFunc(list(some), func(v any) bool { return !slices.Contains(list(all), v) })
+}
+
+func TestWhatBreaksASchema(t *testing.T) {
+	for _, c := range []struct {
+		old, next string
+		breaks    bool
+	}{
+		{`{additionalProperties: false}`, `{additionalProperties: false, properties: {a: {type: string}}}`, false},
+		{`{additionalProperties: false, properties: {a: {}}}`, `{additionalProperties: false}`, true},
+		{`{}`, `{additionalProperties: false}`, true},
+		{`{}`, `{properties: {a: {type: string}}}`, true},
+		{`{type: string}`, `{type: [string, "null"]}`, false},
+		{`{type: [string, "null"]}`, `{type: string}`, true},
+		{`{enum: [a]}`, `{enum: [a, b]}`, false},
+		{`{enum: [a, null]}`, `{enum: [a]}`, true},
+		{`{}`, `{enum: [a]}`, true},
+		{`{required: [a, b]}`, `{required: [a]}`, false},
+		{`{required: [a]}`, `{required: [a, b]}`, true},
+		{`{minimum: 1, maximum: 5}`, `{minimum: 0, maximum: 6}`, false},
+		{`{minimum: 1}`, `{minimum: 2}`, true},
+		{`{maximum: 5}`, `{maximum: 4}`, true},
+		{`{pattern: a}`, `{description: b}`, false},
+		{`{items: {pattern: a}}`, `{items: {pattern: b}}`, true},
+		{`{allOf: [{type: string}]}`, `{allOf: [{type: integer}]}`, true},
+		{`{allOf: [{}]}`, `{allOf: [{}, {type: string}]}`, true},
+		{`{type: string}`, `{$ref: "#/definitions/a", definitions: {a: {type: string}}}`, false},
+		{`{type: string}`, `{$ref: "#/definitions/a", definitions: {a: {type: integer}}}`, true},
+	} {
+		breaks := schemaBreaks(t, parse(t, c.old), parse(t, c.next))
+		require.Equal(t, c.breaks, len(breaks) > 0, "%s to %s: %v", c.old, c.next, breaks)
+	}
+}
