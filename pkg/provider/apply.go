@@ -1,9 +1,11 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -143,7 +145,9 @@ func (t *tally) err() error {
 	case t.stopped:
 		return errors.New("the sidecar is shutting down")
 	case len(t.refusals) > 0:
-		return fmt.Errorf("%w: %d refused, among them %s: %s", ErrRefused, len(t.refusals), t.refusals[0].Key, t.refusals[0].Reason)
+		// Zones report in any order.
+		first := slices.MinFunc(t.refusals, func(a, b ownership.Outcome) int { return cmp.Or(a.Compare(b.Key), cmp.Compare(a.Reason, b.Reason)) })
+		return fmt.Errorf("%w: %d refused, among them %s: %s", ErrRefused, len(t.refusals), first.Key, first.Reason)
 	}
 	return nil
 }

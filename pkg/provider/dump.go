@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -138,9 +139,9 @@ func (p *Provider) Forget(ctx context.Context, names []string) error {
 		}
 	})
 	defer p.dropListing()
-	for zone, names := range byZone {
+	for _, zone := range slices.Sorted(maps.Keys(byZone)) {
 		err := p.opts.Store.Freshen(ctx, zone, func(v ownership.View) {
-			for _, name := range names {
+			for _, name := range byZone[zone] {
 				for _, s := range p.rules.Records(v, name) {
 					p.rules.Judge(v, s) // so that its claims are read too
 					p.memory.forget(located{zone, s.Key})
