@@ -112,8 +112,9 @@ func (s *Store) freshen(ctx context.Context, z *zone, fresh names, look func(own
 		}
 		version, read := s.version, false
 		s.mu.RUnlock()
-		for in, all := range consulted {
-			todo := slices.DeleteFunc(slices.Collect(maps.Keys(all)), func(name string) bool { return fresh[in][name] })
+		// A parent has a shorter name than its child, and is read after it.
+		for _, in := range slices.SortedFunc(maps.Keys(consulted), func(a, b *zone) int { return cmp.Compare(len(b.Name), len(a.Name)) }) {
+			todo := slices.DeleteFunc(slices.Collect(maps.Keys(consulted[in])), func(name string) bool { return fresh[in][name] })
 			if _, err := s.readNames(ctx, in, todo); err != nil {
 				return err
 			}

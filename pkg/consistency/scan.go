@@ -30,7 +30,8 @@ func (s *Store) startScan(z *zone, reason string, priority route53.Priority) {
 	if priority == route53.Urgent {
 		splits = z.count / route53.PageSize / pagesPerSplit
 	}
-	if !s.spawn(func() { defer close(done); s.scan(z, splits, priority) }) {
+	began := s.tick() // here, so that it is earlier than any read that the caller goes on to start
+	if !s.spawn(func() { defer close(done); s.scan(z, began, splits, priority) }) {
 		return
 	}
 	if z.hint != "" {
@@ -40,10 +41,10 @@ func (s *Store) startScan(z *zone, reason string, priority route53.Priority) {
 	s.opts.Metrics.Scans.WithLabelValues(reason).Inc()
 }
 
-func (s *Store) scan(z *zone, splits int, priority route53.Priority) {
+func (s *Store) scan(z *zone, began uint64, splits int, priority route53.Priority) {
 	s.scans <- struct{}{}
 	defer func() { <-s.scans }()
-	began, end := s.beginRead(z)
+	_, end := s.beginRead(z)
 	defer end()
 	z.read.Store(0)
 	sc := &scanner{store: s, zone: z, priority: priority, splits: splits, found: map[string][]record.Set{}}
