@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/sirupsen/logrus"
@@ -35,6 +36,8 @@ func ControllerConfig(owner string) *externaldns.Config {
 type Controller struct {
 	Config   *externaldns.Config
 	Registry registry.Registry
+	// Order, if not nil, sorts each list of a plan. The planner leaves them in the order of a map.
+	Order func(a, b *endpoint.Endpoint) int
 }
 
 // NewController puts the registry that the configuration names over a provider.
@@ -67,6 +70,11 @@ func (c *Controller) Sync(ctx context.Context, wanted ...*endpoint.Endpoint) (*p
 	}).Calculate().Changes
 	if !changes.HasChanges() {
 		return &plan.Changes{}, nil
+	}
+	if c.Order != nil {
+		for _, list := range [][]*endpoint.Endpoint{changes.Create, changes.UpdateOld, changes.UpdateNew, changes.Delete} {
+			slices.SortStableFunc(list, c.Order)
+		}
 	}
 	return changes, c.Registry.ApplyChanges(ctx, changes)
 }

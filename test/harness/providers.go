@@ -27,9 +27,23 @@ func InTree(ctx context.Context, cfg *externaldns.Config, client aws.Route53API)
 	if err != nil {
 		return nil, err
 	}
-	field := reflect.ValueOf(p).Elem().FieldByName("clients")
-	reflect.NewAt(field.Type(), unsafe.Pointer(field.UnsafeAddr())).Elem().Set(reflect.ValueOf(map[string]aws.Route53API{"default": client}))
-	return p, nil
+	return WithClient(p, client), nil
+}
+
+// WithClient returns a copy of an in-tree provider that has not been used, with another client.
+func WithClient(inTree provider.Provider, client aws.Route53API) provider.Provider {
+	p := new(*inTree.(*aws.AWSProvider))
+	field := func(name string) reflect.Value {
+		f := reflect.ValueOf(p).Elem().FieldByName(name)
+		return reflect.NewAt(f.Type(), unsafe.Pointer(f.UnsafeAddr())).Elem()
+	}
+	field("clients").Set(reflect.ValueOf(map[string]aws.Route53API{"default": client}))
+	queue, cache := field("failedChangesQueue"), field("zonesCache")
+	queue.Set(reflect.MakeMap(queue.Type()))
+	own := reflect.New(cache.Type().Elem())
+	own.Elem().Set(cache.Elem())
+	cache.Set(own)
+	return p
 }
 
 // StatusError is an answer that the controller does not take for success.

@@ -31,11 +31,11 @@ func brief(name string) string { return strings.TrimSuffix(name, "."+domain) }
 
 func (k key) String() string { return strings.TrimSpace(brief(k.name) + " " + k.kind + " " + k.id) }
 
-func sortedKeys[V any](m map[key]V) []key {
-	return slices.SortedFunc(maps.Keys(m), func(a, b key) int {
-		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.kind, b.kind), cmp.Compare(a.id, b.id))
-	})
+func (k key) compare(o key) int {
+	return cmp.Or(cmp.Compare(k.name, o.name), cmp.Compare(k.kind, o.kind), cmp.Compare(k.id, o.id))
 }
+
+func sortedKeys[V any](m map[key]V) []key { return slices.SortedFunc(maps.Keys(m), key.compare) }
 
 func inZone(name, apex string) bool { return name == apex || strings.HasSuffix(name, "."+apex) }
 

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/external-dns/endpoint"
@@ -53,9 +54,6 @@ type process struct {
 	// foundAbsent holds the last such batch that asked about a record while it did not exist.
 	foundAbsent map[probed]*send
 	took        []string // the names that it has taken from others
-
-	drawnAt time.Time
-	drawn   int64
 }
 
 type probed struct {
@@ -79,6 +77,7 @@ func (w *world) configure(s spec) *config.Serve {
 	cfg := *parsed.(*config.Serve)
 	cfg.TXTOwnerID, cfg.ClusterID, cfg.TakeOverFrom = s.owner, s.id, strings.Fields(s.takeFrom)
 	cfg.TXTPrefix, cfg.TXTSuffix, cfg.TXTWildcardReplacement = w.naming.prefix, w.naming.suffix, w.naming.wildcard
+	cfg.AWSRequestsPerSecond, cfg.AWSChangesPerSecond = unpaced, unpaced
 	return &cfg
 }
 
@@ -98,7 +97,7 @@ func (w *world) start(c *cluster) *process {
 	var behind provider.Provider
 	var err error
 	if c.inTree {
-		behind, err = harness.InTree(p.life, cfg, p)
+		behind, err = newInTree(p)
 		require.NoError(w.t, err)
 	} else {
 		p.sidecar, err = sidecar.New(p.life, w.configure(c.spec), sidecar.World{
@@ -111,18 +110,8 @@ func (w *world) start(c *cluster) *process {
 	}
 	p.controller, err = harness.NewController(cfg, behind)
 	require.NoError(w.t, err)
+	p.controller.Order = w.planOrder
 	return p
-}
-
-// random depends on the time, so that one draw out of order does not shift all the later ones.
-func (p *process) random() float64 {
-	p.w.mu.Lock()
-	defer p.w.mu.Unlock()
-	if now := time.Now(); !now.Equal(p.drawnAt) {
-		p.drawnAt, p.drawn = now, 0
-	}
-	p.drawn++
-	return dice(p.w.seed+uint64(p.drawn)<<40, p.actor, p.drawnAt.UnixNano()).Float64()
 }
 
 func (w *world) crash(p *process) {
@@ -177,8 +166,8 @@ var errCrashed = errors.New("the process has crashed")
 
 // ChangeResourceRecordSets numbers each batch in its comment, so that the checker knows when and why it was sent.
 func (p *process) ChangeResourceRecordSets(ctx context.Context, in *sdk.ChangeResourceRecordSetsInput, _ ...func(*sdk.Options)) (*sdk.ChangeResourceRecordSetsOutput, error) {
-	if p.life.Err() != nil {
-		return nil, errCrashed
+	if err := p.awaitTurn("change", *in.HostedZoneId); err != nil {
+		return nil, err
 	}
 	s := p.w.noteSend(p)
 	in.ChangeBatch.Comment = new(strconv.Itoa(s.number))
@@ -188,8 +177,8 @@ func (p *process) ChangeResourceRecordSets(ctx context.Context, in *sdk.ChangeRe
 }
 
 func (p *process) ListResourceRecordSets(ctx context.Context, in *sdk.ListResourceRecordSetsInput, _ ...func(*sdk.Options)) (*sdk.ListResourceRecordSetsOutput, error) {
-	if p.life.Err() != nil {
-		return nil, errCrashed
+	if err := p.awaitTurn("list", *in.HostedZoneId, aws.ToString(in.StartRecordName), strconv.Itoa(int(aws.ToInt32(in.MaxItems)))); err != nil {
+		return nil, err
 	}
 	out, err := p.Client.ListResourceRecordSets(ctx, in)
 	if err == nil {
@@ -199,8 +188,8 @@ func (p *process) ListResourceRecordSets(ctx context.Context, in *sdk.ListResour
 }
 
 func (p *process) ListHostedZones(ctx context.Context, in *sdk.ListHostedZonesInput, _ ...func(*sdk.Options)) (*sdk.ListHostedZonesOutput, error) {
-	if p.life.Err() != nil {
-		return nil, errCrashed
+	if err := p.awaitTurn("zones"); err != nil {
+		return nil, err
 	}
 	return p.Client.ListHostedZones(ctx, in)
 }
@@ -212,6 +201,9 @@ type webhook struct {
 }
 
 func (h *webhook) Records(ctx context.Context) ([]*endpoint.Endpoint, error) {
+	if err := h.p.awaitTurn("records"); err != nil {
+		return nil, err
+	}
 	began := time.Now()
 	out, err := h.Webhook.Records(ctx)
 	if h.p.w.checkAnswer(h.p, began, err); err == nil {
@@ -221,6 +213,9 @@ func (h *webhook) Records(ctx context.Context) ([]*endpoint.Endpoint, error) {
 }
 
 func (h *webhook) AdjustEndpoints(in []*endpoint.Endpoint) ([]*endpoint.Endpoint, error) {
+	if err := h.p.awaitTurn("adjust"); err != nil {
+		return nil, err
+	}
 	began := time.Now()
 	out, err := h.Webhook.AdjustEndpoints(in)
 	h.p.w.checkAnswer(h.p, began, err)
@@ -235,6 +230,9 @@ func (h *webhook) ApplyChanges(ctx context.Context, changes *plan.Changes) error
 		if alias, _ := ep.GetBoolProviderSpecificProperty("alias"); h.p.modern && alias && of != "" && ep.DNSName == n.claimName(of, "CNAME") {
 			ep.DNSName = n.claimName(of, "A")
 		}
+	}
+	if err := h.p.awaitTurn("apply"); err != nil {
+		return err
 	}
 	began := time.Now()
 	err := h.Webhook.ApplyChanges(ctx, changes)

@@ -13,6 +13,6 @@
 // A few breaches are beyond any batch to prevent. limits_test.go recognises each,
 // the last line counts them apart, and a TestLimit shows how each comes about.
 //
-// Run n has the seed SEED+n. A seed repeats as far as the order of goroutines and
-// of Go's maps allows, so a replay may take several attempts.
+// Run n has the seed SEED+n. A seed always gives the same transcript: order_test.go
+// says how, and TestReplay checks it.
 package simulation

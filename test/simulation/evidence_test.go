@@ -1,6 +1,9 @@
 package simulation
 
 import (
+	"cmp"
+	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -35,6 +38,19 @@ func newEvidence() evidence {
 }
 
 func (e *evidence) now(zone string) *state { return e.history[zone][len(e.history[zone])-1] }
+
+// guesses yields the unfenced claims in a fixed order.
+func (e *evidence) guesses() iter.Seq2[claim, *guess] {
+	return func(yield func(claim, *guess) bool) {
+		for _, c := range slices.SortedFunc(maps.Keys(e.unfenced), func(a, b claim) int {
+			return cmp.Or(cmp.Compare(a.zone, b.zone), a.at.compare(b.at), cmp.Compare(a.text, b.text))
+		}) {
+			if !yield(c, e.unfenced[c]) {
+				return
+			}
+		}
+	}
+}
 
 // send is a batch as it left its process.
 type send struct {

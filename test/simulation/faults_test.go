@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"hash/fnv"
 	"math/rand/v2"
 	"time"
 
@@ -39,9 +38,7 @@ const (
 
 // dice returns numbers that depend only on their arguments, and not on which goroutine drew first.
 func dice(seed uint64, label string, n int64) *rand.Rand {
-	h := fnv.New64a()
-	_, _ = h.Write([]byte(label))
-	return rand.New(rand.NewPCG(seed*0x9e3779b97f4a7c15^h.Sum64(), uint64(n)*0xbf58476d1ce4e5b9+seed))
+	return rand.New(rand.NewPCG(hash(seed, n, label), seed))
 }
 
 // faultSource decides the latency and the faults of one request, with the lock held.

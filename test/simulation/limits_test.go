@@ -203,7 +203,7 @@ func (v verdict) givesBack(c claim) bool {
 
 // reviewGuesses closes the wrong guesses that a batch has removed, made right or built upon.
 func (w *world) reviewGuesses(v verdict) {
-	for c, g := range w.unfenced {
+	for c, g := range w.guesses() {
 		switch {
 		case c.zone != v.after.zone || g.offence == "" || g.send == v.send:
 		case v.after.has(c):

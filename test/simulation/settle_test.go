@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"testing/synctest"
 	"time"
 
 	"sigs.k8s.io/external-dns/endpoint"
@@ -47,7 +46,7 @@ func (w *world) settle() {
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for c, g := range w.unfenced {
+	for c, g := range w.guesses() {
 		if g.offence != "" {
 			w.closeGuess(c, g)
 		}
@@ -64,12 +63,12 @@ func (w *world) settle() {
 // pause lets a long time pass, and then has each sidecar make the rescan that is due.
 func (w *world) pause() {
 	time.Sleep(longestPause)
-	for _, c := range w.members {
-		if p := c.running; p != nil && p.sidecar != nil && p.life.Err() == nil {
+	for _, c := range w.clusters {
+		if p := w.members[c.name].running; p != nil && p.sidecar != nil && p.life.Err() == nil {
 			_ = p.sidecar.Store.Sync(p.life) // the sync that follows reports any failure
 		}
 	}
-	synctest.Wait()
+	w.awaitQuiet()
 }
 
 // round syncs each cluster in turn, and returns those that changed a zone.
@@ -78,7 +77,7 @@ func (w *world) round() (writers []*process) {
 		time.Sleep(2 * time.Second)
 		from := len(w.sends)
 		w.sync(w.members[c.name])
-		synctest.Wait()
+		w.awaitQuiet()
 		if slices.ContainsFunc(w.sends[from:], w.changedZone) {
 			writers = append(writers, w.members[c.name].running)
 		}
@@ -202,9 +201,9 @@ func (w *world) hasObstacle(c *cluster, k key, fight bool) bool {
 
 // checkEndInTree looks for the incident: a record that the cluster wrote, that no hand has touched, and that has no claim.
 func (w *world) checkEndInTree(p *process) {
-	for zone := range w.history {
+	for _, zone := range slices.Sorted(maps.Keys(w.history)) {
 		z := w.now(zone)
-		for k := range z.records {
+		for _, k := range sortedKeys(z.records) {
 			if w.creators[zone][k] == p.name && len(z.coveringWith(w.now(public), k)) == 0 {
 				w.blame(p, lost, "%s in %s", k, zone)
 			}

@@ -3,7 +3,6 @@ package simulation
 import (
 	"slices"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -47,14 +46,14 @@ func (w *world) asks(cluster string, what wish) {
 func (w *world) syncs(cluster string) {
 	time.Sleep(time.Second)
 	w.sync(w.members[cluster])
-	synctest.Wait()
+	w.awaitQuiet()
 }
 
 // rescan lets a sidecar notice a changed count of sets, without a sync of its controller.
 func (w *world) rescan(cluster string) {
 	p := w.members[cluster].running
 	require.NoError(w.t, p.sidecar.Store.Sync(p.life))
-	synctest.Wait()
+	w.awaitQuiet()
 }
 
 func (w *world) hand(do action, what wish) { w.do(step{zone: public, do: do, wish: what}) }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -26,6 +27,8 @@ type world struct {
 	t     *testing.T
 	began time.Time
 	tasks sync.WaitGroup
+	// waiting counts the requests that await their turn.
+	waiting atomic.Int64
 
 	mu        sync.Mutex // guards what follows
 	members   map[string]*cluster
