@@ -72,7 +72,11 @@ func (w *Webhook) Call(ctx context.Context, method, path string, in, out any) er
 			return err
 		}
 	}
-	request, answer := httptest.NewRequestWithContext(ctx, method, path, &body), httptest.NewRecorder()
+	request, err := http.NewRequestWithContext(ctx, method, path, &body)
+	if err != nil {
+		return err
+	}
+	answer := httptest.NewRecorder()
 	request.Header.Set("Accept", api.MediaType)
 	request.Header.Set("Content-Type", api.MediaType)
 	w.Handler.ServeHTTP(answer, request)

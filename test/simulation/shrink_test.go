@@ -9,7 +9,7 @@ import (
 )
 
 // shrink makes a failing schedule simpler for as long as it still shows the offence.
-func shrink(t *testing.T, s schedule, r result, o offence) (schedule, result) {
+func shrink(t *testing.T, s schedule, o offence) schedule {
 	for progress := true; progress; {
 		progress = false
 		for i := 0; i < len(simplifications(s)); i++ {
@@ -17,12 +17,12 @@ func shrink(t *testing.T, s schedule, r result, o offence) (schedule, result) {
 			if simplifications(s)[i](&smaller); reflect.DeepEqual(smaller, s) {
 				continue
 			}
-			if again := run(t, smaller); slices.Contains(again.offences(), o) {
-				s, r, progress = smaller, again, true
+			if slices.Contains(run(t, smaller).offences(), o) {
+				s, progress = smaller, true
 			}
 		}
 	}
-	return s, r
+	return s
 }
 
 func (s schedule) clone() schedule {

@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
 )
@@ -20,46 +23,87 @@ var (
 	only      = flag.String("only", "", "fail only on the offences that start with this text, such as no-theft")
 	keepGoing = flag.Bool("keep-going", false, "list the seed of each failure instead of shrinking the first")
 	show      = flag.Bool("show", false, "print the transcript of every run")
+	workers   = flag.Int("workers", runtime.GOMAXPROCS(0), "the number of runs at a time, each on a core")
 
 	total counts
+	heap  heapWatch
 )
+
+// runsAtOnce is the most runs between two looks at their results and at the heap.
+const runsAtOnce = 500
 
 func TestMain(m *testing.M) {
 	harness.Isolate()
 	_ = os.Unsetenv("AWS_CA_BUNDLE") // no run uses TLS, and each in-tree provider would parse the bundle
-	runtime.GOMAXPROCS(1)            // goroutines then run in nearly the same order each time
-	debug.SetGCPercent(600)
+	collectAtAFixedSize()
 	code := m.Run()
 	if total.runs > 0 {
-		fmt.Println(total)
+		fmt.Printf("%s; memory: %d MiB at the peak, %d MiB live at the end\n", total, heap.peak/mebibyte, heap.last/mebibyte)
 	}
 	os.Exit(code)
 }
 
 func TestSimulate(t *testing.T) {
-	for n := range uint64(*runs) {
-		s := generate(*firstSeed + n)
-		if *allInTree {
-			s = s.inTreeOnly()
-		}
-		r := run(t, s)
-		if total.add(r); *show {
-			fmt.Printf("seed %d\n%s%s", s.seed, &s, r.transcript())
-		}
-		if (n+1)%10000 == 0 {
-			fmt.Printf("%d runs, %d with violations\n", n+1, total.failed)
-		}
-		i := slices.IndexFunc(r.violations, func(v violation) bool { return strings.HasPrefix(string(v.offence), *only) })
-		if i < 0 {
-			continue
-		}
-		fmt.Printf("seed %d: %s\n", s.seed, r.violations[i])
-		if t.Fail(); !*keepGoing {
-			s, r = shrink(t, s, r, r.violations[i].offence)
-			fmt.Printf("\n%s\n%s\nreplay: make simulate SEED=%d RUNS=1\n", &s, r.transcript(), s.seed)
+	require.Positive(t, *workers, "-workers")
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(*workers))
+	for done := 0; done < *runs; {
+		n := min(*runs-done, *runs/4+1, runsAtOnce)
+		if !tallyRuns(t, *firstSeed+uint64(done), n) {
 			return
 		}
+		done += n
+		heap.check(t)
 	}
+}
+
+func scheduleOf(seed uint64) schedule {
+	if *allInTree {
+		return generate(seed).inTreeOnly()
+	}
+	return generate(seed)
+}
+
+// runSeeds shares n seeds among the workers.
+func runSeeds(t *testing.T, first uint64, n int) []result {
+	results := make([]result, n)
+	var taken atomic.Int64
+	var wg sync.WaitGroup
+	for range *workers {
+		wg.Go(func() {
+			for i := taken.Add(1) - 1; i < int64(n); i = taken.Add(1) - 1 {
+				if results[i] = run(t, scheduleOf(first+uint64(i))); !*show {
+					results[i].lines = nil // a failure is played again
+				}
+			}
+		})
+	}
+	wg.Wait()
+	return results
+}
+
+// tallyRuns runs n seeds and adds them up in order, so that the output does not depend on the workers. It reports whether to go on.
+func tallyRuns(t *testing.T, first uint64, n int) bool {
+	for i, r := range runSeeds(t, first, n) {
+		seed := first + uint64(i)
+		if total.add(r); *show {
+			fmt.Printf("seed %d\n%s%s", seed, new(scheduleOf(seed)), r.transcript())
+		}
+		if total.runs%10000 == 0 {
+			fmt.Printf("%d runs, %d with violations\n", total.runs, total.failed)
+		}
+		found := slices.IndexFunc(r.violations, func(v violation) bool { return strings.HasPrefix(string(v.offence), *only) })
+		if found < 0 {
+			continue
+		}
+		fmt.Printf("seed %d: %s\n", seed, r.violations[found])
+		if t.Fail(); !*keepGoing {
+			s := shrink(t, scheduleOf(seed), r.violations[found].offence)
+			fmt.Printf("\n%s\n%s\nreplay: make simulate SEED=%d RUNS=1\n", &s, run(t, s).transcript(), seed)
+			heap.check(t)
+			return false
+		}
+	}
+	return true
 }
 
 // inTreeOnly gives the in-tree provider the same schedule. It has no cluster id, so twins get an owner id each.
