@@ -93,8 +93,11 @@ func (w *world) checkBatch(b sim.Batch) {
 	}
 	if number, err := strconv.Atoi(b.Comment); err == nil {
 		v.send = w.sends[number]
-		v.left = v.after
-		v.judge()
+		if v.left = v.after; v.command != nil {
+			v.judgeCommand()
+		} else {
+			v.judge()
+		}
 	} else {
 		w.counts.handEdits++
 	}

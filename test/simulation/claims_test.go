@@ -125,18 +125,20 @@ type record struct {
 	data  string // the values, or the alias target
 	ttl   int64
 	route string
+	check string // its health check
 	alias bool
 }
 
 func recordOf(s sim.RecordSet, values []string) record {
 	slices.Sort(values)
-	r := record{data: strings.Join(values, " "), ttl: aws.ToInt64(s.TTL), route: string(s.Region)}
+	r := record{data: strings.Join(values, " "), ttl: aws.ToInt64(s.TTL), route: string(s.Region) + string(s.Failover)}
 	if s.AliasTarget != nil {
 		r.data, r.alias = *s.AliasTarget.DNSName, true
 	}
 	if r.data = strings.TrimSuffix(r.data, "."); s.Weight != nil {
 		r.route = fmt.Sprint("weight=", *s.Weight)
 	}
+	r.check = aws.ToString(s.HealthCheckId)
 	return r
 }
 

@@ -19,6 +19,7 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
@@ -33,7 +34,7 @@ type cluster struct {
 	due     chan struct{}
 }
 
-// process is one life of a controller, with its sidecar or in-tree provider.
+// process is one life of a controller, with its sidecar or in-tree provider; or one run of a command.
 type process struct {
 	spec
 	*sim.Client
@@ -41,6 +42,8 @@ type process struct {
 	actor      string
 	controller *harness.Controller
 	sidecar    *sidecar.Sidecar
+	command    *command
+	store      *consistency.Store
 	life       context.Context
 	end        context.CancelFunc
 
@@ -81,16 +84,27 @@ func (w *world) configure(s spec) *config.Serve {
 	return &cfg
 }
 
+// newProcess returns a process that has only its client. The caller holds the lock.
+func (w *world) newProcess(s spec, actor string) *process {
+	p := &process{spec: s, w: w, actor: actor, asked: []map[string]wish{nil}, overran: map[int]bool{}, probed: map[string]*send{}}
+	p.Client, p.foundAbsent = w.Client(actor), map[probed]*send{}
+	p.life, p.end = context.WithCancel(context.Background())
+	w.processes[actor] = p
+	return p
+}
+
+func (p *process) outside() sidecar.World {
+	return sidecar.World{Connect: func(context.Context, route53.Identity) (route53.API, error) { return p, nil }, Random: p.random, Metrics: unwatched}
+}
+
 // start returns the cluster's process, a new one if the last has crashed. The caller holds the lock.
 func (w *world) start(c *cluster) *process {
 	if c.running != nil && c.running.life.Err() == nil {
 		return c.running
 	}
 	c.starts++
-	p := &process{spec: c.spec, w: w, actor: c.name + strconv.Itoa(c.starts), asked: []map[string]wish{nil}, overran: map[int]bool{}, probed: map[string]*send{}}
-	p.Client, p.foundAbsent = w.Client(p.actor), map[probed]*send{}
-	p.life, p.end = context.WithCancel(context.Background())
-	c.running, w.processes[p.actor] = p, p
+	p := w.newProcess(c.spec, c.name+strconv.Itoa(c.starts))
+	c.running = p
 
 	cfg := harness.ControllerConfig(c.owner)
 	cfg.TXTPrefix, cfg.TXTSuffix, cfg.TXTWildcardReplacement = w.naming.prefix, w.naming.suffix, w.naming.wildcard
@@ -100,10 +114,9 @@ func (w *world) start(c *cluster) *process {
 		behind, err = newInTree(p)
 		require.NoError(w.t, err)
 	} else {
-		p.sidecar, err = sidecar.New(p.life, w.configure(c.spec), sidecar.World{
-			Connect: func(context.Context, route53.Identity) (route53.API, error) { return p, nil }, Random: p.random, Metrics: unwatched,
-		})
+		p.sidecar, err = sidecar.New(p.life, w.configure(c.spec), p.outside())
 		require.NoError(w.t, err)
+		p.store = p.sidecar.Store
 		if behind = (&webhook{harness.Webhook{Handler: p.sidecar.Webhook()}, p}); c.ticking {
 			p.sidecar.Store.Start()
 		}
@@ -131,8 +144,8 @@ func (w *world) kill(p *process) {
 }
 
 func (w *world) stop(p *process) {
-	if p.end(); p.sidecar != nil {
-		w.tasks.Go(p.sidecar.Store.Close)
+	if p.end(); p.store != nil {
+		w.tasks.Go(p.store.Close)
 	}
 }
 

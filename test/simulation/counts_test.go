@@ -14,8 +14,10 @@ type counts struct {
 	// and raced the batches that landed on a version which their sender had not read.
 	torn, raced                               int
 	takeOvers, adoptions, givenBack, overlaid int
-	correct, reported                         int
-	faults                                    [faultKinds]int
+	// repairs counts the batches of commands that were applied.
+	commands, repairs, remakes int
+	correct, reported          int
+	faults                     [faultKinds]int
 	// The maps count events within a run, and runs once they are added up.
 	violations, inTree map[offence]int
 	limits             map[limit]int
@@ -33,7 +35,7 @@ func tally[K comparable](m map[K]int, k K) map[K]int {
 func (c *counts) numbers() []*int {
 	out := []*int{
 		&c.runs, &c.syncs, &c.batches, &c.rejected, &c.handEdits, &c.torn, &c.raced,
-		&c.takeOvers, &c.adoptions, &c.givenBack, &c.overlaid, &c.correct, &c.reported,
+		&c.takeOvers, &c.adoptions, &c.givenBack, &c.overlaid, &c.commands, &c.repairs, &c.remakes, &c.correct, &c.reported,
 	}
 	for i := range c.faults {
 		out = append(out, &c.faults[i])
@@ -91,8 +93,8 @@ func (c counts) String() string {
 		faults = append(faults, fmt.Sprintf("%d %s", n, faultNames[kind]))
 	}
 	return fmt.Sprintf("%d runs, %d syncs, %d batches applied (%d raced), %d rejected, %d hand edits, %d take-overs, %d heals and adoptions (%d given back), "+
-		"%d listings from an overlay; faults: %s; at the end: %d records correct, %d reported; "+
-		"runs in which the in-tree provider did harm: %d (%s); runs at a known limit: %s; runs with violations: %d",
+		"%d listings from an overlay, %d commands (%d batches), %d records remade; faults: %s; at the end: %d records correct, %d reported; "+
+		"runs in which the in-tree provider did harm: %d (%s); runs at a known limit: %s; runs with violations: %d (%s)",
 		c.runs, c.syncs, c.batches, c.raced, c.rejected, c.handEdits, c.takeOvers, c.adoptions, c.givenBack, c.overlaid,
-		strings.Join(faults, ", "), c.correct, c.reported, c.inTreeRuns, list(c.inTree), list(c.limits), c.failed)
+		c.commands, c.repairs, c.remakes, strings.Join(faults, ", "), c.correct, c.reported, c.inTreeRuns, list(c.inTree), list(c.limits), c.failed, list(c.violations))
 }

@@ -2,8 +2,8 @@
 // to five clusters on one simulated Route 53, on virtual time: the real sidecar or
 // the in-tree provider, behind external-dns's real registry and planner.
 //
-// A seed gives a schedule of wishes, hand edits and restarts, and the faults of
-// every request. A checker that shares no code with the sidecar judges each batch
+// A seed gives a schedule of wishes, hand edits, repair commands and restarts, and
+// the faults of every request. A checker that shares no code with the sidecar judges each batch
 // by rules 1 to 3, each answer by rule 5, and the end of the run by rule 4. A
 // failure is shrunk and printed as a transcript.
 //

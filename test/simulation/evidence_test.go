@@ -10,7 +10,11 @@ import (
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
-const byHand = "hand"
+// The people who edit zones.
+const (
+	byHand    = "hand"
+	byRemaker = "remaker"
+)
 
 // evidence is what the checker keeps. All of it comes from the requests that
 // reach Route 53, and none from inside a sidecar.
@@ -27,12 +31,15 @@ type evidence struct {
 	unfencedRecords map[string]map[key]bool
 	// creators holds the cluster that last wrote each record, by zone and key.
 	creators map[string]map[key]string
+	// remade holds the records, by zone, that a person made under a sidecar's orphan claim.
+	remade map[string]map[key]bool
 }
 
 func newEvidence() evidence {
 	return evidence{
 		history: map[string][]*state{}, written: map[claim]*send{}, unfenced: map[claim]*guess{}, disturbed: map[[2]string]bool{},
 		unfencedRecords: map[string]map[key]bool{public: {}, private: {}, child: {}},
+		remade:          map[string]map[key]bool{public: {}, private: {}, child: {}},
 		creators:        map[string]map[key]string{public: {}, private: {}, child: {}},
 	}
 }

@@ -14,9 +14,10 @@ import (
 type generator struct {
 	*rand.Rand
 	schedule
-	names, kinds   []string
-	routed, byHand bool
-	wishes         map[[2]string]wish // by cluster and name
+	names, kinds        []string
+	routed, byHand      bool
+	repairing, remaking bool
+	wishes              map[[2]string]wish // by cluster and name
 }
 
 func pick[T any](g *generator, from ...T) T { return from[g.IntN(len(from))] }
@@ -38,6 +39,7 @@ func generate(seed uint64) schedule {
 	g.names = g.some(pick(g, 1, 1, 2, 2, 3), "app."+domain, "web."+domain, "*.web."+domain, domain, childDomain, "app."+childDomain)
 	g.kinds = g.some(1+g.IntN(4), "A", "A", "dual", "CNAME", "CNAME", "alias", "alias", "alias", "MX", "TXT")
 	g.routed, g.byHand = g.chance(0.35), g.chance(0.5)
+	g.repairing, g.remaking = g.chance(0.3), g.chance(0.2)
 	if g.chance(0.25) {
 		g.zones = append(g.zones, private)
 	}
@@ -96,13 +98,18 @@ func (g *generator) other(than spec) spec {
 
 func (g *generator) rival(of spec) string { return g.other(of).setting(of) }
 
+// owner draws the owner id of a cluster, or of one that has gone.
+func (g *generator) owner() string {
+	return pick(g, "gone", pick(g, g.clusters...).owner, pick(g, g.clusters...).owner)
+}
+
 func (g *generator) drawWish(name string) wish {
 	w := wish{name: name, kind: pick(g, g.kinds...), value: 1 + g.IntN(3), ttl: pick[int64](g, 0, 0, 0, 300, 60)}
 	if w.kind == "CNAME" && (name == domain || name == childDomain) {
 		w.kind = "alias" // an apex can hold no CNAME
 	}
 	if g.routed && g.chance(0.6) {
-		w.routing, w.id = pick(g, "weighted", "weighted", "latency"), pick(g, "blue", "green")
+		w.routing, w.id = pick(g, "weighted", "weighted", "latency", "failover"), pick(g, "blue", "green")
 	}
 	return w
 }
@@ -112,6 +119,10 @@ func (g *generator) drawLegacy() {
 		if g.chance(0.4) {
 			l := legacy{wish: g.drawWish(name), owner: pick(g, "gone", "a", pick(g, g.clusters...).owner), orphan: g.chance(0.2)}
 			l.typed, l.untyped = g.chance(0.7), g.chance(0.6)
+			l.modern, l.cname = g.chance(0.5), g.chance(0.6)
+			if l.typed && g.chance(0.3) {
+				l.leftover = g.owner()
+			}
 			g.legacy = append(g.legacy, l)
 			if i := slices.IndexFunc(g.clusters, func(c spec) bool { return c.owner == l.owner }); i >= 0 && g.chance(0.8) {
 				g.want(0, g.clusters[i], l.wish)
@@ -126,7 +137,7 @@ func (g *generator) want(at time.Duration, c spec, w wish) {
 }
 
 // drawSteps draws rounds. In each, wishes change, and then the clusters sync at
-// nearly the same time, with hand edits and crashes falling among their requests.
+// nearly the same time, with hand edits, commands and crashes falling among their requests.
 func (g *generator) drawSteps() {
 	at := time.Second
 	for range 4 + g.IntN(6) {
@@ -147,9 +158,50 @@ func (g *generator) drawSteps() {
 			g.steps = append(g.steps, step{at: soon() + pick(g, -time.Second, 0, time.Second/2), zone: pick(g, g.zonesOf(w)...), wish: w,
 				do: pick(g, handWrite, handWrite, handReplace, handDropRecords, handDropClaims, handDropClaims, handDropBoth)})
 		}
+		for g.repairing && g.chance(0.4) {
+			pod := pick(g, g.clusters...)
+			g.steps = append(g.steps, step{at: soon() + pick(g, -time.Second, 0, time.Second), cluster: pod.name, do: doCommand, command: g.drawCommand(pod)})
+		}
+		if g.remaking && g.chance(0.4) {
+			g.drawRemake(soon())
+		}
 		at += pick(g, 2*time.Second, 5*time.Second, 20*time.Second, time.Minute, time.Minute, 6*time.Minute)
 	}
 	slices.SortStableFunc(g.steps, func(a, b step) int { return cmp.Compare(a.at, b.at) })
+}
+
+func (g *generator) drawCommand(pod spec) command {
+	c, from := command{name: pick(g, g.names...)}, pick(g, pod.owner, pod.owner, g.owner())
+	if pod.id != "" && g.chance(0.3) {
+		from = pod.owner + "/" + pod.id
+	}
+	switch c.verb = pick(g, "transfer", "transfer", "adopt", "disown", "prune"); c.verb {
+	case "transfer":
+		c.from, c.to = from, g.other(pod).owner
+	case "adopt":
+		c.to = pod.owner
+	case "disown":
+		c.from = from
+	case "prune":
+		c.from = pick(g, "", "", from)
+	}
+	return c
+}
+
+// drawRemake has a person delete a record that a cluster wants, and later make their own. Mostly, the cluster then wants none.
+func (g *generator) drawRemake(at time.Duration) {
+	c, name := pick(g, g.clusters...), pick(g, g.names...)
+	w := g.wishes[[2]string{c.name, name}].by(c)
+	if w.kind == "" {
+		return
+	}
+	zone := pick(g, g.zonesOf(w)...)
+	w.value, at = personsValue, at+pick(g, 0, time.Second)
+	later := at + time.Duration(1+g.Int64N(int64(pick(g, time.Second, time.Second, time.Minute))))
+	g.steps = append(g.steps, step{at: at, zone: zone, do: handDropRecords, wish: w}, step{at: later, zone: zone, do: handRemake, wish: w})
+	if g.chance(0.7) {
+		g.want(at, c, wish{name: name})
+	}
 }
 
 func (g *generator) changeWishes(at time.Duration) {

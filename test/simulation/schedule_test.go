@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -87,7 +88,7 @@ type wish struct {
 	kind     string // A, dual (an A and an AAAA), CNAME, alias (an A and an AAAA), MX or TXT
 	value    int
 	ttl      int64
-	routing  string // weighted or latency
+	routing  string // weighted, latency or failover
 	id       string
 	takeFrom string
 	pin      string // the one zone to write to
@@ -132,6 +133,11 @@ func (w wish) targets() [][2]string {
 // Only one member of a latency group may name a region.
 var regions = map[string]string{"blue": "us-east-1", "green": "eu-west-1"}
 
+// Only one member of a failover pair may have a role. The primary has a health check.
+var roles = map[string]string{"blue": "PRIMARY", "green": "SECONDARY"}
+
+const healthCheck = "11111111-2222-4333-8444-555555555555"
+
 // endpoints returns what a source would. Only webhook/* properties reach a webhook.
 func (w wish) endpoints(inTree bool) []*endpoint.Endpoint {
 	aws := "webhook/aws-"
@@ -144,6 +150,10 @@ func (w wish) endpoints(inTree bool) []*endpoint.Endpoint {
 		options = append(options, aws+"weight=10")
 	case "latency":
 		options = append(options, aws+"region="+regions[w.id])
+	case "failover":
+		if options = append(options, aws+"failover="+roles[w.id]); roles[w.id] == "PRIMARY" {
+			options = append(options, aws+"health-check-id="+healthCheck)
+		}
 	}
 	if w.takeFrom != "" && !inTree {
 		options = append(options, "webhook/take-over-from="+w.takeFrom)
@@ -158,14 +168,19 @@ func (w wish) endpoints(inTree bool) []*endpoint.Endpoint {
 	return out
 }
 
-// sets returns what should be stored for a wish of the given cluster.
-func (w wish) sets(of spec) []sim.RecordSet {
+// by returns the wish with the routing that the cluster's flags add.
+func (w wish) by(of spec) wish {
 	if of.weighted && !of.inTree && w.routing == "" && w.kind != "MX" && w.kind != "TXT" {
 		if w.routing, w.id = "weighted", of.owner; of.id != "" {
 			w.id = of.id
 		}
 	}
-	if w.ttl == 0 {
+	return w
+}
+
+// sets returns what should be stored for a wish of the given cluster.
+func (w wish) sets(of spec) []sim.RecordSet {
+	if w = w.by(of); w.ttl == 0 {
 		w.ttl = 300
 	}
 	var out []sim.RecordSet
@@ -182,6 +197,10 @@ func (w wish) sets(of spec) []sim.RecordSet {
 			out[i] = sim.Weighted(s, w.id, 10)
 		case "latency":
 			out[i] = sim.Latency(s, w.id, regions[w.id])
+		case "failover":
+			if out[i] = sim.Failover(s, w.id, roles[w.id]); roles[w.id] == "PRIMARY" {
+				out[i].HealthCheckId = new(healthCheck)
+			}
 		}
 	}
 	return out
@@ -193,6 +212,25 @@ type legacy struct {
 	owner          string
 	typed, untyped bool
 	orphan         bool // only the claims are left
+	// modern gives an alias the typed claims a- and aaaa-, as v0.22 and later do. cname adds the cname- claim from before.
+	modern, cname bool
+	// leftover, if not empty, is the owner in the claims that are older than the typed ones.
+	leftover string
+}
+
+// claims returns the type in the name, and the owner, of each claim that a set has.
+func (l legacy) claims(s sim.RecordSet) (out [][2]string) {
+	add := func(on bool, kind, owner string) {
+		if on {
+			out = append(out, [2]string{kind, owner})
+		}
+	}
+	alias, earlier := s.AliasTarget != nil, cmp.Or(l.leftover, l.owner)
+	add(l.typed && (!alias || l.modern), string(s.Type), l.owner)
+	add(l.typed && alias && !l.modern, "CNAME", l.owner)
+	add(l.typed && alias && l.modern && l.cname, "CNAME", earlier)
+	add(l.untyped, "", earlier)
+	return out
 }
 
 type action string
@@ -202,9 +240,11 @@ const (
 	doSync    action = "syncs"
 	doCrash   action = "crashes"
 	doUpgrade action = "is upgraded" // from in-tree to the sidecar, or from v0.21 to v0.22
+	doCommand action = "runs"
 
 	handWrite       action = "writes"
 	handReplace     action = "deletes the claims, and writes"
+	handRemake      action = "remakes" // creates the record, if there is none, and leaves the claims alone
 	handDropRecords action = "deletes the records of"
 	handDropClaims  action = "deletes the claims of"
 	handDropBoth    action = "deletes the records and claims of"
@@ -217,6 +257,7 @@ type step struct {
 	zone    string
 	do      action
 	wish    wish
+	command command
 }
 
 // zonesOf returns the zones that a wish belongs in: the nearest public one, and the private one.

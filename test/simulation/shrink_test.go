@@ -54,7 +54,7 @@ func simplifications(s schedule) []func(*schedule) {
 		})
 	}
 	for i := range s.legacy {
-		add(func(s *schedule) { s.legacy = slices.Delete(s.legacy, i, i+1) })
+		add(func(s *schedule) { s.legacy[i].leftover = "" }, func(s *schedule) { s.legacy = slices.Delete(s.legacy, i, i+1) })
 	}
 	for kind := range s.rates {
 		add(func(s *schedule) { s.rates[kind] = 0 })

@@ -106,12 +106,13 @@ func tallyRuns(t *testing.T, first uint64, n int) bool {
 	return true
 }
 
-// inTreeOnly gives the in-tree provider the same schedule. It has no cluster id, so twins get an owner id each.
+// inTreeOnly gives the in-tree provider the same schedule, less the commands. It has no cluster id, so twins get an owner id each.
 func (s schedule) inTreeOnly() schedule {
 	s = s.clone()
 	for i, c := range s.clusters {
 		s.clusters[i] = spec{name: c.name, owner: c.name, inTree: true}
 	}
+	s.steps = slices.DeleteFunc(s.steps, func(st step) bool { return st.do == doCommand })
 	for i := range s.steps {
 		if s.steps[i].do == doUpgrade {
 			s.steps[i].do = doCrash

@@ -87,10 +87,12 @@ func inWorld(t *testing.T, s schedule, body func(*world)) result {
 		for _, c := range s.clusters {
 			w.members[c.name] = &cluster{spec: c, wishes: map[string]wish{}, due: make(chan struct{}, 1)}
 		}
+		w.AddHealthCheck(healthCheck)
 		w.addZones()
 		w.setFaults(w.drawFault)
 		w.Intercept(w.intercept)
 		w.OnBatch(w.checkBatch)
+		w.OnBatch(w.checkRemade)
 		defer func() {
 			for _, p := range w.processes {
 				w.stop(p)
@@ -123,7 +125,7 @@ func (w *world) addZones() {
 	}
 }
 
-// addLegacy writes what Route 53 accepts of a record and its claims. The AAAA of an alias gets no claim.
+// addLegacy writes what Route 53 accepts of a record and its claims.
 func (w *world) addLegacy(zone string, l legacy) {
 	create := func(zone string, s sim.RecordSet) {
 		if w.Apply("legacy", zone, sim.Create(s)) == nil {
@@ -134,20 +136,11 @@ func (w *world) addLegacy(zone string, l legacy) {
 		if !l.orphan {
 			create(zone, s)
 		}
-		var kinds []string
-		switch {
-		case l.typed && s.AliasTarget == nil:
-			kinds = append(kinds, string(s.Type))
-		case l.typed:
-			kinds = append(kinds, "CNAME")
-		}
-		if l.untyped {
-			kinds = append(kinds, "")
-		}
-		for _, kind := range kinds {
-			c := sim.Set(w.naming.claimName(l.name, kind), "TXT", 300,
-				`"heritage=external-dns,external-dns/owner=`+l.owner+`,external-dns/resource=ingress/shop/web"`)
-			if c.SetIdentifier, c.Weight, c.Region = s.SetIdentifier, s.Weight, s.Region; zone == child && !inZone(*c.Name, childDomain) {
+		for _, claim := range l.claims(s) {
+			c := sim.Set(w.naming.claimName(l.name, claim[0]), "TXT", 300,
+				`"heritage=external-dns,external-dns/owner=`+claim[1]+`,external-dns/resource=ingress/shop/web"`)
+			c.SetIdentifier, c.Weight, c.Region, c.Failover, c.HealthCheckId = s.SetIdentifier, s.Weight, s.Region, s.Failover, s.HealthCheckId
+			if zone == child && !inZone(*c.Name, childDomain) {
 				create(public, c)
 			} else {
 				create(zone, c)
@@ -156,7 +149,7 @@ func (w *world) addLegacy(zone string, l legacy) {
 	}
 }
 
-// play carries out the steps. Each cluster syncs on a goroutine of its own, so their requests interleave.
+// play carries out the steps. Each cluster and command has a goroutine of its own, so their requests interleave.
 func (w *world) play() {
 	var controllers sync.WaitGroup
 	for _, c := range w.members {
@@ -167,8 +160,11 @@ func (w *world) play() {
 		})
 	}
 	for _, s := range w.steps {
-		time.Sleep(time.Until(w.began.Add(s.at)))
-		w.do(s)
+		if time.Sleep(time.Until(w.began.Add(s.at))); s.do == doCommand {
+			controllers.Go(func() { w.operate(s.cluster, s.command) })
+		} else {
+			w.do(s)
+		}
 	}
 	for _, c := range w.members {
 		close(c.due)
@@ -221,7 +217,14 @@ func (w *world) editByHand(s step) {
 			writes = append(writes, sim.Upsert(set))
 		}
 	}
+	actor := byHand
+	if s.do == handRemake {
+		actor = byRemaker
+		for _, set := range s.wish.sets(spec{}) {
+			writes = append(writes, sim.Create(set))
+		}
+	}
 	if changes := append(deletes, writes...); len(changes) > 0 {
-		_ = w.Apply(byHand, s.zone, changes...) // the checker sees the outcome
+		_ = w.Apply(actor, s.zone, changes...) // the checker sees the outcome
 	}
 }

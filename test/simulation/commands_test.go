@@ -1,0 +1,238 @@
+package simulation
+
+// This file runs the repair commands as the binary does, and judges their batches.
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/service/route53"
+	"github.com/aws/aws-sdk-go-v2/service/route53/types"
+	"github.com/stretchr/testify/require"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
+)
+
+const (
+	edited     offence = "no-theft: command changed a record"
+	unasked    offence = "no-theft: command changed an unnamed holder"
+	misapplied offence = "no-theft: command changed a holder wrongly"
+)
+
+// command is a repair of one name, with --yes.
+type command struct {
+	verb     string // transfer, adopt, disown or prune
+	name     string
+	from, to string
+}
+
+func (c command) String() string {
+	text := c.verb
+	for _, flag := range [][2]string{{" --from=", c.from}, {" --to=", c.to}} {
+		if flag[1] != "" {
+			text += flag[0] + flag[1]
+		}
+	}
+	return text + " " + brief(c.name)
+}
+
+func (c command) plan(ctx context.Context, zones operator.Zones) (*operator.Repair, error) {
+	selection, err := operator.Select([]string{strings.ReplaceAll(c.name, "*", `\*`)}, nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	switch to := (operator.Receiver{Owner: c.to, New: true}); c.verb {
+	case "transfer":
+		return zones.Transfer(ctx, selection, c.from, to)
+	case "adopt":
+		return zones.Adopt(ctx, selection, to)
+	case "disown":
+		return zones.Disown(ctx, selection, c.from)
+	}
+	return zones.Prune(ctx, selection, c.from, false)
+}
+
+// startCommand returns a process with a store of its own. The caller holds the lock.
+func (w *world) startCommand(c command) (*process, operator.Zones) {
+	w.counts.commands++
+	name := "command" + strconv.Itoa(w.counts.commands)
+	p := w.newProcess(spec{name: name}, name)
+	cfg := w.configure(spec{})
+	rules, err := cfg.Rules()
+	require.NoError(w.t, err)
+	rules.Revision = func() string { return ownership.NewRevision(p.random) }
+	store, filter, err := sidecar.NewStore(p.life, cfg.Zones, cfg.AWS, consistency.Options{RescanInterval: time.Hour}, p.outside())
+	require.NoError(w.t, err)
+	p.command, p.store = &c, store
+	return p, operator.Zones{Store: store, Rules: &rules, Filter: filter, Progress: io.Discard}
+}
+
+// operate runs a command in a cluster's pod, and tells the sidecar there which names it wrote.
+func (w *world) operate(pod string, c command) {
+	w.mu.Lock()
+	p, zones := w.startCommand(c)
+	w.say("%s runs beside %s: %s", p.actor, pod, c)
+	w.mu.Unlock()
+
+	var result operator.Result
+	repair, err := c.plan(p.life, zones)
+	if err == nil {
+		result, err = repair.Apply(p.life)
+	}
+	if names := result.Names(); len(names) > 0 && p.awaitTurn("forget") == nil {
+		err = errors.Join(err, w.forget(pod, names))
+	}
+
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch {
+	case p.life.Err() != nil:
+	case err != nil:
+		first, _, _ := strings.Cut(err.Error(), " zone ") // the zones that failed follow in any order
+		w.say("%s fails: %.200s", p.actor, first)
+	default:
+		w.say("%s ends: %d done of %d", p.actor, len(result.Names()), len(result.Steps))
+	}
+	w.stop(p)
+}
+
+func (w *world) forget(pod string, names []string) error {
+	w.mu.Lock()
+	p := w.members[pod].running
+	w.mu.Unlock()
+	if p == nil || p.sidecar == nil || p.life.Err() != nil || p.sidecar.Provider.Forget(p.life, names) != nil || p.life.Err() != nil {
+		return errors.New("no sidecar was told")
+	}
+	return nil
+}
+
+// judgeCommand judges a command's batch. It may change no record, and only the holders that it was asked to.
+func (v verdict) judgeCommand() {
+	v.counts.repairs++
+	records := maps.Clone(v.before.records)
+	maps.Copy(records, v.after.records)
+	for _, k := range sortedKeys(records) {
+		if v.before.content(k) != v.after.content(k) {
+			v.blame(v.process, edited, "%s, by %s", k, v.command)
+		} else {
+			v.judgeRepair(v.after.zone, k, v.before.coveringWith(v.parent, k), v.after.coveringWith(v.parent, k))
+		}
+	}
+	// A claim in the parent can cover the apex of the child.
+	if v.after.zone == public && slices.Contains(v.zones, child) {
+		z := v.now(child)
+		for _, k := range sortedKeys(z.records) {
+			v.judgeRepair(child, k, z.coveringWith(v.before, k), z.coveringWith(v.after, k))
+		}
+	}
+	for _, at := range sortedKeys(v.after.claims) {
+		for _, c := range v.after.claims[at] {
+			if v.before.has(c) {
+				continue
+			}
+			if v.written[c] != nil || c.revision == "" {
+				v.blame(v.process, reused, "%s at %s", c.text, c.at)
+			}
+			v.written[c] = v.send
+		}
+	}
+}
+
+// content is all that is stored of a record, less any claims that share its set.
+func (z *state) content(k key) string {
+	if set, ok := z.snapshot.Get(k.name, k.kind, k.id); ok && k.kind != "TXT" {
+		return sim.Format(set)
+	}
+	return fmt.Sprint(z.records[k])
+}
+
+func (v verdict) judgeRepair(zone string, k key, had, has []claim) {
+	if holders(had) == holders(has) {
+		return
+	}
+	delete(v.creators[zone], k)
+	switch {
+	case k.name != v.command.name:
+		v.blame(v.process, unasked, "%s went from %s to %s, by %s", k, holders(had), holders(has), v.command)
+	case !v.command.allows(v.after.zone, had, has):
+		v.blame(v.process, misapplied, "%s went from %s to %s, by %s", k, holders(had), holders(has), v.command)
+	}
+}
+
+// allows reports whether the command says to change the claims of a named record like this, in a batch for the zone.
+func (c command) allows(zone string, had, has []claim) bool {
+	giver := func(cl claim) bool { return c.from == cl.owner || c.from == cl.holder() }
+	receiver := func(cl claim) bool { return cl.owner == c.to }
+	received := len(has) > 0 && every(has, receiver)
+	switch c.verb {
+	case "transfer":
+		return received && slices.ContainsFunc(had, giver) && every(had, func(cl claim) bool { return giver(cl) || receiver(cl) })
+	case "adopt":
+		return received && len(had) == 0
+	case "disown": // the claim that a child zone's apex has in the parent goes in a second batch
+		return len(had) > 0 && every(had, giver) && every(has, func(cl claim) bool { return cl.zone != zone })
+	}
+	return false
+}
+
+func TestCommandsDoWhatTheySay(t *testing.T) {
+	const record = "app A 192.0.2.1 of "
+	_, r := story(t, sidecars(spec{name: "a"}), func(w *world) {
+		runs := func(c command, want ...string) {
+			c.name = app
+			w.operate("a", c)
+			w.syncs("a")
+			require.Equal(w.t, want, w.contents(public), "%s", c)
+		}
+		w.asks("a", atApp("A", 1))
+		runs(command{verb: "disown", from: "a"}, record+"nobody")
+		runs(command{verb: "adopt", to: "b"}, record+"b")
+		runs(command{verb: "transfer", from: "b", to: "c"}, record+"c")
+		w.asks("a", wish{name: app})
+		w.hand(handDropRecords, atApp("A", 1))
+		runs(command{verb: "prune"})
+	})
+	require.Equal(t, 4, r.counts.repairs)
+}
+
+// Each batch is sent in the name of a command that does not allow it.
+func TestCheckerCatchesCommands(t *testing.T) {
+	claimOf := func(owner string) sim.RecordSet {
+		return sim.Set("a-"+app, "TXT", 300, `"heritage=external-dns,external-dns/owner=`+owner+`,external-dns/resource=ingress/shop/web"`)
+	}
+	toC := sim.Set("a-"+app, "TXT", 300, `"heritage=external-dns,external-dns/owner=c,external-dns/revision=1"`)
+	stored := sim.Set(app, "A", 300, "192.0.2.1")
+	for _, c := range []struct {
+		command
+		changes []types.Change
+		want    []offence
+	}{
+		{command{"transfer", app, "a", "c"}, []types.Change{sim.Upsert(toC), sim.Delete(stored), sim.Create(stored)}, nil},
+		{command{"transfer", app, "a", "c"}, []types.Change{sim.Upsert(sim.Set(app, "A", 60, "192.0.2.1"))}, []offence{edited}},
+		{command{"transfer", domain, "a", "c"}, []types.Change{sim.Upsert(toC)}, []offence{unasked}},
+		{command{"transfer", app, "b", "c"}, []types.Change{sim.Upsert(toC)}, []offence{misapplied}},
+		{command{"transfer", app, "a", "b"}, []types.Change{sim.Upsert(toC)}, []offence{misapplied}},
+		{command{"adopt", app, "", "c"}, []types.Change{sim.Upsert(toC)}, []offence{misapplied}},
+		{command{"disown", app, "b", ""}, []types.Change{sim.Delete(claimOf("a"))}, []offence{misapplied}},
+		{command{"prune", app, "", ""}, []types.Change{sim.Delete(claimOf("a"))}, []offence{misapplied}},
+	} {
+		r := inWorld(t, schedule{legacy: []legacy{{wish: atApp("A", 1), owner: "a", typed: true}}}, func(w *world) {
+			p, _ := w.startCommand(c.command)
+			_, err := p.ChangeResourceRecordSets(p.life, &sdk.ChangeResourceRecordSetsInput{HostedZoneId: new(public), ChangeBatch: &types.ChangeBatch{Changes: c.changes}})
+			require.NoError(w.t, err)
+		})
+		require.Equal(t, c.want, r.offences(), r.transcript())
+	}
+}
