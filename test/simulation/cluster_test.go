@@ -20,6 +20,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
@@ -94,8 +95,20 @@ func (w *world) newProcess(s spec, actor string) *process {
 }
 
 func (p *process) outside() sidecar.World {
-	return sidecar.World{Connect: func(context.Context, route53.Identity) (route53.API, error) { return p, nil }, Random: p.random, Metrics: unwatched}
+	return sidecar.World{
+		Connect: func(context.Context, route53.Identity) (route53.API, error) { return p, nil },
+		Objects: plainObjects{}, Random: p.random, Metrics: unwatched,
+	}
 }
+
+// plainObjects is a Kubernetes whose objects have no aws-* settings. A sidecar with none to ask keeps a stored health check for ever.
+type plainObjects struct{}
+
+func (plainObjects) Settings(context.Context, kube.Ref) (map[string]string, error) {
+	return map[string]string{}, nil
+}
+
+func (plainObjects) Warn(_, _, _ string) {}
 
 // start returns the cluster's process, a new one if the last has crashed. The caller holds the lock.
 func (w *world) start(c *cluster) *process {

@@ -166,9 +166,17 @@ func (v verdict) judgeRepair(zone string, k key, had, has []claim) {
 	switch {
 	case k.name != v.command.name:
 		v.blame(v.process, unasked, "%s went from %s to %s, by %s", k, holders(had), holders(has), v.command)
+	case v.command.verb == "adopt" && v.withdraws(had, has):
 	case !v.command.allows(v.after.zone, had, has):
 		v.blame(v.process, misapplied, "%s went from %s to %s, by %s", k, holders(had), holders(has), v.command)
 	}
+}
+
+// withdraws reports whether the batch only takes back claims that its own process wrote.
+func (v verdict) withdraws(had, has []claim) bool {
+	return every(has, func(c claim) bool { return c.zone != v.after.zone || v.before.has(c) }) && every(had, func(c claim) bool {
+		return slices.Contains(has, c) || v.written[c] != nil && v.written[c].process == v.process
+	})
 }
 
 // allows reports whether the command says to change the claims of a named record like this, in a batch for the zone.
