@@ -31,11 +31,11 @@ func brief(name string) string { return strings.TrimSuffix(name, "."+domain) }
 
 func (k key) String() string { return strings.TrimSpace(brief(k.name) + " " + k.kind + " " + k.id) }
 
-func sortedKeys[V any](m map[key]V) []key {
-	return slices.SortedFunc(maps.Keys(m), func(a, b key) int {
-		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.kind, b.kind), cmp.Compare(a.id, b.id))
-	})
+func (k key) compare(o key) int {
+	return cmp.Or(cmp.Compare(k.name, o.name), cmp.Compare(k.kind, o.kind), cmp.Compare(k.id, o.id))
 }
+
+func sortedKeys[V any](m map[key]V) []key { return slices.SortedFunc(maps.Keys(m), key.compare) }
 
 func inZone(name, apex string) bool { return name == apex || strings.HasSuffix(name, "."+apex) }
 
@@ -125,18 +125,20 @@ type record struct {
 	data  string // the values, or the alias target
 	ttl   int64
 	route string
+	check string // its health check
 	alias bool
 }
 
 func recordOf(s sim.RecordSet, values []string) record {
 	slices.Sort(values)
-	r := record{data: strings.Join(values, " "), ttl: aws.ToInt64(s.TTL), route: string(s.Region)}
+	r := record{data: strings.Join(values, " "), ttl: aws.ToInt64(s.TTL), route: string(s.Region) + string(s.Failover)}
 	if s.AliasTarget != nil {
 		r.data, r.alias = *s.AliasTarget.DNSName, true
 	}
 	if r.data = strings.TrimSuffix(r.data, "."); s.Weight != nil {
 		r.route = fmt.Sprint("weight=", *s.Weight)
 	}
+	r.check = aws.ToString(s.HealthCheckId)
 	return r
 }
 

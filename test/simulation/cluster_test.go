@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/external-dns/endpoint"
@@ -18,6 +19,8 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
@@ -32,7 +35,7 @@ type cluster struct {
 	due     chan struct{}
 }
 
-// process is one life of a controller, with its sidecar or in-tree provider.
+// process is one life of a controller, with its sidecar or in-tree provider; or one run of a command.
 type process struct {
 	spec
 	*sim.Client
@@ -40,6 +43,8 @@ type process struct {
 	actor      string
 	controller *harness.Controller
 	sidecar    *sidecar.Sidecar
+	command    *command
+	store      *consistency.Store
 	life       context.Context
 	end        context.CancelFunc
 
@@ -53,9 +58,6 @@ type process struct {
 	// foundAbsent holds the last such batch that asked about a record while it did not exist.
 	foundAbsent map[probed]*send
 	took        []string // the names that it has taken from others
-
-	drawnAt time.Time
-	drawn   int64
 }
 
 type probed struct {
@@ -79,8 +81,34 @@ func (w *world) configure(s spec) *config.Serve {
 	cfg := *parsed.(*config.Serve)
 	cfg.TXTOwnerID, cfg.ClusterID, cfg.TakeOverFrom = s.owner, s.id, strings.Fields(s.takeFrom)
 	cfg.TXTPrefix, cfg.TXTSuffix, cfg.TXTWildcardReplacement = w.naming.prefix, w.naming.suffix, w.naming.wildcard
+	cfg.AWSRequestsPerSecond, cfg.AWSChangesPerSecond = unpaced, unpaced
 	return &cfg
 }
+
+// newProcess returns a process that has only its client. The caller holds the lock.
+func (w *world) newProcess(s spec, actor string) *process {
+	p := &process{spec: s, w: w, actor: actor, asked: []map[string]wish{nil}, overran: map[int]bool{}, probed: map[string]*send{}}
+	p.Client, p.foundAbsent = w.Client(actor), map[probed]*send{}
+	p.life, p.end = context.WithCancel(context.Background())
+	w.processes[actor] = p
+	return p
+}
+
+func (p *process) outside() sidecar.World {
+	return sidecar.World{
+		Connect: func(context.Context, route53.Identity) (route53.API, error) { return p, nil },
+		Objects: plainObjects{}, Random: p.random, Metrics: unwatched,
+	}
+}
+
+// plainObjects is a Kubernetes whose objects have no aws-* settings. A sidecar with none to ask keeps a stored health check for ever.
+type plainObjects struct{}
+
+func (plainObjects) Settings(context.Context, kube.Ref) (map[string]string, error) {
+	return map[string]string{}, nil
+}
+
+func (plainObjects) Warn(_, _, _ string) {}
 
 // start returns the cluster's process, a new one if the last has crashed. The caller holds the lock.
 func (w *world) start(c *cluster) *process {
@@ -88,41 +116,28 @@ func (w *world) start(c *cluster) *process {
 		return c.running
 	}
 	c.starts++
-	p := &process{spec: c.spec, w: w, actor: c.name + strconv.Itoa(c.starts), asked: []map[string]wish{nil}, overran: map[int]bool{}, probed: map[string]*send{}}
-	p.Client, p.foundAbsent = w.Client(p.actor), map[probed]*send{}
-	p.life, p.end = context.WithCancel(context.Background())
-	c.running, w.processes[p.actor] = p, p
+	p := w.newProcess(c.spec, c.name+strconv.Itoa(c.starts))
+	c.running = p
 
 	cfg := harness.ControllerConfig(c.owner)
 	cfg.TXTPrefix, cfg.TXTSuffix, cfg.TXTWildcardReplacement = w.naming.prefix, w.naming.suffix, w.naming.wildcard
 	var behind provider.Provider
 	var err error
 	if c.inTree {
-		behind, err = harness.InTree(p.life, cfg, p)
+		behind, err = newInTree(p)
 		require.NoError(w.t, err)
 	} else {
-		p.sidecar, err = sidecar.New(p.life, w.configure(c.spec), sidecar.World{
-			Connect: func(context.Context, route53.Identity) (route53.API, error) { return p, nil }, Random: p.random, Metrics: unwatched,
-		})
+		p.sidecar, err = sidecar.New(p.life, w.configure(c.spec), p.outside())
 		require.NoError(w.t, err)
+		p.store = p.sidecar.Store
 		if behind = (&webhook{harness.Webhook{Handler: p.sidecar.Webhook()}, p}); c.ticking {
 			p.sidecar.Store.Start()
 		}
 	}
 	p.controller, err = harness.NewController(cfg, behind)
 	require.NoError(w.t, err)
+	p.controller.Order = w.planOrder
 	return p
-}
-
-// random depends on the time, so that one draw out of order does not shift all the later ones.
-func (p *process) random() float64 {
-	p.w.mu.Lock()
-	defer p.w.mu.Unlock()
-	if now := time.Now(); !now.Equal(p.drawnAt) {
-		p.drawnAt, p.drawn = now, 0
-	}
-	p.drawn++
-	return dice(p.w.seed+uint64(p.drawn)<<40, p.actor, p.drawnAt.UnixNano()).Float64()
 }
 
 func (w *world) crash(p *process) {
@@ -142,8 +157,8 @@ func (w *world) kill(p *process) {
 }
 
 func (w *world) stop(p *process) {
-	if p.end(); p.sidecar != nil {
-		w.tasks.Go(p.sidecar.Store.Close)
+	if p.end(); p.store != nil {
+		w.tasks.Go(p.store.Close)
 	}
 }
 
@@ -177,8 +192,8 @@ var errCrashed = errors.New("the process has crashed")
 
 // ChangeResourceRecordSets numbers each batch in its comment, so that the checker knows when and why it was sent.
 func (p *process) ChangeResourceRecordSets(ctx context.Context, in *sdk.ChangeResourceRecordSetsInput, _ ...func(*sdk.Options)) (*sdk.ChangeResourceRecordSetsOutput, error) {
-	if p.life.Err() != nil {
-		return nil, errCrashed
+	if err := p.awaitTurn("change", *in.HostedZoneId); err != nil {
+		return nil, err
 	}
 	s := p.w.noteSend(p)
 	in.ChangeBatch.Comment = new(strconv.Itoa(s.number))
@@ -188,8 +203,8 @@ func (p *process) ChangeResourceRecordSets(ctx context.Context, in *sdk.ChangeRe
 }
 
 func (p *process) ListResourceRecordSets(ctx context.Context, in *sdk.ListResourceRecordSetsInput, _ ...func(*sdk.Options)) (*sdk.ListResourceRecordSetsOutput, error) {
-	if p.life.Err() != nil {
-		return nil, errCrashed
+	if err := p.awaitTurn("list", *in.HostedZoneId, aws.ToString(in.StartRecordName), strconv.Itoa(int(aws.ToInt32(in.MaxItems)))); err != nil {
+		return nil, err
 	}
 	out, err := p.Client.ListResourceRecordSets(ctx, in)
 	if err == nil {
@@ -199,8 +214,8 @@ func (p *process) ListResourceRecordSets(ctx context.Context, in *sdk.ListResour
 }
 
 func (p *process) ListHostedZones(ctx context.Context, in *sdk.ListHostedZonesInput, _ ...func(*sdk.Options)) (*sdk.ListHostedZonesOutput, error) {
-	if p.life.Err() != nil {
-		return nil, errCrashed
+	if err := p.awaitTurn("zones"); err != nil {
+		return nil, err
 	}
 	return p.Client.ListHostedZones(ctx, in)
 }
@@ -212,6 +227,9 @@ type webhook struct {
 }
 
 func (h *webhook) Records(ctx context.Context) ([]*endpoint.Endpoint, error) {
+	if err := h.p.awaitTurn("records"); err != nil {
+		return nil, err
+	}
 	began := time.Now()
 	out, err := h.Webhook.Records(ctx)
 	if h.p.w.checkAnswer(h.p, began, err); err == nil {
@@ -221,6 +239,9 @@ func (h *webhook) Records(ctx context.Context) ([]*endpoint.Endpoint, error) {
 }
 
 func (h *webhook) AdjustEndpoints(in []*endpoint.Endpoint) ([]*endpoint.Endpoint, error) {
+	if err := h.p.awaitTurn("adjust"); err != nil {
+		return nil, err
+	}
 	began := time.Now()
 	out, err := h.Webhook.AdjustEndpoints(in)
 	h.p.w.checkAnswer(h.p, began, err)
@@ -235,6 +256,9 @@ func (h *webhook) ApplyChanges(ctx context.Context, changes *plan.Changes) error
 		if alias, _ := ep.GetBoolProviderSpecificProperty("alias"); h.p.modern && alias && of != "" && ep.DNSName == n.claimName(of, "CNAME") {
 			ep.DNSName = n.claimName(of, "A")
 		}
+	}
+	if err := h.p.awaitTurn("apply"); err != nil {
+		return err
 	}
 	began := time.Now()
 	err := h.Webhook.ApplyChanges(ctx, changes)

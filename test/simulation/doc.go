@@ -2,8 +2,8 @@
 // to five clusters on one simulated Route 53, on virtual time: the real sidecar or
 // the in-tree provider, behind external-dns's real registry and planner.
 //
-// A seed gives a schedule of wishes, hand edits and restarts, and the faults of
-// every request. A checker that shares no code with the sidecar judges each batch
+// A seed gives a schedule of wishes, hand edits, repair commands and restarts, and
+// the faults of every request. A checker that shares no code with the sidecar judges each batch
 // by rules 1 to 3, each answer by rule 5, and the end of the run by rule 4. A
 // failure is shrunk and printed as a transcript.
 //
@@ -13,6 +13,6 @@
 // A few breaches are beyond any batch to prevent. limits_test.go recognises each,
 // the last line counts them apart, and a TestLimit shows how each comes about.
 //
-// Run n has the seed SEED+n. A seed repeats as far as the order of goroutines and
-// of Go's maps allows, so a replay may take several attempts.
+// Run n has the seed SEED+n. A seed always gives the same transcript: order_test.go
+// says how, and TestReplay checks it.
 package simulation

@@ -1,13 +1,20 @@
 package simulation
 
 import (
+	"cmp"
+	"iter"
+	"maps"
 	"slices"
 	"time"
 
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
-const byHand = "hand"
+// The people who edit zones.
+const (
+	byHand    = "hand"
+	byRemaker = "remaker"
+)
 
 // evidence is what the checker keeps. All of it comes from the requests that
 // reach Route 53, and none from inside a sidecar.
@@ -24,17 +31,33 @@ type evidence struct {
 	unfencedRecords map[string]map[key]bool
 	// creators holds the cluster that last wrote each record, by zone and key.
 	creators map[string]map[key]string
+	// remade holds the records, by zone, that a person made under a sidecar's orphan claim.
+	remade map[string]map[key]bool
 }
 
 func newEvidence() evidence {
 	return evidence{
 		history: map[string][]*state{}, written: map[claim]*send{}, unfenced: map[claim]*guess{}, disturbed: map[[2]string]bool{},
 		unfencedRecords: map[string]map[key]bool{public: {}, private: {}, child: {}},
+		remade:          map[string]map[key]bool{public: {}, private: {}, child: {}},
 		creators:        map[string]map[key]string{public: {}, private: {}, child: {}},
 	}
 }
 
 func (e *evidence) now(zone string) *state { return e.history[zone][len(e.history[zone])-1] }
+
+// guesses yields the unfenced claims in a fixed order.
+func (e *evidence) guesses() iter.Seq2[claim, *guess] {
+	return func(yield func(claim, *guess) bool) {
+		for _, c := range slices.SortedFunc(maps.Keys(e.unfenced), func(a, b claim) int {
+			return cmp.Or(cmp.Compare(a.zone, b.zone), a.at.compare(b.at), cmp.Compare(a.text, b.text))
+		}) {
+			if !yield(c, e.unfenced[c]) {
+				return
+			}
+		}
+	}
+}
 
 // send is a batch as it left its process.
 type send struct {
