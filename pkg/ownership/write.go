@@ -162,7 +162,7 @@ func (p planner) draft(intents []intent) (*draft, *Outcome) {
 // holder gets the same value, because external-dns before v0.18 deletes both by one.
 func (d *draft) claim(in intent) *Outcome {
 	like := d.like(in)
-	homes, unseen := d.homes(d.View, like, in.want.ClaimType), d.unseen(in)
+	homes, unseen := d.homes(d.after(), like, in.want.ClaimType), d.unseen(in)
 	if l, ok := d.lockAt(d.View, in.Key); ok && in.stored == nil && !all(l.Claims, d.IsOurs) {
 		return refuse(in.Key, CauseForeign, "the TXT set of this name holds a claim of %s; choose another name", l.Claims[0].Holder())
 	}
@@ -182,7 +182,7 @@ func (d *draft) claim(in intent) *Outcome {
 	}
 	for _, key := range keys {
 		l, _ := d.lockAt(d.View, key)
-		if others := d.bystanders(key); len(others) > 0 && !hasLock(in.inZone(), key) && !d.isNamed(l.Claims, in.want.TakeOverFrom) {
+		if others := d.bystanders(key); len(others) > 0 && (in.stored == nil || !hasLock(in.inZone(), key)) && !d.isNamed(l.Claims, in.want.TakeOverFrom) {
 			return refuse(in.Key, CauseForeign, "its claim %s is held by %s, and covers %s; to share it, set --take-over-from=%[2]s",
 				key.Name, Standing{Locks: []Lock{l}}.Holders(), others[0].Key)
 		}

@@ -20,12 +20,16 @@ const (
 	unclaimed   offence = "paired: written without its claim"
 	stripped    offence = "paired: left without a claim"
 	leftBehind  offence = "paired: claim left without a record"
+	misdigested offence = "paired: claim does not have its record's digest"
 	unswapped   offence = "fenced: claim not swapped"
 	reused      offence = "fenced: revision not fresh"
 	stolen      offence = "no-theft: foreign record taken"
 	seized      offence = "no-theft: unowned record taken"
+	editDeleted offence = "no-theft: edited record deleted"
+	unproven    offence = "no-theft: firm claim on a record that nothing showed"
 	givenAway   offence = "no-theft: record given to another"
 	premature   offence = "no-theft: deleted too soon"
+	lingering   offence = "convergent: void claim not removed"
 	forgotten   offence = "convergent: own write not listed"
 	restless    offence = "convergent: still writing"
 	unreported  offence = "convergent: wrong and not reported"
@@ -60,7 +64,8 @@ type verdict struct {
 	before, after *state
 	parent        *state
 	deleted       map[key]bool // the sets of which the batch has a DELETE
-	put           map[key]bool // and a CREATE or an UPSERT
+	put           map[key]bool // a CREATE or an UPSERT
+	upserted      map[key]bool
 }
 
 // checkBatch judges a batch by rules 1 to 3.
@@ -73,22 +78,21 @@ func (w *world) checkBatch(b sim.Batch) {
 		_, considered := errors.AsType[*types.InvalidChangeBatch](b.Err)
 		if number, err := strconv.Atoi(b.Comment); err == nil && considered && every(b.Changes, func(c types.Change) bool { return c.Action == "DELETE" }) {
 			s := w.sends[number]
-			s.met, s.probed[b.ZoneID] = w.now(b.ZoneID), s
 			for _, c := range b.Changes {
-				if k := keyOf(*c.ResourceRecordSet); s.met.records[k] == (record{}) {
-					s.foundAbsent[probed{b.ZoneID, k}] = s
+				if k := keyOf(*c.ResourceRecordSet); w.now(b.ZoneID).records[k] == (record{}) {
+					s.foundAbsent[place{b.ZoneID, k}] = s
 				}
 			}
 		}
 		return
 	}
-	v := verdict{world: w, before: w.now(b.ZoneID), after: stateOf(b.ZoneID, b.After, w.naming), parent: w.now(public), deleted: map[key]bool{}, put: map[key]bool{}}
+	v := verdict{world: w, before: w.now(b.ZoneID), after: stateOf(b.ZoneID, b.After, w.naming), parent: w.now(public), deleted: map[key]bool{}, put: map[key]bool{}, upserted: map[key]bool{}}
 	w.history[b.ZoneID] = append(w.history[b.ZoneID], v.after)
 	for _, c := range b.Changes {
 		if k := keyOf(*c.ResourceRecordSet); c.Action == "DELETE" {
 			v.deleted[k] = true
 		} else {
-			v.put[k] = true
+			v.put[k], v.upserted[k] = true, c.Action == "UPSERT"
 		}
 	}
 	if number, err := strconv.Atoi(b.Comment); err == nil {
@@ -102,7 +106,6 @@ func (w *world) checkBatch(b sim.Batch) {
 		w.counts.handEdits++
 	}
 	v.noteDisturbances()
-	w.reviewGuesses(v)
 }
 
 func (v verdict) judge() {
@@ -113,7 +116,7 @@ func (v verdict) judge() {
 	records := maps.Clone(v.before.records)
 	maps.Copy(records, v.after.records)
 	for _, k := range sortedKeys(records) {
-		v.judgeUnderParents(k)
+		v.underParents(k, func(v verdict) { v.judgeRecord(k) })
 	}
 	for _, at := range sortedKeys(v.after.claims) {
 		for _, c := range v.after.claims[at] {
@@ -128,8 +131,7 @@ func (v verdict) judgeRecord(k key) {
 	was, existed := v.before.records[k]
 	is, exists := v.after.records[k]
 	had, has := v.before.coveringWith(v.parent, k), v.after.coveringWith(v.parent, k)
-	// A TXT set is rewritten whole when only a claim in it changes.
-	written := was != is || v.put[k] && k.kind != "TXT"
+	written := was != is || v.upserted[k]
 	if v.inTree && exists && !inZone(v.naming.claimName(k.name, k.kind), apexOf(v.after.zone)) {
 		return // it cannot claim an apex at all, which has nothing to do with timing
 	}
@@ -137,6 +139,8 @@ func (v verdict) judgeRecord(k key) {
 		v.creators[v.after.zone][k] = v.name
 		if !slices.ContainsFunc(has, func(c claim) bool { return v.owns(c) && (v.inTree || v.put[c.at] && c.zone == v.after.zone) }) {
 			v.blame(v.process, unclaimed, "%s is claimed by %s", k, holders(has))
+		} else if !v.inTree && !slices.ContainsFunc(has, func(c claim) bool { return v.owns(c) && c.digest == is.digest && !c.tentative }) {
+			v.blame(v.process, misdigested, "%s has the digest %s", k, is.digest)
 		}
 	}
 	switch {
@@ -163,12 +167,16 @@ func (v verdict) judgeChange(k key, had []claim) {
 	if _, exists := v.after.records[k]; exists {
 		return
 	}
-	for _, c := range had {
+	typed, shared := v.before.ranks(k)
+	for _, c := range slices.Concat(typed, shared) {
 		for _, left := range v.after.claims[c.at] {
 			if v.after.isOrphan(left) {
 				v.blame(v.process, leftBehind, "%s is gone, and %s is not", k, c.at)
 			}
 		}
+	}
+	if !v.inTree && v.holds(had) && isEdited(v.before.records[k], had) {
+		v.blame(v.process, editDeleted, "%s is not what its claim was written for", k)
 	}
 	// Only a replacement is free of the grace period, and may remove a record that was never stamped.
 	if v.inTree || !v.holds(had) || v.wants(k.name) {
@@ -187,9 +195,9 @@ func (v verdict) judgeTaking(k key, had []claim) {
 	switch {
 	case v.holds(had):
 	case v.inTree && len(had) > 0 && v.owns(had[0]): // its registry reads only the most specific claim
-	case len(had) == 0 && (v.inTree || v.adopt != "always" || !v.wants(k.name)):
+	case len(had) == 0 && (v.inTree || !v.mayOverwrite(k)):
 		v.blame(v.process, seized, "%s was nobody's", k)
-	case len(had) > 0 && (v.inTree || !slices.ContainsFunc(v.wishes(k.name), func(w wish) bool { return v.mayTake(w, had, v.at.Add(-longestWait)) })):
+	case len(had) > 0 && (v.inTree || !slices.ContainsFunc(v.wishes(k.name), func(w wish) bool { return v.mayTake(w, v.before.records[k], had, v.at.Add(-longestWait)) })):
 		v.blame(v.process, stolen, "%s was held by %s", k, holders(had))
 	case len(had) > 0:
 		v.counts.takeOvers++
@@ -201,48 +209,40 @@ func (v verdict) judgeTaking(k key, had []claim) {
 const longestWait = time.Minute
 
 // mayTake reports whether a foreign record is released, or named by a take-over setting.
-func (s spec) mayTake(w wish, claims []claim, at time.Time) bool {
+func (s spec) mayTake(w wish, r record, claims []claim, at time.Time) bool {
 	named := func(c claim) bool {
 		return s.owns(c) || slices.ContainsFunc([]string{s.takeFrom, w.takeFrom}, func(from string) bool { return from == c.owner || from == c.holder() })
 	}
-	oneHolder := every(claims, func(c claim) bool {
-		return c.owner == claims[0].owner && (c.unstamped() || c.cluster == claims[0].cluster)
-	})
-	return w.kind != "" && (every(claims, named) || oneHolder && at.Before(claims[0].released))
+	released := oneHolder(claims) && !isEdited(r, claims) && every(claims, func(c claim) bool { return at.Before(c.released) })
+	return w.kind != "" && (every(claims, named) || released)
 }
 
 // judgeNewHolder judges a batch that leaves a record alone, and changes its claims.
 func (v verdict) judgeNewHolder(k key, had, has []claim) {
-	gone := slices.DeleteFunc(slices.Clone(had), func(c claim) bool { return slices.Contains(has, c) })
-	come := slices.DeleteFunc(slices.Clone(has), func(c claim) bool { return slices.Contains(had, c) })
-	swapped := slices.ContainsFunc(gone, func(c claim) bool { return c.zone == v.after.zone && !v.after.has(c) })
+	gone := those(had, func(c claim) bool { return !slices.Contains(has, c) })
+	come := those(has, func(c claim) bool { return !v.before.has(c) && c.zone == v.after.zone })
+	kept := those(had, v.after.has)
 	switch {
-	case len(gone) > 0 && every(gone, v.givesBack) && every(come, v.before.has):
-		v.counts.givenBack++
 	case holders(had) == holders(has) || v.holds(had) && v.holds(has):
-	case !v.inTree && v.couldNotSee(k, gone):
+	case v.inTree && len(has) == 0:
+		v.blame(v.process, stripped, "%s was held by %s", k, holders(had))
+	case v.inTree:
+		v.judgeTaking(k, had)
+	case len(come) == 0 && every(gone, func(c claim) bool { return v.givesBack(k, c) }):
+		v.counts.givenBack++
+	case len(has) == 0 && v.wasNeverTheirs(k, had):
+	case v.couldNotSee(k, had):
 		v.excuse(hiddenRecord, "%s went from %s to %s", k, holders(had), holders(has))
-	case !v.inTree && k.kind == "AAAA" && len(gone) > 0 && every(gone, v.after.has) && v.couldNotKnow(key{k.name, "A", k.id}, gone):
-		v.excuse(hiddenClaim, "%s shared the claim at %s with its A", k, gone[0].at)
 	case len(has) == 0:
 		v.blame(v.process, stripped, "%s was held by %s", k, holders(had))
-	case !v.inTree && !swapped && every(come, v.owns):
-		v.noteGuess(k, had, come)
-	case !slices.ContainsFunc(has, v.owns):
-		if !every(has, func(c claim) bool {
-			return slices.ContainsFunc(had, func(h claim) bool { return h.holder() == c.holder() })
-		}) {
-			v.blame(v.process, givenAway, "%s went from %s to %s", k, holders(had), holders(has))
-		} else if !every(gone, v.owns) {
-			v.judgeTaking(k, gone)
-		}
-	default:
-		missed := slices.DeleteFunc(slices.Clone(had), func(c claim) bool { return !v.after.has(c) })
-		if !v.inTree && len(missed) > 0 && v.couldNotKnow(k, missed) {
-			v.excuse(hiddenClaim, "%s has a claim of %s at %s", k, holders(missed), missed[0].at)
-		} else {
-			v.judgeTaking(k, had)
-		}
+	case len(had) == 0 && every(come, v.owns):
+		v.judgeClaiming(k, come)
+	case len(kept) > 0 && v.couldNotKnow(k, kept):
+		v.excuse(hiddenClaim, "%s has a claim of %s at %s", k, holders(kept), kept[0].at)
+	case !slices.ContainsFunc(has, v.owns) && !every(has, func(c claim) bool { return slices.ContainsFunc(had, c.agrees) }):
+		v.blame(v.process, givenAway, "%s went from %s to %s", k, holders(had), holders(has))
+	case slices.ContainsFunc(has, v.owns) || !every(gone, v.owns):
+		v.judgeTaking(k, had)
 	}
 }
 
@@ -255,13 +255,10 @@ func (v verdict) judgeNewClaim(c claim) {
 	follows := c.zone == public && slices.Contains(v.zones, child) && v.after.mayName(c.at.name, childDomain)
 	switch {
 	case !v.after.isOrphan(c) || follows:
-	case v.touchesRecordOf(c):
-		v.blame(v.process, leftBehind, "%s covers nothing", c.at)
-	case v.deleted[c.at]: // it was an orphan before, because a person deleted its record
-	case v.joinsAnOldClaim(c):
-		v.excuse(spareOrphan, "%s covers nothing", c.at)
+	case c.tentative: // a later sync must remove it
+	case v.deleted[c.at] && !v.touchesRecordOf(c): // it was an orphan before, because a person deleted its record
 	default:
-		v.unfenced[c] = &guess{send: v.send, offence: leftBehind, detail: c.at.String() + " covers nothing"}
+		v.blame(v.process, leftBehind, "%s covers nothing", c.at)
 	}
 }
 
@@ -272,23 +269,4 @@ func (v verdict) touchesRecordOf(c claim) bool {
 		}
 	}
 	return false
-}
-
-// noteDisturbances marks the names at which someone wrote who does not keep the rules.
-func (v verdict) noteDisturbances() {
-	fenced := v.send != nil && !v.inTree
-	for k := range v.put {
-		v.unfencedRecords[v.after.zone][k] = !fenced
-	}
-	if fenced {
-		return
-	}
-	for _, changed := range []map[key]bool{v.put, v.deleted} {
-		for k := range changed {
-			v.disturbed[[2]string{v.after.zone, k.name}] = true
-			if v.send == nil {
-				maps.DeleteFunc(v.creators[v.after.zone], func(r key, _ string) bool { return r == k || v.after.mayName(k.name, r.name) })
-			}
-		}
-	}
 }

@@ -6,6 +6,7 @@ package simulation
 import (
 	"cmp"
 	"crypto/sha256"
+	"encoding/base32"
 	"fmt"
 	"maps"
 	"slices"
@@ -69,6 +70,8 @@ type claim struct {
 	at                       key
 	text                     string
 	owner, cluster, revision string
+	digest                   string
+	tentative                bool
 	released                 time.Time
 }
 
@@ -82,12 +85,32 @@ func parseClaim(zone string, at key, text string) (claim, bool) {
 		case "cluster":
 			c.cluster = value
 		case "revision":
-			c.revision = value
+			var rest string
+			c.revision, rest, _ = strings.Cut(value, ".")
+			c.digest, c.tentative = strings.TrimRight(rest, "DT"), strings.HasSuffix(rest, "T")
 		case "released":
 			c.released, _ = time.Parse(time.RFC3339, value)
 		}
 	}
 	return c, ok
+}
+
+// isFor reports whether the claim may have been written for the record.
+func (c claim) isFor(r record) bool { return c.digest == "" || c.digest == r.digest }
+
+func (c claim) lacksDigest() bool { return c.digest == "" }
+
+func (c claim) agrees(o claim) bool {
+	return c.owner == o.owner && (c.unstamped() || o.unstamped() || c.cluster == o.cluster)
+}
+
+func oneHolder(claims []claim) bool {
+	return every(claims, func(c claim) bool { return every(claims, c.agrees) })
+}
+
+// isEdited reports whether a record has claims, and all were written for another.
+func isEdited(r record, claims []claim) bool {
+	return len(claims) > 0 && every(claims, func(c claim) bool { return !c.isFor(r) })
 }
 
 func (c claim) unstamped() bool { return c.cluster == "" || c.cluster == "pending" }
@@ -111,6 +134,10 @@ func every[T any](items []T, f func(T) bool) bool {
 	return !slices.ContainsFunc(items, func(item T) bool { return !f(item) })
 }
 
+func those[T any](items []T, f func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !f(item) })
+}
+
 func holders(claims []claim) string {
 	var names []string
 	for _, c := range claims {
@@ -122,11 +149,12 @@ func holders(claims []claim) string {
 
 // record is a set that serves traffic, less any claims among its values.
 type record struct {
-	data  string // the values, or the alias target
-	ttl   int64
-	route string
-	check string // its health check
-	alias bool
+	data   string // the values, or the alias target
+	ttl    int64
+	route  string
+	check  string // its health check
+	alias  bool
+	digest string
 }
 
 func recordOf(s sim.RecordSet, values []string) record {
@@ -139,7 +167,26 @@ func recordOf(s sim.RecordSet, values []string) record {
 		r.route = fmt.Sprint("weight=", *s.Weight)
 	}
 	r.check = aws.ToString(s.HealthCheckId)
+	r.digest = digestOf(s, r)
 	return r
+}
+
+// digestOf knows only the sets that schedules have, each with one value.
+func digestOf(s sim.RecordSet, r record) string {
+	policy, rest := "", fmt.Sprint(r.ttl, "\n", r.data)
+	switch {
+	case s.Weight != nil:
+		policy = "weighted"
+	case s.Region != "":
+		policy = "latency"
+	case s.Failover != "":
+		policy = "failover"
+	}
+	if r.alias {
+		rest = fmt.Sprint("alias\n", r.data, "\n", s.AliasTarget.EvaluateTargetHealth)
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s\n%s\n%s\n%d\n0\n%s\n%s\n\n\n\n\n\n\n\n\n%s", s.Type, r.check, policy, aws.ToInt64(s.Weight), s.Region, s.Failover, rest))
+	return strings.ToLower(base32.HexEncoding.EncodeToString(sum[:5]))
 }
 
 // state is one version of a zone.
@@ -189,21 +236,44 @@ func (z *state) ownName(k key) string {
 	return fmt.Sprintf("_claim-%s-%x.%s", strings.ToLower(k.kind), sum[:8], apexOf(z.zone))
 }
 
-// covering returns the claims in the zone that cover a record, the most specific first.
-func (z *state) covering(k key) []claim {
+// ranks returns the claims in the zone that cover a record: those named for it, and those that it may share.
+func (z *state) ranks(k key) (typed, shared []claim) {
 	r, exists := z.records[k]
 	if !exists {
-		return nil
+		return nil, nil
 	}
-	claims := slices.Clone(z.claims[key{z.ownName(k), "TXT", k.id}])
-	twin := z.records[key{k.name, "A", k.id}]
-	if r.alias && (k.kind == "A" || len(claims) == 0 && twin.alias && twin.data == r.data) {
-		claims = append(claims, z.standard(k, "CNAME")...)
+	typed = slices.Clone(z.claims[key{z.ownName(k), "TXT", k.id}])
+	if r.alias && k.kind == "A" {
+		typed = append(typed, z.standard(k, "CNAME")...)
+	}
+	if a := z.records[key{k.name, "A", k.id}]; k.kind == "AAAA" && len(typed) == 0 && r.alias && a.alias && a.data == r.data {
+		shared = those(z.standard(k, "CNAME"), claim.lacksDigest)
 	}
 	if k.kind != "TXT" && k.kind != "AAAA" {
-		claims = append(claims, z.standard(k, "")...)
+		shared = z.standard(k, "")
 	}
-	return claims
+	counts := func(c claim) bool { return !c.tentative || c.isFor(r) }
+	return those(typed, counts), those(shared, counts)
+}
+
+// covering returns the claims in the zone that decide whose a record is, the most specific first.
+func (z *state) covering(k key) []claim {
+	typed, shared := z.ranks(k)
+	if len(typed) == 0 {
+		return shared
+	}
+	prefer := func(better func(claim) bool) {
+		if best := those(typed, better); !oneHolder(typed) && len(best) > 0 {
+			typed = best
+		}
+	}
+	if !slices.ContainsFunc(typed, claim.lacksDigest) {
+		prefer(func(c claim) bool { return c.isFor(z.records[k]) })
+	}
+	if aaaa := z.claims[key{z.ownName(key{k.name, "AAAA", k.id}), "TXT", k.id}]; k.kind == "A" && len(aaaa) > 0 && !aaaa[0].tentative {
+		prefer(aaaa[0].agrees)
+	}
+	return typed
 }
 
 // coveringWith is covering, or for a child zone's apex that has no claim, those in the parent.
@@ -220,7 +290,7 @@ func (z *state) coveringWith(parent *state, k key) []claim {
 // isOrphan reports whether a claim covers no record of its own zone.
 func (z *state) isOrphan(c claim) bool {
 	for k := range z.records {
-		if slices.Contains(z.covering(k), c) {
+		if typed, shared := z.ranks(k); slices.Contains(typed, c) || slices.Contains(shared, c) {
 			return false
 		}
 	}

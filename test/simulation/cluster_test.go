@@ -48,21 +48,14 @@ type process struct {
 	life       context.Context
 	end        context.CancelFunc
 
-	syncs    int
-	asked    []map[string]wish // by sync
-	overran  map[int]bool      // the syncs whose work may have gone on into the next
-	troubles []trouble
-	reads    []read
-	probed   map[string]*send // by zone, its last batch of deletes that was rejected
-	unread   []creation
-	// foundAbsent holds the last such batch that asked about a record while it did not exist.
-	foundAbsent map[probed]*send
+	syncs   int
+	asked   []map[string]wish // by sync
+	overran map[int]bool      // the syncs whose work may have gone on into the next
+	reads   []read
+	unread  []creation
+	// foundAbsent holds the last rejected batch of deletes that asked about a record while it did not exist.
+	foundAbsent map[place]*send
 	took        []string // the names that it has taken from others
-}
-
-type probed struct {
-	zone string
-	key  key
 }
 
 // configs holds parsed flags, since parsing takes longer than a sync.
@@ -87,8 +80,8 @@ func (w *world) configure(s spec) *config.Serve {
 
 // newProcess returns a process that has only its client. The caller holds the lock.
 func (w *world) newProcess(s spec, actor string) *process {
-	p := &process{spec: s, w: w, actor: actor, asked: []map[string]wish{nil}, overran: map[int]bool{}, probed: map[string]*send{}}
-	p.Client, p.foundAbsent = w.Client(actor), map[probed]*send{}
+	p := &process{spec: s, w: w, actor: actor, asked: []map[string]wish{nil}, overran: map[int]bool{}}
+	p.Client, p.foundAbsent = w.Client(actor), map[place]*send{}
 	p.life, p.end = context.WithCancel(context.Background())
 	w.processes[actor] = p
 	return p
@@ -150,7 +143,6 @@ func (w *world) crash(p *process) {
 func (w *world) kill(p *process) {
 	if p != nil && p.life.Err() == nil {
 		w.counts.faults[crash]++
-		p.troubles = append(p.troubles, trouble{"", p.syncs, len(w.sends)})
 		w.say("%s crashes", p.actor)
 		w.stop(p)
 	}

@@ -1,9 +1,6 @@
 package simulation
 
 import (
-	"cmp"
-	"iter"
-	"maps"
 	"slices"
 	"time"
 
@@ -23,12 +20,10 @@ type evidence struct {
 	sends   []*send
 	// written holds every claim that a sidecar has written.
 	written map[claim]*send
-	// unfenced holds the claims that were put on a record without changing it, or a claim that it had.
-	unfenced map[claim]*guess
-	// disturbed holds the names, by zone, that have been written to without a fence.
-	disturbed map[[2]string]bool
-	// unfencedRecords holds the records, by zone, whose last writer was a person or the in-tree provider.
-	unfencedRecords map[string]map[key]bool
+	// replacedFirm holds the tentative claims that are all that is left of a firm one.
+	replacedFirm map[claim]bool
+	// unfenced holds the sets whose last writer was a person or the in-tree provider.
+	unfenced map[place]deed
 	// creators holds the cluster that last wrote each record, by zone and key.
 	creators map[string]map[key]string
 	// remade holds the records, by zone, that a person made under a sidecar's orphan claim.
@@ -37,27 +32,13 @@ type evidence struct {
 
 func newEvidence() evidence {
 	return evidence{
-		history: map[string][]*state{}, written: map[claim]*send{}, unfenced: map[claim]*guess{}, disturbed: map[[2]string]bool{},
-		unfencedRecords: map[string]map[key]bool{public: {}, private: {}, child: {}},
-		remade:          map[string]map[key]bool{public: {}, private: {}, child: {}},
-		creators:        map[string]map[key]string{public: {}, private: {}, child: {}},
+		history: map[string][]*state{}, written: map[claim]*send{}, replacedFirm: map[claim]bool{}, unfenced: map[place]deed{},
+		remade:   map[string]map[key]bool{public: {}, private: {}, child: {}},
+		creators: map[string]map[key]string{public: {}, private: {}, child: {}},
 	}
 }
 
 func (e *evidence) now(zone string) *state { return e.history[zone][len(e.history[zone])-1] }
-
-// guesses yields the unfenced claims in a fixed order.
-func (e *evidence) guesses() iter.Seq2[claim, *guess] {
-	return func(yield func(claim, *guess) bool) {
-		for _, c := range slices.SortedFunc(maps.Keys(e.unfenced), func(a, b claim) int {
-			return cmp.Or(cmp.Compare(a.zone, b.zone), a.at.compare(b.at), cmp.Compare(a.text, b.text))
-		}) {
-			if !yield(c, e.unfenced[c]) {
-				return
-			}
-		}
-	}
-}
 
 // send is a batch as it left its process.
 type send struct {
@@ -66,7 +47,6 @@ type send struct {
 	at           time.Time
 	reads        int // how many the process had made
 	created      []creation
-	met          *state // the zone as a rejected batch found it
 	left         *state // the zone as the batch left it
 }
 
@@ -81,19 +61,6 @@ func (s *send) wishes(name string) []wish {
 
 func (s *send) wants(name string) bool {
 	return slices.ContainsFunc(s.wishes(name), func(w wish) bool { return w.kind != "" })
-}
-
-// trouble is a fault that befell a process: in one zone or, for a crash, in all.
-type trouble struct {
-	zone        string
-	sync, sends int
-}
-
-// troubled reports whether the batch, or a later request of the same sync, met a fault.
-func (s *send) troubled(zone string) bool {
-	return slices.ContainsFunc(s.troubles, func(t trouble) bool {
-		return (t.zone == zone || t.zone == "") && t.sends > s.number && (t.sync == s.sync || t.sync == s.sync+1 && s.overran[s.sync])
-	})
 }
 
 // read is one page, and the version of the zone that it came from.

@@ -85,7 +85,6 @@ func (w *world) drawFault(p *process, call sim.Call) (f sim.Fault, served *state
 	befall := func(kind faultKind, what string) {
 		w.counts.faults[kind]++
 		if what != "" {
-			p.troubles = append(p.troubles, trouble{call.ZoneID, p.syncs, len(w.sends)})
 			w.say("%s: %s %s %s", p.actor, call.Op, call.ZoneID, what)
 		}
 	}

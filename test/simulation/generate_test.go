@@ -32,7 +32,7 @@ func (g *generator) some(n int, from ...string) []string {
 func generate(seed uint64) schedule {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 53)), schedule: schedule{seed: seed}, wishes: map[[2]string]wish{}}
 	if g.chance(0.6) {
-		g.readings = sim.RandomReadings(g.Rand)
+		g.readings, g.maxErrors = sim.RandomReadings(g.Rand), pick(g, 0, 2, 4)
 	}
 	g.naming = pick(g, naming{}, naming{}, naming{wildcard: "star"}, naming{prefix: "txt-"}, naming{prefix: "_own.", wildcard: "star"},
 		naming{prefix: "own-%{record_type}.", wildcard: "star"}, naming{suffix: "-own"})

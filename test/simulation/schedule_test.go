@@ -33,14 +33,15 @@ func apexOf(zone string) string {
 
 // schedule is all that happens in a run. It is plain data, so it can be shrunk.
 type schedule struct {
-	seed     uint64
-	readings sim.Readings
-	naming   naming
-	zones    []string // beside the public one
-	clusters []spec
-	legacy   []legacy
-	steps    []step
-	rates    [faultKinds]float64
+	seed      uint64
+	readings  sim.Readings
+	maxErrors int // the most problems that a rejection lists, or 0
+	naming    naming
+	zones     []string // beside the public one
+	clusters  []spec
+	legacy    []legacy
+	steps     []step
+	rates     [faultKinds]float64
 }
 
 // spec is how a cluster is set up.
@@ -283,6 +284,9 @@ func (s *schedule) String() string {
 	}
 	if names := s.readings.Names(); len(names) > 0 {
 		fmt.Fprintf(&out, "readings: %v\n", names)
+	}
+	if s.maxErrors > 0 {
+		fmt.Fprintf(&out, "errors listed: %d\n", s.maxErrors)
 	}
 	for _, c := range s.clusters {
 		fmt.Fprintln(&out, c)

@@ -46,11 +46,6 @@ func (w *world) settle() {
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for c, g := range w.guesses() {
-		if g.offence != "" {
-			w.closeGuess(c, g)
-		}
-	}
 	if quiet < 2 {
 		w.blameRestless()
 		return
@@ -109,11 +104,15 @@ func (w *world) blameRestless() {
 func (w wish) isMetBy(of spec, k key, r record) bool {
 	return slices.ContainsFunc(w.sets(of), func(s sim.RecordSet) bool {
 		want := recordOf(s, sim.Values(s))
-		if w.ttl == 0 {
+		if want.digest = r.digest; w.ttl == 0 {
 			want.ttl = r.ttl
 		}
 		return keyOf(s) == k && want == r
 	})
+}
+
+func (w wish) hasKey(of spec, k key) bool {
+	return slices.ContainsFunc(w.sets(of), func(s sim.RecordSet) bool { return keyOf(s) == k })
 }
 
 // checkEnd demands that each wanted record is stored and ours, and that we hold no other.
@@ -123,6 +122,7 @@ func (w *world) checkEnd(c *cluster) {
 		w.checkEndInTree(p)
 		return
 	}
+	w.checkVoid(c)
 	for _, zone := range slices.Sorted(maps.Keys(w.history)) {
 		z, wanted := w.now(zone), map[key]bool{}
 		for _, name := range slices.Sorted(maps.Keys(c.wishes)) {
@@ -133,7 +133,7 @@ func (w *world) checkEnd(c *cluster) {
 				}
 				k := keyOf(s)
 				wanted[k] = true
-				if claims := z.coveringWith(w.now(public), k); !wish.isMetBy(c.spec, k, z.records[k]) || !c.holds(claims) || claims[0].cluster != c.id || !claims[0].released.IsZero() {
+				if claims := z.coveringWith(w.now(public), k); !wish.isMetBy(c.spec, k, z.records[k]) || !c.holds(claims) || claims[0].cluster != c.id || !claims[0].released.IsZero() || isEdited(z.records[k], claims) {
 					w.checkReported(c, zone, k, "is not as wanted")
 				} else {
 					w.counts.correct++
@@ -159,7 +159,7 @@ func (w *world) checkReported(c *cluster, zone string, k key, what string) {
 		return
 	}
 	problems = slices.DeleteFunc(problems, func(p provider.Problem) bool {
-		return plainName(p.Name) != k.name || !slices.Contains([]string{"foreign", "unowned", "conflict", "blocked", "fight", "policy"}, string(p.Cause))
+		return plainName(p.Name) != k.name || !slices.Contains([]string{"foreign", "unowned", "conflict", "blocked", "fight", "policy", "held"}, string(p.Cause))
 	})
 	// A name that was taken once, and is another's again in whole or in part, is not taken twice.
 	fight := slices.ContainsFunc(problems, func(p provider.Problem) bool {
@@ -185,10 +185,10 @@ func (w *world) hasObstacle(c *cluster, k key, fight bool) bool {
 		}
 		for other, r := range z.records {
 			claims := z.coveringWith(w.now(public), other)
-			if other.name != k.name || c.holds(claims) && claims[0].cluster == c.id {
+			if other.name != k.name || c.holds(claims) && claims[0].cluster == c.id && (!isEdited(r, claims) || wish.hasKey(c.spec, other) && slices.Contains(w.zonesOf(wish), zone)) {
 				continue
 			}
-			takeable := len(claims) > 0 && c.mayTake(wish, claims, time.Now()) && !fight ||
+			takeable := len(claims) > 0 && c.mayTake(wish, r, claims, time.Now()) && !fight && !(c.holds(claims) && isEdited(r, claims)) ||
 				len(claims) == 0 && (c.adopt == "always" || c.adopt == "matching" && wish.isMetBy(c.spec, other, r))
 			// A record is taken only if it is the wanted one or cannot exist beside it. Another can still be in the way.
 			if !takeable || other != k {

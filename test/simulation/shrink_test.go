@@ -34,7 +34,7 @@ func (s schedule) clone() schedule {
 func simplifications(s schedule) []func(*schedule) {
 	edits := []func(*schedule){
 		func(s *schedule) { s.rates = [faultKinds]float64{} },
-		func(s *schedule) { s.readings = sim.Readings{} },
+		func(s *schedule) { s.readings, s.maxErrors = sim.Readings{}, 0 },
 		func(s *schedule) { s.naming = naming{} },
 	}
 	add := func(edit ...func(*schedule)) { edits = append(edits, edit...) }

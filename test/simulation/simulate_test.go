@@ -54,6 +54,7 @@ func TestSimulate(t *testing.T) {
 		done += n
 		heap.check(t)
 	}
+	require.Empty(t, total.overCeiling(), "too many runs are at these limits")
 }
 
 func scheduleOf(seed uint64) schedule {
@@ -90,6 +91,9 @@ func tallyRuns(t *testing.T, first uint64, n int) bool {
 		}
 		if total.runs%10000 == 0 {
 			fmt.Printf("%d runs, %d with violations\n", total.runs, total.failed)
+		}
+		if *keepGoing && len(r.counts.limits) > 0 {
+			fmt.Printf("seed %d is at a limit: %s\n", seed, list(r.counts.limits))
 		}
 		found := slices.IndexFunc(r.violations, func(v violation) bool { return strings.HasPrefix(string(v.offence), *only) })
 		if found < 0 {

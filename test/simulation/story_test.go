@@ -69,7 +69,6 @@ func (w *world) stale(old *state, names ...string) {
 		zone := scratch.AddZone(apexOf(old.zone))
 		scratch.Put(zone, slices.DeleteFunc(w.Sets(old.zone), isOld)...)
 		scratch.Put(zone, slices.DeleteFunc(old.snapshot.Sets(), func(s sim.RecordSet) bool { return !isOld(s) })...)
-		p.troubles = append(p.troubles, trouble{old.zone, p.syncs, len(w.sends)})
 		if len(names) > 0 {
 			p.reads = append(p.reads, read{state: w.now(old.zone)})
 		}

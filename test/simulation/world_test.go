@@ -83,7 +83,7 @@ func run(t *testing.T, s schedule) result {
 func inWorld(t *testing.T, s schedule, body func(*world)) result {
 	w := &world{schedule: s, members: map[string]*cluster{}, processes: map[string]*process{}, requests: map[string]int64{}, evidence: newEvidence()}
 	synctest.Test(t, func(t *testing.T) {
-		w.Sim, w.t, w.began = sim.New(sim.Options{Readings: s.readings}), t, time.Now()
+		w.Sim, w.t, w.began = sim.New(sim.Options{Readings: s.readings, MaxErrors: s.maxErrors}), t, time.Now()
 		for _, c := range s.clusters {
 			w.members[c.name] = &cluster{spec: c, wishes: map[string]wish{}, due: make(chan struct{}, 1)}
 		}
