@@ -55,10 +55,13 @@ func (d *Draft) Keys(yield func(record.Key) bool) {
 // Name returns the name of the draft's records.
 func (d *Draft) Name() string { return d.key.Name }
 
-// Complete checks one record of a draft. It calls stored only if settings may have been lost on the way.
+// Complete checks one record of a draft, once. It calls stored only if settings may have been lost on the way.
 // Even with an error, the result has the take-over setting, and the pin if that could be read.
 func (t *Translator) Complete(d *Draft, key record.Key, stored func() Stored) (w Wanted, err error) {
-	s := maps.Clone(d.settings)
+	s := d.settings
+	if d.pair {
+		s = maps.Clone(s) // each half has a stored record of its own
+	}
 	if err = t.keepStored(d, key, s, stored); err == nil {
 		w, err = t.parse(key, d.endpoint, s)
 	}
