@@ -10,8 +10,8 @@ import (
 
 const (
 	mebibyte = 1 << 20
-	// heapBudget is the size at which garbage is collected.
-	heapBudget = 192 * mebibyte
+	// heapPerCore sets the size at which garbage is collected. A larger heap is no faster.
+	heapPerCore = 24 * mebibyte
 	// heapSlack is how far the live heap may grow after the first runs, as caches fill.
 	heapSlack = 4 * mebibyte
 )
@@ -21,7 +21,7 @@ const (
 // alive through the next collection, so that rule would raise its own target each time.
 func collectAtAFixedSize() {
 	debug.SetGCPercent(-1)
-	debug.SetMemoryLimit(heapBudget)
+	debug.SetMemoryLimit(heapPerCore * int64(1+runtime.GOMAXPROCS(0)))
 }
 
 // heapWatch notices runs that leave something behind.
