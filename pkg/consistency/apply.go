@@ -51,7 +51,7 @@ func (s *Store) Apply(tasks []Task, report func(Result), end func(stopped bool))
 	done := make(chan struct{})
 	var todo []*work
 	for i := range tasks {
-		todo = append(todo, &work{Task: &tasks[i], decide: tasks[i].Decide})
+		todo = append(todo, &work{Task: &tasks[i]})
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -80,14 +80,13 @@ const (
 // work is a task and its progress.
 type work struct {
 	*Task
-	decide func(ownership.View) ownership.Plan
-	plan   ownership.Plan
-	step   int  // 0 for the task itself
-	fresh  bool // it must be decided from a fresh read
+	plan  ownership.Plan
+	step  int  // 0 for the task itself
+	fresh bool // it must be decided from a fresh read
 
 	rejection  *route53.Rejection
 	rejections int
-	assumed    uint64 // a fingerprint of the conditions that were rejected
+	refused    []uint64 // the assumptions of the plans that were rejected, other than for a stale read
 }
 
 func (s *Store) runZones(ctx context.Context, todo []*work, report func(Result)) {
@@ -160,7 +159,7 @@ func (r *run) decide(ctx context.Context, todo []*work) []*work {
 	r.mu.RLock()
 	for _, w := range todo {
 		if !w.fresh {
-			w.plan = w.decide(view{zone: r.zone})
+			w.plan = w.Decide(view{zone: r.zone})
 		}
 		// The claim of a child zone's apex may be in a parent that has not been read.
 		orphaned := w.Name == r.zone.Name && r.zone.parent != nil && r.zone.parent.names == nil
@@ -176,7 +175,9 @@ func (r *run) decide(ctx context.Context, todo []*work) []*work {
 	if err == nil {
 		err = r.freshen(ctx, r.zone, names{}, func(v ownership.View) {
 			for _, w := range unsure {
-				w.plan, w.fresh = w.decide(v), true
+				if w.plan, w.fresh = w.Decide(v), true; w.isRefusedAsItIs() && w.plan.Else != nil {
+					w.plan = w.plan.Else(v)
+				}
 			}
 		})
 	}
@@ -201,7 +202,7 @@ func (r *run) screen(ctx context.Context, todo []*work) []*work {
 			r.fail(w, tr.cause, tr.reason)
 		case !transaction.Fits(w.plan.Changes):
 			r.fail(w, ownership.CauseInvalid, "the changes to this name do not fit in one Route 53 request; use fewer or shorter values")
-		case w.rejections >= maxRejections || w.rejection != nil && !w.rejection.Stale && w.assumed == assumptions(w.plan):
+		case w.rejections >= maxRejections || w.isRefusedAsItIs():
 			r.giveUp(w)
 		default:
 			return false
@@ -209,6 +210,11 @@ func (r *run) screen(ctx context.Context, todo []*work) []*work {
 		return true
 	})
 	return r.proveAbsences(ctx, todo)
+}
+
+// isRefusedAsItIs reports whether Route 53 has rejected this very plan, and not for a stale read.
+func (w *work) isRefusedAsItIs() bool {
+	return slices.Contains(w.refused, assumptions(w.plan))
 }
 
 // assumptions is equal for two plans of a task that expect the same of Route 53.
@@ -232,8 +238,8 @@ func (r *run) finish(w *work, landed []record.Change) {
 	}
 	r.report(Result{Zone: r.zone.Zone, Outcomes: w.plan.Outcomes, Changes: landed, Contested: w.plan.Contested})
 	for _, step := range w.plan.Then {
-		task := &Task{Zone: step.Zone, Name: w.Name, Request: w.Request, Keys: w.Keys}
-		if next := (&work{Task: task, decide: step.Decide, step: w.step + 1, fresh: true}); next.step < maxSteps {
+		task := &Task{Zone: step.Zone, Name: w.Name, Request: w.Request, Keys: w.Keys, Decide: step.Decide}
+		if next := (&work{Task: task, step: w.step + 1, fresh: true}); next.step < maxSteps {
 			r.following = append(r.following, next)
 		} else {
 			r.fail(next, ownership.CauseWrite, "the name keeps changing; it is tried again on the next sync")

@@ -109,18 +109,17 @@ func (r *run) isolate(ctx context.Context, batch []*work, rejection *route53.Rej
 // reconsider has a task decided again from a fresh read. A rejection outranks
 // what we believed, so our own unconfirmed writes stop overlaying its names.
 func (r *run) reconsider(w *work, rejection *route53.Rejection) {
-	w.rejection, w.assumed, w.fresh = rejection, assumptions(w.plan), true
+	w.rejection, w.fresh = rejection, true
 	w.rejections++
 	r.again = append(r.again, w)
-	if !rejection.Stale && w.plan.Else != nil {
-		w.decide = w.plan.Else
+	if !rejection.Stale {
+		w.refused = append(w.refused, assumptions(w.plan))
+		return
 	}
-	if rejection.Stale {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		for _, name := range namesOf(w.plan.Changes) {
-			delete(r.zone.pending, name)
-		}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, name := range namesOf(w.plan.Changes) {
+		delete(r.zone.pending, name)
 	}
 }
 

@@ -110,6 +110,7 @@ func (p planner) decide(q Request) (Plan, *Outcome) {
 	}
 	if first := p.anchors(intents); len(first) > 0 {
 		plan, refusal := p.compile(first)
+		q.Revision = ""
 		plan.Then = append(plan.Then, Step{p.Zone().ID, func(v View) Plan { return p.Decide(v, p.name, q) }})
 		return plan, refusal
 	}

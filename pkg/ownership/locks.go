@@ -45,7 +45,7 @@ func (r *Rules) locks(v View, s record.Set) (out []Lock) {
 		}
 	}
 	// Before v0.16, external-dns wrote the A and AAAA of an alias under the one cname- claim.
-	if len(out) == 0 && s.Type == record.AAAA {
+	if s.Type == record.AAAA && all(out, Lock.IsTentative) {
 		if _, paired := otherHalf(v, s); paired {
 			if l, ok := r.sharedLock(v, s, record.CNAME); ok && l.Claims[0].Digest == "" {
 				out = append(out, l)

@@ -44,7 +44,7 @@ func (d *draft) proveOrphan(l Lock, of record.Key) {
 		for _, t := range types {
 			key := record.Key{Name: rd.name, Type: t, ID: l.ID}
 			_, seen := record.Find(d.View.At(key.Name), key)
-			impossible := key == l.Key || !record.InZone(key.Name, zone) ||
+			impossible := key == l.Key || t == "DNAME" || !record.InZone(key.Name, zone) ||
 				t == record.NS && (key.ID != "" || key.Name[0] == '*') || t == record.CNAME && (key.Name == zone || key.Name == l.Name)
 			if !seen && !impossible && !d.tx.RulesOut(key) {
 				d.absent = append(d.absent, probe(key))

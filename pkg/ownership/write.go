@@ -131,8 +131,11 @@ func (p planner) draft(intents []intent) (*draft, *Outcome) {
 			}
 		case in.effect == removed && in.stored != nil:
 			d.setRecord(record.Set{Key: in.Key, TTL: record.DefaultTTL, Routing: in.stored.Routing, HealthCheck: in.stored.HealthCheck})
-		case in.claims() && !p.lean && (in.State == Unowned || in.Edited || in.confirms):
+		case in.claims() && !p.lean && (in.State == Unowned || in.Edited || in.confirms || in.Locks[0].shared):
 			d.tx.Guard(in.Key)
+		}
+		if in.Borrowed && !p.lean {
+			d.tx.Guard(in.OtherFamily())
 		}
 	}
 	for _, in := range only(intents, intent.claims) {
@@ -207,7 +210,7 @@ func (d *draft) claim(in intent) *Outcome {
 func (d *draft) settle(in intent, l Lock) *Outcome {
 	switch {
 	case d.isWritten(l.Key):
-	case !d.stays(l):
+	case !d.stays(in, l):
 		d.removeLock(l.Key)
 		if in.stored == nil {
 			d.proveOrphan(l, in.Key)
@@ -218,12 +221,14 @@ func (d *draft) settle(in intent, l Lock) *Outcome {
 	return nil
 }
 
-// stays reports whether a shared lock still serves a record, or may belong to one that we do not see.
-func (d *draft) stays(l Lock) bool {
+// stays reports whether a shared lock goes on covering a record that an intent leaves, is
+// somebody else's and in use, or may belong to a record that we do not see. It does not stay
+// for a bystander of the same holder, which may have gone: that is anchored instead.
+func (d *draft) stays(in intent, l Lock) bool {
 	had := d.covered(d.View, l.Key, d.name)
 	disowned := slices.ContainsFunc(d.intents, func(in intent) bool { return in.Action == Disown && hasLock(in.inZone(), l.Key) })
 	return l.ambiguous || l.shared && !disowned && slices.ContainsFunc(d.covered(d.after(), l.Key, d.name), func(s record.Set) bool {
 		_, before := record.Find(had, s.Key)
-		return before
+		return before && (!d.isBystander(s) || !sameHolder(l.Claims[0], in.Claim))
 	})
 }

@@ -68,11 +68,11 @@ func (t *Transaction) Keys() []record.Key {
 
 // RulesOut reports whether the transaction fails if a set with this key exists unseen.
 func (t *Transaction) RulesOut(key record.Key) bool {
-	return slices.ContainsFunc(t.Changes(), func(c record.Change) bool {
+	return slices.ContainsFunc(Effects(t.Changes()), func(c record.Change) bool {
 		s := c.Set
 		rival := s.Type == key.Type && (s.ID == key.ID || s.ID == "" || key.ID == "") ||
 			s.Type != key.Type && (s.Type == record.CNAME || key.Type == record.CNAME)
-		return s.Name == key.Name && rival && !t.guards[s.Key]
+		return s.Name == key.Name && rival
 	})
 }
 

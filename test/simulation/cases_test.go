@@ -44,3 +44,47 @@ func TestMXTakesOverACNAMEAfterATornRead(t *testing.T) {
 	})
 	require.Equal(t, []string{"app MX 10 mail-1.example.org of c"}, w.contents(public))
 }
+
+// A person edits a record as it is adopted, the reads that should show that lag, and the sidecar is killed.
+func TestAnEditThatMeetsAnAdoptionStays(t *testing.T) {
+	s := sidecars(spec{name: "a", adopt: "matching"})
+	s.readings.IdenticalPairUnchecked = true
+	w, r := story(t, s, func(w *world) {
+		w.hand(handWrite, atApp("A", 1))
+		w.stale(w.now(public))
+		w.hand(handWrite, atApp("A", 2))
+		w.asks("a", atApp("A", 1))
+		w.do(step{cluster: "a", do: doCrash})
+	})
+	require.Equal(t, 2, r.counts.batches, "the claim lands, and is removed")
+	require.Equal(t, []string{"app A 192.0.2.2 of nobody"}, w.contents(public))
+}
+
+// A person replaces a record and removes its claim. A new process reads the claim from before that, and the record from after.
+func TestATornReadGivesNoRightToHeal(t *testing.T) {
+	old := sidecars(spec{name: "a"})
+	old.legacy = []legacy{{wish: atApp("A", 1), owner: "a", typed: true}}
+	for _, s := range []schedule{sidecars(spec{name: "a"}), old} {
+		w, _ := story(t, s, func(w *world) {
+			w.asks("a", atApp("A", 1))
+			w.do(step{cluster: "a", do: doCrash})
+			w.stale(w.now(public), "a-app")
+			w.hand(handReplace, atApp("A", 2))
+			w.syncs("a")
+		})
+		require.Equal(t, []string{"app A 192.0.2.2 of nobody"}, w.contents(public))
+	}
+}
+
+// A person deletes an old alias pair as its heir, who wants just that, gives the AAAA a claim of its own.
+func TestASpareClaimIsRemoved(t *testing.T) {
+	s := sidecars(spec{name: "a", takeFrom: "b"})
+	s.legacy = []legacy{{wish: atApp("alias", 1), owner: "b", typed: true}}
+	w, _ := story(t, s, func(w *world) {
+		w.Before(sim.Match{Op: sim.OpChange, Times: 1}, func() { w.hand(handDropRecords, atApp("alias", 1)) })
+		w.asks("a", atApp("alias", 1))
+		require.Contains(t, w.contents(public), "orphan aaaa-app")
+		w.asks("a", wish{name: app})
+	})
+	require.Equal(t, []string{"orphan cname-app"}, w.contents(public), "only what the person left")
+}

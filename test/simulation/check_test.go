@@ -168,7 +168,7 @@ func (v verdict) judgeChange(k key, had []claim) {
 		return
 	}
 	typed, shared := v.before.ranks(k)
-	for _, c := range slices.Concat(typed, shared) {
+	for _, c := range slices.Concat(typed, those(shared, func(c claim) bool { return slices.ContainsFunc(had, c.agrees) })) {
 		for _, left := range v.after.claims[c.at] {
 			if v.after.isOrphan(left) {
 				v.blame(v.process, leftBehind, "%s is gone, and %s is not", k, c.at)
@@ -197,12 +197,16 @@ func (v verdict) judgeTaking(k key, had []claim) {
 	case v.inTree && len(had) > 0 && v.owns(had[0]): // its registry reads only the most specific claim
 	case len(had) == 0 && (v.inTree || !v.mayOverwrite(k)):
 		v.blame(v.process, seized, "%s was nobody's", k)
-	case len(had) > 0 && (v.inTree || !slices.ContainsFunc(v.wishes(k.name), func(w wish) bool { return v.mayTake(w, v.before.records[k], had, v.at.Add(-longestWait)) })):
+	case len(had) > 0 && (v.inTree || !v.mayTakeNow(k, had)):
 		v.blame(v.process, stolen, "%s was held by %s", k, holders(had))
 	case len(had) > 0:
 		v.counts.takeOvers++
 		v.took = append(v.took, k.name)
 	}
+}
+
+func (v verdict) mayTakeNow(k key, had []claim) bool {
+	return slices.ContainsFunc(v.wishes(k.name), func(w wish) bool { return v.mayTake(w, v.before.records[k], had, v.at.Add(-longestWait)) })
 }
 
 // longestWait is how long a batch may be retried after it was decided. A release counts as of the decision.
@@ -231,7 +235,9 @@ func (v verdict) judgeNewHolder(k key, had, has []claim) {
 	case len(come) == 0 && every(gone, func(c claim) bool { return v.givesBack(k, c) }):
 		v.counts.givenBack++
 	case len(has) == 0 && v.wasNeverTheirs(k, had):
-	case v.couldNotSee(k, had):
+	case len(had) > 0 && v.holds(has) && v.mayTakeNow(k, had) && every(had, func(c claim) bool { return v.deleted[c.at] || c.zone != v.after.zone }):
+		v.judgeTaking(k, had)
+	case v.couldNotSee(k, had) || len(had) == 0 && v.couldNotSeeItsA(k, come):
 		v.excuse(hiddenRecord, "%s went from %s to %s", k, holders(had), holders(has))
 	case len(has) == 0:
 		v.blame(v.process, stripped, "%s was held by %s", k, holders(had))

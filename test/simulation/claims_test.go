@@ -232,8 +232,12 @@ func (z *state) ownName(k key) string {
 	if name := z.naming.claimName(k.name, k.kind); inZone(name, apexOf(z.zone)) {
 		return name
 	}
-	sum := sha256.Sum256([]byte(k.name))
-	return fmt.Sprintf("_claim-%s-%x.%s", strings.ToLower(k.kind), sum[:8], apexOf(z.zone))
+	return z.fallbackName(k.kind, k.name)
+}
+
+func (z *state) fallbackName(kind, hashed string) string {
+	sum := sha256.Sum256([]byte(hashed))
+	return fmt.Sprintf("_claim-%s-%x.%s", strings.ToLower(kind), sum[:8], apexOf(z.zone))
 }
 
 // ranks returns the claims in the zone that cover a record: those named for it, and those that it may share.
@@ -246,7 +250,10 @@ func (z *state) ranks(k key) (typed, shared []claim) {
 	if r.alias && k.kind == "A" {
 		typed = append(typed, z.standard(k, "CNAME")...)
 	}
-	if a := z.records[key{k.name, "A", k.id}]; k.kind == "AAAA" && len(typed) == 0 && r.alias && a.alias && a.data == r.data {
+	if r.route == "PRIMARY" || r.route == "SECONDARY" {
+		typed = append(typed, z.claims[key{z.fallbackName(k.kind, k.name+" "+k.id), "TXT", k.id}]...)
+	}
+	if a := z.records[key{k.name, "A", k.id}]; k.kind == "AAAA" && every(typed, func(c claim) bool { return c.tentative }) && r.alias && a.alias && a.data == r.data {
 		shared = those(z.standard(k, "CNAME"), claim.lacksDigest)
 	}
 	if k.kind != "TXT" && k.kind != "AAAA" {
@@ -300,6 +307,6 @@ func (z *state) isOrphan(c claim) bool {
 // mayName reports whether a TXT set of this name can hold a claim for a record at the given name.
 func (z *state) mayName(claimName, name string) bool {
 	return claimName == z.naming.claimName(name, "") || slices.ContainsFunc([]string{"A", "AAAA", "CNAME", "MX", "TXT"}, func(kind string) bool {
-		return claimName == z.ownName(key{name: name, kind: kind})
+		return claimName == z.ownName(key{name: name, kind: kind}) || strings.HasPrefix(claimName, "_claim-") && claimName == z.fallbackName(kind, name+" blue")
 	})
 }

@@ -167,9 +167,14 @@ func (v verdict) judgeRepair(zone string, k key, had, has []claim) {
 	case k.name != v.command.name:
 		v.blame(v.process, unasked, "%s went from %s to %s, by %s", k, holders(had), holders(has), v.command)
 	case v.command.verb == "adopt" && v.withdraws(had, has):
+	case v.command.verb == "disown" && zone != v.after.zone && len(has) == 0 && v.hasWrittenTo(zone): // the claim in the parent was outranked until then
 	case !v.command.allows(v.after.zone, had, has):
 		v.blame(v.process, misapplied, "%s went from %s to %s, by %s", k, holders(had), holders(has), v.command)
 	}
+}
+
+func (v verdict) hasWrittenTo(zone string) bool {
+	return slices.ContainsFunc(v.sends, func(s *send) bool { return s.process == v.process && s.left != nil && s.left.zone == zone })
 }
 
 // withdraws reports whether the batch only takes back claims that its own process wrote.

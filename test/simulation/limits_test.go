@@ -129,6 +129,18 @@ func (v verdict) couldNotSee(k key, had []claim) bool {
 	}) && slices.ContainsFunc(v.lately(zone), func(z *state) bool { return z.records[k] != v.before.records[k] })
 }
 
+// couldNotSeeItsA reports whether an AAAA that gets a claim had just lost the one that it shared with its A. All of this must hold:
+//   - a person or an in-tree neighbour wrote that A;
+//   - the process has lately been served a version in which the AAAA had only the A's claim, which has no digest;
+//   - the batch swaps that claim as it was there, and gives the AAAA to its holder.
+func (v verdict) couldNotSeeItsA(k key, come []claim) bool {
+	return k.kind == "AAAA" && v.unfenced[place{v.after.zone, key{k.name, "A", k.id}}] != 0 && slices.ContainsFunc(v.lately(v.after.zone), func(z *state) bool {
+		return slices.ContainsFunc(z.covering(k), func(c claim) bool {
+			return c.at.name != z.ownName(k) && v.before.has(c) && v.deleted[c.at] && (every(come, c.agrees) || v.mayTakeNow(k, []claim{c}))
+		})
+	})
+}
+
 // lately returns the versions of a zone that the process's view may rest on: those
 // served since the start of its last scan but one, because the last may not have ended.
 func (s *send) lately(zone string) (out []*state) {

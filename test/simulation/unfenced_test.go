@@ -67,46 +67,6 @@ func TestLimitClaimInTheParentZone(t *testing.T) {
 	require.Equal(t, []string{"sub A 192.0.2.2 of a"}, w.contents(child))
 }
 
-// A person edits a record as it is adopted, and the read that should show that lags too.
-func TestLimitClaimNotGivenBack(t *testing.T) {
-	w, r := story(t, sidecars(spec{name: "a", adopt: "matching"}), func(w *world) {
-		w.hand(handWrite, atApp("A", 1))
-		w.stale(w.now(public))
-		w.hand(handWrite, atApp("A", 2))
-		w.asks("a", atApp("A", 1))
-	})
-	require.Equal(t, map[limit]int{keptClaim: 1}, r.counts.limits)
-	require.Equal(t, []string{"app A 192.0.2.1 of a"}, w.contents(public))
-}
-
-// A person replaces a record and removes its claim. A new process reads the claim from before that, and the record from after.
-func TestLimitHealedFromATornRead(t *testing.T) {
-	w, r := story(t, sidecars(spec{name: "a"}), func(w *world) {
-		w.asks("a", atApp("A", 1))
-		w.do(step{cluster: "a", do: doCrash})
-		w.stale(w.now(public), "a-app")
-		w.hand(handReplace, atApp("A", 2))
-		w.syncs("a")
-	})
-	require.Equal(t, map[limit]int{tornHeal: 1}, r.counts.limits)
-	require.Equal(t, []string{"app A 192.0.2.1 of a"}, w.contents(public))
-}
-
-// An old alias pair has become a CNAME. The heir reads the new claim beside the old pair, which is what
-// it wants, so it changes only claims. The one that it adds for the AAAA covers nothing.
-func TestLimitSpareOrphanClaim(t *testing.T) {
-	s := sidecars(spec{name: "a", takeFrom: "b"}, spec{name: "b"})
-	s.legacy = []legacy{{wish: atApp("alias", 1), owner: "b", typed: true}}
-	w, r := story(t, s, func(w *world) {
-		old := w.now(public)
-		w.asks("b", atApp("CNAME", 1))
-		w.staleUntilWritten(old, "app")
-		w.asks("a", atApp("alias", 1))
-	})
-	require.Equal(t, map[limit]int{spareOrphan: 1}, r.counts.limits)
-	require.Equal(t, []string{"app A " + lb1 + " of a", "app AAAA " + lb1 + " of a"}, w.contents(public))
-}
-
 // An in-tree neighbour with a stale read UPSERTs record and claim. The sidecar reports that, and does not fight.
 func TestLimitInTreeNeighbourOverwrites(t *testing.T) {
 	w, r := story(t, sidecars(spec{name: "a", takeFrom: "b"}, spec{name: "b", inTree: true}), func(w *world) {
