@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -124,7 +125,7 @@ func (t *tally) noteWrite(result consistency.Result, o ownership.Outcome) {
 func (t *tally) close(stopped bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for zone := range t.surprises {
+	for _, zone := range slices.Sorted(maps.Keys(t.surprises)) { // a hint for one zone starts every scan that is due
 		t.invalidateZone(zone)
 	}
 	if t.stopped = stopped; stopped {
