@@ -125,7 +125,8 @@ func (d *draft) harmedBystander() (record.Set, Standing, bool) {
 	for _, lock := range d.tx.Keys() {
 		for _, name := range d.namesOf(lock.Name, d.name) {
 			for _, s := range only(d.Records(d.View, name), d.isBystander) {
-				if was, is := d.Judge(d.View, s), d.Judge(d.after(), s); was.Holders() != is.Holders() || was.State == Unowned != (is.State == Unowned) {
+				was, is := d.Judge(d.View, s), d.Judge(d.after(), s)
+				if neverTheirs := was.Edited && was.Locks[0].shared && is.State == Unowned; was.Holders() != is.Holders() && !neverTheirs {
 					return s, was, true
 				}
 			}

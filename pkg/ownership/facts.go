@@ -33,8 +33,8 @@ type Lock struct {
 	Claims []Claim `json:"claims"`
 	// InParent is set for the claim of a child zone's apex that lies in the zone above.
 	InParent bool `json:"inParentZone,omitempty"`
-	// shared is set for a lock that is not named for this record alone. It ranks below one that is.
-	shared bool
+	// shared is set for an untyped lock, and for the A's lock that an AAAA borrows. It ranks below a typed one.
+	shared, untyped bool
 	// ambiguous is set where an untyped claim's name also reads as a typed one:
 	// a-app may belong to the record a-app, or to an A record app that we do not see.
 	ambiguous bool

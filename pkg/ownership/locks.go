@@ -67,7 +67,7 @@ func (r *Rules) sharedLock(v View, s record.Set, claimType string) (l Lock, ok b
 	if key, within := r.Naming.within(v.Zone().Name, s.Key, claimType); within {
 		l, ok = r.lockAt(v, key)
 	}
-	l.shared = true
+	l.shared, l.untyped = true, claimType == untyped
 	return l, ok
 }
 

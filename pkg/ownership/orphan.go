@@ -46,7 +46,11 @@ func (d *draft) proveOrphan(l Lock, of record.Key) {
 			_, seen := record.Find(d.View.At(key.Name), key)
 			impossible := key == l.Key || t == "DNAME" || !record.InZone(key.Name, zone) ||
 				t == record.NS && (key.ID != "" || key.Name[0] == '*') || t == record.CNAME && (key.Name == zone || key.Name == l.Name)
-			if !seen && !impossible && !d.tx.RulesOut(key) {
+			switch sharer, isLock := d.lockAt(d.View, key); {
+			case impossible || d.tx.RulesOut(key):
+			case isLock:
+				d.swap(of, sharer) // which shows that its set has no other values
+			case !seen:
 				d.absent = append(d.absent, probe(key))
 			}
 		}
@@ -63,18 +67,18 @@ func probe(key record.Key) record.Set {
 	return s
 }
 
-// recordOf returns a record that a lock may be for. The name of a fallback leads back only to an apex.
-func (r *Rules) recordOf(v View, lock record.Key) (record.Key, bool) {
+// recordOf returns a record that a lock may be for, or else the lock. The name of a fallback leads back only to an apex.
+func (r *Rules) recordOf(v View, lock record.Key) record.Key {
 	readings := r.Naming.typedReadings(lock.Name)
 	for _, t := range record.Types() {
 		readings = append(readings, reading{v.Zone().Name, t})
 	}
 	for _, rd := range readings {
 		if key := (record.Key{Name: rd.name, Type: rd.recordType, ID: lock.ID}); r.Naming.own(v.Zone().Name, key) == lock {
-			return key, true
+			return key
 		}
 	}
-	return lock, false
+	return lock
 }
 
 // VoidAt yields the tentative locks of a name that cover nothing, each with a record that it may be for.
@@ -85,7 +89,7 @@ func (r *Rules) VoidAt(v View, name string) iter.Seq2[Lock, record.Key] {
 				continue
 			}
 			if l, _ := r.lockAt(v, s.Key); l.IsTentative() {
-				if of, ok := r.recordOf(v, l.Key); ok && len(r.covered(v, l.Key, of.Name)) == 0 && !yield(l, of) {
+				if of := r.recordOf(v, l.Key); len(r.covered(v, l.Key, of.Name)) == 0 && !yield(l, of) {
 					return
 				}
 			}
@@ -97,8 +101,7 @@ func (r *Rules) VoidAt(v View, name string) iter.Seq2[Lock, record.Key] {
 // confirms that none of the records which it could cover exists. Where its name
 // does not lead back to them, the read must do.
 func (r *Rules) PruneOrphan(v View, seen Lock) Plan {
-	of, _ := r.recordOf(v, seen.Key)
-	return r.Withdraw(v, seen, of)
+	return r.Withdraw(v, seen, r.recordOf(v, seen.Key))
 }
 
 // Withdraw is [Rules.PruneOrphan] for a claim whose record is known.

@@ -178,7 +178,7 @@ func (d *draft) claim(in intent) *Outcome {
 		claim.Digest = in.want.Set.Digest()
 	}
 	for _, l := range d.locks(d.View, like) {
-		if l.Name == d.Naming.Standard(in.Name, untyped) && !l.ambiguous && !needsCheck(like) && !like.Clashes(record.Set{Key: l.Key}) &&
+		if l.untyped && !l.ambiguous && !d.ends(l) && !needsCheck(like) && !like.Clashes(record.Set{Key: l.Key}) &&
 			agree(append([]Claim{claim}, l.Claims...)) && len(d.bystanders(l.Key)) == 0 && !d.isWritten(l.Key) {
 			keys = append(keys, l.Key)
 		}
@@ -210,7 +210,7 @@ func (d *draft) claim(in intent) *Outcome {
 func (d *draft) settle(in intent, l Lock) *Outcome {
 	switch {
 	case d.isWritten(l.Key):
-	case !d.stays(in, l):
+	case !d.stays(l):
 		d.removeLock(l.Key)
 		if in.stored == nil {
 			d.proveOrphan(l, in.Key)
@@ -221,14 +221,19 @@ func (d *draft) settle(in intent, l Lock) *Outcome {
 	return nil
 }
 
-// stays reports whether a shared lock goes on covering a record that an intent leaves, is
-// somebody else's and in use, or may belong to a record that we do not see. It does not stay
-// for a bystander of the same holder, which may have gone: that is anchored instead.
-func (d *draft) stays(in intent, l Lock) bool {
+// stays reports whether an untyped lock goes on covering a record, or may belong to one that we do not see.
+func (d *draft) stays(l Lock) bool {
 	had := d.covered(d.View, l.Key, d.name)
-	disowned := slices.ContainsFunc(d.intents, func(in intent) bool { return in.Action == Disown && hasLock(in.inZone(), l.Key) })
-	return l.ambiguous || l.shared && !disowned && slices.ContainsFunc(d.covered(d.after(), l.Key, d.name), func(s record.Set) bool {
+	return l.ambiguous || l.untyped && !d.ends(l) && slices.ContainsFunc(d.covered(d.after(), l.Key, d.name), func(s record.Set) bool {
 		_, before := record.Find(had, s.Key)
-		return before && (!d.isBystander(s) || !sameHolder(l.Claims[0], in.Claim))
+		return before
+	})
+}
+
+// ends reports whether an untyped lock goes with a record of its holder. It does not
+// stay for a bystander, which may have gone unseen: that is anchored instead.
+func (d *draft) ends(l Lock) bool {
+	return slices.ContainsFunc(d.intents, func(in intent) bool {
+		return !in.claims() && hasLock(in.inZone(), l.Key) && (in.Action == Disown || sameHolder(l.Claims[0], in.Claim))
 	})
 }

@@ -30,7 +30,7 @@ type observer struct {
 	memory *index.Memory
 	wanted *index.Wanted
 	now    time.Time
-	// judged has the void claims whose record was seen.
+	// judged has the tentative claims whose record was seen.
 	judged map[voidPlace]bool
 	observation
 }
@@ -55,8 +55,15 @@ func (o *observer) observe(name string, copies index.Copies) {
 		if c.State.IsForeign() {
 			o.expireAt(c.Claim.Released)
 		}
+		for _, locks := range [...][]ownership.Lock{c.Locks, c.Leftovers, c.Void} {
+			for _, l := range locks {
+				if l.IsTentative() {
+					o.judged[voidPlace{c.ZoneID(), l.Key}] = true
+				}
+			}
+		}
 		for _, l := range c.Void {
-			if o.judged[voidPlace{c.ZoneID(), l.Key}] = true; o.rules.IsOurs(l.Claims[0]) {
+			if o.rules.IsOurs(l.Claims[0]) {
 				o.void = append(o.void, voidClaim{c.ZoneID(), l, c.Set.Key})
 			}
 		}

@@ -30,18 +30,31 @@ type voidClaim struct {
 }
 
 // findOrphans adds the tentative claims whose record is not there. Route 53 is asked
-// to confirm that, so they can be anyone's.
+// to confirm that, so they can be anyone's, unless their name does not tell which record to ask about.
 func (o *observer) findOrphans(snap consistency.Snapshot, manages func(string) bool) {
 	for _, z := range snap.Zones {
 		for name := range z.Names {
 			for l, of := range o.rules.VoidAt(z.View, name) {
-				if !o.judged[voidPlace{z.Zone().ID, l.Key}] && manages(of.Name) {
+				known := of != l.Key && manages(of.Name)
+				if !o.judged[voidPlace{z.Zone().ID, l.Key}] && (known || of == l.Key && o.rules.IsOurs(l.Claims[0]) && !o.isInUse(z, l, manages)) {
 					o.void = append(o.void, voidClaim{z.Zone().ID, l, of})
 				}
 			}
 		}
 	}
 	slices.SortFunc(o.void, func(a, b voidClaim) int { return cmp.Or(a.lock.Compare(b.lock.Key), cmp.Compare(a.zone, b.zone)) })
+}
+
+// isInUse reports whether a lock covers a record that the walk left out.
+func (o *observer) isInUse(z consistency.Zone, l ownership.Lock, manages func(string) bool) bool {
+	for name := range z.Names {
+		if !manages(name) && slices.ContainsFunc(o.rules.Records(z.View, name), func(s record.Set) bool {
+			return slices.ContainsFunc(o.rules.Judge(z.View, s).Locks, func(used ownership.Lock) bool { return used.Key == l.Key })
+		}) {
+			return true
+		}
+	}
+	return false
 }
 
 // withdraw removes void claims, unless an earlier call still does.

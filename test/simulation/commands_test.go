@@ -127,7 +127,9 @@ func (v verdict) judgeCommand() {
 		if v.before.content(k) != v.after.content(k) {
 			v.blame(v.process, edited, "%s, by %s", k, v.command)
 		} else {
-			v.judgeRepair(v.after.zone, k, v.before.coveringWith(v.parent, k), v.after.coveringWith(v.parent, k))
+			v.underParents(k, func(v verdict) {
+				v.judgeRepair(v.after.zone, k, v.before.coveringWith(v.parent, k), v.after.coveringWith(v.parent, k))
+			})
 		}
 	}
 	// A claim in the parent can cover the apex of the child.
@@ -168,7 +170,13 @@ func (v verdict) judgeRepair(zone string, k key, had, has []claim) {
 		v.blame(v.process, unasked, "%s went from %s to %s, by %s", k, holders(had), holders(has), v.command)
 	case v.command.verb == "adopt" && v.withdraws(had, has):
 	case v.command.verb == "disown" && zone != v.after.zone && len(has) == 0 && v.hasWrittenTo(zone): // the claim in the parent was outranked until then
-	case !v.command.allows(v.after.zone, had, has):
+	case v.command.allows(v.after.zone, had, has):
+	case zone == v.after.zone && len(has) == 0 && v.wasNeverTheirs(k, had):
+	case zone == v.after.zone && v.couldNotSee(k, had):
+		v.excuse(hiddenRecord, "%s went from %s to %s", k, holders(had), holders(has))
+	case zone != v.after.zone && v.couldNotSeeInChild(k, had):
+		v.excuse(parentClaim, "%s went from %s to %s", k, holders(had), holders(has))
+	default:
 		v.blame(v.process, misapplied, "%s went from %s to %s, by %s", k, holders(had), holders(has), v.command)
 	}
 }

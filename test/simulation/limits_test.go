@@ -141,6 +141,12 @@ func (v verdict) couldNotSeeItsA(k key, come []claim) bool {
 	})
 }
 
+// couldNotSeeInChild is couldNotSee for a batch in the parent zone, and the apex of the child.
+func (v verdict) couldNotSeeInChild(k key, had []claim) bool {
+	return len(had) > 0 && v.unfenced[place{child, k}] != 0 && every(had, func(c claim) bool { return c.lacksDigest() && v.deleted[c.at] }) &&
+		slices.ContainsFunc(v.lately(child), func(z *state) bool { return z.records[k] != v.now(child).records[k] })
+}
+
 // lately returns the versions of a zone that the process's view may rest on: those
 // served since the start of its last scan but one, because the last may not have ended.
 func (s *send) lately(zone string) (out []*state) {
