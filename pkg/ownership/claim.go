@@ -17,6 +17,7 @@ import (
 // can set them, and a writer that does not know them drops them with the revision.
 const (
 	flagTentative = "T"
+	flagLends     = "L"
 	flagDoubled   = "D"
 
 	labelRevision = "revision"
@@ -43,7 +44,9 @@ type Claim struct {
 	// Tentative is set if nothing has shown that this record was there as the claim landed.
 	Tentative bool `json:"tentative,omitempty"`
 	// Doubled is set if the record, an alias, was claimed under both of its names.
-	Doubled  bool              `json:"-"`
+	Doubled bool `json:"-"`
+	// Lends is set on the cname- claim of an old alias that goes on covering its AAAA.
+	Lends    bool              `json:"-"`
 	Released time.Time         `json:"released,omitzero"` // when the release ends
 	Other    map[string]string `json:"-"`
 	Raw      string            `json:"-"` // the value as it is stored
@@ -68,6 +71,9 @@ func (c Claim) Unreadable() bool { return c.Owner == unreadableOwner }
 
 // isFor reports whether the claim may have been written for a record with this digest.
 func (c Claim) isFor(digest string) bool { return strings.HasPrefix(digest, c.Digest) }
+
+// lends reports whether a cname- claim covers the AAAA of its alias, as all did before external-dns v0.16.
+func (c Claim) lends() bool { return c.Digest == "" || c.Lends }
 
 // stamped reports whether a cluster has put its id on the claim.
 func (c Claim) stamped() bool { return c.Cluster != "" && c.Cluster != Pending }
@@ -128,8 +134,8 @@ func (c *Claim) set(key, value string) {
 	case labelRevision:
 		var rest string
 		c.Revision, rest, _ = strings.Cut(value, ".")
-		c.Digest = strings.TrimRight(rest, flagTentative+flagDoubled)
-		c.Tentative, c.Doubled = strings.Contains(rest, flagTentative), strings.Contains(rest, flagDoubled)
+		c.Digest = strings.TrimRight(rest, flagDoubled+flagLends+flagTentative)
+		c.Doubled, c.Lends, c.Tentative = strings.Contains(rest, flagDoubled), strings.Contains(rest, flagLends), strings.Contains(rest, flagTentative)
 	case labelReleased:
 		c.Released, _ = time.Parse(time.RFC3339, value) // a stamp that does not parse releases nothing
 	default:
@@ -153,18 +159,19 @@ func (c Claim) labels() endpoint.Labels {
 	put(labelCluster, c.Cluster)
 	put(labelRevision, c.Revision)
 	if c.Digest != "" {
-		labels[labelRevision] += "." + c.Digest
-		if c.Doubled {
-			labels[labelRevision] += flagDoubled
-		}
-		if c.Tentative {
-			labels[labelRevision] += flagTentative
-		}
+		labels[labelRevision] += "." + c.Digest + flag(c.Doubled, flagDoubled) + flag(c.Lends, flagLends) + flag(c.Tentative, flagTentative)
 	}
 	if !c.Released.IsZero() {
 		put(labelReleased, c.Released.UTC().Format(time.RFC3339))
 	}
 	return labels
+}
+
+func flag(on bool, letter string) string {
+	if on {
+		return letter
+	}
+	return ""
 }
 
 // says reports whether the stored claim c already says what want does, revision aside.

@@ -137,11 +137,10 @@ func (p planner) decideWanted(w Want, stored []record.Set, now time.Time) intent
 	in := intent{Outcome: Outcome{Key: w.Set.Key}, want: w}
 	s, exists := record.Find(stored, w.Set.Key)
 	if !exists {
-		left := only(p.locks(p.View, w.Set), func(l Lock) bool { return !l.shared })
-		if all(claimsOf(left), p.IsOurs) {
+		in.Locks = only(p.locks(p.View, w.Set), func(l Lock) bool { return !l.ambiguous && (!l.shared || l.untyped) })
+		if all(in.Claims(), p.IsOurs) {
 			return p.follow(absent, noClaim, in)
 		}
-		in.Locks = left
 		return p.follow(absent, orphan, in)
 	}
 	in.stored, in.Standing, in.Rewrite = &s, p.Judge(p.View, s), w.New

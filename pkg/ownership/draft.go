@@ -115,9 +115,11 @@ func (d *draft) isBystander(s record.Set) bool {
 	return !slices.ContainsFunc(d.intents, func(in intent) bool { return in.Key == s.Key })
 }
 
-// bystanders returns the records that a lock covers, and that no intent is about.
-func (d *draft) bystanders(lock record.Key) []record.Set {
-	return only(d.covered(d.View, lock, d.name), d.isBystander)
+// dependants returns the records whose holder a lock decides, and that the request is not about.
+func (d *draft) dependants(lock record.Key) []record.Set {
+	return only(d.covered(d.View, lock, d.name), func(s record.Set) bool {
+		return hasLock(d.rank(d.View, s).Locks, lock) && all(d.intents, func(in intent) bool { return in.Key != s.Key || in.Action == "" })
+	})
 }
 
 // harmedBystander finds a record that no intent is about, and whose holder would change.
@@ -151,7 +153,7 @@ func (d *draft) makeRoom() *Outcome {
 			if len(claims) == 0 || len(values) > 0 || d.isTaken(other.Key) {
 				return cannotHold(cause, s, other, d.heldBy(other))
 			}
-			if len(d.bystanders(other.Key)) > 0 || !isLock && len(d.Naming.typedReadings(other.Name)) > 0 {
+			if len(d.dependants(other.Key)) > 0 || !isLock && len(d.Naming.typedReadings(other.Name)) > 0 {
 				return refuse(cause, CauseBlocked, "the claim %s of %s stands in the way; if it is an orphan, run the prune command", other.Key, claims[0].Holder())
 			}
 			d.removeLock(other.Key)

@@ -170,7 +170,7 @@ func (r *Rules) rank(v View, s record.Set) (st Standing) {
 	st.Void = only(locks, func(l Lock) bool { return l.IsTentative() && !fits(l) })
 	st.Locks = slices.DeleteFunc(locks, func(l Lock) bool { return l.IsTentative() && !fits(l) })
 	prefer(func(l Lock) bool { return !l.shared })
-	if !agree(st.Claims()) && all(st.Locks, func(l Lock) bool { return l.Claims[0].Digest != "" }) {
+	if all(st.Locks, func(l Lock) bool { return l.Claims[0].Digest != "" }) {
 		prefer(fits)
 	}
 	if !agree(st.Claims()) {

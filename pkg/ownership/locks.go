@@ -44,10 +44,9 @@ func (r *Rules) locks(v View, s record.Set) (out []Lock) {
 			out = append(out, l)
 		}
 	}
-	// Before v0.16, external-dns wrote the A and AAAA of an alias under the one cname- claim.
 	if s.Type == record.AAAA && all(out, Lock.IsTentative) {
 		if _, paired := otherHalf(v, s); paired {
-			if l, ok := r.sharedLock(v, s, record.CNAME); ok && l.Claims[0].Digest == "" {
+			if l, ok := r.sharedLock(v, s, record.CNAME); ok && l.Claims[0].lends() {
 				out = append(out, l)
 			}
 		}

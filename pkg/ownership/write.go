@@ -6,7 +6,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 )
 
-// intent is what is to become of one record.
+// intent is what is to become of one record. One with no action only keeps a bystander with its holder.
 type intent struct {
 	Outcome
 	effect
@@ -104,7 +104,9 @@ func (p planner) compile(intents []intent) (Plan, *Outcome) {
 		if was.State == Unowned || was.State == Conflict || was.Claim.Unreadable() || d.isTaken(p.homes(p.View, s, "")[0]) {
 			return Plan{}, refuse(writes[0].Key, CauseBlocked, "its claim would also cover %s%s; rename one of the two, or change --txt-wildcard-replacement", s.Key, p.heldBy(s))
 		}
-		writes = append(writes, p.anchor(s, was))
+		bystander := p.anchor(s, was)
+		bystander.Action = ""
+		writes = append(writes, bystander)
 	}
 	plan.Contested = len(plan.Absent) > 0 || slices.ContainsFunc(append(intents, writes...), p.isContested)
 	return plan, nil
@@ -139,6 +141,11 @@ func (p planner) draft(intents []intent) (*draft, *Outcome) {
 		}
 	}
 	for _, in := range only(intents, intent.claims) {
+		if in.Action == Create {
+			if refusal := d.inherit(in); refusal != nil {
+				return nil, refusal
+			}
+		}
 		if refusal := d.claim(in); refusal != nil {
 			return nil, refusal
 		}
@@ -161,45 +168,57 @@ func (p planner) draft(intents []intent) (*draft, *Outcome) {
 }
 
 // claim writes an intent's claim to its typed locks: those that exist, the one that
-// the controller looks for, and any that may be hidden. An untyped lock of the same
-// holder gets the same value, because external-dns before v0.18 deletes both by one.
+// the controller looks for, and any that may be hidden. An untyped lock that no other
+// record needs gets the same value, because external-dns before v0.18 deletes both by one.
 func (d *draft) claim(in intent) *Outcome {
 	like := d.like(in)
 	homes, unseen := d.homes(d.after(), like, in.want.ClaimType), d.unseen(in)
-	if l, ok := d.lockAt(d.View, in.Key); ok && in.stored == nil && !all(l.Claims, d.IsOurs) {
-		return refuse(in.Key, CauseForeign, "the TXT set of this name holds a claim of %s; choose another name", l.Claims[0].Holder())
-	}
 	keys := only(homes, func(key record.Key) bool {
 		_, exists := d.lockAt(d.View, key)
 		return exists || key == homes[0] || slices.Contains(unseen, key)
 	})
 	claim := in.want.Claim
-	if claim.Doubled = len(keys) > 1; claim.Digest == "" || !in.Edited {
+	if claim.Doubled, claim.Lends = len(keys) > 1, d.keepsLending(in); claim.Digest == "" || !in.Edited {
 		claim.Digest = in.want.Set.Digest()
 	}
-	for _, l := range d.locks(d.View, like) {
-		if l.untyped && !l.ambiguous && !d.ends(l) && !needsCheck(like) && !like.Clashes(record.Set{Key: l.Key}) &&
-			agree(append([]Claim{claim}, l.Claims...)) && len(d.bystanders(l.Key)) == 0 && !d.isWritten(l.Key) {
+	for _, l := range in.inZone() {
+		if l.untyped && !l.ambiguous && !d.ends(l) && len(d.dependants(l.Key)) == 0 && !d.isWritten(l.Key) && !needsCheck(like) {
 			keys = append(keys, l.Key)
 		}
 	}
 	for _, key := range keys {
-		l, _ := d.lockAt(d.View, key)
-		if others := d.bystanders(key); len(others) > 0 && (in.stored == nil || !hasLock(in.inZone(), key)) && !d.isNamed(l.Claims, in.want.TakeOverFrom) {
-			return refuse(in.Key, CauseForeign, "its claim %s is held by %s, and covers %s; to share it, set --take-over-from=%[2]s",
-				key.Name, Standing{Locks: []Lock{l}}.Holders(), others[0].Key)
-		}
 		if occupant := d.occupant(d.after(), key); occupant != "" {
 			return refuse(in.Key, CauseBlocked, "its claim would go where the record %s is; rename one of the two, or set --txt-prefix", occupant)
 		}
-		// Only a write of the record shows that it is there. Without one, a claim is as firm as the lock that it succeeds.
-		succeeds := !l.IsTentative() && (hasLock(in.Locks, key) || hasLock(in.Leftovers, key) && (!in.IsTentative() || !slices.Contains(homes, key))) ||
-			slices.ContainsFunc(in.Locks, func(l Lock) bool {
-				return !l.shared && !l.InParent && !l.IsTentative() && !slices.Contains(homes, l.Key)
-			})
-		claim.Tentative = in.effect != written && !in.confirms && !succeeds
+		// Only a write of the record shows that it is there. Without one, a claim is as firm as the one that it succeeds.
+		claim.Tentative = in.effect != written && !in.confirms && !slices.ContainsFunc(slices.Concat(in.Locks, in.Leftovers), func(l Lock) bool {
+			moves := !l.shared && !l.InParent && !slices.Contains(homes, l.Key)
+			return !l.IsTentative() && (l.Key == key || moves) && (l.shared || !in.IsTentative())
+		})
 		if refusal := d.setLock(in.Key, key, like, claim); refusal != nil {
 			return refusal
+		}
+	}
+	return nil
+}
+
+// keepsLending reports whether an alias's claim must go on covering its AAAA, seen or not, because nothing fences that.
+func (d *draft) keepsLending(in intent) bool {
+	_, claimed := d.lockOfAAAA(d.View, in.want.Set)
+	return in.effect != written && in.Type == record.A && in.want.Set.Alias != nil && !claimed &&
+		slices.ContainsFunc(in.Claims(), Claim.lends) &&
+		all(d.intents, func(o intent) bool { return o.Key != in.OtherFamily() || o.claims() })
+}
+
+// inherit refuses to create a record under another's claim that is in use.
+func (d *draft) inherit(in intent) *Outcome {
+	if l, ok := d.lockAt(d.View, in.Key); ok && !all(l.Claims, d.IsOurs) {
+		return refuse(in.Key, CauseForeign, "the TXT set of this name holds a claim of %s; choose another name", l.Claims[0].Holder())
+	}
+	for _, l := range in.Locks {
+		if others := d.dependants(l.Key); len(others) > 0 && !d.isNamed(l.Claims, in.want.TakeOverFrom) {
+			return refuse(in.Key, CauseForeign, "its claim %s is held by %s, and covers %s; to share it, set --take-over-from=%[2]s",
+				l.Name, Standing{Locks: []Lock{l}}.Holders(), others[0].Key)
 		}
 	}
 	return nil
@@ -212,7 +231,7 @@ func (d *draft) settle(in intent, l Lock) *Outcome {
 	case d.isWritten(l.Key):
 	case !d.stays(l):
 		d.removeLock(l.Key)
-		if in.stored == nil {
+		if in.Action == Prune {
 			d.proveOrphan(l, in.Key)
 		}
 	case hasLock(in.Locks, l.Key):
@@ -230,10 +249,18 @@ func (d *draft) stays(l Lock) bool {
 	})
 }
 
-// ends reports whether an untyped lock goes with a record of its holder. It does not
-// stay for a bystander, which may have gone unseen: that is anchored instead.
+// ends reports whether an untyped lock must go: because a record of its holder does, or a
+// CNAME comes, or the in-tree provider would give its holder a record that is another's now.
+// It does not stay for a bystander, which may have gone unseen: that is anchored instead.
 func (d *draft) ends(l Lock) bool {
 	return slices.ContainsFunc(d.intents, func(in intent) bool {
-		return !in.claims() && hasLock(in.inZone(), l.Key) && (in.Action == Disown || sameHolder(l.Claims[0], in.Claim))
+		switch {
+		case !hasLock(in.inZone(), l.Key):
+			return false
+		case !in.claims():
+			return in.Action == Disown || sameHolder(l.Claims[0], in.Claim)
+		}
+		return in.want.Set.Clashes(record.Set{Key: l.Key}) ||
+			(in.Action == Create || in.Action == TakeOver) && !sameHolder(l.Claims[0], in.want.Claim) && len(d.dependants(l.Key)) > 0
 	})
 }

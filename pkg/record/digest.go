@@ -11,12 +11,13 @@ import (
 var digestDigits = base32.NewEncoding("0123456789abcdefghijklmnopqrstuv")
 
 // Digest sums up what a set answers, in eight characters. Route 53's respelling
-// of a set does not change it, and the copies of a record in two zones share it.
+// of a set does not change it, and the copies of a record in two zones share it,
+// as do the A and AAAA of an alias.
 // Claims store it, so the text that it is taken over must never change:
 // docs/claims.md defines it.
 func (s Set) Digest() string {
 	r := s.Routing.canonical()
-	lines := append(make([]string, 0, 20), s.Type, s.HealthCheck, string(r.Policy), strconv.FormatInt(r.Weight, 10), strconv.Itoa(int(r.Bias)),
+	lines := append(make([]string, 0, 20), s.HealthCheck, string(r.Policy), strconv.FormatInt(r.Weight, 10), strconv.Itoa(int(r.Bias)),
 		r.Region, r.Role, r.Continent, r.Country, r.Subdivision, r.LocalZone, r.Latitude, r.Longitude, r.Location, r.LocationKind)
 	if s.Alias != nil {
 		alias := s.Alias.Canonical()

@@ -168,7 +168,10 @@ func (v verdict) judgeChange(k key, had []claim) {
 		return
 	}
 	typed, shared := v.before.ranks(k)
-	for _, c := range slices.Concat(typed, those(shared, func(c claim) bool { return slices.ContainsFunc(had, c.agrees) })) {
+	for _, c := range those(slices.Concat(typed, shared), func(c claim) bool {
+		// A leftover of another holder, or of another record, was not this record's claim.
+		return slices.Contains(had, c) || slices.ContainsFunc(had, c.agrees) && c.isFor(v.before.records[k])
+	}) {
 		for _, left := range v.after.claims[c.at] {
 			if v.after.isOrphan(left) {
 				v.blame(v.process, leftBehind, "%s is gone, and %s is not", k, c.at)
@@ -237,6 +240,8 @@ func (v verdict) judgeNewHolder(k key, had, has []claim) {
 	case len(has) == 0 && v.wasNeverTheirs(k, had):
 	case len(had) > 0 && v.holds(has) && v.mayTakeNow(k, had) && every(had, func(c claim) bool { return v.deleted[c.at] || c.zone != v.after.zone }):
 		v.judgeTaking(k, had)
+	case v.cameAfterProbe(k, has):
+		v.excuse(lateRecord, "%s went from %s to nobody", k, holders(had))
 	case v.couldNotSee(k, had) || len(had) == 0 && v.couldNotSeeItsA(k, come):
 		v.excuse(hiddenRecord, "%s went from %s to %s", k, holders(had), holders(has))
 	case len(has) == 0:

@@ -71,6 +71,7 @@ type claim struct {
 	text                     string
 	owner, cluster, revision string
 	digest                   string
+	lends                    bool
 	tentative                bool
 	released                 time.Time
 }
@@ -87,7 +88,8 @@ func parseClaim(zone string, at key, text string) (claim, bool) {
 		case "revision":
 			var rest string
 			c.revision, rest, _ = strings.Cut(value, ".")
-			c.digest, c.tentative = strings.TrimRight(rest, "DT"), strings.HasSuffix(rest, "T")
+			c.digest, c.tentative = strings.TrimRight(rest, "DLT"), strings.HasSuffix(rest, "T")
+			c.lends = strings.Contains(rest, "L")
 		case "released":
 			c.released, _ = time.Parse(time.RFC3339, value)
 		}
@@ -185,7 +187,7 @@ func digestOf(s sim.RecordSet, r record) string {
 	if r.alias {
 		rest = fmt.Sprint("alias\n", r.data, "\n", s.AliasTarget.EvaluateTargetHealth)
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s\n%s\n%s\n%d\n0\n%s\n%s\n\n\n\n\n\n\n\n\n%s", s.Type, r.check, policy, aws.ToInt64(s.Weight), s.Region, s.Failover, rest))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s\n%s\n%d\n0\n%s\n%s\n\n\n\n\n\n\n\n\n%s", r.check, policy, aws.ToInt64(s.Weight), s.Region, s.Failover, rest))
 	return strings.ToLower(base32.HexEncoding.EncodeToString(sum[:5]))
 }
 
@@ -254,7 +256,7 @@ func (z *state) ranks(k key) (typed, shared []claim) {
 		typed = append(typed, z.claims[key{z.fallbackName(k.kind, k.name+" "+k.id), "TXT", k.id}]...)
 	}
 	if a := z.records[key{k.name, "A", k.id}]; k.kind == "AAAA" && every(typed, func(c claim) bool { return c.tentative }) && r.alias && a.alias && a.data == r.data {
-		shared = those(z.standard(k, "CNAME"), claim.lacksDigest)
+		shared = those(z.standard(k, "CNAME"), func(c claim) bool { return c.lacksDigest() || c.lends })
 	}
 	if k.kind != "TXT" && k.kind != "AAAA" {
 		shared = z.standard(k, "")
@@ -270,14 +272,14 @@ func (z *state) covering(k key) []claim {
 		return shared
 	}
 	prefer := func(better func(claim) bool) {
-		if best := those(typed, better); !oneHolder(typed) && len(best) > 0 {
+		if best := those(typed, better); len(best) > 0 {
 			typed = best
 		}
 	}
 	if !slices.ContainsFunc(typed, claim.lacksDigest) {
 		prefer(func(c claim) bool { return c.isFor(z.records[k]) })
 	}
-	if aaaa := z.claims[key{z.ownName(key{k.name, "AAAA", k.id}), "TXT", k.id}]; k.kind == "A" && len(aaaa) > 0 && !aaaa[0].tentative {
+	if aaaa := z.claims[key{z.ownName(key{k.name, "AAAA", k.id}), "TXT", k.id}]; k.kind == "A" && !oneHolder(typed) && len(aaaa) > 0 && !aaaa[0].tentative {
 		prefer(aaaa[0].agrees)
 	}
 	return typed

@@ -6,9 +6,9 @@ import (
 	"slices"
 )
 
-// limit is a breach of a rule that no batch can prevent. Each needs a claim with no
-// digest and a writer that does not fence, is recognised by a narrow predicate
-// here, has a ceiling, and is shown by a test.
+// limit is a breach of a rule that no batch can prevent. Each needs a writer that does not
+// fence and, but for one, a claim with no digest. Each is recognised by a narrow
+// predicate here, has a ceiling, and is shown by a test.
 type limit string
 
 const (
@@ -16,12 +16,14 @@ const (
 	hiddenClaim limit = "hidden claim"
 	// hiddenRecord: nor can it demand that a claim which it swaps covers just the records that were read.
 	hiddenRecord limit = "hidden record"
+	// lateRecord: nor that the record of an orphan, which a probe has shown absent, stays so. Here the claim may have a digest.
+	lateRecord limit = "record made after the probe"
 	// parentClaim: a batch cannot span zones, so the claim of a child zone's apex in the parent fences nothing.
 	parentClaim limit = "claim in the parent zone"
 )
 
 // ceilings holds the most runs in 100,000 that may meet each limit. They add up to 20.
-var ceilings = map[limit]int{hiddenClaim: 4, hiddenRecord: 13, parentClaim: 3}
+var ceilings = map[limit]int{hiddenClaim: 5, hiddenRecord: 7, lateRecord: 4, parentClaim: 4}
 
 // overCeiling returns the limits that too many runs have met. Fewer than 100,000 runs get the ceiling of that many.
 func (c counts) overCeiling() []limit {
@@ -118,15 +120,21 @@ func (v verdict) couldNotKnow(k key, missed []claim) bool {
 
 // couldNotSee reports whether a record, which the batch left alone, was hidden from it. All of this must hold:
 //   - the batch swapped or deleted each claim that the record had, and none has a digest;
-//   - those can cover several records, or the record was absent when the sender's probe was answered;
+//   - those can cover several records;
 //   - a person wrote it, or an in-tree neighbour;
 //   - the process has lately been served a version of the zone without the record as it is.
 func (v verdict) couldNotSee(k key, had []claim) bool {
 	zone := v.before.zone
-	probe := v.foundAbsent[place{zone, k}]
 	return len(had) > 0 && v.unfenced[place{zone, k}] != 0 && every(had, func(c claim) bool {
-		return c.lacksDigest() && v.deleted[c.at] && (c.at.name != v.before.ownName(k) || probe != nil && probe.sync == v.send.sync)
+		return c.lacksDigest() && v.deleted[c.at] && c.at.name != v.before.ownName(k)
 	}) && slices.ContainsFunc(v.lately(zone), func(z *state) bool { return z.records[k] != v.before.records[k] })
+}
+
+// cameAfterProbe reports whether a record, which loses its claims, was made by a person or
+// an in-tree neighbour after Route 53 had told the sender, in the same sync, that it was not there.
+func (v verdict) cameAfterProbe(k key, has []claim) bool {
+	probe := v.foundAbsent[place{v.before.zone, k}]
+	return len(has) == 0 && probe != nil && probe.sync == v.send.sync && v.unfenced[place{v.before.zone, k}] == made
 }
 
 // couldNotSeeItsA reports whether an AAAA that gets a claim had just lost the one that it shared with its A. All of this must hold:

@@ -20,7 +20,7 @@ const (
 )
 
 // checkRemade demands that a sidecar which wants nothing at the name does not delete
-// such a record. It follows checkBatch, and watches only claims that a sidecar wrote.
+// such a record. It follows checkBatch, and watches only claims that a sidecar wrote for another value.
 func (w *world) checkRemade(b sim.Batch) {
 	if b.Err != nil {
 		return
@@ -31,7 +31,7 @@ func (w *world) checkRemade(b sim.Batch) {
 	before, after, remade := history[len(history)-2], w.now(b.ZoneID), w.remade[b.ZoneID]
 	if b.Actor == byRemaker {
 		for k := range after.records {
-			if _, existed := before.records[k]; !existed && slices.ContainsFunc(after.covering(k), func(c claim) bool { return w.written[c] != nil }) {
+			if _, existed := before.records[k]; !existed && slices.ContainsFunc(after.covering(k), func(c claim) bool { return w.written[c] != nil && c.digest != after.records[k].digest }) {
 				remade[k] = true
 				w.counts.remakes++
 			}
