@@ -11,6 +11,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/transaction"
 )
 
 // Bounds on what is remembered. Forgetting is always safe: a record is then reported instead of healed.
@@ -190,6 +191,13 @@ func (m *Memory) NoteWrite(result consistency.Result, o ownership.Outcome) {
 	}
 	if o.Action == ownership.Delete || o.Action == ownership.Prune {
 		m.ours.Remove(record.Hash(where))
+	}
+	for _, c := range transaction.Effects(result.Changes) {
+		if c.Set.Key == o.Key && c.Action != record.Delete {
+			seen, _ := m.ours.Peek(record.Hash(where))
+			seen.record, seen.sure = c.Set.Fingerprint(), true
+			m.ours.Add(record.Hash(where), seen)
+		}
 	}
 }
 

@@ -128,7 +128,7 @@ func (d *draft) harmedBystander() (record.Set, Standing, bool) {
 		for _, name := range d.namesOf(lock.Name, d.name) {
 			for _, s := range only(d.Records(d.View, name), d.isBystander) {
 				was, is := d.Judge(d.View, s), d.Judge(d.after(), s)
-				if neverTheirs := was.Edited && was.Locks[0].shared && is.State == Unowned; was.Holders() != is.Holders() && !neverTheirs {
+				if neverTheirs := was.Edited && was.Locks[0].untyped && is.State == Unowned; was.Holders() != is.Holders() && !neverTheirs {
 					return s, was, true
 				}
 			}

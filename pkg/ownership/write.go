@@ -128,12 +128,12 @@ func (p planner) draft(intents []intent) (*draft, *Outcome) {
 		switch {
 		case in.effect == written:
 			d.setRecord(in.want.Set)
-			if in.Rewrite && in.State == Ours && !in.Edited && in.Type != record.TXT && len(p.unseen(in)) == 0 {
+			if in.Rewrite && in.State == Ours && !in.Edited && !in.IsTentative() && in.Type != record.TXT && len(p.unseen(in)) == 0 {
 				d.tx.Overwrite(in.Key) // the controller's create has met a record of ours
 			}
 		case in.effect == removed && in.stored != nil:
 			d.setRecord(record.Set{Key: in.Key, TTL: record.DefaultTTL, Routing: in.stored.Routing, HealthCheck: in.stored.HealthCheck})
-		case in.claims() && !p.lean && (in.State == Unowned || in.Edited || in.confirms || in.Locks[0].shared):
+		case in.claims() && !p.lean && (in.State == Unowned || in.Action == TakeOver || in.Edited || in.confirms || in.Locks[0].shared):
 			d.tx.Guard(in.Key)
 		}
 		if in.Borrowed && !p.lean {
@@ -191,7 +191,8 @@ func (d *draft) claim(in intent) *Outcome {
 			return refuse(in.Key, CauseBlocked, "its claim would go where the record %s is; rename one of the two, or set --txt-prefix", occupant)
 		}
 		// Only a write of the record shows that it is there. Without one, a claim is as firm as the one that it succeeds.
-		claim.Tentative = in.effect != written && !in.confirms && !slices.ContainsFunc(slices.Concat(in.Locks, in.Leftovers), func(l Lock) bool {
+		// An edited bystander's would be void at once.
+		claim.Tentative = in.effect != written && !in.confirms && (in.Action != "" || !in.Edited) && !slices.ContainsFunc(slices.Concat(in.Locks, in.Leftovers), func(l Lock) bool {
 			moves := !l.shared && !l.InParent && !slices.Contains(homes, l.Key)
 			return !l.IsTentative() && (l.Key == key || moves) && (l.shared || !in.IsTentative())
 		})

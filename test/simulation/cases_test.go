@@ -79,12 +79,37 @@ func TestATornReadGivesNoRightToHeal(t *testing.T) {
 // A person deletes an old alias pair as its heir, who wants just that, gives the AAAA a claim of its own.
 func TestASpareClaimIsRemoved(t *testing.T) {
 	s := sidecars(spec{name: "a", takeFrom: "b"})
-	s.legacy = []legacy{{wish: atApp("alias", 1), owner: "b", typed: true}}
+	s.readings.IdenticalPairUnchecked, s.legacy = true, []legacy{{wish: atApp("alias", 1), owner: "b", typed: true}}
 	w, _ := story(t, s, func(w *world) {
 		w.Before(sim.Match{Op: sim.OpChange, Times: 1}, func() { w.hand(handDropRecords, atApp("alias", 1)) })
 		w.asks("a", atApp("alias", 1))
 		require.Contains(t, w.contents(public), "orphan aaaa-app")
 		w.asks("a", wish{name: app})
 	})
-	require.Equal(t, []string{"orphan cname-app"}, w.contents(public), "only what the person left")
+	require.Equal(t, []string{"orphan cname-app"}, w.contents(public), "only the claim that the person left")
+}
+
+// A person deletes a's record. b, whose read lacks a's claim, creates an alias under cname-, which a's claim covers too.
+func TestAnUpdateDoesNotLandOnANeighboursAlias(t *testing.T) {
+	w, _ := story(t, sidecars(spec{name: "a"}, spec{name: "b"}), func(w *world) {
+		empty := w.now(public)
+		w.asks("a", atApp("A", 1))
+		old := w.now(public)
+		w.hand(handDropRecords, atApp("A", 1))
+		w.stale(empty)
+		w.asks("b", atApp("alias", 1))
+		w.stale(old)
+		w.asks("a", atApp("A", 2))
+	})
+	require.Equal(t, []string{"app A " + lb1 + " of b", "app AAAA " + lb1 + " of b"}, w.contents(public))
+}
+
+// The in-tree provider cannot read the fallback claim of an apex, and would go by the untyped claim that it once left.
+func TestAnOldOwnersUntypedClaimDoesNotOutliveACreate(t *testing.T) {
+	apex := wish{name: domain, kind: "A", value: 1}
+	s := sidecars(spec{name: "a"}, spec{name: "b", inTree: true})
+	s.legacy = []legacy{{wish: apex, owner: "b", untyped: true, orphan: true}}
+	w, r := story(t, s, func(w *world) { w.asks("a", apex) })
+	require.Empty(t, r.counts.inTree)
+	require.Equal(t, []string{domain + " A 192.0.2.1 of a"}, w.contents(public))
 }

@@ -197,8 +197,8 @@ func TestDeleteFindsTheTypedClaimBesideAnUntypedOne(t *testing.T) {
 	require.Equal(t, []string{"app CNAME host-2.example.org of a"}, w.contents(public))
 }
 
-// Creating an MX proves nothing about the A record that the same untyped claim covers.
-func TestUntypedClaimIsNotTakenFromAHiddenRecord(t *testing.T) {
+// Creating an MX proves nothing about the A record that the same untyped claim covers. The A's typed claim outranks it.
+func TestAHiddenRecordKeepsItsOwner(t *testing.T) {
 	s := sidecars(spec{name: "a"}, spec{name: "b"})
 	s.naming, s.legacy = naming{prefix: "txt-"}, []legacy{{wish: atApp("A", 1), owner: "b", untyped: true, orphan: true}}
 	w, _ := story(t, s, func(w *world) {
@@ -207,7 +207,7 @@ func TestUntypedClaimIsNotTakenFromAHiddenRecord(t *testing.T) {
 		w.stale(old, "app")
 		w.asks("a", atApp("MX", 2))
 	})
-	require.Equal(t, []string{"app A 192.0.2.1 of b"}, w.contents(public))
+	require.Equal(t, []string{"app A 192.0.2.1 of b", "app MX 10 mail-2.example.org of a"}, w.contents(public))
 }
 
 // Our one copy is not in the one zone that the record is now pinned to.

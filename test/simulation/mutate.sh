@@ -3,7 +3,7 @@
 # finds the harm that the mechanism prevents. The checkout is not changed: each
 # removal is compiled in through an overlay.
 #
-# Usage: test/simulation/mutate.sh [swap|revision|orphan|overlay|pairing]...
+# Usage: test/simulation/mutate.sh [swap|revision|orphan|overlay|pairing|digest|tentative|condition]...
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
@@ -28,41 +28,55 @@ replace() {
 	overlay+="${overlay:+,}\"$PWD/$file\":\"$copy\""
 }
 
-upsert_case='case existed && next != nil && d.upsert[key] && d.canUpsert(old, *next):'
+upsert='if existed && next != nil && t.blind[key] && t.canUpsert(old, *next) {'
+transaction=pkg/transaction/transaction.go
 
 # Each removal names, in harm, the offence that must be found.
 
 remove_swap() { # a claim is UPSERTed, whatever it has become
 	harm='no-theft: foreign record taken'
-	replace pkg/ownership/draft.go "$upsert_case" \
-		'case existed && next != nil && (key.Type == record.TXT || d.upsert[key] && d.canUpsert(old, *next)):'
+	replace $transaction "$upsert" 'if existed && next != nil && (key.Type == record.TXT || t.blind[key] && t.canUpsert(old, *next)) {'
 }
 
 remove_revision() { # a claim's successor can equal it
-	harm='no-theft: foreign record taken'
-	replace pkg/ownership/edit.go 'c.Revision = e.revisionAt(key)' 'c.Revision = ""'
+	harm='fenced: claim not swapped'
+	replace pkg/ownership/draft.go 'c.Revision = d.revisionAt(key)' 'c.Revision = "same"'
 }
 
 remove_orphan() { # the record under a seeming orphan is UPSERTed
 	harm='no-theft: foreign record taken'
-	replace pkg/ownership/put.go 'e.note(w.Set.Key, Create, "", "%s", reason)' \
-		'e.after.upsert[w.Set.Key] = len(locks) > 0; e.note(w.Set.Key, Create, "", "%s", reason)'
-	replace pkg/ownership/draft.go "$upsert_case" \
-		'case next != nil && d.upsert[key] && (!existed || d.canUpsert(old, *next)):'
+	replace pkg/ownership/write.go 'd.setRecord(in.want.Set)' \
+		'd.setRecord(in.want.Set); if in.stored == nil && len(in.Locks) > 0 { d.tx.Overwrite(in.Key) }'
+	replace $transaction "$upsert" 'if next != nil && t.blind[key] && (!existed || t.canUpsert(old, *next)) {'
 }
 
 remove_overlay() { # a write is known only once a read shows it
 	harm='convergent: own write not listed'
-	replace pkg/consistency/batch.go 'r.overlay(r.zone, changes)' ''
+	replace pkg/consistency/batch.go 'r.overlay(r.zone, transaction.Effects(changes))' ''
 }
 
 remove_pairing() { # a claim that has been seen is not written, as in the registry
 	harm='paired: written without its claim'
-	replace pkg/ownership/put.go 'e.hold(holding{w.Set, w.Claim, w.ClaimType}, locks)' \
-		'if len(locks) == 0 { e.hold(holding{w.Set, w.Claim, w.ClaimType}, locks) }'
+	replace pkg/ownership/write.go 'if refusal := d.inherit(in); refusal != nil {' \
+		'if len(in.Locks) > 0 { return d, nil } else if refusal := d.inherit(in); refusal != nil {'
 }
 
-(($# > 0)) || set -- swap revision orphan overlay pairing
+remove_digest() { # a record counts as the one that its claim was written for
+	harm='no-theft: remade record deleted'
+	replace pkg/ownership/facts.go 'st.Edited = len(st.Locks) > 0 && !slices.ContainsFunc(st.Locks, fits)' ''
+}
+
+remove_tentative() { # a heal or an adoption writes a firm claim
+	harm='no-theft: firm claim on a record that nothing showed'
+	replace pkg/ownership/write.go 'claim.Tentative = in.effect != written &&' 'claim.Tentative = in.State != Unowned && in.effect != written &&'
+}
+
+remove_condition() { # a record is UPSERTed, whatever it has become
+	harm='no-theft: unowned record taken'
+	replace $transaction "$upsert" 'if existed && next != nil && key.Type != record.TXT && !t.guards[key] && t.canUpsert(old, *next) {'
+}
+
+(($# > 0)) || set -- swap revision orphan overlay pairing digest tentative condition
 for name; do
 	overlay= harm=
 	declare -F "remove_$name" >/dev/null || fail "there is no removal called '$name'"
@@ -70,11 +84,11 @@ for name; do
 	echo "{\"Replace\":{$overlay}}" >"$work/overlay.json"
 	go test -c -vet=off -overlay "$work/overlay.json" -o "$work/simulation.test" ./test/simulation ||
 		fail "the removal '$name' no longer compiles; update $0"
-	"$work/simulation.test" -test.run '^TestSimulate$' -runs "$runs" -only "$harm" >"$work/log" 2>&1 || true
+	"$work/simulation.test" -test.run '^TestSimulate$' -runs "$runs" -only "$harm" -shrink=false >"$work/log" 2>&1 || true
 	if ! found=$(grep -m1 "^seed [0-9]*: $harm" "$work/log"); then
 		tail -n 20 "$work/log" >&2
 		fail "the removal '$name' was not caught in $runs runs"
 	fi
-	printf '%-9s caught by %s\n' "$name" "$found"
+	printf '%-10s caught by %s\n' "$name" "$found"
 done
 echo "all $# removals were caught"

@@ -22,6 +22,7 @@ var (
 	allInTree = flag.Bool("in-tree", false, "put every cluster on the in-tree provider, and count what that does")
 	only      = flag.String("only", "", "fail only on the offences that start with this text, such as no-theft")
 	keepGoing = flag.Bool("keep-going", false, "list the seed of each failure instead of shrinking the first")
+	shrinks   = flag.Bool("shrink", true, "shrink and print the first failure")
 	show      = flag.Bool("show", false, "print the transcript of every run")
 	workers   = flag.Int("workers", runtime.GOMAXPROCS(0), "the number of runs at a time, each on a core")
 
@@ -100,7 +101,9 @@ func tallyRuns(t *testing.T, first uint64, n int) bool {
 			continue
 		}
 		fmt.Printf("seed %d: %s\n", seed, r.violations[found])
-		if t.Fail(); !*keepGoing {
+		if t.Fail(); !*keepGoing && !*shrinks {
+			return false
+		} else if !*keepGoing {
 			s := shrink(t, scheduleOf(seed), r.violations[found].offence)
 			fmt.Printf("\n%s\n%s\nreplay: make simulate SEED=%d RUNS=1\n", &s, run(t, s).transcript(), seed)
 			heap.check(t)

@@ -7,29 +7,42 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
-// A person deletes a's record. b, whose read lacks a's claim, creates an alias under cname-.
-// a's claim covers that too, so a's update, which swaps it, lands on b's record.
+// The in-tree provider turns its A into an alias, under a second claim. The heir's read shows neither, and the A is what it wants.
 func TestLimitHiddenClaim(t *testing.T) {
-	w, r := story(t, sidecars(spec{name: "a"}, spec{name: "b"}), func(w *world) {
-		empty := w.now(public)
-		w.asks("a", atApp("A", 1))
+	s := sidecars(spec{name: "a", takeFrom: "b"}, spec{name: "b", inTree: true})
+	s.readings.IdenticalPairUnchecked = true
+	_, r := story(t, s, func(w *world) {
+		w.asks("b", atApp("A", 1))
 		old := w.now(public)
-		w.hand(handDropRecords, atApp("A", 1))
-		w.stale(empty)
 		w.asks("b", atApp("alias", 1))
 		w.stale(old)
-		w.asks("a", atApp("A", 2))
+		w.asks("a", atApp("A", 1))
+		require.Contains(t, w.contents(public), "app A "+lb1+" of b")
 	})
 	require.Equal(t, map[limit]int{hiddenClaim: 1}, r.counts.limits)
-	require.Contains(t, w.contents(public), "app A 192.0.2.2 of a")
+}
+
+// A person deletes a record, and makes the very same one again just as its claim is being removed.
+func TestLimitRecordMadeAfterTheProbe(t *testing.T) {
+	w, r := story(t, sidecars(spec{name: "a"}), func(w *world) {
+		w.asks("a", atApp("A", 1))
+		w.hand(handDropRecords, atApp("A", 1))
+		w.Before(sim.Match{Op: sim.OpChange, Skip: 2, Times: 1}, func() { w.hand(handWrite, atApp("A", 1)) })
+		w.Inject(sim.Match{Op: sim.OpListZones, Times: 1}, sim.Fault{Lag: 1})
+		w.asks("a", wish{name: app})
+	})
+	require.Equal(t, map[limit]int{lateRecord: 1}, r.counts.limits)
+	require.Equal(t, []string{"app A 192.0.2.1 of nobody"}, w.contents(public))
 }
 
 // A person adds an MX under an old untyped claim, which goes with the A record that it was for.
 func TestLimitHiddenRecord(t *testing.T) {
 	s := sidecars(spec{name: "a"})
-	s.legacy = []legacy{{wish: atApp("A", 1), owner: "a", untyped: true}}
+	s.legacy = []legacy{{wish: atApp("A", 1), owner: "a", typed: true, untyped: true}}
 	w, r := story(t, s, func(w *world) {
 		w.stale(w.now(public))
 		w.hand(handWrite, atApp("MX", 1))
@@ -42,7 +55,7 @@ func TestLimitHiddenRecord(t *testing.T) {
 // A person turns the A of an old alias pair into a plain record, as its owner releases the pair.
 func TestLimitHiddenRecordUnderACnameClaim(t *testing.T) {
 	s := sidecars(spec{name: "a", grace: time.Minute})
-	s.legacy = []legacy{{wish: atApp("alias", 1), owner: "a", typed: true}}
+	s.readings.IdenticalPairUnchecked, s.legacy = true, []legacy{{wish: atApp("alias", 1), owner: "a", typed: true}}
 	w, r := story(t, s, func(w *world) {
 		w.stale(w.now(public))
 		w.hand(handWrite, atApp("A", 2))
