@@ -9,6 +9,7 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/metrics"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
 )
@@ -83,6 +84,39 @@ func TestLiftEndsHoldsAndApprovals(t *testing.T) {
 	require.NoError(t, err)
 	g.Lift(func(record.Key) bool { return true })
 	require.Equal(t, 5, check(g, 5, 5))
+}
+
+func TestAnEditedRecordIsApprovedForOneValue(t *testing.T) {
+	g, opts := newGuard(3, 50)
+	edited, other := record.Key{Name: "edited"}, record.Key{Name: "other"}
+	waiting := func(value string) map[record.Key]bool {
+		return g.Check(map[record.Key]guard.Delete{edited: {Edited: value}, other: {Counts: true}}, func() int { return 100 })
+	}
+	require.Equal(t, map[record.Key]bool{edited: true}, waiting("one"), "it waits below the thresholds, and alone")
+	require.Equal(t, ownership.EditedReason, opts.Board.List()[0].Reason)
+	_, err := g.Approve("")
+	require.NoError(t, err)
+	require.Empty(t, waiting("one"))
+	require.Empty(t, waiting("one"), "the approval outlasts a write that failed")
+	require.Len(t, waiting("two"), 1)
+	require.Len(t, waiting("one"), 1, "the second edit ended the approval")
+}
+
+func TestAnApprovalDoesNotCoverALaterEdit(t *testing.T) {
+	g, _ := newGuard(3, 50)
+	check(g, 5, 5)
+	_, err := g.Approve("")
+	require.NoError(t, err)
+	require.Len(t, g.Check(map[record.Key]guard.Delete{{Name: "n0", Type: record.A}: {Counts: true, Edited: "one"}}, func() int { return 5 }), 1)
+}
+
+func TestAnIDDoesNotApproveAValueThatNobodySaw(t *testing.T) {
+	g, _ := newGuard(3, 50)
+	g.Check(map[record.Key]guard.Delete{{Name: "app"}: {Edited: "one"}}, nil)
+	seen := g.Hold().ID
+	g.Check(map[record.Key]guard.Delete{{Name: "app"}: {Edited: "two"}}, nil)
+	_, err := g.Approve(seen)
+	require.ErrorContains(t, err, "have changed")
 }
 
 func heldGauge(t *testing.T, m *metrics.Metrics) float64 {

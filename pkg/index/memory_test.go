@@ -3,6 +3,8 @@ package index_test
 import (
 	"math/rand/v2"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -12,34 +14,68 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 )
 
+// claimFor is a claim of ours with a record's digest.
+func claimFor(s record.Set, revision, flags string) record.Set {
+	return claim("b,external-dns/revision=" + revision + "." + s.Digest() + flags)
+}
+
+func look(m *index.Memory, sets ...record.Set) index.Copy {
+	snap := consistency.Snapshot{Zones: []consistency.Zone{zone("Z", "example.com", sets...)}}
+	c := index.New(rules(), snap).At(app.Name)[0]
+	m.See(rules(), c)
+	m.FinishLook(snap)
+	return c
+}
+
 func TestWhatTheMemoryConcludesFromItsLooks(t *testing.T) {
-	ours := []record.Set{app, claim("b")}
+	old, ours := []record.Set{app, claim("b")}, []record.Set{app, claimFor(app, "00000000", "")}
 	for name, c := range map[string]struct {
-		looks         [][]record.Set
-		wasOurs, twin bool
+		looks                     [][]record.Set
+		wasOurs, seemedOurs, twin bool
 	}{
-		"never claimed":           {looks: [][]record.Set{{app}}},
-		"the claim vanished":      {looks: [][]record.Set{ours, {app}}, wasOurs: true},
-		"and the record changed":  {looks: [][]record.Set{ours, {edited}, {app}}},
-		"someone else claimed it": {looks: [][]record.Set{ours, {app, claim("a")}, {app}}},
-		"edited under one claim":  {looks: [][]record.Set{{edited, claim("b")}, ours}},
+		"never claimed":                   {looks: [][]record.Set{{app}}},
+		"the claim vanished":              {looks: [][]record.Set{ours, {app}}, wasOurs: true, seemedOurs: true},
+		"a claim with no digest vanished": {looks: [][]record.Set{old, {app}}, seemedOurs: true},
+		"a tentative claim vanished":      {looks: [][]record.Set{{app, claimFor(app, "00000000", "T")}, {app}}},
+		"and the record changed":          {looks: [][]record.Set{ours, {edited}, {app}}},
+		"someone else claimed it":         {looks: [][]record.Set{ours, {app, claim("a")}, {app}}},
+		"edited under one claim":          {looks: [][]record.Set{{edited, claim("b")}, old}},
+		"under another record's digest":   {looks: [][]record.Set{{app, claimFor(edited, "00000000", "")}, {app}}},
+		"a torn read, then a true one":    {looks: [][]record.Set{{edited, ours[1]}, ours}, wasOurs: true, seemedOurs: true},
 		"a claim that we did not write": {
-			looks: [][]record.Set{ours, {app, claim("b,external-dns/resource=x")}}, wasOurs: true, twin: true,
+			looks: [][]record.Set{old, {app, claim("b,external-dns/resource=x")}}, seemedOurs: true, twin: true,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := index.NewMemory(rand.Float64)
 			for _, sets := range c.looks {
-				snap := consistency.Snapshot{Zones: []consistency.Zone{zone("Z", "example.com", sets...)}}
-				m.See(rules(), index.New(rules(), snap).At(app.Name)[0])
-				m.FinishLook(snap)
+				look(m, sets...)
 			}
-			require.Equal(t, c.wasOurs, m.WasOurs("Z", app))
-			require.Equal(t, c.twin, len(m.Twins()) > 0)
+			require.Equal(t, []bool{c.wasOurs, c.seemedOurs, c.twin}, []bool{m.WasOurs("Z", app), m.SeemedOurs("Z", app), len(m.Twins()) > 0})
+			require.False(t, m.WasOurs("OTHER", app))
 			m.Forget("Z", app.Key)
-			require.False(t, m.WasOurs("Z", app))
+			require.False(t, m.WasOurs("Z", app) || m.SeemedOurs("Z", app))
 		})
 	}
+}
+
+func TestATentativeClaimIsConfirmableFiveMinutesAfterItsFirstSighting(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, start := index.NewMemory(rand.Float64), time.Now()
+		due := func(claim record.Set) time.Duration {
+			defer time.Sleep(time.Minute)
+			if at, ok := m.Confirmable(look(m, app, claim)); ok {
+				return at.Sub(start)
+			}
+			return 0
+		}
+		require.Equal(t, 5*time.Minute, due(claimFor(app, "00000000", "T")))
+		require.Equal(t, 5*time.Minute, due(claimFor(app, "00000000", "T")))
+		require.Equal(t, 7*time.Minute, due(claimFor(app, "11111111", "T")), "another revision starts again")
+		require.Zero(t, due(claimFor(app, "11111111", "")), "firm")
+		require.Zero(t, due(claimFor(edited, "11111111", "T")), "void")
+		require.Zero(t, due(claim("a,external-dns/revision=11111111."+app.Digest()+"T")), "another's")
+	})
 }
 
 func TestATakeOverIsRememberedUntilItsSettingGoes(t *testing.T) {

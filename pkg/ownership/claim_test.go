@@ -36,6 +36,57 @@ func TestTheStoredFormat(t *testing.T) {
 	require.Equal(t, "_claim-a-a379a6f6eeafb9a5.example.com", plan.Changes[0].Set.Name)
 }
 
+func TestTheStoredDigestAndFlags(t *testing.T) {
+	for revision, claim := range map[string]ownership.Claim{
+		"4kq0m1ve.0a1b2c3d":   {},
+		"4kq0m1ve.0a1b2c3dT":  {Tentative: true},
+		"4kq0m1ve.0a1b2c3dD":  {Doubled: true},
+		"4kq0m1ve.0a1b2c3dDT": {Doubled: true, Tentative: true},
+	} {
+		claim.Owner, claim.Revision, claim.Digest = "b", "4kq0m1ve", "0a1b2c3d"
+		claim.Raw = `"heritage=external-dns,external-dns/owner=b,external-dns/revision=` + revision + `"`
+		parsed, _ := ownership.Codec{}.Parse(claim.Raw)
+		require.Equal(t, claim, parsed)
+		written, err := ownership.Codec{}.Format(claim)
+		require.NoError(t, err)
+		require.Equal(t, claim.Raw, written)
+	}
+}
+
+// Ids that left room for a revision before claims had a digest must still fit.
+func TestLongIDsShortenRevisionAndDigest(t *testing.T) {
+	for _, encrypt := range []bool{false, true} {
+		codec, err := ownership.NewCodec(key, encrypt)
+		require.NoError(t, err)
+		random, shortened := rand.New(rand.NewPCG(1, 2)), 0
+		for id := ""; len(id) < 256; {
+			id += string(rune('a' + random.IntN(26)))
+			claim := ownership.Claim{Owner: id[:(len(id)+1)/2], Cluster: id[(len(id)+1)/2:], Revision: "4kq0m1ve"}
+			_, withoutDigest := codec.Format(claim)
+			claim.Resource, claim.Digest = "ingress/shop/app", "0a1b2c3d"
+			if _, err := codec.Format(claim); err != nil {
+				require.Error(t, withoutDigest, "ids of %d characters, encrypted: %t", len(id), encrypt)
+			}
+			claim.Tentative, claim.Doubled = true, true
+			stored, err := codec.Format(claim)
+			if err != nil {
+				require.ErrorContains(t, err, "shorten --txt-owner-id")
+				continue
+			}
+			require.LessOrEqual(t, len(stored), record.MaxTXTString+2)
+			read, _ := codec.Parse(stored)
+			require.Equal(t, []any{claim.Holder(), true, true}, []any{read.Holder(), read.Tentative, read.Doubled})
+			require.GreaterOrEqual(t, min(len(read.Revision), len(read.Digest)), 3)
+			require.True(t, strings.HasPrefix(claim.Revision, read.Revision) && strings.HasPrefix(claim.Digest, read.Digest), stored)
+			if read.Digest != claim.Digest {
+				shortened++
+				require.Empty(t, read.Resource, "the resource goes first")
+			}
+		}
+		require.Positive(t, shortened)
+	}
+}
+
 type emptyZone struct{}
 
 func (emptyZone) Zone() record.Zone      { return record.Zone{ID: "Z", Name: "example.com"} }
@@ -60,6 +111,9 @@ func FuzzLabelsCannotForgeAClaim(f *testing.F) {
 	f.Add("x=1,external-dns/released", "2100-01-01T00:00:00Z", true)
 	f.Add("resource", strings.Repeat("long/", 100), true)
 	f.Add("cluster", "other", false)
+	f.Add("revision", "r.00000000DT", false)
+	f.Add("z", "x,external-dns/revision=r.00000000DT", true)
+	f.Add("digest", "00000000", false)
 	f.Fuzz(func(t *testing.T, label, value string, encrypt bool) {
 		codec, err := ownership.NewCodec(key, encrypt)
 		require.NoError(t, err)
@@ -72,6 +126,7 @@ func FuzzLabelsCannotForgeAClaim(f *testing.F) {
 		read, ok := codec.Parse(stored)
 		require.True(t, ok)
 		require.Equal(t, []any{"b", "", "r", time.Time{}}, []any{read.Owner, read.Cluster, read.Revision, read.Released})
+		require.Equal(t, []any{"", false, false}, []any{read.Digest, read.Tentative, read.Doubled})
 		theirs, err := endpoint.NewLabelsFromString(stored, []byte(key))
 		require.NoError(t, err)
 		require.Equal(t, stored, theirs.Serialize(true, encrypt, []byte(key)))
