@@ -90,7 +90,7 @@ func (d dice) zone() (z zone) {
 func (d dice) request(z zone) Request {
 	q := put()
 	for range d.IntN(3) {
-		if s := d.record(); !q.puts(s.Key) {
+		if s := d.record(); !q.puts(s.Key) && (s.Alias == nil || s.IsAddress()) { // no endpoint becomes a TXT alias
 			q.Put = append(q.Put, Want{Set: s, New: oneOf(d, true, false), AnyTTL: oneOf(d, true, false), ClaimType: oneOf(d, "", s.Type)})
 		}
 	}
@@ -119,12 +119,13 @@ func TestPlansForRandomZones(t *testing.T) {
 		for step := 0; len(plan.Changes) > 0; step++ {
 			next, err := z.apply(plan.Changes)
 			if err != nil || step > 3 {
-				t.Fatalf("seed %d, step %d: %v\nzone %s\nplan %s", seed, step, err, z, plan.Changes)
+				t.Errorf("seed %d, step %d: %v\nzone %s\nplan %s", seed, step, err, z, plan.Changes)
+				break
 			}
 			for _, s := range r.Records(z, app) {
 				st := r.Judge(z, s)
 				if kept, _ := record.Find(r.Records(next, app), s.Key); bold == nil && !st.State.Held() && st.Claim.Released.IsZero() && !kept.Same(s) {
-					t.Fatalf("seed %d: %s is not ours\nzone %s\nplan %s", seed, s.Key, z, plan.Changes)
+					t.Errorf("seed %d: %s is not ours\nzone %s\nplan %s", seed, s.Key, z, plan.Changes)
 				}
 			}
 			if wrote++; len(plan.Then) == 0 {

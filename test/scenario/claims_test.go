@@ -1,6 +1,7 @@
 package scenario_test
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
@@ -50,7 +51,8 @@ func TestEveryOldFormatIsUpdatedAndRemoved(t *testing.T) {
 				w.Reset()
 				b.restart()
 				b.settle(c.wanted)
-				require.Len(t, w.Commits(), 1)
+				require.Len(t, w.Commits(), cmp.Or(map[string]int{"untyped to CNAME": 2}[name], 1), "a record gets a claim of its own before it is deleted")
+				require.Len(t, w.Batches(), len(w.Commits()))
 				require.Empty(t, b.problems())
 				require.Zero(t, b.metric("wanted_records", "absent"))
 				b.settle()
@@ -150,37 +152,33 @@ func TestAClaimNeverReachesARecordThatIsNotOurs(t *testing.T) {
 		story(t, func(_ *testing.T, w *world) {
 			w.put(set("@", "A", ip1), set("@", "TXT", `"v=spf1"`), claim("txt.example.com", "b"))
 			w.sidecar("b", "--txt-prefix=txt.").settle()
-			w.wrote("DELETE example.com A 192.0.2.1; DELETE txt claim(b)")
+			w.wrote("DELETE example.com A 192.0.2.1; DELETE txt claim(b); CREATE _claim-a claim(b); CREATE txt claim(b); CREATE example.com A 192.0.2.1",
+				"DELETE _claim-a claim(b); DELETE example.com A 192.0.2.1; DELETE txt claim(b)")
 		})
 	})
 }
 
-func TestASharedClaimStaysWithWhatItStillCovers(t *testing.T) {
+func TestWhatSharedAnUntypedClaimKeepsItsHolder(t *testing.T) {
 	story(t, func(_ *testing.T, w *world) {
 		mx := ep("app", "MX", "10 mail.org")
 		w.put(set("app", "A", ip1), set("app", "MX", "10 mail.org"), claim("app", "b"))
 		w.sidecar("b").settle(mx)
-		w.wrote("DELETE app A 192.0.2.1; DELETE app claim(b); CREATE app claim(b)")
+		w.wrote("DELETE app A 192.0.2.1; DELETE app claim(b); CREATE a-app claim(b); CREATE app claim(b); CREATE app A 192.0.2.1",
+			"DELETE a-app claim(b); DELETE app A 192.0.2.1; DELETE app MX 10 mail.org; DELETE app claim(b); CREATE mx-app claim(b); CREATE app MX 10 mail.org")
 
-		w.put(set("app", "A", ip1))
+		w.Remove(w.zone, claim("mx-app", "b"))
+		w.put(set("app", "A", ip1), claim("app", "b"))
 		w.sidecar("c", "--take-over-from=b").settle(ep("app", "A", ip2))
-		w.holds("app A 192.0.2.2", "a-app claim(c)", "app MX 10 mail.org", "mx-app claim(b)")
+		w.holds("app A 192.0.2.2", "a-app claim(c)", "app MX 10 mail.org", "app claim(b)")
 	})
 }
 
-func TestAProofThatIAMForbidsDelaysNoOtherName(t *testing.T) {
+func TestTakingOverFromAnUntypedClaimNeedsNoOtherType(t *testing.T) {
 	story(t, func(_ *testing.T, w *world) {
 		w.put(set("old", "A", ip1), claim("old", "a"), set("plain", "A", ip1), claim("a-plain", "a"))
-		w.When(sim.Match{Op: sim.OpChange}, func(call sim.Call) (fault sim.Fault) {
-			for _, c := range call.Changes {
-				if c.ResourceRecordSet.Type == "MX" {
-					fault.Err = sim.ErrAccessDenied
-				}
-			}
-			return fault
-		})
-		w.sidecar("b", "--take-over-from=a").refused("rejected", "IAM policy", ep("old", "A", ip2), ep("plain", "A", ip2))
-		w.holds("old A 192.0.2.1", "old claim(a)", "plain A 192.0.2.2", "a-plain claim(b)")
+		w.Restrict("b", sim.Policy{Types: []string{"A", "TXT"}})
+		w.sidecar("b", "--take-over-from=a").settle(ep("old", "A", ip2), ep("plain", "A", ip2))
+		w.holds("old A 192.0.2.2", "a-old claim(b)", "old claim(a)", "plain A 192.0.2.2", "a-plain claim(b)")
 	})
 }
 
@@ -201,7 +199,7 @@ func TestAdoptingATXTThatSharesItsSetIsChecked(t *testing.T) {
 	story(t, func(_ *testing.T, w *world) {
 		w.put(set("app", "TXT", claimOf("a"), `"text"`))
 		w.RivalWrite("a", w.zone, sim.Upsert(claim("app", "a")))
-		w.sidecar("b", "--adopt=always").refused("unowned", "given back", ep("app", "TXT", "text"))
+		w.sidecar("b", "--adopt=always").refused("foreign", "holds a claim of a", ep("app", "TXT", "text"))
 		w.holds("app claim(a)")
 	})
 }

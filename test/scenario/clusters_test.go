@@ -70,8 +70,12 @@ func TestHandover(t *testing.T) {
 				time.Sleep(time.Hour)
 				a.settle()
 				b.settle(after()...)
-				w.holds("app A 192.0.2.2", "a-app claim(b)", "api A 192.0.2.2", "a-api claim(b)",
-					"lb A alias "+elb2, "cname-lb claim(b)", "lb AAAA alias "+elb2, "aaaa-lb claim(b)")
+				want := []string{"app A 192.0.2.2", "a-app claim(b)", "api A 192.0.2.2", "a-api claim(b)",
+					"lb A alias " + elb2, "cname-lb claim(b)", "lb AAAA alias " + elb2, "aaaa-lb claim(b)"}
+				if a.Sidecar == nil { // its claim has no digest
+					want = append(want, "a-lb claim(b)")
+				}
+				w.holds(want...)
 				require.Empty(t, b.problems())
 			})
 		})
@@ -82,7 +86,7 @@ func TestBothClaimsOfAnAliasMoveInOneBatch(t *testing.T) {
 	story(t, func(_ *testing.T, w *world) {
 		w.put(alias("app", "A", elb), claim("cname-app", "a"), claim("a-app", "a"))
 		w.sidecar("b", "--take-over-from=a").settle(ep("app", "CNAME", elb2, "alias=A"))
-		w.wrote("DELETE a-app claim(a); DELETE cname-app claim(a); CREATE a-app claim(b); CREATE cname-app claim(b); UPSERT app A alias " + elb2)
+		w.wrote("DELETE app A alias " + elb + "; DELETE a-app claim(a); DELETE cname-app claim(a); CREATE a-app claim(b); CREATE cname-app claim(b); CREATE app A alias " + elb2)
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 // Each row of the table in docs/rules.md: we are b, and the controller asks to create app A 192.0.2.2.
 func TestWhatACreateBecomes(t *testing.T) {
 	const swap = "DELETE a-app claim(%s); CREATE a-app claim(b); "
+	const take = "DELETE a-app claim(%s); DELETE app A 192.0.2.1; CREATE a-app claim(b); CREATE app A 192.0.2.2"
 	future := "released=2100-01-01T00:00:00Z"
 	rows := []struct {
 		name    string
@@ -29,28 +30,28 @@ func TestWhatACreateBecomes(t *testing.T) {
 		{name: "absent, our orphan", zone: []sim.RecordSet{claim("a-app", "b")},
 			batch: fmt.Sprintf(swap, "b") + "CREATE app A 192.0.2.2"},
 		{name: "absent, foreign untyped claim covers an MX", zone: []sim.RecordSet{claim("app", "a"), set("app", "MX", "10 mail.example.com")},
-			refusal: [2]string{"foreign", "held by a, and covers app.example.com MX"}},
+			batch: "CREATE a-app claim(b); CREATE app A 192.0.2.2"},
 		{name: "absent, foreign claim covers the record a-app", zone: []sim.RecordSet{claim("a-app", "a"), set("a-app", "A", ip1)},
 			refusal: [2]string{"foreign", "held by a, and covers a-app.example.com A"}},
 		{name: "present, ours", zone: []sim.RecordSet{claim("a-app", "b"), set("app", "A", ip1)},
 			batch: fmt.Sprintf(swap, "b") + "UPSERT app A 192.0.2.2"},
 		{name: "present, ours and as asked", zone: []sim.RecordSet{claim("a-app", "b"), set("app", "A", ip2)}},
 		{name: "present, released", zone: []sim.RecordSet{claim("a-app", "a", future), set("app", "A", ip1)},
-			batch: fmt.Sprintf(swap, "a,released") + "UPSERT app A 192.0.2.2"},
+			batch: fmt.Sprintf(take, "a,released")},
 		{name: "present, release has ended", zone: []sim.RecordSet{claim("a-app", "a", "released=1999-01-01T00:00:00Z"), set("app", "A", ip1)},
 			refusal: [2]string{"foreign", "held by a"}},
 		{name: "present, named by a take-over", zone: []sim.RecordSet{claim("a-app", "a"), set("app", "A", ip1)}, flags: []string{"--take-over-from=a"},
-			batch: fmt.Sprintf(swap, "a") + "UPSERT app A 192.0.2.2"},
+			batch: fmt.Sprintf(take, "a")},
 		{name: "present, foreign", zone: []sim.RecordSet{claim("a-app", "a"), set("app", "A", ip1)}, flags: []string{"--adopt=always", "--take-over-from=c"},
 			refusal: [2]string{"foreign", "held by a"}},
 		{name: "present, unowned, never", zone: []sim.RecordSet{set("app", "A", ip2)},
 			refusal: [2]string{"unowned", "--adopt"}},
 		{name: "present, unowned, matching", zone: []sim.RecordSet{set("app", "A", ip2)}, flags: []string{"--adopt=matching"},
-			batch: "CREATE a-app claim(b)"},
+			batch: "DELETE app A 192.0.2.2; CREATE a-app claim(b); CREATE app A 192.0.2.2"},
 		{name: "present, unowned, not matching", zone: []sim.RecordSet{set("app", "A", ip1)}, flags: []string{"--adopt=matching"},
 			refusal: [2]string{"unowned", "differs"}},
 		{name: "present, unowned, always", zone: []sim.RecordSet{set("app", "A", ip1)}, flags: []string{"--adopt=always"},
-			batch: "CREATE a-app claim(b); UPSERT app A 192.0.2.2"},
+			batch: "DELETE app A 192.0.2.1; CREATE a-app claim(b); CREATE app A 192.0.2.2"},
 		{name: "present, ours, create-only", zone: []sim.RecordSet{claim("a-app", "b"), set("app", "A", ip1)}, flags: []string{"--policy=create-only"}},
 		{name: "present, unowned, always, create-only", zone: []sim.RecordSet{set("app", "A", ip1)}, flags: []string{"--adopt=always", "--policy=create-only"},
 			refusal: [2]string{"unowned", "differs"}},
@@ -96,18 +97,22 @@ func TestHealsAClaimThatVanished(t *testing.T) {
 		b.rescan()
 		w.Reset()
 		b.settle(ep("app", "A", ip2), ep("edited", "A", ip1))
-		w.wrote("CREATE a-app claim(b)", "DELETE a-app claim(b); CREATE a-app claim(b); UPSERT app A 192.0.2.2")
+		w.wrote("DELETE app A 192.0.2.1; CREATE a-app claim(b); CREATE app A 192.0.2.2")
 		b.reports("unowned", "nobody owns it")
 		w.holds("app A 192.0.2.2", "a-app claim(b)", "edited A 192.0.2.3")
 	})
 }
 
-func TestGivesAClaimBackIfTheRecordChanged(t *testing.T) {
+func TestUnderAClaimWithNoDigestOnlyWhatIsAsWantedIsHealed(t *testing.T) {
 	story(t, func(_ *testing.T, w *world) {
-		w.put(set("app", "A", ip1))
-		w.RivalWrite("person", w.zone, sim.Upsert(set("app", "A", ip3)))
-		w.sidecar("b", "--adopt=matching").refused("unowned", "given back", ep("app", "A", ip1))
-		w.holds("app A 192.0.2.3")
+		w.seed("app", 2, "b")
+		b := w.sidecar("b")
+		b.settle(many("app", 2, ip1)...)
+		w.Remove(w.zone, claim("a-app00000", "b"), claim("a-app00001", "b"))
+		b.rescan()
+		_, _ = b.try(ep("app00000", "A", ip1), ep("app00001", "A", ip2))
+		b.reports("unowned", "differs")
+		w.holds("app00000 A 192.0.2.1", "a-app00000 claim(b)", "app00001 A 192.0.2.1")
 	})
 }
 
@@ -125,7 +130,7 @@ func TestAdoptsWhatStandsInTheWayBeforeReplacingIt(t *testing.T) {
 	story(t, func(_ *testing.T, w *world) {
 		w.put(set("app", "CNAME", "x.org"), alias("lb", "A", elb))
 		w.sidecar("b", "--adopt=always").settle(ep("app", "A", ip1), ep("lb", "CNAME", elb2, "alias=A"))
-		w.holds("app A 192.0.2.1", "a-app claim(b)", "lb A alias "+elb2, "cname-lb claim(b)")
+		w.holds("app A 192.0.2.1", "a-app claim(b)", "lb A alias "+elb2, "a-lb claim(b)", "cname-lb claim(b)")
 	})
 }
 

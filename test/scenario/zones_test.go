@@ -21,7 +21,7 @@ func TestSplitHorizon(t *testing.T) {
 		b.rescan()
 		w.Reset()
 		b.settle(ep("app", "A", ip1), ep("in", "CNAME", full("app"), "alias=true"))
-		w.wrote("DELETE a-app claim(b); CREATE a-app claim(b); UPSERT app A 192.0.2.1")
+		w.wrote("DELETE a-app claim(b); DELETE app A 192.0.2.3; CREATE a-app claim(b); CREATE app A 192.0.2.1")
 
 		pinned := ep("app", "A", ip1, "aws/hosted-zone-id=/hostedzone/"+private)
 		b.settle(pinned)

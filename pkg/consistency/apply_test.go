@@ -1,0 +1,185 @@
+package consistency_test
+
+import (
+	"context"
+	"sync"
+	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/transaction"
+	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
+)
+
+const (
+	app = "app.example.com"
+	ip1 = "192.0.2.1"
+	ip2 = "192.0.2.2"
+	ip3 = "192.0.2.3"
+)
+
+// fixture is a store that has read a zone in which app is 192.0.2.1.
+type fixture struct {
+	*sim.Sim
+	t     *testing.T
+	zone  string
+	store *consistency.Store
+}
+
+func withStore(t *testing.T, readings sim.Readings, test func(*fixture), flags ...string) {
+	synctest.Test(t, func(t *testing.T) {
+		f := &fixture{Sim: sim.New(sim.Options{Readings: readings}), t: t}
+		f.zone = f.AddZone("example.com")
+		f.Put(f.zone, sim.Set(app, "A", 300, ip1))
+		cfg, err := config.ParseServe(append(flags, "--txt-owner-id=b")...)
+		require.NoError(t, err)
+		s, err := sidecar.New(t.Context(), cfg, sidecar.World{
+			Connect: func(context.Context, route53.Identity) (route53.API, error) { return f.Client("b"), nil },
+		})
+		require.NoError(t, err)
+		f.store = s.Store
+		defer f.store.Close()
+		require.NoError(t, f.store.Sync(t.Context()))
+		test(f)
+	})
+}
+
+// apply runs one task, and returns its outcomes.
+func (f *fixture) apply(decide func(ownership.View) ownership.Plan) (outcomes []string) {
+	var mu sync.Mutex
+	job, err := f.store.Apply([]consistency.Task{{Zone: f.zone, Name: app, Keys: []record.Key{{Name: app, Type: record.A}}, Decide: decide}}, func(r consistency.Result) {
+		mu.Lock()
+		defer mu.Unlock()
+		for _, o := range r.Outcomes {
+			outcomes = append(outcomes, string(o.Action)+" "+string(o.Cause)+o.From)
+		}
+	}, func(bool) {})
+	require.NoError(f.t, err)
+	<-job.Done
+	return outcomes
+}
+
+// write plans to give app a value. Its outcome shows the value that the plan was made from.
+func write(v ownership.View, value string) ownership.Plan {
+	s, tx := v.At(app)[0], transaction.New(v)
+	outcome := ownership.Outcome{Key: s.Key, Action: ownership.Update, From: s.Values[0]}
+	s.Values = []string{value}
+	tx.Write(s)
+	return ownership.Plan{Changes: tx.Changes(), Outcomes: []ownership.Outcome{outcome}}
+}
+
+func writeOrElse(first, second string) func(ownership.View) ownership.Plan {
+	return func(v ownership.View) ownership.Plan {
+		plan := write(v, first)
+		plan.Else = func(v ownership.View) ownership.Plan { return write(v, second) }
+		return plan
+	}
+}
+
+func (f *fixture) value() string {
+	s, _ := f.Get(f.zone, app, "A", "")
+	return sim.Values(s)[0]
+}
+
+func TestElse(t *testing.T) {
+	withUnknownCheck := func(plan ownership.Plan) ownership.Plan {
+		plan.Changes[1].Set.ID, plan.Changes[1].Set.Routing, plan.Changes[1].Set.HealthCheck = "x", &record.Routing{Policy: record.Weighted}, "unknown"
+		return plan
+	}
+	t.Run("follows a plan that is rejected on a true view", func(t *testing.T) {
+		withStore(t, sim.Readings{}, func(f *fixture) {
+			require.Equal(f.t, []string{"update " + ip1}, f.apply(func(v ownership.View) ownership.Plan { return withUnknownCheck(writeOrElse(ip2, ip3)(v)) }))
+			require.Equal(f.t, ip3, f.value())
+			require.Len(f.t, f.Batches(), 2)
+		})
+	})
+	t.Run("does not follow one that is rejected for a stale view", func(t *testing.T) {
+		withStore(t, sim.Readings{}, func(f *fixture) {
+			f.Put(f.zone, sim.Set(app, "A", 300, "192.0.2.9"))
+			require.Equal(f.t, []string{"update 192.0.2.9"}, f.apply(writeOrElse(ip2, ip3)))
+			require.Equal(f.t, ip2, f.value())
+		})
+	})
+	t.Run("nor while reads stay stale", func(t *testing.T) {
+		withStore(t, sim.Readings{}, func(f *fixture) {
+			f.Freeze(f.zone)
+			f.Put(f.zone, sim.Set(app, "A", 300, "192.0.2.9"))
+			require.Equal(f.t, []string{"refuse rejected"}, f.apply(writeOrElse(ip2, ip3)))
+			for _, batch := range f.Batches() {
+				require.NotContains(f.t, batch.String(), ip3)
+			}
+		})
+	})
+	t.Run("is not sent if it is the same", func(t *testing.T) {
+		withStore(t, sim.Readings{}, func(f *fixture) {
+			require.Equal(f.t, []string{"refuse rejected"}, f.apply(func(v ownership.View) ownership.Plan {
+				plan := withUnknownCheck(write(v, ip2))
+				plan.Else = func(v ownership.View) ownership.Plan { return withUnknownCheck(write(v, ip2)) }
+				return plan
+			}))
+			require.Len(f.t, f.Batches(), 1)
+		})
+	})
+}
+
+func TestThen(t *testing.T) {
+	twoSteps := func(v ownership.View) ownership.Plan {
+		plan := write(v, ip2)
+		plan.Then = []ownership.Step{{Zone: v.Zone().ID, Decide: func(v ownership.View) ownership.Plan { return write(v, ip3) }}}
+		return plan
+	}
+	t.Run("sees the first batch, though reads lag", func(t *testing.T) {
+		withStore(t, sim.Readings{}, func(f *fixture) {
+			f.Freeze(f.zone)
+			require.Equal(f.t, []string{"update " + ip1, "update " + ip2}, f.apply(twoSteps))
+			require.Equal(f.t, ip3, f.value())
+		})
+	})
+	t.Run("does not follow a failure", func(t *testing.T) {
+		withStore(t, sim.Readings{}, func(f *fixture) {
+			f.HoldWrites(1)
+			require.Equal(f.t, []string{"refuse write_failed"}, f.apply(twoSteps))
+			require.Equal(f.t, ip1, f.value())
+		})
+	})
+	t.Run("nor a dry run", func(t *testing.T) {
+		withStore(t, sim.Readings{}, func(f *fixture) {
+			require.Equal(f.t, []string{"update " + ip1}, f.apply(twoSteps))
+			require.Empty(f.t, f.Batches())
+		}, "--dry-run")
+	})
+	t.Run("ends", func(t *testing.T) {
+		withStore(t, sim.Readings{}, func(f *fixture) {
+			var forEver func(ownership.View) ownership.Plan
+			forEver = func(ownership.View) ownership.Plan {
+				return ownership.Plan{Then: []ownership.Step{{Zone: f.zone, Decide: forEver}}}
+			}
+			require.Equal(f.t, []string{"refuse write_failed"}, f.apply(forEver))
+		})
+	})
+}
+
+// Route 53 may skip a guard, so one that lands says nothing of its record.
+func TestAGuardDoesNotHideAnEdit(t *testing.T) {
+	withStore(t, sim.Readings{IdenticalPairUnchecked: true}, func(f *fixture) {
+		f.RivalWrite("person", f.zone, sim.Delete(sim.Set(app, "A", 300, ip1)))
+		f.apply(func(v ownership.View) ownership.Plan {
+			tx := transaction.New(v)
+			tx.Guard(record.Key{Name: app, Type: record.A})
+			tx.Write(record.Set{Key: record.Key{Name: "a-" + app, Type: record.TXT}, TTL: 300, Values: []string{`"x"`}})
+			return ownership.Plan{Changes: tx.Changes()}
+		})
+		require.Len(f.t, f.Commits(), 2)
+		f.store.Read(func(snap consistency.Snapshot) {
+			require.Empty(f.t, snap.Zones[0].At(app))
+			require.Empty(f.t, snap.Zones[0].Unconfirmed())
+		})
+	})
+}
