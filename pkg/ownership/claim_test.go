@@ -38,10 +38,11 @@ func TestTheStoredFormat(t *testing.T) {
 
 func TestTheStoredDigestAndFlags(t *testing.T) {
 	for revision, claim := range map[string]ownership.Claim{
-		"4kq0m1ve.0a1b2c3d":   {},
-		"4kq0m1ve.0a1b2c3dT":  {Tentative: true},
-		"4kq0m1ve.0a1b2c3dD":  {Doubled: true},
-		"4kq0m1ve.0a1b2c3dDT": {Doubled: true, Tentative: true},
+		"4kq0m1ve.0a1b2c3d":    {},
+		"4kq0m1ve.0a1b2c3dT":   {Tentative: true},
+		"4kq0m1ve.0a1b2c3dD":   {Doubled: true},
+		"4kq0m1ve.0a1b2c3dL":   {Lends: true},
+		"4kq0m1ve.0a1b2c3dDLT": {Doubled: true, Lends: true, Tentative: true},
 	} {
 		claim.Owner, claim.Revision, claim.Digest = "b", "4kq0m1ve", "0a1b2c3d"
 		claim.Raw = `"heritage=external-dns,external-dns/owner=b,external-dns/revision=` + revision + `"`
@@ -111,8 +112,8 @@ func FuzzLabelsCannotForgeAClaim(f *testing.F) {
 	f.Add("x=1,external-dns/released", "2100-01-01T00:00:00Z", true)
 	f.Add("resource", strings.Repeat("long/", 100), true)
 	f.Add("cluster", "other", false)
-	f.Add("revision", "r.00000000DT", false)
-	f.Add("z", "x,external-dns/revision=r.00000000DT", true)
+	f.Add("revision", "r.00000000DLT", false)
+	f.Add("z", "x,external-dns/revision=r.00000000DLT", true)
 	f.Add("digest", "00000000", false)
 	f.Fuzz(func(t *testing.T, label, value string, encrypt bool) {
 		codec, err := ownership.NewCodec(key, encrypt)
@@ -126,7 +127,7 @@ func FuzzLabelsCannotForgeAClaim(f *testing.F) {
 		read, ok := codec.Parse(stored)
 		require.True(t, ok)
 		require.Equal(t, []any{"b", "", "r", time.Time{}}, []any{read.Owner, read.Cluster, read.Revision, read.Released})
-		require.Equal(t, []any{"", false, false}, []any{read.Digest, read.Tentative, read.Doubled})
+		require.Equal(t, []any{"", false, false, false}, []any{read.Digest, read.Tentative, read.Doubled, read.Lends})
 		theirs, err := endpoint.NewLabelsFromString(stored, []byte(key))
 		require.NoError(t, err)
 		require.Equal(t, stored, theirs.Serialize(true, encrypt, []byte(key)))

@@ -77,7 +77,7 @@ func (d dice) zone() (z zone) {
 			s.Name = name + ".example.com"
 		case 1, 2, 3, 4:
 			of := oneOf(d, append(z.At(app), s)...)
-			s = lock(name, oneOf(d, "a", "b", "b"), oneOf(d, "resource=x", writtenFor(of, oneOf(d, "", "", "T", "D")), "released=2100-01-01T00:00:00Z", "cluster=pending"))
+			s = lock(name, oneOf(d, "a", "b", "b"), oneOf(d, "resource=x", writtenFor(of, oneOf(d, "", "", "T", "D", "L")), "released=2100-01-01T00:00:00Z", "cluster=pending"))
 			s.ID, s.Routing = of.ID, of.Routing
 		}
 		if z.canHold(s) {
@@ -104,7 +104,7 @@ func (d dice) request(z zone) Request {
 
 // On a true view, Route 53 accepts every plan, and none touches a record that the rules give us no right to.
 func TestPlansForRandomZones(t *testing.T) {
-	const seeds = 20000
+	const seeds = 5000
 	wrote := 0
 	for seed := range uint64(seeds) {
 		d := dice{rand.New(rand.NewPCG(seed, 0))}

@@ -169,7 +169,7 @@ func TestWhatSharedAnUntypedClaimKeepsItsHolder(t *testing.T) {
 		w.Remove(w.zone, claim("mx-app", "b"))
 		w.put(set("app", "A", ip1), claim("app", "b"))
 		w.sidecar("c", "--take-over-from=b").settle(ep("app", "A", ip2))
-		w.holds("app A 192.0.2.2", "a-app claim(c)", "app MX 10 mail.org", "app claim(b)")
+		w.holds("app A 192.0.2.2", "a-app claim(c)", "app MX 10 mail.org", "mx-app claim(b)")
 	})
 }
 
@@ -178,7 +178,7 @@ func TestTakingOverFromAnUntypedClaimNeedsNoOtherType(t *testing.T) {
 		w.put(set("old", "A", ip1), claim("old", "a"), set("plain", "A", ip1), claim("a-plain", "a"))
 		w.Restrict("b", sim.Policy{Types: []string{"A", "TXT"}})
 		w.sidecar("b", "--take-over-from=a").settle(ep("old", "A", ip2), ep("plain", "A", ip2))
-		w.holds("old A 192.0.2.2", "a-old claim(b)", "old claim(a)", "plain A 192.0.2.2", "a-plain claim(b)")
+		w.holds("old A 192.0.2.2", "a-old claim(b)", "old claim(b)", "plain A 192.0.2.2", "a-plain claim(b)")
 	})
 }
 
@@ -199,7 +199,11 @@ func TestAdoptingATXTThatSharesItsSetIsChecked(t *testing.T) {
 	story(t, func(_ *testing.T, w *world) {
 		w.put(set("app", "TXT", claimOf("a"), `"text"`))
 		w.RivalWrite("a", w.zone, sim.Upsert(claim("app", "a")))
-		w.sidecar("b", "--adopt=always").refused("foreign", "holds a claim of a", ep("app", "TXT", "text"))
+		b := w.sidecar("b", "--adopt=always")
+		if w.readings.IdenticalPairUnchecked { // the claim lands, and is void
+			b.sync(ep("app", "TXT", "text"))
+		}
+		b.refused("foreign", "holds a claim of a", ep("app", "TXT", "text"))
 		w.holds("app claim(a)")
 	})
 }

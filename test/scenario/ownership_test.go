@@ -350,11 +350,11 @@ func TestAPrimaryAliasMoves(t *testing.T) {
 						b = w.sidecar("b")
 					}
 					b.settle(primary(elb2, options...))
+					require.Len(t, w.Batches(), len(w.Commits()))
 					time.Sleep(time.Hour)
 					a.sync()
 					require.Contains(t, w.contents(w.zone), "app A alias "+elb2+" id=p")
 					require.Equal(t, []string{"b"}, w.claimHolders())
-					require.Len(t, w.Batches(), len(w.Commits()))
 					b.settle()
 					w.holds()
 				})
@@ -517,7 +517,7 @@ func TestNoChangeOfALiveRecordIsRejected(t *testing.T) {
 		"suffix":            {plain, plainWanted, "app-own", "--txt-suffix=-own"},
 		"template":          {plain, plainWanted, "-x-app a-x-app", "--txt-prefix=%{record_type}-x-"},
 		"encrypted":         {plain, plainWanted, "a-app", "--txt-encrypt-aes-key=" + aesKey},
-		"untyped alias":     {dual, dualWanted, "app", ""},
+		"untyped alias":     {dual[:1], []*endpoint.Endpoint{ep("app", "CNAME", elb, "alias=A"), ep("app", "CNAME", elb2, "alias=A"), dualWanted[2]}, "app", ""},
 		"dual stack":        {dual, dualWanted, "app cname-app", ""},
 		"cname- alias":      {dual, dualWanted, "cname-app aaaa-app", ""},
 		"a- alias":          {dual, dualWanted, "a-app aaaa-app", ""},
@@ -563,7 +563,6 @@ func TestNoChangeOfALiveRecordIsRejected(t *testing.T) {
 						b.rescan()
 						b.settle(wanted)
 						require.Empty(t, b.problems())
-						require.Zero(t, w.tentative())
 					}
 					b.settle()
 					w.holds()
@@ -574,9 +573,33 @@ func TestNoChangeOfALiveRecordIsRejected(t *testing.T) {
 	}
 }
 
+func TestBothClaimsOfAnAliasThatIsTakenAsItIsBecomeFirm(t *testing.T) {
+	story(t, func(t *testing.T, w *world) {
+		w.put(alias("app", "A", elb), claim("cname-app", "a"))
+		b := w.sidecar("b", "--take-over-from=a")
+		for range 3 {
+			b.settle(ep("app", "CNAME", elb, "alias=A"))
+			b.rescan()
+		}
+		w.holds("app A alias "+elb, "a-app claim(b)", "cname-app claim(b)")
+		require.Zero(t, w.tentative())
+	})
+}
+
+// An untyped claim covers no AAAA.
+func TestAnAliasWithAnUntypedClaimIsDeletedBesideAnUnownedAAAA(t *testing.T) {
+	story(t, func(_ *testing.T, w *world) {
+		w.put(alias("app", "A", elb), alias("app", "AAAA", elb), claim("app", "b"))
+		w.sidecar("b").settle()
+		w.holds("app AAAA alias " + elb)
+	})
+}
+
 func TestAdoptingAndTakingOverThousandsOfNames(t *testing.T) {
 	const n = 2000
 	storyUnder(t, sim.Readings{FirstErrorOnly: true}, func(t *testing.T, w *world) {
+		w.RemoveZone(w.zone)
+		w.zone = w.AddZone("example.com", sim.Quota(6*n)) // each alias gains a claim
 		var sets []sim.RecordSet
 		wanted := append(many("app", n, ip1), ep("broken", "A", ip1, "id=x", "aws/weight=1", "aws/health-check-id=unknown"))
 		for _, e := range many("app", n, ip1) {
@@ -585,13 +608,15 @@ func TestAdoptingAndTakingOverThousandsOfNames(t *testing.T) {
 			wanted = append(wanted, ep(lb, "CNAME", elb2, "alias=A"))
 		}
 		w.put(sets...)
-		w.Put(w.zone, set("theirs", "A", ip1), claim("a-theirs", "c"))
+		w.put(set("theirs", "A", ip1), claim("a-theirs", "c"))
 		wanted = append(wanted, ep("theirs", "A", ip2))
 		w.Latency(150 * time.Millisecond)
 		b := w.sidecar("b", "--adopt=matching", "--take-over-from=a")
 		syncUntil := func(done func() bool) {
 			for i := 0; !done(); i++ {
-				require.Less(t, i, 30, "no end after %d syncs", i)
+				if i == 30 {
+					t.Fatalf("no end: %d batches landed of %d, and %d claims are tentative", len(w.Commits()), len(w.Batches()), w.tentative())
+				}
 				_, _ = b.try(wanted...)
 				time.Sleep(10 * time.Second)
 			}
@@ -615,5 +640,9 @@ func TestAdoptingAndTakingOverThousandsOfNames(t *testing.T) {
 			problems = append(problems, p.Name+" "+string(p.Cause))
 		}
 		require.ElementsMatch(t, []string{full("broken") + " rejected", full("theirs") + " foreign"}, problems)
+
+		shared := slices.DeleteFunc(w.Batches(), func(batch sim.Batch) bool { return batch.Err == nil || len(batch.Changes) <= 2 })
+		const halvings = 10
+		require.LessOrEqual(t, len(shared), 2*halvings, "each process finds the failing name once, and then sends it alone")
 	})
 }

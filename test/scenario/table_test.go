@@ -30,7 +30,7 @@ func TestWhatACreateBecomes(t *testing.T) {
 		{name: "absent, our orphan", zone: []sim.RecordSet{claim("a-app", "b")},
 			batch: fmt.Sprintf(swap, "b") + "CREATE app A 192.0.2.2"},
 		{name: "absent, foreign untyped claim covers an MX", zone: []sim.RecordSet{claim("app", "a"), set("app", "MX", "10 mail.example.com")},
-			batch: "CREATE a-app claim(b); CREATE app A 192.0.2.2"},
+			refusal: [2]string{"foreign", "held by a, and covers app.example.com MX"}},
 		{name: "absent, foreign claim covers the record a-app", zone: []sim.RecordSet{claim("a-app", "a"), set("a-app", "A", ip1)},
 			refusal: [2]string{"foreign", "held by a, and covers a-app.example.com A"}},
 		{name: "present, ours", zone: []sim.RecordSet{claim("a-app", "b"), set("app", "A", ip1)},
@@ -80,7 +80,8 @@ func TestWhatACreateBecomes(t *testing.T) {
 					return
 				}
 				w.wrote(row.batch)
-				require.Equal(t, strings.Contains(row.batch, "UPSERT"), b.metric("rewrites_total") == 1)
+				rewritten := strings.Contains(row.batch, "UPSERT") || strings.Contains(row.batch, "DELETE app A "+ip1)
+				require.Equal(t, rewritten, b.metric("rewrites_total") == 1, "only a create that changes its record is a rewrite")
 				b.settle(ep("app", "A", ip2))
 				w.wrote()
 			})
