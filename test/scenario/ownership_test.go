@@ -9,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/external-dns/endpoint"
-	"sigs.k8s.io/external-dns/plan"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
@@ -633,7 +632,7 @@ func TestAdoptingAndTakingOverThousandsOfNames(t *testing.T) {
 		syncUntil(func() bool { return w.tentative() == 0 })
 
 		changes, _ := b.try(wanted...)
-		require.Equal(t, &plan.Changes{Create: changes.Create}, changes)
+		require.Empty(t, slices.Concat(changes.UpdateNew, changes.Delete))
 		require.Len(t, changes.Create, 1)
 		var problems []string
 		for _, p := range b.problems() {
