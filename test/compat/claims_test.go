@@ -114,7 +114,7 @@ func requireTarget(w *world, k kind, target string) {
 	for _, line := range format(records) {
 		require.Contains(w.t, line, target)
 	}
-	require.Len(w.t, claims, k.record.sets)
+	require.Len(w.t, claims, k.record.sets+k.extraClaims)
 }
 
 func updateOnly(k kind, w *world, reader *tree) *cluster {
@@ -146,6 +146,10 @@ func remove(k kind, w *world, reader *tree) {
 
 func take(k kind, w *world, reader *tree) {
 	k.owner, k.cluster = "green", ""
+	// An alias that is taken from a claim with no digest is claimed under both a- and cname-.
+	if stored := strings.Join(w.contents(), " "); reader == today && strings.Contains(stored, " alias ") && !regexp.MustCompile(`revision=\w+\.`).MatchString(stored) {
+		k.extraClaims = 1
+	}
 	update(k, w, reader)
 }
 

@@ -37,6 +37,8 @@ type kind struct {
 	stored string
 	// full is set if the first release must fill the claim's 255 bytes.
 	full bool
+	// extraClaims is how many more claims than records are expected.
+	extraClaims int
 }
 
 // shape is a record, with a target to start from and another to be updated to.
