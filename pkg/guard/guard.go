@@ -22,7 +22,7 @@ import (
 
 // Hold is the set of deletes that wait for approval.
 type Hold struct {
-	// ID changes with the set.
+	// ID changes with the set, and with the value of an edited record.
 	ID      string       `json:"id"`
 	Records []record.Key `json:"records"`
 }
@@ -133,7 +133,11 @@ func (g *Guard) Hold() Hold {
 func (g *Guard) hold() Hold {
 	hold := Hold{Records: slices.SortedFunc(maps.Keys(g.held), record.Key.Compare)}
 	if len(hold.Records) > 0 {
-		sum := sha256.Sum256(fmt.Append(nil, hold.Records))
+		text := fmt.Append(nil, hold.Records)
+		for _, key := range hold.Records {
+			text = append(text, g.held[key].Edited...)
+		}
+		sum := sha256.Sum256(text)
 		hold.ID = hex.EncodeToString(sum[:4])
 	}
 	return hold

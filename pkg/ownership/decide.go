@@ -143,7 +143,8 @@ func (p planner) decideWanted(w Want, stored []record.Set, now time.Time) intent
 		}
 		return p.follow(absent, orphan, in)
 	}
-	in.stored, in.Standing, in.Rewrite = &s, p.Judge(p.View, s), w.New
+	in.stored, in.Standing = &s, p.Judge(p.View, s)
+	in.Rewrite = w.New && (in.State != Unowned || !s.Same(w.Set))
 	right := p.rightTo(p.View, s, in.Standing, w.TakeOverFrom, now)
 	in.confirms = in.IsTentative() && in.State.Held() && w.Confirms != "" && w.Confirms == in.Claim.Revision
 	if right == ours && (in.confirms || !in.Claim.says(w.Claim)) {

@@ -84,7 +84,7 @@ func (d *draft) removeLock(key record.Key) { d.setLock(key, key, record.Set{}) }
 
 // swap gives a lock a fresh revision, and changes nothing else.
 func (d *draft) swap(cause record.Key, l Lock) *Outcome {
-	stored, _ := record.Find(d.View.At(l.Name), l.Key)
+	stored, _ := record.Find(d.At(l.Name), l.Key)
 	if d.lean && !stored.Routing.Is(record.Failover) {
 		stored.HealthCheck = ""
 	}
@@ -181,11 +181,11 @@ func cannotHold(cause record.Key, s, other record.Set, heldBy string) *Outcome {
 }
 
 func (p planner) heldBy(s record.Set) string {
-	if _, stored := record.Find(p.View.At(s.Name), s.Key); !stored {
+	if _, stored := record.Find(p.At(s.Name), s.Key); !stored {
 		return ""
 	}
 	if st := p.Judge(p.View, s); st.State != Unowned {
 		return " of " + st.Holders()
 	}
-	return ", which nobody owns,"
+	return " (which nobody owns)"
 }

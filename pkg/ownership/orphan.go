@@ -43,7 +43,7 @@ func (d *draft) proveOrphan(l Lock, of record.Key) {
 		}
 		for _, t := range types {
 			key := record.Key{Name: rd.name, Type: t, ID: l.ID}
-			_, seen := record.Find(d.View.At(key.Name), key)
+			_, seen := record.Find(d.At(key.Name), key)
 			impossible := key == l.Key || t == "DNAME" || !record.InZone(key.Name, zone) ||
 				t == record.NS && (key.ID != "" || key.Name[0] == '*') || t == record.CNAME && (key.Name == zone || key.Name == l.Name)
 			switch sharer, isLock := d.lockAt(d.View, key); {

@@ -207,7 +207,7 @@ func (d *draft) claim(in intent) *Outcome {
 func (d *draft) keepsLending(in intent) bool {
 	_, claimed := d.lockOfAAAA(d.View, in.want.Set)
 	return in.effect != written && in.Type == record.A && in.want.Set.Alias != nil && !claimed &&
-		slices.ContainsFunc(in.Claims(), Claim.lends) &&
+		slices.ContainsFunc(in.Locks, func(l Lock) bool { return l.Name == d.Naming.Standard(in.Name, record.CNAME) && l.Claims[0].lends() }) &&
 		all(d.intents, func(o intent) bool { return o.Key != in.OtherFamily() || o.claims() })
 }
 

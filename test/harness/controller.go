@@ -37,7 +37,9 @@ type Controller struct {
 	Config   *externaldns.Config
 	Registry registry.Registry
 	// Order, if not nil, sorts each list of a plan. The planner leaves them in the order of a map.
-	Order func(a, b *endpoint.Endpoint) int
+	Order interface {
+		Compare(a, b *endpoint.Endpoint) int
+	}
 }
 
 // NewController puts the registry that the configuration names over a provider.
@@ -73,7 +75,7 @@ func (c *Controller) Sync(ctx context.Context, wanted ...*endpoint.Endpoint) (*p
 	}
 	if c.Order != nil {
 		for _, list := range [][]*endpoint.Endpoint{changes.Create, changes.UpdateOld, changes.UpdateNew, changes.Delete} {
-			slices.SortStableFunc(list, c.Order)
+			slices.SortStableFunc(list, c.Order.Compare)
 		}
 	}
 	return changes, c.Registry.ApplyChanges(ctx, changes)

@@ -572,7 +572,8 @@ func TestNoChangeOfALiveRecordIsRejected(t *testing.T) {
 	}
 }
 
-func TestBothClaimsOfAnAliasThatIsTakenAsItIsBecomeFirm(t *testing.T) {
+// The firm claim is enough, so no write is spent on confirming the other.
+func TestAnAliasThatIsTakenAsItIsIsRepaired(t *testing.T) {
 	story(t, func(t *testing.T, w *world) {
 		w.put(alias("app", "A", elb), claim("cname-app", "a"))
 		b := w.sidecar("b", "--take-over-from=a")
@@ -580,6 +581,10 @@ func TestBothClaimsOfAnAliasThatIsTakenAsItIsBecomeFirm(t *testing.T) {
 			b.settle(ep("app", "CNAME", elb, "alias=A"))
 			b.rescan()
 		}
+		require.Len(t, w.Commits(), 1)
+		w.put(alias("app", "A", elb2))
+		b.rescan()
+		b.settle(ep("app", "CNAME", elb, "alias=A"))
 		w.holds("app A alias "+elb, "a-app claim(b)", "cname-app claim(b)")
 		require.Zero(t, w.tentative())
 	})

@@ -129,7 +129,7 @@ func (w *world) start(c *cluster) *process {
 	}
 	p.controller, err = harness.NewController(cfg, behind)
 	require.NoError(w.t, err)
-	p.controller.Order = w.planOrder
+	p.controller.Order = planOrder{w}
 	return p
 }
 

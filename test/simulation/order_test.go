@@ -69,6 +69,8 @@ func (w *world) shuffled(a, b []string) int {
 }
 
 // planOrder stands in for the order of the planner's map.
-func (w *world) planOrder(a, b *endpoint.Endpoint) int {
+type planOrder struct{ *world }
+
+func (w planOrder) Compare(a, b *endpoint.Endpoint) int {
 	return w.shuffled([]string{a.DNSName, a.RecordType, a.SetIdentifier}, []string{b.DNSName, b.RecordType, b.SetIdentifier})
 }

@@ -16,12 +16,12 @@ func TestLimitHiddenClaim(t *testing.T) {
 	s := sidecars(spec{name: "a", takeFrom: "b"}, spec{name: "b", inTree: true})
 	s.readings.IdenticalPairUnchecked = true
 	_, r := story(t, s, func(w *world) {
-		w.asks("b", atApp("A", 1))
+		w.asks("b", atApp("dual", 1))
 		old := w.now(public)
 		w.asks("b", atApp("alias", 1))
 		w.stale(old)
-		w.asks("a", atApp("A", 1))
-		require.Contains(t, w.contents(public), "app A "+lb1+" of b")
+		w.asks("a", atApp("dual", 1))
+		require.Len(t, w.now(public).standard(key{name: app}, "CNAME"), 1, "b's claim is left")
 	})
 	require.Equal(t, map[limit]int{hiddenClaim: 1}, r.counts.limits)
 }
