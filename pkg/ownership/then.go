@@ -44,13 +44,16 @@ func (r *Rules) followInParent(parent View, in intent, seen []Lock) (plan Plan) 
 		stored, _ := record.Find(parent.At(l.Name), l.Key)
 		routed, claim := stored, in.want.Claim
 		routed.Routing, routed.HealthCheck, claim.Digest = s.Routing, s.HealthCheck, ""
+		if slices.ContainsFunc(parent.At(l.Name), routed.Clashes) {
+			routed = stored // the holder matters more
+		}
 		switch now, ok := r.lockAt(parent, l.Key); {
 		case !ok || now.Claims[0].Raw != l.Claims[0].Raw || len(r.covered(parent, l.Key, s.Name)) > 0:
 		case !in.claims() || needsCheck(s):
 			d.removeLock(l.Key)
 			plan.Outcomes = append(plan.Outcomes, Outcome{Key: l.Key, Action: Prune, Reason: "it covered the apex of a child zone, which no longer needs it"})
 		case !sameHolder(now.Claims[0], claim) || !routed.Same(stored):
-			if refusal := d.setLock(l.Key, l.Key, s, claim); refusal != nil {
+			if refusal := d.setLock(l.Key, l.Key, routed, claim); refusal != nil {
 				return Plan{Outcomes: []Outcome{*refusal}}
 			}
 			plan.Outcomes = append(plan.Outcomes, Outcome{Key: l.Key, Action: Update, Reason: "it covers the apex of a child zone, which changed"})
