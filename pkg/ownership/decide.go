@@ -137,7 +137,7 @@ func (p planner) decideWanted(w Want, stored []record.Set, now time.Time) intent
 	in := intent{Outcome: Outcome{Key: w.Set.Key}, want: w}
 	s, exists := record.Find(stored, w.Set.Key)
 	if !exists {
-		in.Locks = only(p.locks(p.View, w.Set), func(l Lock) bool { return !l.ambiguous && (!l.shared || l.untyped) })
+		in.Locks = only(p.locksLeftFor(w.Set.Key), func(l Lock) bool { return !l.shared || l.untyped })
 		if all(in.Claims(), p.IsOurs) {
 			return p.follow(absent, noClaim, in)
 		}
@@ -196,7 +196,8 @@ func (p planner) decideUnwanted(s record.Set, q Request) (in intent, concerned b
 }
 
 func (p planner) decideGone(key record.Key) intent {
-	in := intent{Outcome: Outcome{Key: key}, Standing: Standing{Locks: p.orphansOf(key)}}
+	in := intent{Outcome: Outcome{Key: key}}
+	in.Locks = only(p.locksLeftFor(key), func(l Lock) bool { return all(l.Claims, p.IsOurs) && len(p.covered(p.View, l.Key, p.name)) == 0 })
 	if len(in.Locks) == 0 {
 		return p.follow(gone, noClaim, in)
 	}

@@ -122,19 +122,27 @@ func (d *draft) dependants(lock record.Key) []record.Set {
 	})
 }
 
-// harmedBystander finds a record that no intent is about, and whose holder would change.
+// harmedBystander finds a record that no intent is about, and that the draft harms.
 func (d *draft) harmedBystander() (record.Set, Standing, bool) {
 	for _, lock := range d.tx.Keys() {
 		for _, name := range d.namesOf(lock.Name, d.name) {
 			for _, s := range only(d.Records(d.View, name), d.isBystander) {
-				was, is := d.Judge(d.View, s), d.Judge(d.after(), s)
-				if neverTheirs := was.Edited && was.Locks[0].untyped && is.State == Unowned; was.Holders() != is.Holders() && !neverTheirs {
+				if was := d.Judge(d.View, s); d.harms(was, d.Judge(d.after(), s)) {
 					return s, was, true
 				}
 			}
 		}
 	}
 	return record.Set{}, Standing{}, false
+}
+
+// harms reports whether a record gets another holder, or loses its typed claim. It
+// loses nothing with an untyped claim that was written for another record of the name.
+func (d *draft) harms(was, is Standing) bool {
+	if was.State == Unowned || is.State != Unowned {
+		return was.Holders() != is.Holders() || is.State != Unowned && is.Locks[0].shared && !was.Locks[0].shared
+	}
+	return !was.Edited || !was.Locks[0].untyped || all(d.intents, func(in intent) bool { return in.stored == nil || !was.Claim.isFor(in.stored.Digest()) })
 }
 
 // makeRoom checks that Route 53 can hold the result, and clears the locks in its way that serve no bystander.

@@ -10,8 +10,8 @@ import (
 // No read can show that a lock is an orphan. So before one is removed, each record
 // that it could cover is ruled out: by the batch itself, or else by a probe.
 
-// orphansOf returns our locks for a record that is not there.
-func (p planner) orphansOf(key record.Key) []Lock {
+// locksLeftFor returns the locks that any record with this key would have, alias or not, however routed.
+func (p planner) locksLeftFor(key record.Key) []Lock {
 	shape := record.Set{Key: key}
 	if key.Type == record.A {
 		shape.Alias = &record.Alias{}
@@ -19,9 +19,7 @@ func (p planner) orphansOf(key record.Key) []Lock {
 	if key.ID != "" {
 		shape.Routing = &record.Routing{Policy: record.Failover}
 	}
-	return only(p.locks(p.View, shape), func(l Lock) bool {
-		return !l.ambiguous && all(l.Claims, p.IsOurs) && len(p.covered(p.View, l.Key, p.name)) == 0
-	})
+	return only(p.locks(p.View, shape), func(l Lock) bool { return !l.ambiguous })
 }
 
 // proveOrphan probes for the records that a lock could cover unseen. Of a fallback, that is the given one.

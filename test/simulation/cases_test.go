@@ -113,3 +113,17 @@ func TestAnOldOwnersUntypedClaimDoesNotOutliveACreate(t *testing.T) {
 	require.Empty(t, r.counts.inTree)
 	require.Equal(t, []string{domain + " A 192.0.2.1 of a"}, w.contents(public))
 }
+
+// A person deletes b's alias, and a makes a plain A there. b's create meets what a stale read shows as its own record.
+func TestACreateTakesAlongTheClaimOfAnAliasThatHasGone(t *testing.T) {
+	w, _ := story(t, sidecars(spec{name: "a"}, spec{name: "b"}), func(w *world) {
+		w.asks("b", atApp("alias", 1))
+		old := w.now(public)
+		w.hand(handDropRecords, atApp("alias", 1))
+		w.asks("a", atApp("A", 2))
+		w.stale(old)
+		w.asks("b", atApp("alias", 3))
+		require.NotContains(t, w.contents(public), "orphan cname-app")
+	})
+	require.Contains(t, w.contents(public), "app A 192.0.2.2 of a")
+}
