@@ -68,8 +68,8 @@ func rowCases() []decision {
 		{"same, outdated", held("b"), nil, labelled, "update: -a-app(b 192.0.2.1) +a-app(b 192.0.2.1)"},
 		{"same, unstamped", held("b"), inCluster, put(a1), "update: -a-app(b 192.0.2.1) +a-app(b/one 192.0.2.1)"},
 		{"same, edited", edited, nil, put(a3), "update: -a-app(b 192.0.2.1) +a-app(b 192.0.2.3) -A 192.0.2.3 +A 192.0.2.3"},
-		{"same, named", held("a"), fromA, put(a1), "take-over: -a-app(a 192.0.2.1) +a-app(b 192.0.2.1)"},
-		{"same, released", held("a", future), nil, put(a1), "take-over: -a-app(a 192.0.2.1 released) +a-app(b 192.0.2.1)"},
+		{"same, named", held("a"), fromA, put(a1), "take-over: -a-app(a 192.0.2.1) +a-app(b 192.0.2.1) -A 192.0.2.1 +A 192.0.2.1"},
+		{"same, released", held("a", future), nil, put(a1), "take-over: -a-app(a 192.0.2.1 released) +a-app(b 192.0.2.1) -A 192.0.2.1 +A 192.0.2.1"},
 		{"same, was ours", zone{a1}, remembered, put(a1), "heal: +a-app(b 192.0.2.1 tentative) -A 192.0.2.1 +A 192.0.2.1"},
 		{"same, seemed ours", zone{a1}, halfRemembered, put(a1), "heal: +a-app(b 192.0.2.1 tentative) -A 192.0.2.1 +A 192.0.2.1"},
 		{"same, matchable", zone{a1}, adopt(AdoptMatching), put(a1), "adopt: +a-app(b 192.0.2.1 tentative) -A 192.0.2.1 +A 192.0.2.1"},
@@ -235,10 +235,10 @@ func TestCommands(t *testing.T) {
 		zone zone
 		want string
 	}{
-		"transfer one type":           {transfer, theirs, "take-over: -a-app(a) +a-app(c 192.0.2.1 pending)"},
+		"transfer one type":           {transfer, theirs, "take-over: -a-app(a) +a-app(c 192.0.2.1 pending) -A 192.0.2.1 +A 192.0.2.1"},
 		"transfer another's":          {transfer, zone{a1, lock("a-app", "d")}, ":"},
 		"transfer a disputed record":  {transfer, disputed, "refuse conflict:"},
-		"transfer settles a conflict": {transfer, zone{lb1, lock("a-app", "a"), lock("cname-app", "c")}, "take-over: -a-app(a) +a-app(c lb1 doubled pending) -cname-app(c) +cname-app(c lb1 doubled pending)"},
+		"transfer settles a conflict": {transfer, zone{lb1, lock("a-app", "a"), lock("cname-app", "c")}, "take-over: -a-app(a) +a-app(c lb1 doubled pending) -A lb1 +A lb1 -cname-app(c) +cname-app(c lb1 doubled pending)"},
 		"adopt":                       {adoptFor, zone{a1}, "adopt: +a-app(c 192.0.2.1 tentative pending) -A 192.0.2.1 +A 192.0.2.1"},
 		"adopt what is owned":         {adoptFor, theirs, ":"},
 		"disown one type":             {disown, theirs, "disown: -a-app(a)"},
