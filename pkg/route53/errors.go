@@ -84,6 +84,8 @@ type Rejection struct {
 	Stale bool
 	// Denied is set if IAM refused. A policy may allow some names and not others.
 	Denied bool
+	// Quota is set if the zone holds as many sets as it may.
+	Quota bool
 }
 
 func (r *Rejection) Error() string { return r.Message }
@@ -108,7 +110,7 @@ var (
 
 // ParseRejection reads what it can from the text of a rejection.
 func ParseRejection(message string) *Rejection {
-	r := &Rejection{Message: message}
+	r := &Rejection{Message: message, Quota: strings.Contains(message, "MAX_RRSETS_BY_ZONE")}
 	for _, m := range setEntry.FindAllStringSubmatch(message, -1) {
 		key := record.Key{Name: record.Name(m[1]), Type: m[2], ID: m[3]}
 		r.Stale, r.Names = true, append(r.Names, key.Name)
