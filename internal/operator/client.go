@@ -65,14 +65,14 @@ func (s Sidecar) Status(ctx context.Context) (Status, error) {
 	return status, err
 }
 
-// Explain asks for all that the sidecar knows of a name.
+// Explain has the sidecar read a name afresh, and asks for all that it knows of it.
 func (s Sidecar) Explain(ctx context.Context, typed string) (Explanation, error) {
 	name, err := record.ParseName(strings.ReplaceAll(typed, `\*`, "*"))
 	if err != nil {
 		return Explanation{}, err
 	}
 	e := Explanation{Name: name}
-	err = s.call(ctx, http.MethodGet, "/debug/dump?name="+url.QueryEscape(name), nil, &e.Dump)
+	err = s.call(ctx, http.MethodGet, "/debug/dump?fresh&name="+url.QueryEscape(name), nil, &e.Dump)
 	e.Settings, e.Verdicts = nil, e.verdicts()
 	return e, err
 }

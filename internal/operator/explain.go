@@ -24,6 +24,9 @@ func (e Explanation) OK() bool { return !hasFault(e.Problems) }
 
 func (e Explanation) verdicts() []string {
 	var out []string
+	if e.NotFresh != "" {
+		out = append(out, "The name could not be read afresh, so this is from the cache: "+e.NotFresh)
+	}
 	stored := map[record.Key]bool{}
 	for _, z := range e.Zones {
 		if !z.Loaded {
@@ -42,7 +45,7 @@ func (e Explanation) verdicts() []string {
 	switch {
 	case len(e.Zones) == 0:
 		out = append(out, "No managed zone contains "+e.Name+"; check the name, and the zone filters.")
-	case len(out) == 0:
+	case len(stored)+len(e.Wanted) == 0 && !slices.ContainsFunc(e.Zones, func(z provider.ZoneDump) bool { return !z.Loaded }):
 		out = append(out, fmt.Sprintf("%s does not exist, and %s. If it should, check the object's hostname, and the controller's sources and filters.",
 			e.Name, e.wish(record.Key{})))
 	}

@@ -28,7 +28,12 @@ func (s *Server) debug(r chi.Router) {
 
 func (s *Server) dump(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
-	writeJSON(w, plainJSON, s.Provider.Dump(provider.DumpFilter{Zone: query.Get("zone"), Name: query.Get("name"), Summary: query.Has("summary")}))
+	filter := provider.DumpFilter{Zone: query.Get("zone"), Name: query.Get("name"), Summary: query.Has("summary")}
+	if query.Has("fresh") {
+		writeJSON(w, plainJSON, s.Provider.FreshDump(r.Context(), filter))
+	} else {
+		writeJSON(w, plainJSON, s.Provider.Dump(filter))
+	}
 }
 
 func (s *Server) approveDeletes(w http.ResponseWriter, r *http.Request) {

@@ -14,7 +14,7 @@ const probesPerRequest = 100
 // proveAbsences asks Route 53 whether the sets that plans take to be absent are.
 // No read can promise that, but the rejection of a DELETE that cannot match says
 // which of the two it is. It returns the tasks that may go ahead.
-func (r *run) proveAbsences(ctx context.Context, todo []*work) []*work {
+func (r *worker) proveAbsences(ctx context.Context, todo []*work) []*work {
 	var open []record.Change
 	doubts := map[record.Key]*route53.Rejection{} // why each is not proved yet
 	for _, w := range todo {
@@ -25,7 +25,7 @@ func (r *run) proveAbsences(ctx context.Context, todo []*work) []*work {
 			}
 		}
 	}
-	for size := probesPerRequest; len(open) > 0 && r.budget >= 0; {
+	for size, misses := probesPerRequest, 0; len(open) > 0 && misses < searchRequests; {
 		asked, left := open[:min(size, len(open))], len(open)
 		answer, rejected := errors.AsType[*route53.Rejection](r.zone.client.Change(ctx, r.zone.ID, asked))
 		if !rejected {
@@ -39,7 +39,7 @@ func (r *run) proveAbsences(ctx context.Context, todo []*work) []*work {
 			continue
 		}
 		// One of them exists, or may not be asked about.
-		r.budget--
+		misses++
 		if size = len(asked) / 2; size == 0 {
 			if answer.Denied {
 				doubts[open[0].Set.Key] = answer
@@ -47,10 +47,14 @@ func (r *run) proveAbsences(ctx context.Context, todo []*work) []*work {
 			open, size = open[1:], 1
 		}
 	}
+	if ctx.Err() != nil {
+		return nil
+	}
 	return slices.DeleteFunc(todo, func(w *work) bool {
 		i := slices.IndexFunc(w.plan.Absent, func(s record.Set) bool { return doubts[s.Key] != nil })
 		if i >= 0 {
-			r.reconsider(w, doubts[w.plan.Absent[i].Key])
+			doubt := doubts[w.plan.Absent[i].Key]
+			r.reconsider(w, doubt, doubt.Denied)
 		}
 		return i >= 0
 	})

@@ -24,32 +24,36 @@ const (
 	stalePause   = 100 * time.Millisecond
 )
 
-// readNames reads names afresh. Each request starts at the first name that is
-// left, and covers as many of the next as its page reaches. It returns those whose read was stale.
+// readNames reads names afresh, and returns those whose read was stale.
 func (s *Store) readNames(ctx context.Context, z *zone, todo []string) (stale []string, err error) {
 	began, end := s.beginRead(z)
 	defer end()
-	todo = inListingOrder(todo)
-	for len(todo) > 0 {
-		found, next, err := s.readFrom(ctx, z, todo[0], len(todo) == 1)
-		if err != nil {
-			return stale, fmt.Errorf("cannot read %s in zone %s: %w", todo[0], z.ID, err)
-		}
-		covered := 1
-		for covered < len(todo) && record.ListedBefore(todo[0], todo[covered]) && (next == "" || record.ListedBefore(todo[covered], next)) {
-			covered++
-		}
-		s.mu.Lock()
-		for _, name := range todo[:covered] {
-			if s.absorb(z, name, found[name], began) {
-				stale = append(stale, name)
-			}
-		}
-		s.countUnconfirmed()
-		s.mu.Unlock()
-		todo = todo[covered:]
+	for todo = inListingOrder(todo); len(todo) > 0 && err == nil; {
+		covered, more, readErr := s.readNext(ctx, z, todo, began)
+		todo, stale, err = todo[covered:], append(stale, more...), readErr
 	}
-	return stale, nil
+	return stale, err
+}
+
+// readNext reads the first name, and as many of the next as its page reaches.
+func (s *Store) readNext(ctx context.Context, z *zone, todo []string, began uint64) (covered int, stale []string, err error) {
+	found, next, err := s.readFrom(ctx, z, todo[0], len(todo) == 1)
+	if err != nil {
+		return 0, nil, fmt.Errorf("cannot read %s in zone %s: %w", todo[0], z.ID, err)
+	}
+	covered = 1
+	for covered < len(todo) && record.ListedBefore(todo[0], todo[covered]) && (next == "" || record.ListedBefore(todo[covered], next)) {
+		covered++
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, name := range todo[:covered] {
+		if s.absorb(z, name, found[name], began) {
+			stale = append(stale, name)
+		}
+	}
+	s.countUnconfirmed()
+	return covered, stale, nil
 }
 
 // readFrom lists from a name until it has all of that name's sets. It returns
@@ -143,4 +147,37 @@ func (s *Store) Freshen(ctx context.Context, id string, look func(ownership.View
 	ctx, cancel := context.WithTimeout(ctx, optionalReadTime)
 	defer cancel()
 	return s.freshen(ctx, z, names{}, look)
+}
+
+const (
+	// Each call of [Store.Poll] may make fewestPolls requests, and more, up to mostPolls, to cover a third of its names.
+	fewestPolls, mostPolls = 5, 20
+)
+
+// Poll reads some of the names afresh: those whose turn it is, within a fixed budget. It returns how many.
+func (s *Store) Poll(ctx context.Context, id string, all []string) (read int, err error) {
+	z := s.zone(id)
+	if z == nil {
+		return 0, errors.New("zone " + id + " is not managed")
+	}
+	ctx, cancel := context.WithTimeout(ctx, optionalReadTime)
+	defer cancel()
+	all = inListingOrder(all)
+	s.mu.RLock()
+	from, _ := slices.BinarySearchFunc(all, z.pollFrom, func(name, key string) int { return cmp.Compare(record.SortKey(name), key) })
+	s.mu.RUnlock()
+	all = slices.Concat(all[from:], all[:from])
+	began, end := s.beginRead(z)
+	defer end()
+	for requests := 0; read < len(all) && err == nil && (requests < fewestPolls || requests < mostPolls && 3*read < len(all)); requests++ {
+		var covered int
+		covered, _, err = s.readNext(ctx, z, all[read:], began)
+		read += covered
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if z.pollFrom = ""; read < len(all) {
+		z.pollFrom = record.SortKey(all[read])
+	}
+	return read, err
 }

@@ -53,6 +53,10 @@ type Store struct {
 
 	records *lru.Cache[taskKey, track]
 
+	queueMu  sync.Mutex // guards what follows, and every zone's queue. No other lock is taken under it.
+	busy     map[*zone]bool
+	arrivals uint64
+
 	mu       sync.RWMutex // guards what follows, and every zone
 	accounts []*account
 	zones    map[string]*zone
@@ -67,7 +71,7 @@ const (
 
 // New returns a store that has read nothing yet.
 func New(opts Options) *Store {
-	s := &Store{opts: opts, zones: map[string]*zone{}, scans: make(chan struct{}, concurrentScans)}
+	s := &Store{opts: opts, zones: map[string]*zone{}, busy: map[*zone]bool{}, scans: make(chan struct{}, concurrentScans)}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.records, _ = lru.New[taskKey, track](trackedNames) // fails only for a size below 1
 	for _, client := range opts.Clients {
@@ -79,7 +83,9 @@ func New(opts Options) *Store {
 // Close stops all work. It waits for any batch in flight.
 func (s *Store) Close() {
 	s.mu.Lock()
+	s.queueMu.Lock()
 	s.end()
+	s.queueMu.Unlock()
 	s.mu.Unlock()
 	s.tasks.Wait()
 }
@@ -144,6 +150,20 @@ func (z Zone) Unconfirmed() []Write {
 func (s *Store) Read(f func(Snapshot)) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
+	f(s.snapshot())
+}
+
+// TryRead is [Store.Read], unless that would have to wait. It reports whether it called f.
+func (s *Store) TryRead(f func(Snapshot)) bool {
+	if !s.mu.TryRLock() {
+		return false
+	}
+	defer s.mu.RUnlock()
+	f(s.snapshot())
+	return true
+}
+
+func (s *Store) snapshot() Snapshot {
 	snap := Snapshot{Version: s.version, Accounts: map[string]error{}}
 	for _, z := range s.sortedZones() {
 		snap.Zones = append(snap.Zones, Zone{
@@ -156,7 +176,7 @@ func (s *Store) Read(f func(Snapshot)) {
 			snap.Accounts[a.client.Name] = a.err
 		}
 	}
-	f(snap)
+	return snap
 }
 
 func (s *Store) sortedZones() []*zone {

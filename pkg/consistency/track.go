@@ -26,6 +26,12 @@ type track struct {
 	until    time.Time
 	cause    ownership.Cause
 	reason   string
+	// suspects, if not nil, are those with which it is to be sent.
+	suspects *suspects
+	// full is the size of the zone, if that was at its quota. Another size ends the back-off.
+	full int
+	// settled is set once a fresh read has left nothing to write.
+	settled bool
 }
 
 func pause(times int) time.Duration { return min(firstPause<<min(times, 8), longestPause) }
@@ -49,7 +55,7 @@ func (s *Store) remember(t *Task, tr track) {
 // noteWrite counts a request that landed. One that has to land again and again is being undone by someone.
 func (s *Store) noteWrite(t *Task) {
 	tr := s.trackOf(t)
-	tr.at, tr.failures = time.Now(), 0
+	tr.at, tr.until, tr.failures, tr.suspects, tr.full, tr.settled = time.Now(), time.Time{}, 0, nil, 0, false
 	if tr.writes++; tr.writes >= fightWrites {
 		tr.until, tr.cause = tr.at.Add(2*pause(tr.writes-fightWrites+2)), ownership.CauseFight
 		tr.reason = "we have had to write it again and again, so someone else is changing it; " +
@@ -59,14 +65,26 @@ func (s *Store) noteWrite(t *Task) {
 }
 
 // noteFailure backs a name off. A stale read may clear by itself, so it gets two more syncs first.
-func (s *Store) noteFailure(t *Task, reason string, stale bool) {
+func (s *Store) noteFailure(t *Task, with *suspects, stale bool, full int) {
 	const staleChances = 2
 	tr := s.trackOf(t)
-	tr.at, tr.cause, tr.reason = time.Now(), ownership.CauseRejected, reason
+	tr.at, tr.cause, tr.reason, tr.suspects, tr.full = time.Now(), ownership.CauseRejected, with.reason, with, full
 	if tr.failures++; !stale {
 		tr.until = tr.at.Add(2 * pause(tr.failures-1))
 	} else if tr.failures > staleChances {
 		tr.until = tr.at.Add(pause(tr.failures - 1 - staleChances))
 	}
+	s.remember(t, tr)
+}
+
+func (s *Store) noteSuspect(t *Task, with *suspects) {
+	tr := s.trackOf(t)
+	tr.at, tr.suspects = time.Now(), with
+	s.remember(t, tr)
+}
+
+func (s *Store) noteSettled(t *Task) {
+	tr := s.trackOf(t)
+	tr.at, tr.settled = time.Now(), true
 	s.remember(t, tr)
 }

@@ -12,12 +12,11 @@ import (
 // overlayLimit is how long a write outranks the reads that disagree with it.
 const overlayLimit = 5 * time.Minute
 
-// zone is the cached state of one hosted zone. The store's lock guards it.
+// zone is the cached state of one hosted zone. The store's lock guards it, but for its queue.
 type zone struct {
 	record.Zone
 	client *route53.Client
 	parent *zone
-	writer chan struct{} // held while the zone's batches are sent
 
 	names map[string][]record.Set // nil until the first scan; writes are already applied
 	size  int
@@ -28,13 +27,18 @@ type zone struct {
 	// touched says when a name was last written or read, while a read that began earlier is under way.
 	touched map[string]uint64
 	readers int
+	// pollFrom is the sort key at which the next poll starts.
+	pollFrom string
 
 	scanState
+	queue
+	steps    arrival // of what follows a write
+	searches uint64  // numbers the suspects
 }
 
 func newZone(z record.Zone) *zone {
 	return &zone{
-		Zone: z, writer: make(chan struct{}, 1),
+		Zone:    z,
 		pending: map[string][]*write{}, doubtful: map[string]time.Time{}, touched: map[string]uint64{},
 	}
 }

@@ -72,7 +72,15 @@ func countNames(deletes map[record.Key]Delete, counts func(Delete) bool) int {
 
 // Check takes all the deletes of a sync, and returns those that must wait.
 // ourNames counts the names that could be deleted. It is called only if the answer matters.
-func (g *Guard) Check(deletes map[record.Key]Delete, ourNames func() int) map[record.Key]bool {
+// A blind controller believes that its earlier deletes were made, so those that are held or approved stay so.
+func (g *Guard) Check(deletes map[record.Key]Delete, blind bool, ourNames func() int) map[record.Key]bool {
+	if blind {
+		deletes = maps.Clone(deletes)
+		g.mu.Lock()
+		maps.Copy(deletes, g.held)
+		maps.Copy(deletes, g.approved)
+		g.mu.Unlock()
+	}
 	deleting, ours := countNames(deletes, func(d Delete) bool { return d.Counts }), 0
 	if deleting > g.opts.Names {
 		ours = ourNames()

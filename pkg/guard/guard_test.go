@@ -28,7 +28,7 @@ func check(g *guard.Guard, n, ours int) int {
 			deletes[record.Key{Name: fmt.Sprint("n", i), Type: recordType}] = guard.Delete{Resource: "ingress/ns/app", Counts: true}
 		}
 	}
-	return len(g.Check(deletes, func() int { return ours })) / 2
+	return len(g.Check(deletes, false, func() int { return ours })) / 2
 }
 
 func TestBothThresholdsMustBePassed(t *testing.T) {

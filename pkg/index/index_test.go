@@ -100,18 +100,18 @@ func TestAudit(t *testing.T) {
 		state  string
 		causes []ownership.Cause
 	}{
-		"absent":  {nil, "absent", nil},
+		"absent":  {nil, "absent", []ownership.Cause{""}},
 		"ours":    {[]record.Set{app, claim("b")}, "ours", nil},
 		"foreign": {[]record.Set{app, claim("a")}, "foreign", []ownership.Cause{ownership.CauseForeign}},
 		"unowned": {[]record.Set{app}, "unowned", []ownership.Cause{ownership.CauseUnowned}},
 		"blocked": {[]record.Set{set(app.Name, record.CNAME, "a.test")}, "absent", []ownership.Cause{ownership.CauseBlocked}},
 	} {
 		wanted := index.NewWanted(1)
-		wanted.Add(index.WantedRecord{Key: app.Key})
-		audit := indexOf(zone("Z", "example.com", c.stored...)).Audit(wanted, &index.Wanted{}, func(string) bool { return true }, time.Now())
+		wanted.Add(index.WantedRecord{Key: app.Key}.Like(app, false))
+		audit := indexOf(zone("Z", "example.com", c.stored...)).Audit(wanted, &index.Wanted{}, nil, func(string) bool { return true }, time.Now())
 		require.Equal(t, 1, audit.Counts[c.state], name)
 		var causes []ownership.Cause
-		for _, p := range audit.Problems {
+		for _, p := range audit.Gaps {
 			causes = append(causes, p.Cause)
 		}
 		require.Equal(t, c.causes, causes, name)

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"iter"
 	"reflect"
 	"slices"
 	"strings"
@@ -22,6 +23,39 @@ type WantedRecord struct {
 	Resource     string   `json:"resource,omitempty"`
 	Pin          string   `json:"pinnedTo,omitempty"`
 	TakeOverFrom []string `json:"takeOverFrom,omitempty"`
+
+	// value is a fingerprint of the wanted set, and never 0. With anyTTL it leaves out the TTL.
+	value  uint64
+	anyTTL bool
+	// rivals is set if several values are wanted. The controller picks one.
+	rivals bool
+}
+
+// Like returns the record with its wanted value. An alias with no zone points into the zone that it is in.
+func (r WantedRecord) Like(s record.Set, anyTTL bool) WantedRecord {
+	r.anyTTL = anyTTL
+	r.value = r.fingerprint(s)
+	return r
+}
+
+func (r WantedRecord) fingerprint(s record.Set) uint64 {
+	if r.anyTTL {
+		s.TTL = 0
+	}
+	return s.Fingerprint() | 1
+}
+
+// IsMetBy reports whether a copy is as wanted.
+func (r WantedRecord) IsMetBy(c Copy) bool {
+	if r.rivals || r.fingerprint(c.Set) == r.value {
+		return true
+	}
+	alias := c.Set.Alias
+	if alias == nil || alias.Zone != c.ZoneID() {
+		return false
+	}
+	c.Set.Alias = &record.Alias{Target: alias.Target, EvaluateHealth: alias.EvaluateHealth}
+	return r.fingerprint(c.Set) == r.value
 }
 
 // NewWanted returns an empty set, with room for so many names.
@@ -29,10 +63,16 @@ func NewWanted(names int) *Wanted { return &Wanted{names: make(map[string][]Want
 
 // Add notes a record. Of two with one key the first stays, unless the second has a take-over setting.
 func (w *Wanted) Add(r WantedRecord) {
-	if !w.Has(r.Key) || len(r.TakeOverFrom) > 0 {
+	records := w.names[r.Name]
+	i := slices.IndexFunc(records, func(o WantedRecord) bool { return o.Key == r.Key })
+	if i >= 0 && (records[i].rivals || records[i].value != r.value) {
+		records = slices.Clone(records) // it may be shared
+		r.rivals, records[i].rivals, w.names[r.Name] = true, true, records
+	}
+	if i < 0 || len(r.TakeOverFrom) > 0 {
 		w.Remove(r.Key)
 		w.names[r.Name] = append(w.names[r.Name], r)
-		w.digest += record.Hash([2]string{r.Name, strings.Join(r.TakeOverFrom, ",")})
+		w.digest += record.Hash([4]string{r.Name, r.Type, r.ID, strings.Join(r.TakeOverFrom, ",")})
 	}
 }
 
@@ -42,6 +82,33 @@ func (w *Wanted) Share(name string, previous *Wanted) {
 		w.names[old[0].Name] = slices.Clip(old)
 	}
 }
+
+// IsSameAt reports whether the same is wanted at a name as in another sync, in whatever order.
+func (w *Wanted) IsSameAt(name string, other *Wanted) bool {
+	these, those := w.names[name], other.names[name]
+	if len(these) != len(those) || len(these) > 0 && &these[0] == &those[0] {
+		return len(these) == len(those)
+	}
+	return !slices.ContainsFunc(these, func(r WantedRecord) bool {
+		return !slices.ContainsFunc(those, func(o WantedRecord) bool {
+			return o.Key == r.Key && o.Pin == r.Pin && slices.Equal(o.TakeOverFrom, r.TakeOverFrom) && (o.value == r.value || o.rivals && r.rivals)
+		})
+	})
+}
+
+// Changed yields the names at which something else is wanted than in an earlier sync, and some record is.
+func (w *Wanted) Changed(earlier *Wanted) iter.Seq2[string, []WantedRecord] {
+	return func(yield func(string, []WantedRecord) bool) {
+		for name, records := range w.names {
+			if !earlier.IsUnknown() && !w.IsSameAt(name, earlier) && !yield(name, records) {
+				return
+			}
+		}
+	}
+}
+
+// IsUnknown reports whether the controller has yet to say what it wants.
+func (w *Wanted) IsUnknown() bool { return w.names == nil }
 
 // Remove takes a record out again.
 func (w *Wanted) Remove(key record.Key) {
@@ -71,7 +138,12 @@ func (w *Wanted) Sorted(keep func(name string) bool) []WantedRecord {
 }
 
 // Digest changes with anything that the list of records depends on.
-func (w *Wanted) Digest() uint64 { return w.digest }
+func (w *Wanted) Digest() uint64 {
+	if w.IsUnknown() {
+		return 0
+	}
+	return w.digest + 1
+}
 
 // TakeOverFrom returns the owners from whom the records at a name may be taken.
 func (w *Wanted) TakeOverFrom(name string) []string {

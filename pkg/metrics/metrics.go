@@ -70,7 +70,7 @@ func New() *Metrics {
 		m.Requests.WithLabelValues(operation, "ok")
 		m.Throttles.WithLabelValues(operation)
 	}
-	for _, operation := range []string{"records", "apply", "sync"} {
+	for _, operation := range []string{"records", "apply", "sync", "progress"} {
 		m.LastSuccess.WithLabelValues(operation)
 	}
 	for _, scope := range []string{"name", "zone"} {

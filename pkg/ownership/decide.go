@@ -6,11 +6,53 @@ import (
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/transaction"
 )
 
 // Decide turns the request for one name into a plan. What must be refused is
 // taken out, with whatever depends on it, and the rest is decided again.
+// Routed members that do not fit in one batch go in several, if they can change apart.
 func (r *Rules) Decide(v View, name string, q Request) Plan {
+	whole := r.decideAtOnce(v, name, q)
+	if transaction.Fits(whole.Changes) {
+		return whole
+	}
+	first, rest, ok := q.halves()
+	if !ok {
+		return whole
+	}
+	plan := r.Decide(v, name, first)
+	if len(plan.Changes) == 0 && !slices.ContainsFunc(plan.Outcomes, func(o Outcome) bool { return o.Action == Keep }) {
+		return whole
+	}
+	plan.Then, plan.Else = append(plan.Then, Step{v.Zone().ID, func(v View) Plan { return r.Decide(v, name, rest) }}), nil
+	return plan
+}
+
+// halves parts a request by set identifier. What is wanted goes before what is dropped.
+func (q Request) halves() (first, rest Request, ok bool) {
+	var ids []string
+	add := func(id string) {
+		if !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	for _, w := range q.Put {
+		add(w.Set.ID)
+	}
+	for _, key := range q.Drop {
+		add(key.ID)
+	}
+	part := func(ids []string) Request {
+		p := q
+		p.Put = only(q.Put, func(w Want) bool { return slices.Contains(ids, w.Set.ID) })
+		p.Drop = only(q.Drop, func(key record.Key) bool { return slices.Contains(ids, key.ID) })
+		return p
+	}
+	return part(ids[:len(ids)/2]), part(ids[len(ids)/2:]), len(ids) > 1
+}
+
+func (r *Rules) decideAtOnce(v View, name string, q Request) Plan {
 	if r.Plain {
 		return salvage(q, func(q Request) (Plan, *Outcome) { return r.planPlain(v, name, q) })
 	}

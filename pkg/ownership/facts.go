@@ -74,6 +74,9 @@ func (s Standing) Holders() string {
 // IsTentative reports whether the record has only tentative claims.
 func (s Standing) IsTentative() bool { return len(s.Locks) > 0 && all(s.Locks, Lock.IsTentative) }
 
+// IsShared reports whether the record has no claim that is named for it alone.
+func (s Standing) IsShared() bool { return len(s.Locks) > 0 && s.Locks[0].shared }
+
 // inZone returns every lock that the record has in its own zone.
 func (s Standing) inZone() []Lock {
 	return only(slices.Concat(s.Locks, s.Leftovers, s.Void), func(l Lock) bool { return !l.InParent })

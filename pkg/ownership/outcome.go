@@ -45,6 +45,9 @@ const (
 	CauseUnreadable Cause = "zone_unreadable" // a zone, or the list of zones, cannot be read
 	CauseMismatch   Cause = "flag_mismatch"   // the controller's flags differ from ours
 	CauseTooLarge   Cause = "too_large"       // the list of records would kill the controller
+	CauseQueued     Cause = "queued"          // the change still waits for its turn
+	CauseUnapplied  Cause = "unapplied"       // the controller does not ask for a change that is needed
+	CauseInternal   Cause = "internal"        // deciding it ended in a panic
 	CauseNoZone     Cause = "no_zone"         // no managed zone contains the name
 	CausePolicy     Cause = "policy"          // the policy, or an unstamped claim, forbids the change
 	CauseNotice     Cause = "notice"          // the record is written, but perhaps not as meant
@@ -55,6 +58,7 @@ func Causes() []Cause {
 	return []Cause{
 		CauseInvalid, CauseForeign, CauseUnowned, CauseConflict, CauseBlocked, CauseRejected, CauseWrite, CauseFight,
 		CauseTwin, CauseHeld, CauseUnreadable, CauseMismatch, CauseTooLarge, CauseNoZone, CausePolicy, CauseNotice,
+		CauseQueued, CauseUnapplied, CauseInternal,
 	}
 }
 

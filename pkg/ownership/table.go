@@ -92,7 +92,7 @@ var table = []row{
 	{leaving, ours | outdated, Release, untouched, "", "any sidecar may take it until {until}"},
 	{inGrace, ours | outdated, Defer, untouched, "", "it is released until {until}"},
 	{unwanted, ours | outdated, Delete, removed, "", "it is no longer wanted"},
-	{dropped, unstamped, Defer, untouched, CausePolicy, "this cluster never asked for it, so it is not deleted; want it once, or run the disown command"},
+	{dropped, unstamped, Defer, untouched, CausePolicy, UnstampedReason},
 	{dropped, edited, Defer, untouched, CauseHeld, EditedReason},
 	{dropped, released | named | foreign, Keep, untouched, "", "we no longer want it, and it has passed to {holder}"},
 	{dropped, wasOurs | seemedOurs | matchable | adoptable | unowned, Refuse, untouched, "", ""},
@@ -100,6 +100,9 @@ var table = []row{
 	{gone, noClaim, Keep, untouched, "", "it is already gone"},
 	{gone, orphan, Prune, removed, "", "it is already gone, and its claim goes too"},
 }
+
+// UnstampedReason says why an unstamped record is not deleted.
+const UnstampedReason = "this cluster never asked for it, so it is not deleted; want it once, or run the disown command"
 
 // EditedReason says why an edited record is not deleted.
 const EditedReason = "someone has changed or remade it since we wrote it, so it is not deleted; " +

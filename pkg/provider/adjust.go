@@ -11,6 +11,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/translate"
 )
 
@@ -18,7 +19,6 @@ import (
 // the settings that the controller stripped put back. It notes what is wanted,
 // and reports what of that cannot be had. It reuses the slice that it is given.
 func (p *Provider) Adjust(ctx context.Context, endpoints []*endpoint.Endpoint) []*endpoint.Endpoint {
-	p.supersede()
 	if deadline, ok := ctx.Deadline(); ok {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)*3/4) // leaves time for the work itself
@@ -34,6 +34,13 @@ func (p *Provider) Adjust(ctx context.Context, endpoints []*endpoint.Endpoint) [
 
 	a := &adjuster{Provider: p, previous: p.currentlyWanted(), wanted: index.NewWanted(len(endpoints))}
 	var audit index.Audit
+	var unwanted []record.Key
+	if list := p.listed.Load(); list != nil {
+		unwanted = list.unwanted
+	}
+	if !p.currentSync().listedNext && !a.previous.IsUnknown() {
+		unwanted = p.list(nil).unwanted // no request for the records has brought the list up to date
+	}
 	p.opts.Store.Read(func(snap consistency.Snapshot) {
 		a.index, a.zonesListed = index.New(p.rules, snap), snap.Listed
 		for i, ep := range endpoints {
@@ -41,12 +48,14 @@ func (p *Provider) Adjust(ctx context.Context, endpoints []*endpoint.Endpoint) [
 			endpoints[i] = nil
 		}
 		a.dropHopelessAliases()
-		audit = a.index.Audit(a.wanted, a.previous, p.manages, time.Now())
+		audit = a.index.Audit(a.wanted, a.previous, unwanted, p.manages, time.Now())
+		a.invalidateChanged()
 	})
 	for state, n := range audit.Counts {
 		p.opts.Metrics.Wanted.WithLabelValues(state).Set(float64(n))
 	}
-	p.noteWanted(a.wanted, append(audit.Problems, a.notices...))
+	p.problems.Replace(report.FromNotices, a.notices)
+	p.beginSync(a.wanted, audit.Gaps)
 	return a.out
 }
 
@@ -85,7 +94,7 @@ func (a *adjuster) canonical(draft *translate.Draft, key record.Key, ep *endpoin
 	copies := a.index.At(key.Name).Of(key)
 	ours := copies.Ours()
 	w, err := a.translator.Complete(draft, key, func() translate.Stored { return a.stored(key, copies, ours) })
-	a.wanted.Add(WantedRecord{Key: key, Resource: ep.Labels[endpoint.ResourceLabelKey], Pin: w.Pin, TakeOverFrom: w.TakeOverFrom})
+	a.wanted.Add(WantedRecord{Key: key, Resource: ep.Labels[endpoint.ResourceLabelKey], Pin: w.Pin, TakeOverFrom: w.TakeOverFrom}.Like(w.Set, w.AnyTTL))
 	if err != nil {
 		return translate.Refused(key, ep, err)
 	}
@@ -120,6 +129,19 @@ func (a *adjuster) stored(key record.Key, copies, ours index.Copies) translate.S
 	}
 	zones := a.index.Suitable(key)
 	return translate.Stored{Unread: !a.zonesListed || len(zones) > 0 && !slices.ContainsFunc(zones, func(z *consistency.Zone) bool { return z.Loaded })}
+}
+
+// invalidateChanged has a name read afresh if what is wanted there has changed, and the cache
+// gives no reason to write it. A write would show by itself whether the cache was right.
+func (a *adjuster) invalidateChanged() {
+	for name, records := range a.wanted.Changed(a.previous) {
+		for _, c := range a.index.At(name) {
+			writes := slices.ContainsFunc(records, func(w WantedRecord) bool { return w.Key == c.Set.Key && !w.IsMetBy(c) }) || !a.wanted.Has(c.Set.Key)
+			if a.manages(name) && (c.IsOurs() && !writes || !c.IsOurs() && !a.rules.MayTake(c.Zone.View, c.Set, c.Standing, a.previous.TakeOverFrom(name), time.Now())) {
+				a.watch.invalidate(place{c.ZoneID(), name})
+			}
+		}
+	}
 }
 
 func differsOnlyInCase(a, b []string) bool {

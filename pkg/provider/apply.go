@@ -14,12 +14,14 @@ import (
 
 // Apply carries out the controller's changes. It returns nil if all were
 // applied or deliberately deferred. Otherwise it applies the rest and returns
-// [ErrRefused]. Work that outlasts the context goes on until the controller plans again.
+// [ErrRefused]. Work that outlasts the context stays in the queue for as long as it is wanted.
 func (p *Provider) Apply(ctx context.Context, changes *plan.Changes) error {
-	p.supersede()
 	p.mu.Lock()
-	p.applied = true
+	p.sync.applied = true
+	blind := p.sync.blind && !p.sync.listedNext
 	p.mu.Unlock()
+	defer p.publish()
+	defer p.ledger.End(false)
 
 	q, err := p.translator.ReadChanges(changes)
 	if err != nil {
@@ -27,20 +29,21 @@ func (p *Provider) Apply(ctx context.Context, changes *plan.Changes) error {
 		p.problems.Replace(report.FromApply, []Problem{{Cause: ownership.CauseMismatch, Reason: "nothing is written: " + err.Error()}})
 		return fmt.Errorf("%w: %w", ErrRefused, err)
 	}
+	p.problems.Replace(report.FromApply, nil)
 	if err := p.opts.Store.Load(ctx); err != nil {
 		return err
 	}
 	var pl *placement
 	p.opts.Store.Read(func(snap consistency.Snapshot) { pl = p.place(snap, q) })
 	if p.rules.Policy == ownership.PolicySync {
-		pl.withhold(p.guard.Check(pl.deletes, func() int { return p.list(nil).ourNames }))
+		pl.withhold(p.guard.Check(pl.deletes, blind, func() int { return p.list(nil).ourNames }))
 	}
 
-	t := &tally{Provider: p, resources: q.Resources}
+	t := &tally{Provider: p, resources: q.Resources, note: p.ledger.Note}
 	for _, result := range pl.settled {
 		t.add(result)
 	}
-	job, err := p.opts.Store.Apply(p.tasks(pl, t.surprise), t.add, t.close)
+	job, err := p.opts.Store.Replace(p.tasks(pl, t.surprise), blind, t.add, t.close)
 	if err != nil {
 		return err
 	}
@@ -48,9 +51,6 @@ func (p *Provider) Apply(ctx context.Context, changes *plan.Changes) error {
 	case <-job.Done:
 		return t.err()
 	case <-ctx.Done():
-		p.mu.Lock()
-		p.abandoned = append(p.abandoned, job)
-		p.mu.Unlock()
 		return errors.New("the changes are still being applied")
 	}
 }

@@ -26,6 +26,8 @@ type Dump struct {
 	Settings map[string]any `json:"settings"`
 	// NotReady is why /readyz fails.
 	NotReady string `json:"notReady,omitempty"`
+	// NotFresh is why a name could not be read afresh, if that was asked for.
+	NotFresh string `json:"notFresh,omitempty"`
 	// LastSync is when the controller last said what it wants.
 	LastSync  time.Time      `json:"lastSync,omitzero"`
 	Zones     []ZoneDump     `json:"zones"`
@@ -79,17 +81,17 @@ func (p *Provider) Dump(f DumpFilter) Dump {
 			return z.ID == zone || zone == "" && (name == "" || record.InZone(name, z.Name))
 		}))
 	}
+	p.ledger.End(false)
+	p.publish()
 	d.Problems = slices.DeleteFunc(p.problems.List(), func(p Problem) bool { return !keep(p.Zone, p.Name) })
 	d.Hold = p.guard.Hold()
 	d.Hold.Records = slices.DeleteFunc(d.Hold.Records, func(key record.Key) bool { return !keep("", key.Name) })
-	p.mu.Lock()
-	wanted := p.wanted
-	d.LastSync = p.adjustedAt
-	p.mu.Unlock()
+	latest := p.currentSync()
+	d.LastSync = latest.adjustedAt
 	if f.Summary {
 		return d
 	}
-	d.Wanted = wanted.Sorted(func(name string) bool { return keep("", name) })
+	d.Wanted = latest.wanted.Sorted(func(name string) bool { return keep("", name) })
 	d.Decisions = slices.DeleteFunc(p.memory.Decisions(), func(x Decision) bool { return !keep(x.Zone, x.Name) })
 	return d
 }
@@ -123,6 +125,24 @@ func (p *Provider) dumpZone(z consistency.Zone, f DumpFilter) ZoneDump {
 // Forget reads names afresh, and forgets that their records were ever ours.
 // Without that, a claim that an operator removed on purpose would be healed.
 func (p *Provider) Forget(ctx context.Context, names []string) error {
+	defer p.dropListing()
+	return p.readAfresh(ctx, names, p.memory.Forget)
+}
+
+// FreshDump is [Provider.Dump] once the filter's name has been read afresh.
+func (p *Provider) FreshDump(ctx context.Context, f DumpFilter) Dump {
+	name, err := record.ParseName(f.Name)
+	if err == nil {
+		err = p.readAfresh(ctx, []string{name}, func(string, record.Key) {})
+	}
+	d := p.Dump(f)
+	if err != nil {
+		d.NotFresh = err.Error()
+	}
+	return d
+}
+
+func (p *Provider) readAfresh(ctx context.Context, names []string, each func(zone string, key record.Key)) error {
 	byZone := map[string][]string{}
 	p.opts.Store.Read(func(snap consistency.Snapshot) {
 		ix := index.New(p.rules, snap)
@@ -132,13 +152,12 @@ func (p *Provider) Forget(ctx context.Context, names []string) error {
 			}
 		}
 	})
-	defer p.dropListing()
 	for _, zone := range slices.Sorted(maps.Keys(byZone)) {
 		err := p.opts.Store.Freshen(ctx, zone, func(v ownership.View) {
 			for _, name := range byZone[zone] {
 				for _, s := range p.rules.Records(v, name) {
 					p.rules.Judge(v, s) // so that its claims are read too
-					p.memory.Forget(zone, s.Key)
+					each(zone, s.Key)
 				}
 			}
 		})

@@ -13,7 +13,7 @@ type listing struct {
 	body []byte
 	observation
 	// The listing is valid until the views or what is wanted change, or the observation expires.
-	version, wanted uint64
+	version, wanted, generation uint64
 }
 
 // list returns the listing of every zone but those to skip. It is built again only if something changed.
@@ -24,16 +24,18 @@ func (p *Provider) list(skip []string) *listing {
 	var list *listing
 	p.opts.Store.Read(func(snap consistency.Snapshot) {
 		now, size := time.Now(), 0
-		if list = p.listed; list != nil {
-			if len(skip) == 0 && list.version == snap.Version && list.wanted == wanted.Digest() && (list.until.IsZero() || now.Before(list.until)) {
+		generation := p.listings.Load()
+		if list = p.listed.Load(); list != nil {
+			if len(skip) == 0 && list.generation == generation && list.version == snap.Version && list.wanted == wanted.Digest() && (list.until.IsZero() || now.Before(list.until)) {
 				return
 			}
 			size = len(list.body)
+			p.listed.Store(&listing{observation: list.observation}) // lets go of the body
 		}
 		snap.Zones = slices.DeleteFunc(snap.Zones, func(z consistency.Zone) bool { return slices.Contains(skip, z.Zone().ID) })
-		p.listed = nil
-		if list = p.buildListing(snap, wanted, now, size); len(skip) == 0 {
-			p.listed = list
+		list = p.buildListing(snap, wanted, now, size)
+		if list.generation = generation; len(skip) == 0 {
+			p.listed.Store(list)
 		}
 	})
 	return list
@@ -43,7 +45,7 @@ func (p *Provider) list(skip []string) *listing {
 // renderer, which changes nothing. They share one walk, because judging the records is most of the cost.
 func (p *Provider) buildListing(snap consistency.Snapshot, wanted *index.Wanted, now time.Time, lastSize int) *listing {
 	ix := index.New(p.rules, snap)
-	o := observer{rules: p.rules, memory: p.memory, wanted: wanted, now: now, judged: map[voidPlace]bool{}, observation: observation{contested: map[string][]string{}}}
+	o := observer{rules: p.rules, memory: p.memory, wanted: wanted, now: now, judged: map[voidPlace]bool{}, observation: observation{polled: map[string][]string{}, foreign: map[place]uint64{}, holders: map[place]uint64{}}}
 	r := renderer{rules: p.rules, translator: p.translator, memory: p.memory, index: ix, wanted: wanted, now: now}
 	body := newJSONList(lastSize+lastSize/32, p.opts.MaxListBytes)
 	for name, copies := range ix.All(p.manages) {
@@ -58,8 +60,15 @@ func (p *Provider) buildListing(snap consistency.Snapshot, wanted *index.Wanted,
 	return &listing{body: body.close(), observation: o.observation, version: snap.Version, wanted: wanted.Digest()}
 }
 
-func (p *Provider) dropListing() {
-	p.listMu.Lock()
-	defer p.listMu.Unlock()
-	p.listed = nil
+func (p *Provider) dropListing() { p.listings.Add(1) }
+
+// surprises returns the zones in which a name has other foreign holders than in an earlier listing.
+func (l *listing) surprises(earlier *listing) (zones []string) {
+	for where, holders := range l.holders {
+		if was, known := earlier.holders[where]; known && was != holders && !slices.Contains(zones, where.zone) {
+			zones = append(zones, where.zone)
+		}
+	}
+	slices.Sort(zones)
+	return zones
 }

@@ -12,8 +12,12 @@ import (
 
 // observation is what a walk over the records found out.
 type observation struct {
-	// contested lists, by zone, the names that are wanted or ours and at which a record is foreign, or waits to be confirmed.
-	contested map[string][]string
+	// foreign and holders have fingerprints of the foreign claims, and of their holders, at the names that are wanted or ours.
+	foreign, holders map[place]uint64
+	// polled lists, by zone, the claims that keep us from a wanted record, and the records that wait to be confirmed.
+	polled map[string][]string
+	// unwanted has the records of ours that the controller did not want.
+	unwanted []record.Key
 	// shared has the zones with a foreign claim.
 	shared map[string]bool
 	// ourNames counts the names with a record of ours that could be deleted.
@@ -45,9 +49,14 @@ func (o *observer) observe(name string, copies index.Copies) {
 			o.memory.See(o.rules, c)
 		}
 		confirmable, tentative := o.memory.Confirmable(c)
-		awaited := tentative && o.wanted.Has(c.Set.Key) && o.rules.Policy != ownership.PolicyCreateOnly
-		if names := o.contested[c.ZoneID()]; (awaited || c.State.IsForeign() && concernsUs) && (len(names) == 0 || names[len(names)-1] != name) {
-			o.contested[c.ZoneID()] = append(names, name)
+		if tentative && o.wanted.Has(c.Set.Key) && o.rules.Policy != ownership.PolicyCreateOnly {
+			o.polled[c.ZoneID()] = append(o.polled[c.ZoneID()], name)
+		}
+		if c.IsOurs() && !o.rules.Plain && !o.wanted.IsUnknown() && !o.wanted.Has(c.Set.Key) && !slices.Contains(o.unwanted[max(0, len(o.unwanted)-len(copies)):], c.Set.Key) {
+			o.unwanted = append(o.unwanted, c.Set.Key)
+		}
+		if c.State.IsForeign() && concernsUs {
+			o.observeForeign(c, copies)
 		}
 		if tentative {
 			o.expireAt(confirmable)
@@ -67,6 +76,27 @@ func (o *observer) observe(name string, copies index.Copies) {
 				o.void = append(o.void, voidClaim{c.ZoneID(), l, c.Set.Key})
 			}
 		}
+	}
+}
+
+// observeForeign notes a foreign record at a name that concerns us. One that we may take is
+// read when its turn comes, and a sibling beside which all that we want is ours needs no watching.
+func (o *observer) observeForeign(c index.Copy, copies index.Copies) {
+	where := place{c.ZoneID(), c.Set.Name}
+	if o.rules.MayTake(c.Zone.View, c.Set, c.Standing, o.wanted.TakeOverFrom(where.name), o.now) {
+		return
+	}
+	o.foreign[where] += record.Hash(c.Claim.Raw)
+	o.holders[where] += record.Hash(c.Claim.Holder())
+	if slices.ContainsFunc(o.wanted.At(where.name), func(w WantedRecord) bool {
+		_, ours := copies.Of(w.Key).Ours().In(c.Zone)
+		return !ours
+	}) {
+		zone := where.zone
+		if c.Locks[0].InParent {
+			zone = c.Zone.Parent().Zone().ID
+		}
+		o.polled[zone] = append(o.polled[zone], c.Locks[0].Name)
 	}
 }
 

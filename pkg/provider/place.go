@@ -74,8 +74,7 @@ func (p *Provider) place(snap consistency.Snapshot, q *translate.Request) *place
 }
 
 func outsideEveryZone(key record.Key) ownership.Outcome {
-	return ownership.Outcome{Key: key, Action: ownership.Defer, Cause: ownership.CauseNoZone,
-		Reason: "no managed zone is meant to hold it; check the zone filters and aws-hosted-zone-id, or set --domain-filter on the controller"}
+	return ownership.Outcome{Key: key, Action: ownership.Defer, Cause: ownership.CauseNoZone, Reason: index.NoZoneReason}
 }
 
 func (pl *placement) placeWanted(w translate.Wanted) {

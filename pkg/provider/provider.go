@@ -13,7 +13,6 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"sigs.k8s.io/external-dns/endpoint"
 
@@ -86,22 +85,25 @@ type Provider struct {
 	memory     *index.Memory
 	problems   *report.Board
 	guard      *guard.Guard
+	ledger     *report.Ledger
+	watch      watch
 
 	listMu sync.Mutex // locked while the list of records is built
-	listed *listing
+	listed atomic.Pointer[listing]
+	// listings counts how often the listing has been declared out of date.
+	listings atomic.Uint64
 
-	withdrawing atomic.Bool // void claims are being removed
+	publishMu   sync.Mutex
+	withdrawing atomic.Bool           // void claims are being removed
+	ready       atomic.Pointer[error] // the last answer of Ready
 
-	mu         sync.Mutex
-	wanted     *index.Wanted
-	adjustedAt time.Time
-	applied    bool              // since the last adjust
-	abandoned  []consistency.Job // still running, with nobody waiting for them
+	mu   sync.Mutex
+	sync syncState
 }
 
 // New returns a provider. It reads nothing until it is asked to.
 func New(opts Options) *Provider {
-	p := &Provider{opts: opts, memory: index.NewMemory(opts.Random), wanted: &index.Wanted{}}
+	p := &Provider{opts: opts, memory: index.NewMemory(opts.Random), ledger: report.NewLedger(), sync: syncState{wanted: &index.Wanted{}}, watch: watch{due: map[place]bool{}}}
 	p.rules = &p.opts.Rules
 	p.rules.Memory, p.rules.SeemedOurs, p.rules.Revision = p.memory, p.memory.SeemedOurs, p.memory.NewRevision
 	p.translator = translate.New(translate.Options{

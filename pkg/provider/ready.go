@@ -10,10 +10,10 @@ import (
 )
 
 // Ready says why the zones have not been read yet, or returns nil. It names no
-// zone and no record, because the health address is not private.
+// zone and no record, because the health address is not private. While the views are being written, it repeats its last answer.
 func (p *Provider) Ready() error {
 	var err error
-	p.opts.Store.Read(func(snap consistency.Snapshot) {
+	look := func(snap consistency.Snapshot) {
 		loaded, loading, failed := p.noteZones(snap)
 		switch {
 		case !snap.Listed && len(snap.Accounts) > 0:
@@ -23,7 +23,13 @@ func (p *Provider) Ready() error {
 		case loaded == 0 && loading+failed > 0:
 			err = fmt.Errorf("no zone has been read yet: %d loading, %d unreadable; the log has the cause", loading, failed)
 		}
-	})
+		p.ready.Store(&err)
+	}
+	if last := p.ready.Load(); last == nil {
+		p.opts.Store.Read(look)
+	} else if !p.opts.Store.TryRead(look) {
+		return *last
+	}
 	return err
 }
 

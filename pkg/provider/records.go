@@ -4,13 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
 )
@@ -33,9 +29,8 @@ func (p *Provider) Records(ctx context.Context) ([]byte, error) {
 	list := p.list(nil)
 	if p.opts.NeverCacheForeign {
 		list, err = p.rescanShared(ctx, list, began)
-	} else if len(list.contested) > 0 {
-		p.rereadContested(ctx, list.contested)
-		list = p.list(nil)
+	} else {
+		list = p.refresh(ctx, list)
 	}
 	if err != nil {
 		return nil, err
@@ -49,6 +44,9 @@ func (p *Provider) Records(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	p.problems.Replace(report.FromList, nil)
+	p.mu.Lock()
+	p.sync.listedNext = true
+	p.mu.Unlock()
 	p.succeeded("records", time.Now())
 	return list.body, nil
 }
@@ -72,34 +70,4 @@ func (p *Provider) rescanShared(ctx context.Context, list *listing, began time.T
 		return nil, err
 	}
 	return p.list(failed), nil
-}
-
-// rereadContested reads afresh the names that are wanted or ours, and that a
-// foreign or tentative claim touches. If one turns out to have a new holder, the zone is rescanned too.
-func (p *Provider) rereadContested(ctx context.Context, contested map[string][]string) {
-	var wg sync.WaitGroup
-	for _, zone := range slices.Sorted(maps.Keys(contested)) {
-		names := contested[zone]
-		p.opts.Metrics.Invalidations.WithLabelValues("name").Add(float64(len(names)))
-		wg.Go(func() {
-			watches := make([]index.Surprise, len(names))
-			err := p.opts.Store.Freshen(ctx, zone, func(v ownership.View) {
-				for i, name := range names {
-					watches[i].Look(p.rules, v, name)
-				}
-			})
-			if err != nil {
-				p.opts.Log.Debug("contested names are served from the cache", "zone", zone, "error", err)
-			}
-			if slices.ContainsFunc(watches, index.Surprise.Happened) {
-				p.invalidateZone(zone)
-			}
-		})
-	}
-	wg.Wait()
-}
-
-func (p *Provider) invalidateZone(zone string) {
-	p.opts.Metrics.Invalidations.WithLabelValues("zone").Inc()
-	p.opts.Store.Hint(zone)
 }

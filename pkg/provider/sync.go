@@ -6,29 +6,48 @@ import (
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
 )
 
-func (p *Provider) currentlyWanted() *index.Wanted {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.wanted
+// syncState is how far the controller's latest sync has come. The provider's lock guards it.
+type syncState struct {
+	wanted     *index.Wanted
+	adjustedAt time.Time
+	listedNext bool // the records have been listed since the adjust
+	// blind is set if they were not before it. Such a controller believes that all it asked for was done.
+	blind   bool
+	applied bool
 }
 
-// noteWanted starts a new sync. If the one before sent no changes, it had none to send.
-func (p *Provider) noteWanted(w *index.Wanted, found []Problem) {
+func (p *Provider) currentSync() syncState {
 	p.mu.Lock()
-	quiet, at := !p.applied && !p.adjustedAt.IsZero(), p.adjustedAt
-	p.wanted, p.applied, p.adjustedAt = w, false, time.Now()
+	defer p.mu.Unlock()
+	return p.sync
+}
+
+func (p *Provider) currentlyWanted() *index.Wanted { return p.currentSync().wanted }
+
+// beginSync takes in what is wanted. If the sync before saw the records and sent no changes, it had none to send.
+func (p *Provider) beginSync(w *index.Wanted, gaps []report.Gap) {
+	p.mu.Lock()
+	last := p.sync
+	p.sync = syncState{wanted: w, adjustedAt: time.Now(), blind: !last.listedNext}
 	p.mu.Unlock()
 
-	p.problems.Replace(report.FromAudit, found)
-	if quiet {
+	p.opts.Store.Withdraw(func(name string) bool { return !w.IsSameAt(name, last.wanted) })
+	p.ledger.Begin(gaps, w.Has, !last.listedNext)
+	quiet := !last.applied && !last.adjustedAt.IsZero()
+	if quiet && !last.blind {
 		p.problems.Replace(report.FromApply, nil)
-		p.succeeded("sync", at)
 	}
-	p.guard.Lift(func(key record.Key) bool { return quiet || w.Has(key) })
+	if quiet && (!last.blind || !slices.ContainsFunc(p.ledger.Failed(), isFault)) {
+		p.succeeded("sync", last.adjustedAt)
+		p.succeeded("progress", last.adjustedAt)
+	}
+	p.guard.Lift(func(key record.Key) bool { return quiet && !last.blind || w.Has(key) })
+	p.publish()
 	if p.memory.ForgetTakeOvers(func(name, holder string) bool {
 		owner := func(setting string) bool { return setting == holder || strings.HasPrefix(holder, setting+"/") }
 		return w.At(name) == nil || !slices.ContainsFunc(p.rules.TakeOverFrom, owner) && !slices.ContainsFunc(w.TakeOverFrom(name), owner)
@@ -37,15 +56,23 @@ func (p *Provider) noteWanted(w *index.Wanted, found []Problem) {
 	}
 }
 
-// supersede stops the work of requests that were answered before it was done.
-// The controller is planning again, and what it wanted then may be out of date.
-func (p *Provider) supersede() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, job := range p.abandoned {
-		job.Stop()
+func isFault(p Problem) bool { return p.Cause.IsFault() }
+
+// publish derives the problems of records anew.
+func (p *Provider) publish() {
+	p.publishMu.Lock()
+	defer p.publishMu.Unlock()
+	queued := p.opts.Store.Queued()
+	state := report.State{IsQueued: func(zone, name string) bool { return queued[zone][name] }, Held: map[record.Key]bool{}, DryRun: p.opts.DryRun}
+	for _, key := range p.guard.Hold().Records {
+		state.Held[key] = true
 	}
-	p.abandoned = nil
+	p.problems.Replace(report.FromLedger, p.ledger.Problems(state))
+}
+
+// isStall tells a failure that may pass by itself from a refusal that stands.
+func isStall(o ownership.Outcome) bool {
+	return o.Cause == ownership.CauseWrite || o.Cause == ownership.CauseUnreadable
 }
 
 func (p *Provider) succeeded(operation string, at time.Time) {

@@ -19,9 +19,9 @@ import (
 type tally struct {
 	*Provider
 	resources map[record.Key]string
+	note      func(p Problem, landed bool)
 
 	mu        sync.Mutex
-	found     []Problem
 	refusals  []ownership.Outcome
 	surprises map[string]bool
 	stopped   bool
@@ -56,10 +56,9 @@ func (t *tally) add(result consistency.Result) {
 				t.memory.Forget(result.Zone.ID, o.Key)
 			}
 		}
-		// An unreadable zone is one problem, not one for each of its names.
-		if o.Cause != "" && o.Cause != ownership.CauseUnreadable {
-			t.found = append(t.found, Problem{Zone: result.Zone.ID, Key: o.Key, Cause: o.Cause, Reason: o.Reason, Resource: t.resources[o.Key]})
-		}
+		// A record that needs no write is as wanted, or no longer our business.
+		landed := o.Writes() && !t.opts.DryRun || o.Action == ownership.Keep
+		t.note(Problem{Zone: result.Zone.ID, Key: o.Key, Cause: o.Cause, Reason: o.Reason, Resource: t.resources[o.Key]}, landed)
 	}
 }
 
@@ -76,9 +75,10 @@ func (t *tally) noteWrite(result consistency.Result, o ownership.Outcome) {
 		t.opts.Metrics.Rewrites.Inc()
 	}
 	t.memory.NoteWrite(result, o)
+	t.succeeded("progress", time.Now())
 }
 
-// close ends the apply. One that was stopped early says nothing about the problems that it did not reach.
+// close ends the apply. One that was stopped early says nothing about the failures that it did not reach.
 func (t *tally) close(stopped bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -86,10 +86,13 @@ func (t *tally) close(stopped bool) {
 		t.invalidateZone(zone)
 	}
 	if t.stopped = stopped; stopped {
-		t.problems.Add(report.FromApply, t.found)
 		return
 	}
-	t.problems.Replace(report.FromApply, t.found)
+	t.ledger.End(true)
+	t.publish()
+	if !slices.ContainsFunc(t.refusals, isStall) {
+		t.succeeded("progress", time.Now())
+	}
 	if len(t.refusals) == 0 {
 		t.succeeded("apply", time.Now())
 		t.succeeded("sync", time.Now())
@@ -101,7 +104,7 @@ func (t *tally) err() error {
 	defer t.mu.Unlock()
 	switch {
 	case t.stopped:
-		return errors.New("the sidecar is shutting down")
+		return errors.New("a later sync has replaced this one, or the sidecar is shutting down")
 	case len(t.refusals) > 0:
 		// Zones end in any order, and the answer must not depend on it.
 		first := slices.MinFunc(t.refusals, func(a, b ownership.Outcome) int { return cmp.Or(a.Compare(b.Key), cmp.Compare(a.Reason, b.Reason)) })

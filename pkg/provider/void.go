@@ -72,9 +72,14 @@ func (p *Provider) withdraw(ctx context.Context, void []voidClaim) {
 			Decide: func(v ownership.View) ownership.Plan { return p.rules.Withdraw(v, c.lock, c.of) },
 		})
 	}
-	t := &tally{Provider: p}
+	var found []Problem
+	t := &tally{Provider: p, note: func(problem Problem, _ bool) {
+		if problem.Cause != "" && problem.Cause != ownership.CauseUnreadable {
+			found = append(found, problem)
+		}
+	}}
 	job, err := p.opts.Store.Apply(tasks, t.add, func(bool) {
-		p.problems.Replace(report.FromVoid, t.found)
+		p.problems.Replace(report.FromVoid, found)
 		p.withdrawing.Store(false)
 	})
 	if err != nil {

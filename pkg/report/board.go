@@ -18,13 +18,14 @@ type Source uint8
 
 // The sources.
 const (
-	FromZones Source = 1 << iota // reading the zones
-	FromList                     // the size of the list of records
-	FromTwins                    // claims in our name that we did not write
-	FromAudit                    // comparing what is wanted with what is stored
-	FromApply                    // the last apply
-	FromVoid                     // removing void claims
-	FromGuard                    // the deletion guard
+	FromZones   Source = 1 << iota // reading the zones
+	FromList                       // the size of the list of records
+	FromTwins                      // claims in our name that we did not write
+	FromNotices                    // what the adjust has to say of endpoints
+	FromApply                      // the last apply as a whole
+	FromLedger                     // the records
+	FromVoid                       // removing void claims
+	FromGuard                      // the deletion guard
 )
 
 // repeatEvent is how often the event of a standing problem is sent again. Kubernetes keeps one for an hour.
@@ -87,13 +88,6 @@ func (b *Board) Replace(from Source, found []Problem) {
 		b.opts.Metrics.Problems.WithLabelValues(string(s.Cause)).Dec()
 		b.opts.Log.Info("problem ended", append(s.attrs(), "lasted", time.Since(s.Since).Round(time.Second).String())...)
 	}
-}
-
-// Add reports problems, and ends none.
-func (b *Board) Add(from Source, found []Problem) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.note(from, found)
 }
 
 func (b *Board) note(from Source, found []Problem) {

@@ -59,10 +59,10 @@ func TestAProblemStandsWhileAnySourceReportsIt(t *testing.T) {
 		found, logged, standing string
 	}{
 		{b.Replace, report.FromApply, "e c a d b", "WARN:a WARN:b WARN:c WARN:d WARN:e", "a b c d e"},
-		{b.Replace, report.FromAudit, "b", "", "a b c d e"},
+		{b.Replace, report.FromLedger, "b", "", "a b c d e"},
 		{b.Add, report.FromApply, "f", "WARN:f", "a b c d e f"},
 		{b.Replace, report.FromApply, "", "INFO:a INFO:c INFO:d INFO:e INFO:f", "b"},
-		{b.Replace, report.FromAudit, "", "INFO:b", ""},
+		{b.Replace, report.FromLedger, "", "INFO:b", ""},
 	} {
 		step.do(step.from, problems(ownership.CauseForeign, step.found))
 		require.Equal(t, step.logged, b.logged(), "step %d", i)

@@ -1,0 +1,267 @@
+package consistency
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+)
+
+// Route 53 rejects a batch whole, and often does not say for which change. This file finds the culprits.
+
+// shape is what a plan may have in common with others that are refused for one reason.
+type shape struct {
+	size   record.Size
+	growth int // in sets
+	// stage is 0 for a delete or update, 1 for a create, and 2 for an alias that needs its target in the zone first.
+	stage        int
+	check, alias string
+	recordType   string
+}
+
+func shapeOf(p ownership.Plan, zone string) shape {
+	s := shape{size: record.SizeOf(p.Changes)}
+	s.size.Changes = max(s.size.Changes, 2) // a plan with none may have some after a fresh read
+	for _, c := range p.Changes {
+		switch c.Action {
+		case record.Delete:
+			s.growth--
+			continue
+		case record.Create:
+			s.growth++
+		}
+		if s.check = cmp.Or(s.check, c.Set.HealthCheck); c.Set.Type != record.TXT && !c.Set.IsAddress() {
+			s.recordType = c.Set.Type
+		}
+		if a := c.Set.Alias; a != nil && a.Zone == zone {
+			s.stage = 2
+		} else if a != nil {
+			s.alias = a.Target
+		}
+	}
+	if s.growth > 0 {
+		s.stage = max(s.stage, 1)
+	}
+	return s
+}
+
+// compareKind orders by the traits that have few values, the least suspect first.
+func (s shape) compareKind(o shape) int {
+	if s.stage == 2 && o.stage == 2 {
+		return 0 // they are in the order of their targets
+	}
+	return cmp.Or(cmp.Compare(s.stage, o.stage), cmp.Compare(min(len(s.check), 1), min(len(o.check), 1)), cmp.Compare(s.recordType, o.recordType))
+}
+
+func (s shape) compareTarget(o shape) int {
+	if s.stage == 2 {
+		return 0
+	}
+	return cmp.Or(cmp.Compare(s.check, o.check), cmp.Compare(s.alias, o.alias))
+}
+
+// suspects stands for tasks that are sent together, and apart from all others, because one of them may be
+// a culprit. Their tracks remember it, so a search goes on in the next sync where it stopped.
+type suspects struct {
+	number uint64
+	// ofAKind is set for those that differ in kind from the rest of their batch, and have not been tried alone.
+	ofAKind bool
+	// failures counts how often each of them has been given up.
+	failures int
+	reason   string
+}
+
+// compare puts suspects before others, and among them the newest: the search goes depth first.
+func (s *suspects) compare(o *suspects) int {
+	rank := func(s *suspects) int {
+		switch {
+		case s == nil:
+			return 2
+		case s.ofAKind:
+			return 0
+		}
+		return 1
+	}
+	if by := cmp.Compare(rank(s), rank(o)); by != 0 || s == nil {
+		return by
+	}
+	return cmp.Or(cmp.Compare(s.failures, o.failures), cmp.Compare(o.number, s.number))
+}
+
+const (
+	// searchRequests bounds the batches of suspects that one sync sends to a zone.
+	searchRequests = 40
+	// mostMisses rejections in a row reach one task of the largest batch. A search
+	// that lands nothing is allowed half as many in the next sync, down to fewestMisses.
+	mostMisses, fewestMisses = 9, 2
+)
+
+// budget is what the search for culprits may still cost a zone in this sync.
+type budget struct {
+	requests, misses int
+	fruitless        int // the syncs in a row whose search landed nothing
+	landed           bool
+}
+
+func (b *budget) renew() {
+	fruitless := b.fruitless
+	if b.landed {
+		fruitless = 0
+	} else if b.requests > 0 {
+		fruitless++
+	}
+	*b = budget{fruitless: fruitless}
+}
+
+func (b *budget) allows(s *suspects) bool {
+	return b.requests < searchRequests && (s.ofAKind || b.misses < max(fewestMisses, mostMisses>>min(b.fruitless, 8)))
+}
+
+// spend counts a batch that was sent.
+func (r *worker) spend(batch []*work, landed bool) {
+	r.queueMu.Lock()
+	defer r.queueMu.Unlock()
+	switch b := &r.zone.budget; {
+	case batch[0].suspects == nil && !landed:
+		b.fruitless = 0 // a new search
+	case batch[0].suspects == nil:
+	case landed:
+		b.requests, b.misses, b.landed = b.requests+1, 0, true
+	default:
+		b.requests, b.misses = b.requests+1, b.misses+1
+	}
+}
+
+func (r *worker) suspect(works []*work, ofAKind bool, rejection *route53.Rejection) {
+	r.zone.searches++
+	s := &suspects{number: r.zone.searches, ofAKind: ofAKind,
+		reason: "Route 53 rejected its batch, and the search for the change at fault goes on in the next sync: " + excerpt(rejection.Message, "")}
+	for _, w := range works {
+		w.suspects = s
+	}
+}
+
+// isolate sets aside the tasks that a rejection blames. If it blames none, the batch is split.
+func (r *worker) isolate(batch []*work, rejection *route53.Rejection) {
+	namesCheck := func(w *work) bool { return w.shape.check != "" && strings.Contains(rejection.Message, w.shape.check) }
+	// A view that was right would not have helped with these.
+	certain := rejection.Denied || rejection.Quota || len(rejection.Names) == 0 && slices.ContainsFunc(batch, namesCheck)
+	rest := only(batch, func(w *work) bool {
+		blamed := len(batch) == 1 || certain && namesCheck(w) || slices.ContainsFunc(w.plan.Changes, func(c record.Change) bool {
+			_, found := slices.BinarySearch(rejection.Names, c.Set.Name)
+			return found
+		})
+		if blamed {
+			r.reconsider(w, rejection, certain)
+		}
+		return !blamed
+	})
+	if certain && len(rest) < len(batch) {
+		r.blameAlike(rejection, func(w *work) bool {
+			if rejection.Quota {
+				return len(batch) == 1 && w.shape.growth >= max(1, batch[0].shape.growth)
+			}
+			return w.shape.check != "" && slices.ContainsFunc(batch, func(o *work) bool { return o.rejection == rejection && o.shape.check == w.shape.check && namesCheck(o) })
+		})
+	}
+	switch {
+	case len(rest) == len(batch):
+		r.split(batch, rejection)
+	case rejection.Stale && batch[0].suspects != nil: // the list of errors may be cut short, so read them all
+		for _, w := range rest {
+			w.stale = true
+		}
+	default:
+		r.suspect(rest, false, rejection)
+	}
+}
+
+// blameAlike spares the tasks that wait, and would be rejected for the same reason, their own request.
+func (r *worker) blameAlike(rejection *route53.Rejection, alike func(*work) bool) {
+	r.queueMu.Lock()
+	waiting := only(r.zone.works, func(w *work) bool { return w.triaged && w.step == 0 })
+	r.queueMu.Unlock()
+	for _, w := range only(waiting, alike) {
+		if w.rejection != rejection && !w.ended {
+			r.reconsider(w, rejection, true)
+		}
+	}
+}
+
+// split parts a batch where its changes differ in kind, or else in health check or alias target, or else in the middle.
+func (r *worker) split(batch []*work, rejection *route53.Rejection) {
+	batch = slices.Clone(batch)
+	slices.SortStableFunc(batch, func(a, b *work) int { return cmp.Or(a.shape.compareKind(b.shape), a.shape.compareTarget(b.shape)) })
+	middle := len(batch) / 2
+	nearest := func(compare func(a, b shape) int) (at int) {
+		for i := 1; i < len(batch); i++ {
+			if compare(batch[i-1].shape, batch[i].shape) != 0 && (at == 0 || max(i-middle, middle-i) < max(at-middle, middle-at)) {
+				at = i
+			}
+		}
+		return at
+	}
+	byKind := nearest(shape.compareKind)
+	at := cmp.Or(byKind, nearest(shape.compareTarget), middle)
+	r.suspect(batch[at:], byKind > 0, rejection)
+	r.suspect(batch[:at], byKind > 0, rejection)
+}
+
+// reconsider has a task decided again, from a fresh read unless the cause is certain.
+// A rejection outranks what we believed, so our own unconfirmed writes stop overlaying its names.
+func (r *worker) reconsider(w *work, rejection *route53.Rejection, certain bool) {
+	w.rejection, w.rejections, w.suspects, w.version = rejection, w.rejections+1, nil, 0
+	if w.stale = !certain; certain {
+		w.readAt = time.Now()
+	}
+	if !rejection.Stale {
+		w.refused = append(w.refused, assumptions(w.plan))
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, name := range namesOf(w.plan.Changes) {
+		delete(r.zone.pending, name)
+	}
+}
+
+// giveUp backs a task off. Those that failed for one reason are tried again together.
+func (r *worker) giveUp(w *work) {
+	reason := "Route 53 rejected the change: " + excerpt(w.rejection.Message, w.Name)
+	if r.concluded == nil {
+		r.concluded = map[string]*suspects{}
+	}
+	if r.concluded[reason] == nil {
+		r.zone.searches++
+		r.concluded[reason] = &suspects{number: r.zone.searches, failures: r.trackOf(w.Task).failures + 1, reason: reason}
+	}
+	full := 0
+	if w.rejection.Quota {
+		full = r.size()
+	}
+	r.noteFailure(w.Task, r.concluded[reason], w.rejection.Stale, full)
+	r.fail(w, ownership.CauseRejected, r.concluded[reason].reason)
+}
+
+// postpone reports the suspects that this sync's budget does not reach.
+func (r *worker) postpone(_ context.Context, works []*work) {
+	for _, w := range works {
+		r.noteSuspect(w.Task, w.suspects)
+		r.fail(w, ownership.CauseRejected, w.suspects.reason)
+	}
+}
+
+// excerpt cuts a rejection, which may list a whole batch, down to the part about a name.
+func excerpt(message, name string) string {
+	const limit, lead = 500, 100
+	if len(message) <= limit {
+		return message
+	}
+	start := min(max(0, strings.Index(message, name)-lead), len(message)-limit)
+	return "..." + strings.ToValidUTF8(message[start:start+limit], "") + "..."
+}

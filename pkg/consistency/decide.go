@@ -1,0 +1,146 @@
+package consistency
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/transaction"
+)
+
+const (
+	// maxRejections bounds how often one task is decided again in a sync.
+	maxRejections = 3
+	// freshFor is how long a read counts as fresh while its task waits, or its batch is split.
+	freshFor = 30 * time.Second
+)
+
+// plan decides a task. A panic fails that task alone.
+func (r *worker) plan(w *work, v ownership.View) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			r.opts.Log.Error("panic while deciding", "zone", w.Zone, "name", w.Name, "panic", fmt.Sprint(cause), "stack", string(debug.Stack()))
+			w.plan = ownership.Plan{Outcomes: refusals(w.Keys, ownership.CauseInternal, fmt.Sprintf(
+				"deciding it failed (%v); that is a bug, so please report it with the stack from the log", cause))}
+		}
+		w.version, w.shape = r.version, shapeOf(w.plan, r.zone.ID)
+	}()
+	if w.plan = w.Decide(v); w.isRefusedAsItIs() && w.plan.Else != nil {
+		w.plan = w.plan.Else(v)
+	}
+}
+
+func (r *worker) planFromCache(works []*work) {
+	for chunk := range slices.Chunk(works, triagedAtOnce) {
+		r.mu.RLock()
+		for _, w := range chunk {
+			if w.version != r.version {
+				r.plan(w, view{zone: r.zone})
+			}
+		}
+		r.mu.RUnlock()
+	}
+}
+
+// triage plans new tasks from the cache, and ends those that need no request.
+func (r *worker) triage(_ context.Context, works []*work) {
+	works = only(works, func(w *work) bool { return w.step == 0 })
+	r.planFromCache(works)
+	size := r.size()
+	for _, w := range works {
+		tr := r.trackOf(w.Task)
+		switch idle := len(w.plan.Changes) == 0; {
+		case idle && (tr.settled || !r.needsRead(w)): // the provider watches a name that stays refused
+			r.finish(w, nil)
+		case !idle && time.Now().Before(tr.until) && (tr.full == 0 || tr.full == size):
+			r.fail(w, tr.cause, tr.reason)
+		case tr.suspects != nil:
+			w.suspects, w.failures = tr.suspects, max(1, tr.failures)
+		}
+	}
+}
+
+func (r *worker) size() int {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.zone.size
+}
+
+// needsRead reports whether a plan must be made from a fresh read: it rests on
+// what others hold, or follows a write or a rejection that a stale view explains.
+func (r *worker) needsRead(w *work) bool {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	// The claim of a child zone's apex may be in a parent that has not been read.
+	orphaned := w.Name == r.zone.Name && r.zone.parent != nil && r.zone.parent.names == nil
+	return w.stale || orphaned || w.plan.Contested && time.Since(w.readAt) > freshFor
+}
+
+// write decides a batch for good, and sends it.
+func (r *worker) write(ctx context.Context, batch []*work) {
+	r.planFromCache(only(batch, func(w *work) bool { return !w.stale }))
+	if unsure := only(batch, r.needsRead); len(unsure) > 0 {
+		patience := max(0, slices.MaxFunc(unsure, func(a, b *work) int { return a.rejections - b.rejections }).rejections-1)
+		err := route53.Sleep(ctx, time.Duration(patience)*2*stalePause)
+		if err == nil {
+			err = r.freshen(ctx, r.zone, names{}, func(v ownership.View) {
+				for _, w := range unsure {
+					r.plan(w, v)
+				}
+			})
+		}
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err != nil:
+			r.failAll(unsure, ownership.CauseUnreadable, err.Error())
+		}
+		for _, w := range unsure {
+			w.readAt, w.stale = time.Now(), false
+		}
+	}
+	r.send(ctx, r.proveAbsences(ctx, r.pack(only(batch, r.screen))))
+}
+
+// screen ends a task that has nothing to send, or must not send it, and reports whether it goes on.
+func (r *worker) screen(w *work) bool {
+	switch tr := r.trackOf(w.Task); {
+	case w.ended:
+	case len(w.plan.Changes) == 0:
+		r.noteSettled(w.Task)
+		r.finish(w, nil)
+	case r.opts.DryRun:
+		r.report(w, Result{Outcomes: w.plan.Outcomes, Changes: transaction.Batch(w.plan.Changes)})
+	case w.step == 0 && time.Now().Before(tr.until) && tr.full == 0:
+		r.fail(w, tr.cause, tr.reason)
+	case !transaction.Fits(w.plan.Changes):
+		r.fail(w, ownership.CauseInvalid, "the changes to this name do not fit in one Route 53 request; use fewer or shorter values")
+	case w.rejections >= maxRejections || w.isRefusedAsItIs():
+		r.giveUp(w)
+	}
+	return !w.ended
+}
+
+// isRefusedAsItIs reports whether Route 53 has rejected this very plan, and not for a stale read.
+func (w *work) isRefusedAsItIs() bool {
+	return len(w.refused) > 0 && slices.Contains(w.refused, assumptions(w.plan))
+}
+
+// assumptions is equal for two plans of a task that expect the same of Route 53.
+func assumptions(p ownership.Plan) uint64 {
+	var sum uint64
+	for _, c := range p.Changes {
+		if sum += record.Hash([3]any{c.Set.Key, c.Action, c.Set.HealthCheck}); c.Action == record.Delete {
+			sum += c.Set.Fingerprint()
+		}
+	}
+	for _, probe := range p.Absent {
+		sum += record.Hash(probe.Key)
+	}
+	return sum
+}

@@ -1,0 +1,245 @@
+package consistency
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+)
+
+// Work belongs to its zone, not to the request that brought it. Each zone has a
+// queue and, while that is not empty, one goroutine that works it off.
+
+// Task is the work at one name in one zone.
+type Task struct {
+	Zone, Name string
+	// Request is a fingerprint of what is asked. While it stays the same, a task keeps its
+	// place in the queue, and a name that keeps failing, or keeps being undone, is backed off.
+	Request uint64
+	// Keys holds the records that a failure is reported for if there is no plan yet.
+	Keys []record.Key
+	// Decide runs while no view changes, and again after each rejection. It must not call the store.
+	Decide func(ownership.View) ownership.Plan
+}
+
+// Result is the end of a task, or of a step that followed one.
+type Result struct {
+	Zone     record.Zone
+	Outcomes []ownership.Outcome
+	// Changes holds what landed or, in a dry run, what would have.
+	Changes []record.Change
+	// Contested is set if the name was read afresh because others hold something there.
+	Contested bool
+}
+
+// Job is a set of tasks under way.
+type Job struct {
+	// Done is closed once every task has ended.
+	Done <-chan struct{}
+	// Stop drops the tasks that have not been sent, without a result.
+	Stop context.CancelFunc
+}
+
+type job struct {
+	report  func(Result)
+	end     func(stopped bool)
+	done    chan struct{}
+	left    int // its tasks and steps that have not ended
+	stopped bool
+}
+
+// work is a task and its progress.
+type work struct {
+	// The store's queue lock guards these.
+	job       *job
+	synced    bool  // the next sync replaces it
+	successor *Task // the same request, as a later sync made it
+	withdrawn bool
+	triaged   bool
+
+	// The rest is the zone's worker's alone.
+	*Task
+	arrival *arrival
+	step    int // 0 for the task itself
+	plan    ownership.Plan
+	version uint64 // of the views that the plan was made from
+	shape   shape
+	readAt  time.Time // when it was last decided from a fresh read
+	stale   bool      // it must be, again
+	ended   bool
+
+	failures   int // in earlier syncs
+	suspects   *suspects
+	rejection  *route53.Rejection
+	rejections int
+	refused    []uint64 // the assumptions of the plans that were rejected, other than for a stale read
+}
+
+// arrival stands for the tasks that came to a zone together. Arrivals take turns, so a backlog delays a newcomer by one batch.
+type arrival struct{ number, served uint64 }
+
+// queue is the work of one zone. The store's queue lock guards it.
+type queue struct {
+	works   []*work // in the order of their arrival, those in hand included
+	inHand  []*work
+	abandon context.CancelFunc // ends the wait of the batch in hand
+	working bool
+	turns   uint64
+	budget
+}
+
+// Apply carries out tasks in the background, zones side by side. report is called,
+// concurrently, as each ends, and end once, after the last, with whether any was dropped.
+func (s *Store) Apply(tasks []Task, report func(Result), end func(stopped bool)) (Job, error) {
+	return s.enqueue(tasks, &job{report: report, end: end}, false, false)
+}
+
+// Replace is [Store.Apply] for all that a sync asks, in place of what earlier syncs did.
+// A task that is asked again keeps its progress, and reports to the new job. One that
+// is not is dropped, unless keep is set.
+func (s *Store) Replace(tasks []Task, keep bool, report func(Result), end func(stopped bool)) (Job, error) {
+	return s.enqueue(tasks, &job{report: report, end: end}, true, keep)
+}
+
+func (s *Store) enqueue(tasks []Task, j *job, synced, keep bool) (Job, error) {
+	j.done, j.left = make(chan struct{}), len(tasks)+1
+	zones := map[string]*zone{}
+	s.mu.RLock()
+	for _, t := range tasks {
+		if z := s.zones[t.Zone]; z != nil && z.names != nil {
+			zones[t.Zone] = z
+		}
+	}
+	s.mu.RUnlock()
+
+	var left []*job // each once for a task that it no longer has
+	var unread []Task
+	s.queueMu.Lock()
+	if s.life.Err() != nil {
+		s.queueMu.Unlock()
+		return Job{}, errors.New("the sidecar is shutting down")
+	}
+	earlier := map[taskKey]*work{}
+	for z := range s.busy {
+		for _, w := range z.works {
+			if synced && w.synced && !w.withdrawn {
+				earlier[taskKey{z.ID, w.queuedName()}] = w
+			}
+		}
+	}
+	s.arrivals++
+	arrivals, outdated := map[*zone]*arrival{}, map[*work]bool{}
+	for i := range tasks {
+		t, z := &tasks[i], zones[tasks[i].Zone]
+		if z == nil {
+			unread = append(unread, *t)
+			continue
+		}
+		if arrivals[z] == nil {
+			arrivals[z] = &arrival{number: s.arrivals}
+			z.budget.renew()
+		}
+		old := earlier[taskKey{t.Zone, t.Name}]
+		if delete(earlier, taskKey{t.Zone, t.Name}); old != nil && old.successor.Request == t.Request {
+			old.job.stopped, left = true, append(left, old.job)
+			old.job, old.successor = j, t
+			continue
+		}
+		outdated[old] = true
+		s.push(z, &work{Task: t, successor: t, job: j, synced: synced, arrival: arrivals[z]})
+	}
+	if !keep {
+		for w := range maps.Values(earlier) {
+			outdated[w] = true
+		}
+	}
+	left = append(left, s.drop(func(w *work) bool { return outdated[w] })...)
+	s.queueMu.Unlock()
+
+	for _, t := range unread {
+		j.report(Result{Zone: record.Zone{ID: t.Zone}, Outcomes: refusals(t.Keys, ownership.CauseUnreadable, "its zone has not been read yet")})
+		left = append(left, j)
+	}
+	s.release(append(left, j))
+	return Job{Done: j.done, Stop: func() { s.withdraw(func(w *work) bool { return w.job == j }) }}, nil
+}
+
+func (w *work) queuedName() string { return w.successor.Name }
+
+// push adds work to a zone, and sees that it has a worker. The caller holds the queue lock.
+func (s *Store) push(z *zone, w *work) {
+	if z.works = append(z.works, w); !z.working {
+		z.working, s.busy[z] = true, true
+		s.tasks.Go((&worker{Store: s, zone: z}).run)
+	}
+}
+
+// Withdraw drops what syncs have asked at some names, as far as it has not been sent.
+func (s *Store) Withdraw(at func(name string) bool) {
+	s.withdraw(func(w *work) bool { return w.synced && at(w.queuedName()) })
+}
+
+func (s *Store) withdraw(chosen func(*work) bool) {
+	s.queueMu.Lock()
+	left := s.drop(chosen)
+	s.queueMu.Unlock()
+	s.release(left)
+}
+
+// drop takes tasks out of every queue, and returns their jobs. One in hand is left to its
+// worker. What follows a write is never dropped. The caller holds the queue lock.
+func (s *Store) drop(chosen func(*work) bool) (left []*job) {
+	for z := range s.busy {
+		inHand := map[*work]bool{}
+		for _, w := range z.inHand {
+			inHand[w] = true
+		}
+		z.works = slices.DeleteFunc(z.works, func(w *work) bool {
+			if w.step > 0 || w.withdrawn || !chosen(w) {
+				return false
+			}
+			if w.withdrawn, w.job.stopped = true, true; inHand[w] {
+				z.abandon()
+				return false
+			}
+			left = append(left, w.job)
+			return true
+		})
+	}
+	return left
+}
+
+// release takes one task from each of the jobs, and ends those that have no more.
+func (s *Store) release(jobs []*job) {
+	var over []*job
+	s.queueMu.Lock()
+	for _, j := range jobs {
+		if j.left--; j.left == 0 {
+			over = append(over, j)
+		}
+	}
+	s.queueMu.Unlock()
+	for _, j := range over {
+		j.end(j.stopped)
+		close(j.done)
+	}
+}
+
+// Queued returns, by zone id, the names at which work waits.
+func (s *Store) Queued() map[string]map[string]bool {
+	s.queueMu.Lock()
+	defer s.queueMu.Unlock()
+	queued := map[string]map[string]bool{}
+	for z := range s.busy {
+		queued[z.ID] = make(map[string]bool, len(z.works))
+		for _, w := range z.works {
+			queued[z.ID][w.queuedName()] = true
+		}
+	}
+	return queued
+}

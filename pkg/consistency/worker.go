@@ -1,0 +1,193 @@
+package consistency
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+)
+
+// triagedAtOnce bounds how long deciding keeps others from the views.
+const triagedAtOnce = 256
+
+// worker works off the queue of one zone, a batch at a time.
+type worker struct {
+	*Store
+	zone *zone
+	sent int
+	// written holds the names that have not been re-read, and ended the jobs that wait for that.
+	written []string
+	ended   []*job
+	// concluded holds, by the text of a rejection, the tasks that have been given up for it.
+	concluded map[string]*suspects
+}
+
+func (r *worker) run() {
+	for {
+		ctx, abandon := context.WithCancel(r.life)
+		batch, do := r.take(abandon)
+		if len(r.written) > 0 && (len(batch) == 0 || batch[0].triaged && batch[0].suspects == nil) {
+			r.confirm(r.life, r.zone, r.written) // once for all the parts of a batch that was split
+			r.written = nil
+		}
+		if len(r.written) == 0 {
+			r.release(r.ended)
+			r.ended = nil
+		}
+		if len(batch) > 0 {
+			do(ctx, batch)
+		}
+		abandon()
+		if !r.putBack(batch) {
+			return
+		}
+	}
+}
+
+// take picks the next works, and says what to do with them.
+func (r *worker) take(abandon context.CancelFunc) (batch []*work, do func(context.Context, []*work)) {
+	r.queueMu.Lock()
+	defer r.queueMu.Unlock()
+	z := r.zone
+	defer func() {
+		for _, w := range batch {
+			if w.Task != w.successor {
+				w.Task, w.version = w.successor, 0
+			}
+		}
+		z.inHand, z.abandon = batch, abandon
+	}()
+	if len(z.works) == 0 || r.life.Err() != nil {
+		return nil, nil
+	}
+	if slices.ContainsFunc(z.works, func(w *work) bool { return !w.triaged }) {
+		return only(z.works, func(w *work) bool { return !w.triaged }), r.triage
+	}
+	first := slices.MinFunc(z.works, goesFirst)
+	if first.suspects != nil && !z.budget.allows(first.suspects) {
+		return only(z.works, func(w *work) bool { return w.suspects != nil && !z.budget.allows(w.suspects) }), r.postpone
+	}
+	batch = only(z.works, func(w *work) bool {
+		return w.suspects == first.suspects && (w.suspects != nil || w.arrival == first.arrival)
+	})
+	slices.SortStableFunc(batch, goesFirst)
+	var size record.Size
+	for i, w := range batch {
+		if size = size.Plus(w.shape.size); i > 0 && !size.Within(r.opts.BatchLimit) {
+			batch = batch[:i]
+			break
+		}
+	}
+	z.turns++
+	first.arrival.served = z.turns
+	return batch, r.write
+}
+
+// goesFirst is the order of a queue: what follows a write; what has never failed; the arrival that has
+// waited longest for a turn; the search for a culprit that is under way; deletes and updates before creates.
+func goesFirst(a, b *work) int {
+	return cmp.Or(
+		cmp.Compare(b.step, a.step),
+		cmp.Compare(min(a.failures, 1), min(b.failures, 1)),
+		cmp.Compare(a.arrival.served, b.arrival.served),
+		cmp.Compare(b.arrival.number, a.arrival.number),
+		a.suspects.compare(b.suspects),
+		a.shape.compareKind(b.shape),
+	)
+}
+
+// putBack ends the works that are done or withdrawn, and leaves the others in the queue. It reports whether to go on.
+func (r *worker) putBack(batch []*work) bool {
+	r.queueMu.Lock()
+	z, closing := r.zone, r.life.Err() != nil
+	z.inHand = nil
+	z.works = slices.DeleteFunc(z.works, func(w *work) bool {
+		over := w.ended || w.withdrawn || closing
+		if over {
+			w.job.stopped, r.ended = w.job.stopped || !w.ended, append(r.ended, w.job)
+		}
+		return over
+	})
+	for _, w := range batch {
+		w.triaged = true
+	}
+	idle := len(z.works) == 0 && (len(batch) == 0 || closing)
+	if idle {
+		z.works, z.working = nil, false
+		delete(r.busy, z)
+	}
+	r.queueMu.Unlock()
+	if idle {
+		r.release(r.ended)
+	}
+	return !idle
+}
+
+// report ends a work, and tells the job that it belongs to now.
+func (r *worker) report(w *work, result Result) {
+	r.queueMu.Lock()
+	j := w.job
+	w.synced = false // a sync that asks again starts anew
+	r.queueMu.Unlock()
+	w.ended, result.Zone = true, r.zone.Zone
+	j.report(result)
+}
+
+// finish reports a task whose changes, if it had any, have landed, and queues the steps that follow.
+func (r *worker) finish(w *work, landed []record.Change) {
+	const maxSteps = 8 // stale reads could otherwise repeat a chain for ever
+	if len(landed) > 0 && w.step == 0 {
+		r.noteWrite(w.Task)
+	}
+	r.report(w, Result{Outcomes: w.plan.Outcomes, Changes: landed, Contested: w.plan.Contested && !w.readAt.IsZero()})
+	for _, step := range w.plan.Then {
+		task := &Task{Zone: step.Zone, Name: w.Name, Request: w.Request, Keys: w.Keys, Decide: step.Decide}
+		z := r.Store.zone(step.Zone)
+		if z == nil || w.step+1 == maxSteps {
+			r.report(w, Result{Outcomes: refusals(w.Keys, ownership.CauseWrite, "the name keeps changing; it is tried again on the next sync")})
+			continue
+		}
+		r.queueMu.Lock()
+		w.job.left++
+		r.push(z, &work{Task: task, successor: task, job: w.job, arrival: &z.steps, step: w.step + 1, stale: true})
+		r.queueMu.Unlock()
+	}
+}
+
+// fail reports that what the plan would have written was not.
+func (r *worker) fail(w *work, cause ownership.Cause, reason string) {
+	outcomes := slices.Clone(w.plan.Outcomes)
+	for i, o := range outcomes {
+		if o.Writes() {
+			outcomes[i] = ownership.Refusal(o.Key, cause, "%s", reason)
+		}
+	}
+	if len(outcomes) == 0 {
+		outcomes = refusals(w.Keys, cause, reason)
+	}
+	r.report(w, Result{Outcomes: outcomes})
+}
+
+func (r *worker) failAll(works []*work, cause ownership.Cause, reason string) {
+	for _, w := range works {
+		r.fail(w, cause, reason)
+	}
+}
+
+func refusals(keys []record.Key, cause ownership.Cause, reason string) (outcomes []ownership.Outcome) {
+	for _, key := range keys {
+		outcomes = append(outcomes, ownership.Refusal(key, cause, "%s", reason))
+	}
+	return outcomes
+}
+
+func only(works []*work, keep func(*work) bool) (out []*work) {
+	for _, w := range works {
+		if keep(w) {
+			out = append(out, w)
+		}
+	}
+	return out
+}
