@@ -44,12 +44,8 @@ func (r *Rules) locks(v View, s record.Set) (out []Lock) {
 			out = append(out, l)
 		}
 	}
-	if s.Type == record.AAAA && all(out, Lock.IsTentative) {
-		if _, paired := otherHalf(v, s); paired {
-			if l, ok := r.sharedLock(v, s, record.CNAME); ok && l.Claims[0].lends() {
-				out = append(out, l)
-			}
-		}
+	if all(out, Lock.IsTentative) {
+		out = append(out, r.lent(v, s)...)
 	}
 	if slices.Contains(untypedCovers, s.Type) {
 		if l, ok := r.sharedLock(v, s, untyped); ok {
@@ -60,6 +56,16 @@ func (r *Rules) locks(v View, s record.Set) (out []Lock) {
 		}
 	}
 	return out
+}
+
+// lent returns the cname- lock that an AAAA would have if it had none of its own.
+func (r *Rules) lent(v View, s record.Set) []Lock {
+	if _, paired := otherHalf(v, s); paired && s.Type == record.AAAA {
+		if l, ok := r.sharedLock(v, s, record.CNAME); ok && l.Claims[0].lends() {
+			return []Lock{l}
+		}
+	}
+	return nil
 }
 
 func (r *Rules) sharedLock(v View, s record.Set, claimType string) (l Lock, ok bool) {

@@ -42,6 +42,7 @@ func (r *Rules) DisownFrom(v View, name string, types []string, owner string) Pl
 		case in.State == Conflict:
 			in.Outcome = Refusal(in.Key, CauseConflict, "it is claimed by %s; settle that with the transfer command first", in.Holders())
 		default:
+			in.Leftovers = append(in.Leftovers, r.lent(v, *in.stored)...)
 			in.Action, in.Reason = Disown, fmt.Sprintf("it stays, and %s no longer owns it", in.Holders())
 		}
 	})

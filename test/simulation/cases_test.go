@@ -127,3 +127,14 @@ func TestACreateTakesAlongTheClaimOfAnAliasThatHasGone(t *testing.T) {
 	})
 	require.Contains(t, w.contents(public), "app A 192.0.2.2 of a")
 }
+
+// The in-tree provider has created an alias under a former owner's orphan, and claimed only its AAAA.
+func TestADisownedAAAADoesNotFallToTheOwnerOfItsA(t *testing.T) {
+	s := sidecars(spec{name: "b", inTree: true})
+	s.legacy = []legacy{{wish: atApp("CNAME", 1), owner: "gone", typed: true, orphan: true}}
+	w, _ := story(t, s, func(w *world) {
+		w.asks("b", atApp("alias", 1))
+		w.operate("b", command{verb: "disown", from: "b", name: app})
+	})
+	require.Equal(t, []string{"app A " + lb1 + " of gone", "app AAAA " + lb1 + " of nobody"}, w.contents(public))
+}

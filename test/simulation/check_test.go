@@ -208,8 +208,13 @@ func (v verdict) judgeTaking(k key, had []claim) {
 	}
 }
 
+// mayTakeNow judges a batch that changes only claims by the record that it was written for: nothing can demand that one.
 func (v verdict) mayTakeNow(k key, had []claim) bool {
-	return slices.ContainsFunc(v.wishes(k.name), func(w wish) bool { return v.mayTake(w, v.before.records[k], had, v.at.Add(-longestWait)) })
+	r := v.before.records[k]
+	if has := v.after.covering(k); r == v.after.records[k] && len(has) > 0 && !has[0].lacksDigest() {
+		r.digest = has[0].digest
+	}
+	return slices.ContainsFunc(v.wishes(k.name), func(w wish) bool { return v.mayTake(w, r, had, v.at.Add(-longestWait)) })
 }
 
 // longestWait is how long a batch may be retried after it was decided. A release counts as of the decision.
