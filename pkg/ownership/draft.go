@@ -124,12 +124,15 @@ func (d *draft) dependants(lock record.Key) []record.Set {
 
 // harmedBystander finds a record that no intent is about, and that the draft harms.
 func (d *draft) harmedBystander() (record.Set, Standing, bool) {
+	var names []string
 	for _, lock := range d.tx.Keys() {
-		for _, name := range d.namesOf(lock.Name, d.name) {
-			for _, s := range only(d.Records(d.View, name), d.isBystander) {
-				if was := d.Judge(d.View, s); d.harms(was, d.Judge(d.after(), s)) {
-					return s, was, true
-				}
+		names = append(names, d.namesOf(lock.Name, d.name)...)
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		for _, s := range only(d.Records(d.View, name), d.isBystander) {
+			if was := d.Judge(d.View, s); d.harms(was, d.Judge(d.after(), s)) {
+				return s, was, true
 			}
 		}
 	}
@@ -152,11 +155,8 @@ func (d *draft) makeRoom() *Outcome {
 		if !isLock {
 			cause = key
 		}
-		for _, other := range d.tx.At(key.Name) {
-			s, exists := record.Find(d.tx.At(key.Name), key)
-			if !exists || !isNewcomer(d.View, s) || !conflicts(s, other) {
-				continue
-			}
+		s, rivals := rivalsOf(d.View, d.tx, key)
+		for _, other := range rivals {
 			claims, values := d.Split(other)
 			if len(claims) == 0 || len(values) > 0 || d.isTaken(other.Key) {
 				return cannotHold(cause, s, other, d.heldBy(other))
@@ -171,14 +171,14 @@ func (d *draft) makeRoom() *Outcome {
 	return nil
 }
 
-// isNewcomer reports whether a set takes a place that it did not have. Of two that conflict, it gives way.
-func isNewcomer(v View, s record.Set) bool {
-	old, existed := record.Find(v.At(s.Name), s.Key)
-	return !existed || old.TTL != s.TTL || !old.Routing.SamePlace(s.Routing)
-}
-
-func conflicts(s, other record.Set) bool {
-	return s.Clashes(other) || s.SharesTTL(other) && s.TTL != other.TTL
+// rivalsOf returns a set that is written, and those that cannot exist beside it. Only
+// a newcomer has any: of two that conflict, the one that keeps its place goes on.
+func rivalsOf(v View, tx *transaction.Transaction, key record.Key) (record.Set, []record.Set) {
+	s, exists := record.Find(tx.At(key.Name), key)
+	if old, existed := record.Find(v.At(key.Name), key); !exists || existed && old.TTL == s.TTL && old.Routing.SamePlace(s.Routing) {
+		return s, nil
+	}
+	return s, only(tx.At(key.Name), func(o record.Set) bool { return s.Clashes(o) || s.SharesTTL(o) && s.TTL != o.TTL })
 }
 
 func cannotHold(cause record.Key, s, other record.Set, heldBy string) *Outcome {

@@ -44,10 +44,8 @@ func (r *Rules) planPlain(v View, name string, q Request) (plan Plan, refusal *O
 		}
 	}
 	for _, key := range slices.Backward(tx.Keys()) {
-		for _, other := range tx.At(name) {
-			if s, exists := record.Find(tx.At(name), key); exists && isNewcomer(v, s) && conflicts(s, other) {
-				return Plan{}, cannotHold(key, s, other, "")
-			}
+		if s, rivals := rivalsOf(v, tx, key); len(rivals) > 0 {
+			return Plan{}, cannotHold(key, s, rivals[0], "")
 		}
 	}
 	plan.Changes = tx.Changes()

@@ -8,14 +8,14 @@ import (
 
 // then returns the steps that follow a draft. Safety rests on none of them.
 func (d *draft) then() (steps []Step) {
+	keys := d.tx.Keys()
 	for _, in := range d.intents {
 		if seen := d.ParentLocks(d.View, in.want.Set); len(seen) > 0 {
 			steps = append(steps, Step{d.Parent().Zone().ID, func(parent View) Plan { return d.followInParent(parent, in, seen) }})
 		}
-		for _, key := range d.tx.Keys() {
-			l, written := d.lockAt(d.after(), key)
-			switch {
-			case !written || d.causes[key] != in.Key:
+		for _, key := range only(keys, func(key record.Key) bool { return d.causes[key] == in.Key }) {
+			switch l, exists := d.lockAt(d.after(), key); {
+			case !exists:
 			case slices.ContainsFunc(in.Locks, func(old Lock) bool { return old.Key == key && old.ambiguous }):
 				steps = append(steps, Step{d.Zone().ID, func(v View) Plan { return d.PruneOrphan(v, l) }})
 			case in.verify:

@@ -25,17 +25,21 @@ type Transaction struct {
 	writes map[record.Key]*record.Set // nil stands for a removal
 	guards map[record.Key]bool
 	blind  map[record.Key]bool
+	// names holds the sets at each name that is written, as the transaction leaves them.
+	names map[string][]record.Set
 }
 
 // New starts a transaction that writes nothing.
 func New(read Zone) *Transaction {
-	return &Transaction{read: read, writes: map[record.Key]*record.Set{}, guards: map[record.Key]bool{}, blind: map[record.Key]bool{}}
+	return &Transaction{read: read, writes: map[record.Key]*record.Set{}, guards: map[record.Key]bool{}, blind: map[record.Key]bool{},
+		names: map[string][]record.Set{}}
 }
 
 // Write creates or replaces a set. One with neither values nor an alias is removed.
 func (t *Transaction) Write(s record.Set) {
-	if t.writes[s.Key] = &s; len(s.Values) == 0 && s.Alias == nil {
-		t.writes[s.Key] = nil
+	t.writes[s.Key], t.names[s.Name] = nil, record.Without(t.At(s.Name), s.Key)
+	if len(s.Values) > 0 || s.Alias != nil {
+		t.writes[s.Key], t.names[s.Name] = &s, append(t.names[s.Name], s)
 	}
 }
 
@@ -46,19 +50,12 @@ func (t *Transaction) Guard(key record.Key) { t.guards[key] = true }
 // Overwrite drops what the write of a set expects, where an UPSERT can make that write.
 func (t *Transaction) Overwrite(key record.Key) { t.blind[key] = true }
 
-// At returns the sets at a name as the transaction leaves them.
+// At returns the sets at a name as the transaction leaves them. The caller must not modify them.
 func (t *Transaction) At(name string) []record.Set {
-	out := slices.DeleteFunc(slices.Clone(t.read.At(name)), func(s record.Set) bool {
-		_, written := t.writes[s.Key]
-		return written
-	})
-	for key, s := range t.writes {
-		if s != nil && key.Name == name {
-			out = append(out, *s)
-		}
+	if sets, written := t.names[name]; written {
+		return sets
 	}
-	slices.SortFunc(out, func(a, b record.Set) int { return a.Compare(b.Key) })
-	return out
+	return t.read.At(name)
 }
 
 // Keys returns the sets that are written or removed, sorted.
