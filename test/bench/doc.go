@@ -2,4 +2,8 @@
 // the Route 53 simulator. Its ordinary tests assert request counts, which are
 // deterministic. TestTable, which make bench runs, also measures time and memory,
 // and prints the tables of docs/performance.md.
+//
+// TestStress asserts the rows about refused and contested names. To see one of them:
+//
+//	go test ./test/bench -v -run TestStress/take-over -args -long
 package bench

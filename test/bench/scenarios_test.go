@@ -21,7 +21,11 @@ const (
 	bigStartTarget  = 1
 	manyZonesTarget = 0.5
 	fleetTarget     = 0.25
+	standingTarget  = 0.1
 )
+
+// takeOverTarget is the most that a take-over may last, as a multiple of what the change limit allows.
+const takeOverTarget = 1.5
 
 const largeZone = 10_000
 

@@ -34,6 +34,9 @@ func TestTable(t *testing.T) {
 	r.requestRows()
 	r.waitingRows()
 	r.footprintRows(footprints, heaps)
+	for _, row := range stressRows() {
+		r.row(row.cells(row.measure(t))...)
+	}
 	r.text("Harder cases, which have no target:")
 	r.head("Work", "In-tree", "Sidecar", "Ratio")
 	r.harderRows()

@@ -87,6 +87,7 @@ type cluster struct {
 	w      *world
 	side   side
 	client *struct{ route53.API }
+	every  time.Duration // the controller's --interval
 
 	wanted  []*endpoint.Endpoint
 	created int // of wanted, by an unplanned controller
@@ -101,26 +102,29 @@ func controllerConfig(owner string) *externaldns.Config {
 	return cfg
 }
 
-// start starts a cluster with default settings. What it wants is stored already.
-func (w *world) start(s side, owner string, wanted []*endpoint.Endpoint) *cluster {
-	c := &cluster{w: w, side: s, wanted: slices.Clip(wanted), created: len(wanted)}
+// start starts a cluster. What it wants is stored already. The flags are the
+// sidecar's; without one, the controller gets --migrate-from-txt-owner from them.
+func (w *world) start(s side, owner string, wanted []*endpoint.Endpoint, flags ...string) *cluster {
+	c := &cluster{w: w, side: s, every: interval, wanted: slices.Clip(wanted), created: len(wanted)}
+	serve, err := config.ParseServe(append([]string{"--txt-owner-id=" + owner}, flags...)...)
+	require.NoError(w.t, err)
+	cfg := controllerConfig(owner)
 	var p provider.Provider
-	var err error
 	if s == inTree {
-		p, err = harness.InTree(w.t.Context(), controllerConfig(owner), withRetries(w.Client(owner)))
+		cfg.TXTOwnerOld = serve.MigrateFromTXTOwner
+		p, err = harness.InTree(w.t.Context(), cfg, withRetries(w.Client(owner)))
 		require.NoError(w.t, err)
 	} else {
-		p = c.startSidecar(owner)
+		p = c.startSidecar(serve)
 	}
-	c.Controller, err = harness.NewController(controllerConfig(owner), p)
+	c.Controller, err = harness.NewController(cfg, p)
 	require.NoError(w.t, err)
 	return c
 }
 
-func (c *cluster) startSidecar(owner string) provider.Provider {
-	t := c.w.t
-	cfg, err := config.ParseServe("--txt-owner-id=" + owner)
-	require.NoError(t, err)
+func (c *cluster) startSidecar(cfg *config.Serve) provider.Provider {
+	t, owner := c.w.t, cfg.TXTOwnerID
+	var err error
 	c.client = &struct{ route53.API }{c.w.Client(owner)}
 	c.Sidecar, err = sidecar.New(t.Context(), cfg, sidecar.World{
 		Connect: func(context.Context, route53.Identity) (route53.API, error) { return c.client, nil },
@@ -192,7 +196,7 @@ func (c *cluster) syncUnplanned() error {
 
 // tick syncs, and waits until the controller would do so again.
 func (c *cluster) tick() {
-	next := time.Now().Add(interval)
+	next := time.Now().Add(c.every)
 	_ = c.sync() // it is counted
 	time.Sleep(time.Until(next))
 }
