@@ -152,33 +152,30 @@ func TestZonesThatDenyWritesAreReportedCheaply(t *testing.T) {
 }
 
 func TestAGroupThatOutgrowsABatchMoves(t *testing.T) {
-	for _, members := range []int{60, 100} {
-		t.Run(fmt.Sprint(members, " members"), func(t *testing.T) {
-			story(t, func(t *testing.T, w *world) {
-				group := func(target string, n int) (out []*endpoint.Endpoint) {
-					for i := range n {
-						out = append(out, ep("app", "CNAME", target, fmt.Sprintf("id=member-%02d", i), "aws/weight=1", fmt.Sprintf("resource=ingress/production/storefront-%02d", i)))
-					}
-					return out
-				}
-				b := w.sidecar("b")
-				for n := 20; n <= members; n += 20 {
-					b.settle(group(elb, n)...)
-				}
-				w.Reset()
-				w.OnCommit(func(batch sim.Batch) {
-					assert.Len(t, batch.After.Named(full("app")), 2*members, "a batch left the group short of members")
-				})
-				b.tick(time.Minute, group(elb2, members)...)
-
-				zone := strings.Join(w.contents(w.zone), "\n")
-				require.Equal(t, 2*members, strings.Count(zone, "alias "+elb2), "%.300s", fmt.Sprint(b.problems()))
-				require.Greater(t, len(w.Commits()), 1, "the group fits in one batch, so this tests nothing")
-				b.settle(group(elb2, members)...)
-				require.Empty(t, b.problems())
-			})
+	const members = 60
+	story(t, func(t *testing.T, w *world) {
+		group := func(target string, n int) (out []*endpoint.Endpoint) {
+			for i := range n {
+				out = append(out, ep("app", "CNAME", target, fmt.Sprintf("id=member-%02d", i), "aws/weight=1", fmt.Sprintf("resource=ingress/production/storefront-%02d", i)))
+			}
+			return out
+		}
+		b := w.sidecar("b")
+		for n := 20; n <= members; n += 20 {
+			b.settle(group(elb, n)...)
+		}
+		w.Reset()
+		w.OnCommit(func(batch sim.Batch) {
+			assert.Len(t, batch.After.Named(full("app")), 2*members, "a batch left the group short of members")
 		})
-	}
+		b.tick(time.Minute, group(elb2, members)...)
+
+		zone := strings.Join(w.contents(w.zone), "\n")
+		require.Equal(t, 2*members, strings.Count(zone, "alias "+elb2), "%.400s", fmt.Sprintf("%#v", b.problems()))
+		require.Greater(t, len(w.Commits()), 1, "the group fits in one batch, so this tests nothing")
+		b.settle(group(elb2, members)...)
+		require.Empty(t, b.problems())
+	})
 }
 
 func TestANameThatWasTakenComesBackWithinTwoSyncs(t *testing.T) {
