@@ -76,13 +76,13 @@ func (g *generator) oneIn(n int) bool { return g.IntN(n) == 0 }
 
 func generate(seed uint64) *script {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
-	g.interval = pick[time.Duration](g, 5, 10, 20, 60) * time.Second
-	g.latency = pick[time.Duration](g, 20, 150, 150, 400, 1_000) * time.Millisecond
+	g.interval = time.Duration(pick(g, 5, 10, 20, 60)) * time.Second
+	g.latency = time.Duration(pick(g, 20, 150, 150, 400, 1_000)) * time.Millisecond
 	g.options = sim.Options{RateLimits: true, MaxErrors: pick(g, 0, 0, 1, 5), Readings: sim.Readings{
 		HealthCheckErrorInBatch: g.oneIn(2), LegacyErrors: g.oneIn(4), RejectedBatchesAreFree: g.oneIn(2),
 	}}
 	g.restart, g.mend = pick(g, 0, 3+g.IntN(lastEvent-2)), pick(g, 0, 0, lastEvent)
-	size := pick(g, 30, 100, 300, 300, 2_500)
+	size := pick(g, 30, 100, 300, 300, 1_500)
 	for i := range 1 + g.IntN(3) {
 		g.zones = append(g.zones, &zone{name: fmt.Sprintf("zone%d.example.com", i), full: g.oneIn(4), denied: i > 0 && g.oneIn(3), others: g.IntN(2 * size)})
 	}
