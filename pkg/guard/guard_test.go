@@ -90,7 +90,7 @@ func TestAnEditedRecordIsApprovedForOneValue(t *testing.T) {
 	g, opts := newGuard(3, 50)
 	edited, other := record.Key{Name: "edited"}, record.Key{Name: "other"}
 	waiting := func(value string) map[record.Key]bool {
-		return g.Check(map[record.Key]guard.Delete{edited: {Edited: value}, other: {Counts: true}}, func() int { return 100 })
+		return g.Check(map[record.Key]guard.Delete{edited: {Edited: value}, other: {Counts: true}}, false, func() int { return 100 })
 	}
 	require.Equal(t, map[record.Key]bool{edited: true}, waiting("one"), "it waits below the thresholds, and alone")
 	require.Equal(t, ownership.EditedReason, opts.Board.List()[0].Reason)
@@ -107,14 +107,14 @@ func TestAnApprovalDoesNotCoverALaterEdit(t *testing.T) {
 	check(g, 5, 5)
 	_, err := g.Approve("")
 	require.NoError(t, err)
-	require.Len(t, g.Check(map[record.Key]guard.Delete{{Name: "n0", Type: record.A}: {Counts: true, Edited: "one"}}, func() int { return 5 }), 1)
+	require.Len(t, g.Check(map[record.Key]guard.Delete{{Name: "n0", Type: record.A}: {Counts: true, Edited: "one"}}, false, func() int { return 5 }), 1)
 }
 
 func TestAnIDDoesNotApproveAValueThatNobodySaw(t *testing.T) {
 	g, _ := newGuard(3, 50)
-	g.Check(map[record.Key]guard.Delete{{Name: "app"}: {Edited: "one"}}, nil)
+	g.Check(map[record.Key]guard.Delete{{Name: "app"}: {Edited: "one"}}, false, nil)
 	seen := g.Hold().ID
-	g.Check(map[record.Key]guard.Delete{{Name: "app"}: {Edited: "two"}}, nil)
+	g.Check(map[record.Key]guard.Delete{{Name: "app"}: {Edited: "two"}}, false, nil)
 	_, err := g.Approve(seen)
 	require.ErrorContains(t, err, "have changed")
 }

@@ -72,6 +72,11 @@ func (c Claim) Unreadable() bool { return c.Owner == unreadableOwner }
 // isFor reports whether the claim may have been written for a record with this digest.
 func (c Claim) isFor(digest string) bool { return strings.HasPrefix(digest, c.Digest) }
 
+// hasRevision allows for a revision that was shortened to fit.
+func (c Claim) hasRevision(revision string) bool {
+	return c.Revision != "" && strings.HasPrefix(revision, c.Revision)
+}
+
 // lends reports whether a cname- claim covers the AAAA of its alias, as all did before external-dns v0.16.
 func (c Claim) lends() bool { return c.Digest == "" || c.Lends }
 

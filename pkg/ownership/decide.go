@@ -150,6 +150,9 @@ func (p planner) decide(q Request) (Plan, *Outcome) {
 			return Plan{}, refusal
 		}
 	}
+	if step, needed := p.swapInParent(intents, q); needed {
+		return Plan{Contested: true, Then: []Step{step}}, nil
+	}
 	if first := p.anchors(intents); len(first) > 0 {
 		plan, refusal := p.compile(first)
 		q.Revision = ""

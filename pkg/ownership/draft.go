@@ -2,7 +2,6 @@ package ownership
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/transaction"
@@ -105,7 +104,7 @@ func (d *draft) isTaken(lock record.Key) bool {
 // revisionAt returns the request's revision, unless the stored claim has it already.
 func (d *draft) revisionAt(key record.Key) string {
 	stored, _ := d.lockAt(d.View, key)
-	if d.revision == "" || slices.ContainsFunc(stored.Claims, func(c Claim) bool { return c.Revision != "" && strings.HasPrefix(d.revision, c.Revision) }) {
+	if d.revision == "" || slices.ContainsFunc(stored.Claims, func(c Claim) bool { return c.hasRevision(d.revision) }) {
 		return d.Revision()
 	}
 	return d.revision

@@ -35,6 +35,32 @@ func (r *Rules) giveBack(v View, l Lock, of record.Key) Plan {
 	return plan
 }
 
+// swapInParent returns the step that must come first if intents rest on claims in the
+// parent zone. A batch cannot demand those, so they are swapped just before, to
+// show that they were read right. The request's revision tells that this was done.
+func (p planner) swapInParent(intents []intent, q Request) (step Step, needed bool) {
+	intents = only(intents, func(in intent) bool {
+		return in.Writes() && in.stored != nil && slices.ContainsFunc(in.Locks, func(l Lock) bool { return l.InParent && !l.Claims[0].hasRevision(q.Revision) })
+	})
+	if len(intents) == 0 {
+		return step, false
+	}
+	q.Revision = p.Revision()
+	return Step{p.Parent().Zone().ID, func(parent View) Plan {
+		d := planner{Rules: p.Rules, View: parent, name: p.name, revision: q.Revision}.newDraft(nil)
+		plan := Plan{Then: []Step{{p.Zone().ID, func(v View) Plan { return p.Decide(v, p.name, q) }}}}
+		for _, in := range intents {
+			for _, l := range in.Locks {
+				if now, ok := p.lockAt(parent, l.Key); ok && d.swap(l.Key, now) == nil {
+					plan.Outcomes = append(plan.Outcomes, Outcome{Key: l.Key, Action: Update, Reason: in.precededBy("it covers the apex of a child zone, and is renewed")})
+				}
+			}
+		}
+		plan.Changes = d.tx.Changes()
+		return plan
+	}}, true
+}
+
 // followInParent keeps the claims that a child zone's apex has in the zone above
 // in step with the record, for the in-tree provider, which reads only those. They
 // get no digest, since a batch cannot span zones.

@@ -21,6 +21,10 @@ type intent struct {
 
 func (in intent) claims() bool { return in.effect != removed && in.Action != Disown }
 
+func (in intent) precededBy(first string) string {
+	return first + "; next, " + string(in.Action) + " " + in.Key.String() + ": " + in.Reason
+}
+
 // planner plans at one name.
 type planner struct {
 	*Rules
@@ -64,7 +68,7 @@ func (p planner) anchors(intents []intent) (out []intent) {
 			return in.claims() && slices.Contains(p.homes(p.View, p.like(in), ""), key)
 		}) {
 			first := p.anchor(*in.stored, in.Standing)
-			first.Reason += "; next, " + string(in.Action) + ": " + in.Reason
+			first.Reason = in.precededBy(first.Reason)
 			out = append(out, first)
 		}
 	}
@@ -118,7 +122,7 @@ func (p planner) isContested(in intent) bool {
 		return !all(in.Claims(), p.IsOurs)
 	}
 	return !in.State.Held() || in.Locks[0].InParent || in.Writes() && (in.Edited || in.IsTentative()) ||
-		in.effect == removed && slices.ContainsFunc(in.inZone(), func(l Lock) bool { return l.shared })
+		in.Writes() && slices.ContainsFunc(in.inZone(), func(l Lock) bool { return l.shared && in.effect == removed || !all(l.Claims, p.IsOurs) })
 }
 
 // draft writes the records, then their typed locks, then the other locks that they had, and checks the result.

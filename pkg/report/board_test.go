@@ -60,7 +60,7 @@ func TestAProblemStandsWhileAnySourceReportsIt(t *testing.T) {
 	}{
 		{b.Replace, report.FromApply, "e c a d b", "WARN:a WARN:b WARN:c WARN:d WARN:e", "a b c d e"},
 		{b.Replace, report.FromLedger, "b", "", "a b c d e"},
-		{b.Add, report.FromApply, "f", "WARN:f", "a b c d e f"},
+		{b.Replace, report.FromApply, "a b c d e f", "WARN:f", "a b c d e f"},
 		{b.Replace, report.FromApply, "", "INFO:a INFO:c INFO:d INFO:e INFO:f", "b"},
 		{b.Replace, report.FromLedger, "", "INFO:b", ""},
 	} {

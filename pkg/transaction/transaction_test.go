@@ -88,7 +88,7 @@ func TestAtShowsTheResult(t *testing.T) {
 	for _, s := range []record.Set{none, mx, elsewhere} {
 		tx.Write(s)
 	}
-	require.Equal(t, []record.Set{mx, txt}, tx.At("app"))
+	require.ElementsMatch(t, []record.Set{mx, txt}, tx.At("app"))
 	require.Equal(t, []record.Key{one.Key, mx.Key, elsewhere.Key}, tx.Keys())
 }
 

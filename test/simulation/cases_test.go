@@ -138,3 +138,17 @@ func TestADisownedAAAADoesNotFallToTheOwnerOfItsA(t *testing.T) {
 	})
 	require.Equal(t, []string{"app A " + lb1 + " of gone", "app AAAA " + lb1 + " of nobody"}, w.contents(public))
 }
+
+// A person removes the claim that a child zone's apex has in the parent, and its old owner's reads still show it.
+func TestAStaleReadOfTheParentGivesNoRight(t *testing.T) {
+	apex := wish{name: childDomain, kind: "A", value: 1}
+	s := sidecars(spec{name: "a"})
+	s.zones, s.legacy = []string{child}, []legacy{{wish: apex, owner: "a", typed: true}}
+	w, _ := story(t, s, func(w *world) {
+		w.stale(w.now(public))
+		w.hand(handDropClaims, apex)
+		apex.value = 2
+		w.asks("a", apex)
+	})
+	require.Equal(t, []string{"sub A 192.0.2.1 of nobody"}, w.contents(child))
+}

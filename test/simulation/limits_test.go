@@ -65,6 +65,8 @@ func (v verdict) noteDisturbances() {
 					return p.zone == zone && !isRecord && (p.key.name == k.name || v.after.mayName(p.key.name, k.name))
 				})
 			}
+		case fenced && v.command != nil && !v.put[k] && zone == public && v.after.mayName(k.name, childDomain):
+			v.unfenced[place{zone, k}] = removed // nothing in this zone fences the apex of the child
 		case fenced:
 		case !v.put[k]:
 			v.unfenced[place{zone, k}] = removed

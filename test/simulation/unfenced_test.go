@@ -65,14 +65,13 @@ func TestLimitHiddenRecordUnderACnameClaim(t *testing.T) {
 	require.NotContains(t, w.contents(public), "app AAAA "+lb1+" of nobody")
 }
 
-// A person removes the claim that a child zone's apex has in the parent, and its old owner's read still shows it.
+// A person removes the claim that a child zone's apex has in the parent, just after its owner has renewed it.
 func TestLimitClaimInTheParentZone(t *testing.T) {
 	apex := wish{name: childDomain, kind: "A", value: 1}
 	s := sidecars(spec{name: "a"})
 	s.zones, s.legacy = []string{child}, []legacy{{wish: apex, owner: "a", typed: true}}
 	w, r := story(t, s, func(w *world) {
-		w.stale(w.now(public))
-		w.hand(handDropClaims, apex)
+		w.Before(sim.Match{Op: sim.OpChange, ZoneID: child, Times: 1}, func() { w.hand(handDropClaims, wish{name: childDomain}) })
 		apex.value = 2
 		w.asks("a", apex)
 	})
