@@ -16,13 +16,22 @@ import (
 
 // shape is what a plan may have in common with others that are refused for one reason.
 type shape struct {
-	size   record.Size
-	growth int // in sets
-	// stage is 0 for a delete or update, 1 for a create, and 2 for an alias that needs its target in the zone first.
-	stage        int
+	size         record.Size
+	growth       int // in sets
+	stage        stage
 	check, alias string
 	recordType   string
 }
+
+// stage orders the tasks that came together.
+type stage int
+
+const (
+	changing stage = iota // a delete or an update
+	creating
+	taking    // it needs a fresh read, and frees no room
+	following // an alias, which needs its target in the zone first
+)
 
 func shapeOf(p ownership.Plan, zone string) shape {
 	s := shape{size: record.SizeOf(p.Changes)}
@@ -39,27 +48,29 @@ func shapeOf(p ownership.Plan, zone string) shape {
 			s.recordType = c.Set.Type
 		}
 		if a := c.Set.Alias; a != nil && a.Zone == zone {
-			s.stage = 2
+			s.stage = following
 		} else if a != nil {
 			s.alias = a.Target
 		}
 	}
-	if s.growth > 0 {
-		s.stage = max(s.stage, 1)
+	if p.Contested && s.growth >= 0 {
+		s.stage = max(s.stage, taking)
+	} else if s.growth > 0 {
+		s.stage = max(s.stage, creating)
 	}
 	return s
 }
 
 // compareKind orders by the traits that have few values, the least suspect first.
 func (s shape) compareKind(o shape) int {
-	if s.stage == 2 && o.stage == 2 {
+	if s.stage == following && o.stage == following {
 		return 0 // they are in the order of their targets
 	}
 	return cmp.Or(cmp.Compare(s.stage, o.stage), cmp.Compare(min(len(s.check), 1), min(len(o.check), 1)), cmp.Compare(s.recordType, o.recordType))
 }
 
 func (s shape) compareTarget(o shape) int {
-	if s.stage == 2 {
+	if s.stage == following {
 		return 0
 	}
 	return cmp.Or(cmp.Compare(s.check, o.check), cmp.Compare(s.alias, o.alias))
@@ -170,8 +181,8 @@ func (r *worker) isolate(batch []*work, rejection *route53.Rejection) {
 		})
 	}
 	switch {
-	case len(rest) == len(batch):
-		r.split(batch, rejection)
+	case len(rest) == len(batch) || !rejection.Stale && slices.ContainsFunc(rest, func(w *work) bool { return w.shape.compareKind(rest[0].shape) != 0 }):
+		r.split(rest, rejection)
 	case rejection.Stale && batch[0].suspects != nil: // the list of errors may be cut short, so read them all
 		for _, w := range rest {
 			w.stale = true

@@ -18,6 +18,8 @@ const (
 	maxRejections = 3
 	// freshFor is how long a read counts as fresh while its task waits, or its batch is split.
 	freshFor = 30 * time.Second
+	// batchReadTime bounds the reads before a batch, and those after it.
+	batchReadTime = 3 * time.Second
 )
 
 // plan decides a task. A panic fails that task alone.
@@ -84,27 +86,40 @@ func (r *worker) needsRead(w *work) bool {
 // write decides a batch for good, and sends it.
 func (r *worker) write(ctx context.Context, batch []*work) {
 	r.planFromCache(only(batch, func(w *work) bool { return !w.stale }))
-	if unsure := only(batch, r.needsRead); len(unsure) > 0 {
-		patience := max(0, slices.MaxFunc(unsure, func(a, b *work) int { return a.rejections - b.rejections }).rejections-1)
-		err := route53.Sleep(ctx, time.Duration(patience)*2*stalePause)
-		if err == nil {
-			err = r.freshen(ctx, r.zone, names{}, func(v ownership.View) {
-				for _, w := range unsure {
-					r.plan(w, v)
-				}
-			})
-		}
-		switch {
-		case ctx.Err() != nil:
-			return
-		case err != nil:
-			r.failAll(unsure, ownership.CauseUnreadable, err.Error())
-		}
-		for _, w := range unsure {
+	// Names that lie far apart take long to read, so the batch goes with those that were read in time.
+	const firstRead = 32
+	unsure, began := only(batch, r.needsRead), time.Now()
+	for read, n := 0, firstRead; read < len(unsure) && n > 0 && ctx.Err() == nil; {
+		n = min(n, len(unsure)-read)
+		r.planAfresh(ctx, unsure[read:read+n])
+		read += n
+		spent := max(time.Since(began), time.Millisecond)
+		n = int(float64(read) * float64(batchReadTime-spent) / float64(spent))
+	}
+	if ctx.Err() == nil {
+		batch = only(batch, func(w *work) bool { return !slices.Contains(unsure, w) || !w.stale && !w.readAt.Before(began) })
+		r.send(ctx, r.proveAbsences(ctx, r.pack(only(batch, r.screen))))
+	}
+}
+
+func (r *worker) planAfresh(ctx context.Context, works []*work) {
+	patience := max(0, slices.MaxFunc(works, func(a, b *work) int { return a.rejections - b.rejections }).rejections-1)
+	err := route53.Sleep(ctx, time.Duration(patience)*2*stalePause)
+	if err == nil {
+		err = r.freshen(ctx, r.zone, names{}, func(v ownership.View) {
+			for _, w := range works {
+				r.plan(w, v)
+			}
+		})
+	}
+	switch {
+	case err == nil:
+		for _, w := range works {
 			w.readAt, w.stale = time.Now(), false
 		}
+	case ctx.Err() == nil:
+		r.failAll(works, ownership.CauseUnreadable, err.Error())
 	}
-	r.send(ctx, r.proveAbsences(ctx, r.pack(only(batch, r.screen))))
 }
 
 // screen ends a task that has nothing to send, or must not send it, and reports whether it goes on.

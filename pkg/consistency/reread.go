@@ -88,8 +88,10 @@ func inListingOrder(names []string) []string {
 	return slices.SortedFunc(maps.Keys(keys), func(a, b string) int { return cmp.Compare(keys[a], keys[b]) })
 }
 
-// confirm re-reads names that were written, and repeats the reads that are stale.
+// confirm re-reads names that were written, and repeats the reads that are stale. Later syncs do what it has no time for.
 func (s *Store) confirm(ctx context.Context, z *zone, written []string) {
+	ctx, cancel := context.WithTimeout(ctx, batchReadTime)
+	defer cancel()
 	for repeat := 0; len(written) > 0 && repeat <= staleRepeats; repeat++ {
 		if route53.Sleep(ctx, time.Duration(repeat)*stalePause) != nil {
 			return

@@ -136,7 +136,7 @@ func (l *Ledger) Problems(s State) (found []Problem) {
 	for where, f := range l.failures {
 		// An unreadable zone is one problem, not one for each of its names.
 		if g := l.gaps[where]; f.Cause != ownership.CauseUnreadable && (g == nil || !g.Certain || f.sync >= l.sync-1) {
-			found, stuck = append(found, f.Problem), stuck || f.Cause.IsFault()
+			found, stuck = append(found, f.Problem), stuck || f.Cause.IsFault() && f.sync < l.sync
 		}
 	}
 	for where, g := range l.gaps {

@@ -187,7 +187,10 @@ func TestANameThatWasTakenComesBackWithinTwoSyncs(t *testing.T) {
 				b.settle(ep("app", "A", ip1))
 				b.rescan()
 				b.settle(ep("app", "A", ip1))
-				w.sidecar("green").sync(ep("app", "A", ip2, "webhook/take-over-from=b"))
+				green := w.sidecar("green")
+				for range 2 {
+					green.sync(ep("app", "A", ip2, "webhook/take-over-from=b"))
+				}
 				w.holds("app A "+ip2, "a-app claim(green)")
 
 				for range 2 {
