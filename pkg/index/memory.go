@@ -37,6 +37,8 @@ type sighting struct {
 	first, last uint64
 	// sure is set if the claim had the record's digest.
 	sure bool
+	// outranked is set if another's claim was seen above ours. A torn read can show ours alone.
+	outranked bool
 }
 
 // Decision is what was last decided about a record.
@@ -133,10 +135,13 @@ func (m *Memory) See(rules *ownership.Rules, c Copy) {
 		}
 		// A record that changes under one claim was edited by someone else, who may have removed the claim as well.
 		sure := !slices.ContainsFunc(c.Claims(), func(c ownership.Claim) bool { return c.Digest == "" })
-		if (sure || seen.record == 0 || claim != seen.last) && !c.Edited && !c.Borrowed && !c.IsTentative() {
+		if (sure || !seen.outranked && (seen.record == 0 || claim != seen.last)) && !c.Edited && !c.Borrowed && !c.IsTentative() {
 			seen.record, seen.sure = c.Set.Fingerprint(), sure
 		}
 		seen.last = claim
+		m.ours.Add(id, seen)
+	case c.State.IsForeign() && slices.ContainsFunc(c.Leftovers, func(l ownership.Lock) bool { return rules.IsOurs(l.Claims[0]) }):
+		seen.record, seen.outranked = 0, true
 		m.ours.Add(id, seen)
 	case c.State.IsForeign() && rules.Cluster == "" && c.Claim.Owner == rules.Owner && c.Claim.Cluster != "":
 		m.alarm(where, c, "belongs to the cluster "+c.Claim.Cluster)

@@ -35,12 +35,17 @@ func (w *watch) invalidate(where place) {
 	w.due[where] = true
 }
 
-// compare invalidates the names whose foreign claims are new or changed, and returns all that are due, by zone.
-func (w *watch) compare(list *listing) map[string][]string {
+// compare invalidates the names whose foreign claims are new, changed or gone, and returns all that are due, by zone.
+func (w *watch) compare(list *listing, wanted *index.Wanted) map[string][]string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for where, claims := range list.foreign {
 		if w.foreign[where] != claims {
+			w.due[where] = true
+		}
+	}
+	for where := range w.foreign {
+		if _, still := list.foreign[where]; !still && wanted.At(where.name) != nil {
 			w.due[where] = true
 		}
 	}
@@ -75,7 +80,7 @@ func (p *Provider) refresh(ctx context.Context, list *listing) *listing {
 			polled[f.Zone] = append(polled[f.Zone], f.Name)
 		}
 	}
-	due := p.watch.compare(list)
+	due := p.watch.compare(list, p.currentlyWanted())
 	maps.DeleteFunc(polled, func(zone string, names []string) bool { return len(due[zone]) >= len(names) })
 	if len(polled) > 0 {
 		eachZone(polled, func(zone string, names []string) {
@@ -84,7 +89,7 @@ func (p *Provider) refresh(ctx context.Context, list *listing) *listing {
 		})
 		before := list
 		list = p.list(nil)
-		due = p.watch.compare(list)
+		due = p.watch.compare(list, p.currentlyWanted())
 		for _, zone := range list.surprises(before) {
 			p.invalidateZone(zone)
 		}

@@ -152,3 +152,17 @@ func TestAStaleReadOfTheParentGivesNoRight(t *testing.T) {
 	})
 	require.Equal(t, []string{"sub A 192.0.2.1 of nobody"}, w.contents(child))
 }
+
+// A person removes both claims of another's record. For a moment, the view has only our own old leftover.
+func TestALeftoverGivesNoRightToHeal(t *testing.T) {
+	s := sidecars(spec{name: "a"})
+	s.legacy = []legacy{{wish: atApp("A", 1), owner: "gone", typed: true, untyped: true, leftover: "a"}}
+	w, _ := story(t, s, func(w *world) {
+		w.asks("a", atApp("A", 1))
+		w.syncs("a")
+		w.hand(handDropClaims, atApp("A", 1))
+		w.stale(w.history[public][0], "app")
+		w.syncs("a")
+	})
+	require.Equal(t, []string{"app A 192.0.2.1 of nobody"}, w.contents(public))
+}

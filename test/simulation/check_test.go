@@ -247,7 +247,7 @@ func (v verdict) judgeNewHolder(k key, had, has []claim) {
 		v.judgeTaking(k, had)
 	case v.cameAfterProbe(k, has):
 		v.excuse(lateRecord, "%s went from %s to nobody", k, holders(had))
-	case v.couldNotSee(k, had) || len(had) == 0 && v.couldNotSeeItsA(k, come):
+	case v.couldNotSee(k, had) || len(had) == 0 && !v.mayClaim(k) && v.couldNotSeeItsA(k, come):
 		v.excuse(hiddenRecord, "%s went from %s to %s", k, holders(had), holders(has))
 	case len(has) == 0:
 		v.blame(v.process, stripped, "%s was held by %s", k, holders(had))

@@ -9,11 +9,9 @@ import (
 
 // judgeClaiming judges claims that a batch puts on an unowned record, which it leaves alone.
 func (v verdict) judgeClaiming(k key, come []claim) {
-	r := v.after.records[k]
-	matches := slices.ContainsFunc(v.wishes(k.name), func(w wish) bool { return w.isMetBy(v.spec, k, r) })
 	switch {
 	case every(come, func(c claim) bool { return c.tentative }):
-		if v.counts.adoptions++; !v.mayOverwrite(k) && (!matches || v.adopt != "matching" && !v.sawOurs(k, false)) {
+		if v.counts.adoptions++; !v.mayClaim(k) {
 			v.blame(v.process, seized, "%s was nobody's", k)
 		}
 	case !slices.ContainsFunc(v.history[v.after.zone], func(z *state) bool {
@@ -29,6 +27,12 @@ func (v verdict) swapsFirmClaims(come []claim) bool {
 	return every(come, func(c claim) bool {
 		return slices.ContainsFunc(v.before.claims[c.at], func(old claim) bool { return !old.tentative && old.agrees(c) })
 	})
+}
+
+// mayClaim reports whether an unowned record may be adopted or healed as it is.
+func (v verdict) mayClaim(k key) bool {
+	matches := slices.ContainsFunc(v.wishes(k.name), func(w wish) bool { return w.isMetBy(v.spec, k, v.after.records[k]) })
+	return v.mayOverwrite(k) || matches && (v.adopt == "matching" || v.sawOurs(k, false))
 }
 
 // mayOverwrite reports whether an unowned record may be adopted or healed whatever is wanted.
