@@ -172,11 +172,15 @@ func (c *Client) Change(ctx context.Context, zone string, changes []record.Chang
 		flight, cancel := context.WithTimeout(context.WithoutCancel(ctx), WriteTimeout)
 		_, err := c.API.ChangeResourceRecordSets(flight, &sdk.ChangeResourceRecordSetsInput{HostedZoneId: &zone, ChangeBatch: batch})
 		cancel()
-		switch outcome := c.observe(operation, err); outcome {
+		outcome := c.observe(operation, err)
+		if lacksCredentials(err) {
+			return fmt.Errorf("%w: %w", ErrNotSent, describe(operation, err))
+		}
+		switch outcome {
 		case outcomeOK:
 			return nil
 		case outcomeRejected, outcomeDenied:
-			return newRejection(err, outcome == outcomeDenied)
+			return newRejection(err, changes)
 		case outcomeError:
 			return describe(operation, err)
 		case outcomeThrottled:

@@ -3,7 +3,9 @@ package route53
 import (
 	"context"
 	"fmt"
+	"math"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
@@ -12,6 +14,7 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
+	"github.com/aws/smithy-go/middleware"
 )
 
 // Identity is a way to get credentials. The zero value is the SDK's default chain.
@@ -51,16 +54,30 @@ func CheckRole(role string) error {
 
 // Connect builds the SDK's client without calling AWS. Credentials, region and
 // endpoint are the SDK's to find; the region only chooses the partition.
-func Connect(ctx context.Context, id Identity) (API, error) {
-	cfg, err := config.LoadDefaultConfig(ctx,
-		config.WithSharedConfigProfile(id.Profile), config.WithDefaultRegion("us-east-1"), config.WithLogger(logging.Nop{}))
+func Connect(ctx context.Context, id Identity) (API, error) { return connect(ctx, id, stuckAfter) }
+
+func connect(ctx context.Context, id Identity, stuckAfter time.Duration, options ...func(*config.LoadOptions) error) (API, error) {
+	load := func(ctx context.Context) (aws.Config, error) { return id.load(ctx, options) }
+	cfg, err := load(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("cannot load the AWS configuration for %s; check --aws-profile and the AWS_* variables: %w", id, err)
 	}
-	if id.Role != "" {
-		cfg.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), id.Role,
-			func(o *stscreds.AssumeRoleOptions) { o.ExternalID = optional(id.ExternalID) }))
-	}
+	cfg.Credentials = &credentials{load: load, stuckAfter: stuckAfter, cache: cfg.Credentials}
+	cfg.APIOptions = nil // the Client sets the deadlines of Route 53's calls
 	// The SDK would resend a write whose reply was lost, and so report success as a conflict.
 	return sdk.NewFromConfig(cfg, func(o *sdk.Options) { o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 }), nil
+}
+
+func (id Identity) load(ctx context.Context, options []func(*config.LoadOptions) error) (aws.Config, error) {
+	cfg, err := config.LoadDefaultConfig(ctx, append([]func(*config.LoadOptions) error{
+		config.WithSharedConfigProfile(id.Profile), config.WithDefaultRegion("us-east-1"), config.WithLogger(logging.Nop{}),
+		config.WithAPIOptions([]func(*middleware.Stack) error{limitFetch}),
+	}, options...)...)
+	if err == nil && id.Role != "" {
+		source := cfg.Copy()
+		source.Credentials = &credentials{stuckAfter: math.MaxInt64, cache: cfg.Credentials} // so that its failure is not blamed on the role
+		cfg.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(source), id.Role,
+			func(o *stscreds.AssumeRoleOptions) { o.ExternalID = optional(id.ExternalID) }))
+	}
+	return cfg, err
 }

@@ -34,8 +34,11 @@ func classify(err error) string {
 	if err == nil {
 		return outcomeOK
 	}
+	if isDenial(err) {
+		return outcomeDenied
+	}
 	api, ok := errors.AsType[smithy.APIError](err)
-	if !ok {
+	if !ok || isUnsigned(err) { // STS's throttling says nothing of Route 53's
 		return outcomeError
 	}
 	switch api.ErrorCode() {
@@ -45,31 +48,50 @@ func classify(err error) string {
 		return outcomeBusy
 	case "InvalidChangeBatch", "InvalidInput", "NoSuchHealthCheck", "NoSuchHostedZone":
 		return outcomeRejected
-	case "AccessDenied", "AccessDeniedException":
-		return outcomeDenied
 	}
 	return outcomeError
 }
 
-// describe drops request ids and ports from an error, so that a standing problem keeps its text.
+func isUnsigned(err error) bool {
+	_, ok := errors.AsType[*credentialsError](err)
+	return ok
+}
+
+// lacksCredentials reports whether a request had no credentials, or none that AWS accepts.
+// The SDK goes on signing with expired ones while it cannot renew them.
+func lacksCredentials(err error) bool {
+	api, ok := errors.AsType[smithy.APIError](err)
+	return isUnsigned(err) ||
+		ok && slices.Contains([]string{"ExpiredToken", "ExpiredTokenException", "InvalidClientTokenId", "SignatureDoesNotMatch"}, api.ErrorCode())
+}
+
+// describe says what failed, and what to do about a denial.
 func describe(operation string, err error) error {
-	outcome := classify(err)
+	if unsigned, ok := errors.AsType[*credentialsError](err); ok {
+		return unsigned
+	}
+	switch classify(err) {
+	case outcomeThrottled, outcomeBusy:
+		api, _ := errors.AsType[smithy.APIError](err)
+		return fmt.Errorf("%s: %w: %s", operation, ErrThrottled, api.ErrorMessage())
+	case outcomeDenied:
+		return fmt.Errorf("%s: %w; allow route53:%[1]s in the IAM policy", operation, plain(err))
+	}
+	return fmt.Errorf("%s: %w", operation, plain(err))
+}
+
+// plain drops request ids and ports from an error, so that a standing problem keeps its text.
+func plain(err error) error {
 	if api, ok := errors.AsType[smithy.APIError](err); ok {
-		switch outcome {
-		case outcomeThrottled, outcomeBusy:
-			return fmt.Errorf("%s: %w: %s", operation, ErrThrottled, api.ErrorMessage())
-		case outcomeDenied:
-			return fmt.Errorf("%s: %s: %s; allow route53:%[1]s in the IAM policy", operation, api.ErrorCode(), api.ErrorMessage())
-		}
-		return fmt.Errorf("%s: %s: %s", operation, api.ErrorCode(), api.ErrorMessage())
+		return fmt.Errorf("%s: %s", api.ErrorCode(), api.ErrorMessage())
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok {
-		return fmt.Errorf("%s: cannot reach %v: %w", operation, op.Addr, op.Err)
+		return fmt.Errorf("cannot reach %v: %w", op.Addr, op.Err)
 	}
 	if op, ok := errors.AsType[*smithy.OperationError](err); ok {
-		err = op.Err
+		return op.Err
 	}
-	return fmt.Errorf("%s: %w", operation, err)
+	return err
 }
 
 // Rejection is Route 53's refusal of a batch. Nothing in the batch happened.
@@ -90,16 +112,21 @@ type Rejection struct {
 
 func (r *Rejection) Error() string { return r.Message }
 
-func newRejection(err error, denied bool) *Rejection {
+func newRejection(err error, changes []record.Change) *Rejection {
 	api, _ := errors.AsType[smithy.APIError](err)
 	message := api.ErrorMessage()
 	if batch, ok := errors.AsType[*types.InvalidChangeBatch](err); ok && len(batch.Messages) > 0 {
 		message = strings.Join(batch.Messages, ", ") // the form of before 2018
 	}
-	if denied {
-		return &Rejection{Denied: true, Message: message + "; allow route53:ChangeResourceRecordSets for the record and its claim in the IAM policy"}
+	if !isDenial(err) {
+		return ParseRejection(message)
 	}
-	return ParseRejection(message)
+	// IAM does not say which condition failed.
+	message += "; allow route53:ChangeResourceRecordSets for the record and its claim in the IAM policy"
+	if slices.ContainsFunc(changes, func(c record.Change) bool { return c.Action == record.Delete }) {
+		message += "; the batch holds a DELETE, so the policy must allow that action too: every update deletes the old claim and record"
+	}
+	return &Rejection{Denied: true, Message: message}
 }
 
 // Entries of a message hold commas and brackets, so they are matched, never split.

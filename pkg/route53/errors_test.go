@@ -53,3 +53,7 @@ func FuzzRejection(f *testing.F) {
 		require.NotContains(t, route53.ParseRejection(message).NotFound, record.Key{Name: "a.org", Type: "A", ID: id})
 	})
 }
+
+func TestAFullZoneIsAQuota(t *testing.T) {
+	require.True(t, route53.ParseRejection("[Exceeded limit MAX_RRSETS_BY_ZONE for zone: Z1]").Quota)
+}
