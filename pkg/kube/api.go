@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"strconv"
 	"time"
 
@@ -43,7 +44,11 @@ func newAPI(life context.Context, config *rest.Config) (*api, error) {
 	config.UserAgent = component
 	config.Dial = dialer.DialContext
 	config.QPS = -1 // each caller paces itself, so that one kind's retries delay no other
-	client, err := rest.UnversionedRESTClientFor(config)
+	transport, err := rest.TransportFor(config)
+	if err != nil {
+		return nil, err
+	}
+	client, err := rest.UnversionedRESTClientForConfigAndClient(config, &http.Client{Transport: impatient{transport, requestTimeout}})
 	if err != nil {
 		return nil, err
 	}
