@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
 )
 
@@ -19,7 +20,7 @@ func (o output) show(c console, report operator.Report, err error) error {
 		return err
 	}
 	if o.Output == "json" {
-		encoder := json.NewEncoder(c.Out)
+		encoder := json.NewEncoder(config.PrintableJSON(c.Out))
 		encoder.SetIndent("", "  ")
 		err = encoder.Encode(report)
 	} else {

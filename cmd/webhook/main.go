@@ -72,7 +72,7 @@ func dropEmptyVariables() {
 func newParser(c console, options ...kong.Option) *kong.Kong {
 	return kong.Must(&cli{}, append(options,
 		kong.Name("webhook"), kong.Description("Manages AWS Route 53 for external-dns (--provider=webhook)."),
-		kong.DefaultEnvars(config.EnvPrefix), kong.Vars{"version": buildVersion()}, kong.Writers(c.Out, c.Err),
+		kong.DefaultEnvars(config.EnvPrefix), config.Decimals(), kong.Vars{"version": buildVersion()}, kong.Writers(c.Out, c.Err),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 	)...)
 }

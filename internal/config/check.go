@@ -1,10 +1,10 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,7 +49,7 @@ func (c *Serve) OwnershipRules() (ownership.Rules, error) {
 		}
 		return rules, err
 	}
-	return rules, checkIdentity(rules)
+	return rules, cmp.Or(checkIdentity(rules), checkFormerOwners(rules.TakeOverFrom))
 }
 
 func checkIdentity(rules ownership.Rules) error {
@@ -92,7 +92,7 @@ func (c *Serve) Weight() (*int64, error) {
 	return &weight, nil
 }
 
-// CheckLimits checks the flags that are numbers or addresses.
+// CheckLimits checks the flags that are numbers, addresses or names in Kubernetes.
 func (c *Serve) CheckLimits() error {
 	for _, address := range [][2]string{{"listen-address", c.ListenAddress}, {"health-address", c.HealthAddress}} {
 		if _, _, err := net.SplitHostPort(address[1]); err != nil {
@@ -109,7 +109,7 @@ func (c *Serve) CheckLimits() error {
 	case c.MaxBodySize < 1:
 		return errors.New("--max-body-size must be above zero")
 	}
-	return nil
+	return c.checkNames()
 }
 
 // AliasZones returns --aws-alias-zone by suffix.
@@ -117,8 +117,9 @@ func (r Records) AliasZones() (map[string]string, error) {
 	zones := map[string]string{}
 	for _, entry := range r.AWSAliasZone {
 		suffix, id, _ := strings.Cut(entry, "=")
-		suffix, err := record.ParseName(strings.TrimLeft(suffix, "*. "))
-		if id = route53.TypedZoneID(id); err != nil || !route53.ZoneIDPattern.MatchString(id) {
+		typed := strings.TrimSpace(strings.TrimLeft(suffix, "*. "))
+		suffix, err := record.ParseName(typed)
+		if id = route53.TypedZoneID(id); err != nil || !isDomain(typed) || !route53.ZoneIDPattern.MatchString(id) {
 			return nil, fmt.Errorf("--aws-alias-zone is %q; write it like elb.sa-west-1.amazonaws.com=Z0123456789", entry)
 		}
 		zones[suffix] = id
@@ -128,21 +129,21 @@ func (r Records) AliasZones() (map[string]string, error) {
 
 // Filter returns the filter of names. As in external-dns, a regex overrides the lists.
 func (z Zones) Filter() (*endpoint.DomainFilter, error) {
+	if err := z.checkIDsAndTags(); err != nil {
+		return nil, err
+	}
 	if z.RegexDomainFilter == "" && z.RegexDomainExclusion == "" {
 		for _, domain := range slices.Concat(z.DomainFilter, z.ExcludeDomains) {
-			if _, err := record.ParseName(strings.TrimPrefix(domain, ".")); err != nil || strings.ContainsAny(domain, "*:") {
-				return nil, fmt.Errorf("%q in --domain-filter or --exclude-domains is not a domain; write it like example.com, which includes the names below it", domain)
+			if !isDomain(strings.TrimPrefix(domain, ".")) {
+				return nil, fmt.Errorf("%q in --domain-filter or --exclude-domains is not a domain; write it like example.com, which includes the names below it, with no quotes or brackets", domain)
 			}
 		}
 		return endpoint.NewDomainFilterWithExclusions(z.DomainFilter, z.ExcludeDomains), nil
 	}
-	include, err := regexp.Compile(z.RegexDomainFilter)
-	if err != nil {
-		return nil, fmt.Errorf("--regex-domain-filter must be a Go regular expression: %w", err)
-	}
-	exclude, err := regexp.Compile(z.RegexDomainExclusion)
-	if err != nil {
-		return nil, fmt.Errorf("--regex-domain-exclusion must be a Go regular expression: %w", err)
+	include, includeErr := compileFilter("regex-domain-filter", z.RegexDomainFilter)
+	exclude, excludeErr := compileFilter("regex-domain-exclusion", z.RegexDomainExclusion)
+	if err := cmp.Or(includeErr, excludeErr); err != nil {
+		return nil, err
 	}
 	return endpoint.NewRegexDomainFilter(include, exclude), nil
 }
@@ -199,7 +200,7 @@ func (a AWS) Accesses() ([]Access, error) {
 	for _, entry := range a.AWSZoneRole {
 		zone, role, _ := strings.Cut(entry, "=")
 		zone, role = route53.ZoneID(zone), strings.TrimSpace(role)
-		if err := route53.CheckRole(role); err != nil || zone == "" {
+		if err := route53.CheckRole(role); err != nil || !isDomain(zone) || strings.ContainsFunc(role, isStray) {
 			return nil, fmt.Errorf("--aws-zone-role is %q; write it like Z0123456789=arn:aws:iam::123456789012:role/dns", entry)
 		}
 		i := slices.IndexFunc(all, func(x Access) bool { return len(x.Only) > 0 && x.Role == role })

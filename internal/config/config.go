@@ -98,7 +98,7 @@ type Server struct {
 	ListenAddress   string        `default:"127.0.0.1:8888" help:"Serves the webhook protocol and /debug, without authentication: keep it on loopback."`
 	HealthAddress   string        `default:":8080" help:"Serves /healthz, /readyz and /metrics."`
 	RequestDeadline time.Duration `default:"10s" help:"Answer the controller within this time. Keep it below the controller's timeout of 15s."`
-	MaxBodySize     int64         `default:"33554432" help:"The most bytes in a request or in the list of records."`
+	MaxBodySize     int64         `default:"33554432" help:"The most bytes in the list of records, or of wanted endpoints. An apply may be larger."`
 }
 
 // Logging says what is logged, and how.

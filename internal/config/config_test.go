@@ -1,10 +1,14 @@
 package config_test
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
 	"log/slog"
 	"strings"
 	"testing"
+	"time"
+	"unicode"
 
 	"github.com/alecthomas/kong"
 	"github.com/stretchr/testify/require"
@@ -60,6 +64,67 @@ func TestBadFlagsNameTheFix(t *testing.T) {
 		"--aws-zone-role=example.com=dns": "arn:aws:iam",
 	} {
 		require.ErrorContains(t, check(flags), fix, flags)
+	}
+}
+
+func TestASettingThatCanMatchNothingIsRefused(t *testing.T) {
+	for flag, value := range map[string]string{
+		"domain-filter": "example.com", "exclude-domains": "example.com", "zone-id-filter": "Z1", "aws-zone-tags": "team=edge",
+		"aws-zone-role": "Z1=" + role, "aws-alias-zone": "elb.test=Z1", "take-over-from": "green", "migrate-from-txt-owner": "green",
+		"namespace": "shop", "annotation-prefix": "dns.test/", "crd-source-kind": "DNSEndpoint",
+	} {
+		require.NoError(t, check("--"+flag+"="+value))
+		for _, form := range []string{`"%s"`, "'%s'", "`%s`", "“%s”", "[%s]", `["%s"]`, "{%s}", "<%s>", "$(%s)", "${%s}"} {
+			require.ErrorContains(t, check("--"+flag+"="+fmt.Sprintf(form, value)), flag[:min(len(flag), 10)], form)
+		}
+	}
+	for _, flags := range []string{
+		`--exclude-domains=a.test;b.test`, `--exclude-domains=a.test|b.test`, `--exclude-domains=a\.test`, `--exclude-domains=a.test/`,
+		`--regex-domain-exclusion="\.test$"`, `--regex-domain-filter='a|b|c'`, `--regex-domain-exclusion=["a.test"]`,
+		`--zone-id-filter=example.com`, `--aws-zone-tags=team="edge"`, `--aws-zone-role="Z1"=` + role, `--txt-owner-id="b"`, `--cluster-id="c"`,
+	} {
+		require.Error(t, check(flags), flags)
+	}
+	for _, flags := range []string{
+		`--domain-filter=.Example.com.,bücher.test,_acme.a.test,0/26.2.0.192.in-addr.arpa,0\05726.2.0.192.in-addr.arpa,internal`,
+		`--regex-domain-filter=^(a|b)[^"]{1,3}\.test$`, `--zone-id-filter=/hostedzone/z1`, `--aws-zone-tags=team=`,
+		`--take-over-from=team(a),arn:aws:eks:us-east-1:1:cluster/x`, `--txt-owner-id='b'`, `--aws-zone-role=Example.com.=` + role,
+	} {
+		require.NoError(t, check(flags), flags)
+	}
+}
+
+func TestEveryNumberIsDecimal(t *testing.T) {
+	numbers := 0
+	for _, flag := range kong.Must(&config.Serve{}).Model.Flags {
+		if _, isDuration := flag.Target.Interface().(time.Duration); isDuration || !flag.Target.CanInt() && !flag.Target.CanFloat() {
+			continue
+		}
+		numbers++
+		for typed, meant := range map[string]string{"050": "50", "008": "8", "00": "0", "+050": "50", "1_00": "100"} {
+			if flag.Target.CanInt() || typed != "1_00" {
+				require.Equal(t, parse(t, "--"+flag.Name+"="+meant), parse(t, "--"+flag.Name+"="+typed), flag.Name)
+			}
+		}
+	}
+	require.NotZero(t, numbers)
+	cfg := parse(t, "--deletion-guard-percent=050", "--max-body-size=0x100", "--delete-grace=010s")
+	require.EqualValues(t, []any{50, int64(256), 10 * time.Second}, []any{cfg.DeletionGuardPercent, cfg.MaxBodySize, cfg.DeleteGrace})
+}
+
+func TestLogLinesEscapeWhatSteersATerminal(t *testing.T) {
+	const label = "é\u009b2J\u202e\u2066\x7f\U000e0001"
+	for _, format := range []string{"text", "json"} {
+		var out strings.Builder
+		config.Logging{LogLevel: "info", LogFormat: format}.Logger(&out).Info(label, "resource", label, "error", errors.New(label), "list", []string{label})
+		line := strings.TrimSuffix(out.String(), "\n")
+		require.Equal(t, -1, strings.IndexFunc(line, func(r rune) bool { return !unicode.IsPrint(r) }), "%q", line)
+		require.Equal(t, 4, strings.Count(line, `é\u009b2J\u202e`), line)
+		if format == "json" {
+			var got struct{ Resource string }
+			require.NoError(t, json.Unmarshal([]byte(line), &got))
+			require.Equal(t, label, got.Resource)
+		}
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"log/slog"
 )
 
-// Logger returns a logger that writes to w. Both formats quote users' text.
+// Logger returns a logger that writes to w. Both formats quote users' text, and escape what is not printable.
 func (l Logging) Logger(w io.Writer) *slog.Logger {
 	level, ok := map[string]slog.Level{
 		"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "warning": slog.LevelWarn,
@@ -15,7 +15,7 @@ func (l Logging) Logger(w io.Writer) *slog.Logger {
 	}
 	options := &slog.HandlerOptions{Level: level}
 	if l.LogFormat == "json" {
-		return slog.New(slog.NewJSONHandler(w, options))
+		return slog.New(slog.NewJSONHandler(PrintableJSON(w), options))
 	}
 	return slog.New(slog.NewTextHandler(w, options))
 }

@@ -1,9 +1,12 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -12,6 +15,28 @@ import (
 
 // EnvPrefix starts the name of every flag's variable.
 const EnvPrefix = "EXTERNAL_DNS"
+
+var leadingZeros = regexp.MustCompile(`^([+-]?)0[0_]*(\d)`)
+
+// Decimals makes a parser read 050 as 50, which kong by itself reads as octal.
+func Decimals() kong.Option {
+	mapper := kong.MapperFunc(func(ctx *kong.DecodeContext, target reflect.Value) error {
+		token, err := ctx.Scan.PopValue("int")
+		if err != nil {
+			return err
+		}
+		text := strings.TrimSpace(token.String())
+		n, err := strconv.ParseInt(leadingZeros.ReplaceAllString(text, "$1$2"), 0, target.Type().Bits())
+		if err != nil {
+			return fmt.Errorf("expected a whole number but got %q", text)
+		}
+		target.SetInt(n)
+		return nil
+	})
+	return kong.OptionFunc(func(k *kong.Kong) error {
+		return errors.Join(kong.TypeMapper(reflect.TypeFor[int](), mapper).Apply(k), kong.TypeMapper(reflect.TypeFor[int64](), mapper).Apply(k))
+	})
+}
 
 // Tidy accepts the flags of the chosen command as people type them: it trims
 // spaces, splits lists at newlines as external-dns does, and folds the case of a choice.
@@ -68,7 +93,7 @@ func Settings(ctx *kong.Context) map[string]any {
 // ParseServe reads the sidecar's flags from arguments alone, ignoring the environment.
 func ParseServe(args ...string) (*Serve, error) {
 	cfg := &Serve{}
-	parser, err := kong.New(cfg)
+	parser, err := kong.New(cfg, Decimals())
 	if err != nil {
 		return nil, err
 	}
