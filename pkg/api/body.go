@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"sigs.k8s.io/external-dns/endpoint"
+	"sigs.k8s.io/external-dns/plan"
 )
 
 func isOurMediaType(value string) bool {
@@ -45,12 +46,9 @@ func sends(next http.Handler) http.Handler {
 }
 
 func (s *Server) badBody(w http.ResponseWriter, err error) {
-	status, reason := http.StatusBadRequest, "the body is not the JSON that this route takes: "+err.Error()
-	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		status, reason = http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over %d bytes; send less, or raise --max-body-size", tooLarge.Limit)
-	}
-	s.Log.Warn("bad request", "status", status, "reason", reason)
-	http.Error(w, reason, status)
+	reason := "the body is not the JSON that this route takes: " + err.Error()
+	s.Log.Warn("bad request", "status", http.StatusBadRequest, "reason", reason)
+	http.Error(w, reason, http.StatusBadRequest)
 }
 
 func decode(body io.Reader, v any) error {
@@ -71,35 +69,67 @@ func expectEnd(decoder *json.Decoder) error {
 	return nil
 }
 
-// decodeEndpoints reads one endpoint at a time, so that the text of a long list is never in memory whole.
 func decodeEndpoints(body io.Reader) ([]*endpoint.Endpoint, error) {
 	decoder := json.NewDecoder(body)
-	switch first, err := decoder.Token(); {
-	case err != nil:
-		return nil, err
-	case first == nil:
-		return nil, expectEnd(decoder) // how Go spells an empty list
-	case first != json.Delim('['):
-		return nil, errors.New("it must be a list of endpoints")
-	}
-	var endpoints []*endpoint.Endpoint
-	for decoder.More() {
-		var ep *endpoint.Endpoint
-		if err := decoder.Decode(&ep); err != nil {
-			return nil, err
-		}
-		endpoints = append(endpoints, ep)
-	}
-	if _, err := decoder.Token(); err != nil {
+	endpoints, err := readList(decoder)
+	if err != nil {
 		return nil, err
 	}
 	return endpoints, expectEnd(decoder)
 }
 
+// decodeChanges matches names without regard to case, as encoding/json does. Older controllers send "Create".
+func decodeChanges(body io.Reader) (*plan.Changes, error) {
+	decoder, changes := json.NewDecoder(body), &plan.Changes{}
+	lists := map[string]*[]*endpoint.Endpoint{
+		"create": &changes.Create, "updateold": &changes.UpdateOld, "updatenew": &changes.UpdateNew, "delete": &changes.Delete,
+	}
+	err := readEach(decoder, '{', "an object of changes", func() error {
+		name, err := decoder.Token()
+		if err != nil {
+			return err
+		}
+		if list := lists[strings.ToLower(fmt.Sprint(name))]; list != nil {
+			*list, err = readList(decoder)
+			return err
+		}
+		return decoder.Decode(new(json.RawMessage))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return changes, expectEnd(decoder)
+}
+
+// readList decodes one endpoint at a time, so that the text of a long list is let go as its endpoints are made.
+func readList(decoder *json.Decoder) (endpoints []*endpoint.Endpoint, err error) {
+	err = readEach(decoder, '[', "a list of endpoints", func() error {
+		endpoints = append(endpoints, nil)
+		return decoder.Decode(&endpoints[len(endpoints)-1])
+	})
+	return endpoints, err
+}
+
+// readEach calls read for each member of a list or an object. It takes null, which is how Go spells an empty one.
+func readEach(decoder *json.Decoder, open json.Delim, what string, read func() error) error {
+	switch first, err := decoder.Token(); {
+	case err != nil || first == nil:
+		return err
+	case first != open:
+		return errors.New("it must be " + what)
+	}
+	for decoder.More() {
+		if err := read(); err != nil {
+			return err
+		}
+	}
+	_, err := decoder.Token()
+	return err
+}
+
 // encodeEndpoints lets go of each endpoint once it is written. The text comes
 // in pieces, because one buffer would be kept beside all the endpoints, and copied as it grew.
 func encodeEndpoints(endpoints []*endpoint.Endpoint) (pieces net.Buffers, size int64) {
-	const pieceSize = 64 << 10
 	out := bytes.NewBufferString("[")
 	encoder := json.NewEncoder(out)
 	for i, ep := range endpoints {

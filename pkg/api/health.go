@@ -1,8 +1,10 @@
 package api
 
 import (
+	"errors"
 	"io"
 	"net/http"
+	"time"
 
 	"github.com/go-chi/chi/v5"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -15,15 +17,31 @@ func (s *Server) Health() http.Handler {
 	r := chi.NewRouter()
 	r.Get("/healthz", ok)
 	r.Get("/readyz", func(w http.ResponseWriter, r *http.Request) {
-		if err := s.Provider.Ready(); err != nil {
+		if err := s.ready(); err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}
 		ok(w, r)
 	})
 	r.Get("/metrics", func(w http.ResponseWriter, r *http.Request) {
-		_ = s.Provider.Ready() // brings the state of the zones up to date
+		_ = s.ready() // brings the state of the zones up to date
 		metrics.ServeHTTP(w, r)
 	})
 	return r
+}
+
+// ready asks the provider, one call at a time. It waits for part of the
+// deadline only, so that a stuck provider does not take the metrics with it.
+func (s *Server) ready() error {
+	answer := s.readiness.DoChan("", func() (any, error) {
+		err := errPanic
+		s.survives("ready", func() { err = s.Provider.Ready() })
+		return nil, err
+	})
+	select {
+	case result := <-answer:
+		return result.Err
+	case <-time.After(s.Deadline / 4):
+		return errors.New("the sidecar is too busy to tell")
+	}
 }

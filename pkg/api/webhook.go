@@ -3,7 +3,6 @@
 package api
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"log/slog"
@@ -14,7 +13,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
-	"sigs.k8s.io/external-dns/plan"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/metrics"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
@@ -30,10 +29,12 @@ type Server struct {
 	Log      *slog.Logger
 	// Deadline is the time within which every request is answered.
 	Deadline time.Duration
-	// MaxBody is the most bytes in a request.
+	// MaxBody is the most bytes in a request or an answer. An apply may be larger.
 	MaxBody int64
 
-	failing sync.Map // the operations whose last answer was 503
+	failing          sync.Map // the operations whose last answer was 503
+	listed, adjusted peak     // the sizes of the answers that the controller plans from
+	readiness        singleflight.Group
 }
 
 // Webhook returns the handler of the listen address.
@@ -42,33 +43,21 @@ type Server struct {
 // kept for what no controller sends, and every other failure is a 500 or 503.
 func (s *Server) Webhook() http.Handler {
 	r := chi.NewRouter()
-	r.Use(s.limits)
-	r.With(s.observe("negotiate"), accepts).Get("/", s.negotiate)
-	r.With(s.observe("records"), accepts).Get("/records", s.records)
-	r.With(s.observe("apply"), sends).Post("/records", s.apply)
-	r.With(s.observe("adjust"), sends, accepts).Post("/adjustendpoints", s.adjust)
-	r.Route("/debug", s.debug)
+	r.With(s.observe("negotiate"), accepts, s.bounded("negotiate")).Get("/", s.negotiate)
+	r.With(s.observe("records"), accepts, s.bounded("records")).Get("/records", s.records)
+	r.With(s.observe("apply"), sends, s.bounded("apply")).Post("/records", s.apply)
+	r.With(s.observe("adjust"), sends, accepts, s.bounded("adjust")).Post("/adjustendpoints", s.adjust)
+	debug := chi.NewRouter()
+	debug.Route("/debug", s.debug)
+	r.With(s.bounded("debug")).Handle("/debug", debug)
+	r.With(s.bounded("debug")).Handle("/debug/*", debug)
+	r.With(s.bounded("profile")).Handle("/debug/pprof/*", debug) // works while the rest is stuck
 	return r
 }
 
-// limits bounds a request's body and time. The work ends a little early, to leave time for the answer.
-func (s *Server) limits(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.ContentLength > s.MaxBody {
-			s.badBody(w, &http.MaxBytesError{Limit: s.MaxBody})
-			return
-		}
-		ctx, cancel := context.WithTimeout(r.Context(), s.Deadline-s.Deadline/20)
-		defer cancel()
-		r.Body = http.MaxBytesReader(w, r.Body, s.MaxBody)
-		next.ServeHTTP(w, r.WithContext(ctx))
-	})
-}
-
-// observe counts and times an operation. It answers a panic with 500, because a broken connection would end the controller.
+// observe counts and times an operation.
 func (s *Server) observe(operation string) func(http.Handler) http.Handler {
 	return func(next http.Handler) http.Handler {
-		next = middleware.Recoverer(next)
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			began, wrapped := time.Now(), middleware.NewWrapResponseWriter(w, r.ProtoMajor)
 			next.ServeHTTP(wrapped, r)
@@ -88,16 +77,16 @@ func (s *Server) records(w http.ResponseWriter, r *http.Request) {
 	if s.failed(w, "records", err) {
 		return
 	}
+	s.listed.note(int64(len(body)))
 	w.Header().Set("Content-Type", MediaType)
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	_, _ = w.Write(body) // the caller has gone
 }
 
 func (s *Server) apply(w http.ResponseWriter, r *http.Request) {
-	var changes plan.Changes
-	if err := decode(r.Body, &changes); err != nil {
+	if changes, err := decodeChanges(r.Body); err != nil {
 		s.badBody(w, err)
-	} else if !s.failed(w, "apply", s.Provider.Apply(r.Context(), &changes)) {
+	} else if !s.failed(w, "apply", s.Provider.Apply(r.Context(), changes)) {
 		w.WriteHeader(http.StatusNoContent)
 	}
 }
@@ -113,6 +102,7 @@ func (s *Server) adjust(w http.ResponseWriter, r *http.Request) {
 		err = errors.New("the adjusted endpoints are over --max-body-size, which would kill the controller; narrow its sources, or raise the limit on both containers")
 	}
 	if !s.failed(w, "adjust", err) {
+		s.adjusted.note(size)
 		w.Header().Set("Content-Type", MediaType)
 		_, _ = body.WriteTo(w) // the caller has gone
 	}
