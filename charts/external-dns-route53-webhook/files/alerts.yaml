@@ -7,10 +7,11 @@ groups:
   - name: external-dns-route53
     rules:
       # The causes no_zone, policy and notice are left out: they follow from the settings.
+      # So is queued: a long queue that moves is no fault, and one that does not is a stall.
       - alert: ExternalDNSRoute53RecordsRefused
         expr: |
           max by (namespace, job, cause) (
-            external_dns_route53_problems{job!="", cause=~"invalid|foreign|unowned|conflict|blocked|rejected|write_failed|flag_mismatch|too_large"}
+            external_dns_route53_problems{job!="", cause=~"invalid|foreign|unowned|conflict|blocked|rejected|write_failed|flag_mismatch|too_large|unapplied|internal"}
             or label_replace(external_dns_route53_wanted_records{job!="", state=~"unowned|foreign"}, "cause", "$1", "state", "(.*)")
           ) > 0
         for: 15m
@@ -67,16 +68,17 @@ groups:
           description: "{{ $labels.namespace }}/{{ $labels.job }} cannot read a hosted zone, or the list of zones."
           runbook_url: https://github.com/externaldnsroute53webhook/external-dns-route53-webhook/blob/main/docs/runbook.md#zone-unreadable
 
+      # A stall. A standing refusal does not hold this timestamp back, so it hides none.
       # The timestamp is 0 after a restart, which "for" rides out.
       - alert: ExternalDNSRoute53NoSuccessfulSync
         expr: |
-          time() - max by (namespace, job) (external_dns_route53_last_success_timestamp_seconds{job!="", operation="sync"}) > 900
+          time() - max by (namespace, job) (external_dns_route53_last_success_timestamp_seconds{job!="", operation="progress"}) > 900
         for: 15m
         labels:
           severity: warning
         annotations:
-          summary: No recent DNS sync has succeeded in full.
-          description: "{{ $labels.namespace }}/{{ $labels.job }} has stopped syncing, or something fails or is refused in every sync."
+          summary: DNS changes have stalled.
+          description: "{{ $labels.namespace }}/{{ $labels.job }} has stopped syncing, or changes wait and none lands. The status command lists those that wait their turn as queued."
           runbook_url: https://github.com/externaldnsroute53webhook/external-dns-route53-webhook/blob/main/docs/runbook.md#no-successful-sync
 
       # Without metrics, every rule above is silent.

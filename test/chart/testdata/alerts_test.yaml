@@ -8,6 +8,8 @@ tests:
     input_series:
       - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="sync"}'
         values: 0+60x60
+      - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="progress"}'
+        values: 0+60x60
       - series: 'external_dns_route53_problems{namespace="dns", job="edns", cause="no_zone"}'
         values: 3x60
       - series: 'external_dns_route53_problems{namespace="dns", job="edns", cause="fight"}'
@@ -29,6 +31,8 @@ tests:
     interval: 1m
     input_series:
       - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="sync"}'
+        values: 0+60x60
+      - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="progress"}'
         values: 0+60x60
       - series: 'external_dns_route53_wanted_records{namespace="dns", job="edns", state="unowned"}'
         values: 14x60
@@ -59,6 +63,8 @@ tests:
     input_series:
       - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="sync"}'
         values: 0+60x60
+      - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="progress"}'
+        values: 0+60x60
       - series: 'external_dns_route53_held_deletes{namespace="dns", job="edns"}'
         values: 40x20 0x40
     promql_expr_test:
@@ -77,6 +83,8 @@ tests:
     interval: 1m
     input_series:
       - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="sync"}'
+        values: 0+60x60
+      - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="progress"}'
         values: 0+60x60
       - series: 'external_dns_route53_problems{namespace="dns", job="edns", cause="fight"}'
         values: 0 0 1 0x4 1 0x50
@@ -97,6 +105,8 @@ tests:
     input_series:
       - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="sync"}'
         values: 0+60x60
+      - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="progress"}'
+        values: 0+60x60
       - series: 'external_dns_route53_problems{namespace="dns", job="edns", cause="twin"}'
         values: 0 0 1x58
     promql_expr_test:
@@ -112,6 +122,8 @@ tests:
     interval: 1m
     input_series:
       - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="sync"}'
+        values: 0+60x60
+      - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="progress"}'
         values: 0+60x60
       - series: 'external_dns_route53_zones{namespace="dns", job="edns", state="unreadable"}'
         values: 1x60
@@ -129,6 +141,8 @@ tests:
     input_series:
       - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="sync"}'
         values: 0+60x60
+      - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="progress"}'
+        values: 0+60x60
       - series: 'external_dns_route53_zones{namespace="dns", job="edns", state="unreadable"}'
         values: 0x60
       - series: 'external_dns_route53_problems{namespace="dns", job="edns", cause="zone_unreadable"}'
@@ -144,6 +158,8 @@ tests:
     input_series:
       - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="sync"}'
         values: 0+60x10 600x50
+      - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="progress"}'
+        values: 0+60x10 600x50
       - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="records"}'
         values: 0+60x60
     promql_expr_test:
@@ -155,12 +171,81 @@ tests:
         exp_samples:
           - {value: 1, labels: '{alertname="ExternalDNSRoute53NoSuccessfulSync"}'}
 
+  - name: an unknown health check is a refusal, and no stall
+    interval: 1m
+    input_series:
+      - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="sync"}'
+        values: 0x60
+      - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="progress"}'
+        values: 0+60x60
+      - series: 'external_dns_route53_problems{namespace="dns", job="edns", cause="rejected"}'
+        values: 1x60
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 50m
+        exp_samples:
+          - {value: 1, labels: '{alertname="ExternalDNSRoute53RecordsRefused", cause="rejected"}'}
+
+  - name: a stall shows beside a standing refusal
+    interval: 1m
+    input_series:
+      - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="sync"}'
+        values: 0x60
+      - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="progress"}'
+        values: 0+60x10 600x50
+      - series: 'external_dns_route53_problems{namespace="dns", job="edns", cause="rejected"}'
+        values: 1x60
+      - series: 'external_dns_route53_problems{namespace="dns", job="edns", cause="queued"}'
+        values: 500x60
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 50m
+        exp_samples:
+          - {value: 1, labels: '{alertname="ExternalDNSRoute53RecordsRefused", cause="rejected"}'}
+          - {value: 1, labels: '{alertname="ExternalDNSRoute53NoSuccessfulSync"}'}
+
+  - name: a long queue that moves is quiet
+    interval: 1m
+    input_series:
+      - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="sync"}'
+        values: 0x60
+      - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="progress"}'
+        values: 0+60x60
+      - series: 'external_dns_route53_problems{namespace="dns", job="edns", cause="queued"}'
+        values: 5000-50x60
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 50m
+        exp_samples: []
+
+  - name: a change that is never asked for, and a panic
+    interval: 1m
+    input_series:
+      - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="sync"}'
+        values: 0x60
+      - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="progress"}'
+        values: 0+60x60
+      - series: 'external_dns_route53_problems{namespace="dns", job="edns", cause="unapplied"}'
+        values: 1x60
+      - series: 'external_dns_route53_problems{namespace="dns", job="edns", cause="internal"}'
+        values: 1x60
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 50m
+        exp_samples:
+          - {value: 1, labels: '{alertname="ExternalDNSRoute53RecordsRefused", cause="unapplied"}'}
+          - {value: 1, labels: '{alertname="ExternalDNSRoute53RecordsRefused", cause="internal"}'}
+
   - name: a restart resets the timestamp for a while
     interval: 1m
     input_series:
       - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", pod="old", operation="sync"}'
         values: 0+60x30 stale
+      - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", pod="old", operation="progress"}'
+        values: 0+60x30 stale
       - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", pod="new", operation="sync"}'
+        values: _x31 0x4 2160+60x24
+      - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", pod="new", operation="progress"}'
         values: _x31 0x4 2160+60x24
     promql_expr_test:
       - expr: *firing
@@ -174,6 +259,8 @@ tests:
     interval: 1m
     input_series:
       - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="sync"}'
+        values: 0+60x10 stale
+      - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="progress"}'
         values: 0+60x10 stale
     promql_expr_test:
       - expr: *firing
