@@ -27,8 +27,7 @@ func (s *Server) bounded(operation string) func(http.Handler) http.Handler {
 	var overdue atomic.Int32
 	return func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			// chi reuses its own context once this has returned.
-			ctx, cancel := context.WithTimeout(context.WithValue(r.Context(), chi.RouteCtxKey, nil), s.Deadline-s.Deadline/20)
+			ctx, cancel := context.WithTimeout(withOwnRoute(r.Context()), s.Deadline-s.Deadline/20)
 			defer cancel()
 			last := time.Now().Add(s.Deadline - s.Deadline/40)
 			if overdue.Load() >= maxOverdue {
@@ -67,6 +66,15 @@ func (s *Server) bounded(operation string) func(http.Handler) http.Handler {
 			}
 		})
 	}
+}
+
+// withOwnRoute copies what is left to route, because chi reuses its context once the request is answered.
+func withOwnRoute(ctx context.Context) context.Context {
+	own := chi.NewRouteContext()
+	if shared := chi.RouteContext(ctx); shared != nil {
+		own.Routes, own.RoutePath, own.RouteMethod = shared.Routes, shared.RoutePath, shared.RouteMethod
+	}
+	return context.WithValue(ctx, chi.RouteCtxKey, own)
 }
 
 // survives logs a panic, and reports whether there was none.

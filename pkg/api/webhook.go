@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -47,11 +48,13 @@ func (s *Server) Webhook() http.Handler {
 	r.With(s.observe("records"), accepts, s.bounded("records")).Get("/records", s.records)
 	r.With(s.observe("apply"), sends, s.bounded("apply")).Post("/records", s.apply)
 	r.With(s.observe("adjust"), sends, accepts, s.bounded("adjust")).Post("/adjustendpoints", s.adjust)
-	debug := chi.NewRouter()
-	debug.Route("/debug", s.debug)
-	r.With(s.bounded("debug")).Handle("/debug", debug)
-	r.With(s.bounded("debug")).Handle("/debug/*", debug)
-	r.With(s.bounded("profile")).Handle("/debug/pprof/*", debug) // works while the rest is stuck
+	r.Route("/debug", func(r chi.Router) {
+		// Profiles are counted apart, so that they can be had while the rest is stuck.
+		isProfile := func(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, "/debug/pprof/") }
+		r.Use(middleware.Maybe(s.bounded("profile"), isProfile))
+		r.Use(middleware.Maybe(s.bounded("debug"), func(r *http.Request) bool { return !isProfile(r) }))
+		s.debug(r)
+	})
 	return r
 }
 
