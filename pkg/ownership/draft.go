@@ -81,8 +81,12 @@ func (d *draft) setLock(cause, key record.Key, like record.Set, claims ...Claim)
 
 func (d *draft) removeLock(key record.Key) { d.setLock(key, key, record.Set{}) }
 
-// swap gives a lock a fresh revision, and changes nothing else.
+// swap gives a lock a fresh revision, and a digest if it has none and is there for one record.
 func (d *draft) swap(cause record.Key, l Lock) *Outcome {
+	if of := d.dependants(l.Key); len(of) == 1 && len(l.Claims) == 1 && l.Claims[0].Digest == "" && !l.ambiguous {
+		l.Claims = slices.Clone(l.Claims)
+		l.Claims[0].Digest = of[0].Digest()
+	}
 	stored, _ := record.Find(d.At(l.Name), l.Key)
 	if d.lean && !stored.Routing.Is(record.Failover) {
 		stored.HealthCheck = ""

@@ -15,8 +15,8 @@ import (
 // This file chooses which of those to read afresh.
 
 const (
-	// watchTime bounds the reads that a sync can do without.
-	watchTime = 4 * time.Second
+	// watchTime bounds all of a sync's reads that this file chooses.
+	watchTime = 3500 * time.Millisecond
 	// invalidatedAtOnce is how many names are read between two looks at the time.
 	invalidatedAtOnce = 200
 )
