@@ -25,8 +25,7 @@ func (r *Rules) typedKeys(v View, s record.Set) []record.Key {
 	zone := v.Zone().Name
 	keys := []record.Key{r.Naming.own(zone, s.Key)}
 	if s.Alias != nil && s.Type == record.A {
-		_, torn := record.Find(v.At(s.Name), record.Key{Name: s.Name, Type: record.CNAME, ID: s.ID}) // the lock is the CNAME's
-		if key, ok := r.Naming.within(zone, s.Key, record.CNAME); ok && !torn {
+		if key, ok := r.Naming.within(zone, s.Key, record.CNAME); ok {
 			keys = append(keys, key)
 		}
 	}

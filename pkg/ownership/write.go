@@ -95,6 +95,9 @@ func (p planner) compile(intents []intent) (Plan, *Outcome) {
 		plan.Outcomes = append(plan.Outcomes, in.Outcome)
 	}
 	writes := only(intents, intent.Writes)
+	if len(writes) > 0 && isTorn(p.Records(p.View, p.name)) {
+		return Plan{}, refuse(writes[0].Key, CauseBlocked, "the name was read while it changed, and shows records that cannot exist together; it is read again")
+	}
 	for len(writes) > 0 {
 		d, refusal := p.draft(writes)
 		if refusal != nil {
@@ -114,6 +117,13 @@ func (p planner) compile(intents []intent) (Plan, *Outcome) {
 	}
 	plan.Contested = len(plan.Absent) > 0 || slices.ContainsFunc(append(intents, writes...), p.isContested)
 	return plan, nil
+}
+
+// isTorn reports whether the records of a name come from different versions of the zone.
+func isTorn(records []record.Set) bool {
+	return slices.ContainsFunc(records, func(s record.Set) bool {
+		return (s.Type == record.CNAME || s.ID == "") && slices.ContainsFunc(records, s.Clashes)
+	})
 }
 
 // isContested reports whether an intent rests on more than a claim of ours that it can swap.
@@ -176,7 +186,7 @@ func (p planner) draft(intents []intent) (*draft, *Outcome) {
 // record needs gets the same value, because external-dns before v0.18 deletes both by one.
 func (d *draft) claim(in intent) *Outcome {
 	like := d.like(in)
-	homes, unseen := d.homes(d.after(), like, in.want.ClaimType), d.unseen(in)
+	homes, unseen := d.homes(d.View, like, in.want.ClaimType), d.unseen(in)
 	keys := only(homes, func(key record.Key) bool {
 		_, exists := d.lockAt(d.View, key)
 		return exists || key == homes[0] || slices.Contains(unseen, key)
