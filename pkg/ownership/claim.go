@@ -164,7 +164,7 @@ func (c Claim) labels() endpoint.Labels {
 	put(labelCluster, c.Cluster)
 	put(labelRevision, c.Revision)
 	if c.Digest != "" {
-		labels[labelRevision] += "." + c.Digest + flag(c.Doubled, flagDoubled) + flag(c.Lends, flagLends) + flag(c.Tentative, flagTentative)
+		labels[labelRevision] += "." + c.Digest + flagIf(c.Doubled, flagDoubled) + flagIf(c.Lends, flagLends) + flagIf(c.Tentative, flagTentative)
 	}
 	if !c.Released.IsZero() {
 		put(labelReleased, c.Released.UTC().Format(time.RFC3339))
@@ -172,7 +172,7 @@ func (c Claim) labels() endpoint.Labels {
 	return labels
 }
 
-func flag(on bool, letter string) string {
+func flagIf(on bool, letter string) string {
 	if on {
 		return letter
 	}
