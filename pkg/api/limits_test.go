@@ -13,10 +13,14 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/metrics"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
 )
 
 func newServer() *Server {
-	return &Server{Log: slog.New(slog.DiscardHandler), Deadline: 10 * time.Second, MaxBody: 32 << 20}
+	log := slog.New(slog.DiscardHandler)
+	return &Server{Provider: provider.New(provider.Options{Log: log, Metrics: metrics.New()}), Log: log, Deadline: 10 * time.Second, MaxBody: 32 << 20}
 }
 
 func post(h http.Handler, body string) *httptest.ResponseRecorder {

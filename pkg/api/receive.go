@@ -80,6 +80,7 @@ func (s *Server) receive(w http.ResponseWriter, r *http.Request, operation strin
 // with data unread resets it, and a controller that is still sending does not survive that.
 func (s *Server) turnAway(w http.ResponseWriter, r *http.Request, operation string, err error) {
 	s.Log.Warn("request turned away", "operation", operation, "reason", err.Error())
+	s.Provider.TurnedAway(err)
 	conn, text := http.NewResponseController(w), err.Error()+"\n"
 	_ = conn.EnableFullDuplex() // these fail only where there is no connection
 	_ = conn.SetReadDeadline(time.Now().Add(drainTime))

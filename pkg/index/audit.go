@@ -36,7 +36,7 @@ func (ix Index) Audit(wanted, previous *Wanted, unwanted []record.Key, manages f
 				}
 			}
 			if len(zones) == 0 {
-				a.note(report.Gap{Problem: report.Problem{Key: w.Key, Cause: ownership.CauseNoZone, Reason: NoZoneReason, Resource: w.Resource}})
+				a.note(report.Gap{Problem: report.Problem{Key: w.Key, Cause: ownership.CauseNoZone, Reason: NoZoneReason, Resource: w.Resource}, Certain: ix.complete})
 			} else if w.Pin != "" {
 				a.checkUnwanted(without(copies.Of(w.Key), func(c Copy) bool { return c.Zone == zones[0] }), 0)
 			}
@@ -116,7 +116,7 @@ func (a *auditor) check(z *consistency.Zone, w WantedRecord, copies Copies) (sta
 // checkUnwanted notes our copies of a record that has not been wanted for so many earlier syncs.
 func (a *auditor) checkUnwanted(copies Copies, age int) {
 	for _, c := range copies.Ours() {
-		gap := report.Gap{Problem: report.Problem{Zone: c.ZoneID(), Key: c.Set.Key, Cause: ownership.CausePolicy, Resource: c.Claim.Resource}, Age: age}
+		gap := report.Gap{Problem: report.Problem{Zone: c.ZoneID(), Key: c.Set.Key, Cause: ownership.CausePolicy}, Age: age}
 		switch {
 		case a.rules.Plain:
 			continue // whose it is, only the controller knows

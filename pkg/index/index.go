@@ -17,11 +17,13 @@ type Index struct {
 	rules  *ownership.Rules
 	zones  []consistency.Zone
 	byName map[string][]*consistency.Zone
+	// complete is set if the zones of every account are known.
+	complete bool
 }
 
 // New indexes the zones of a snapshot.
 func New(rules *ownership.Rules, snap consistency.Snapshot) Index {
-	ix := Index{rules, snap.Zones, map[string][]*consistency.Zone{}}
+	ix := Index{rules, snap.Zones, map[string][]*consistency.Zone{}, snap.Listed && len(snap.Accounts) == 0}
 	for i := range snap.Zones {
 		name := snap.Zones[i].Zone().Name
 		ix.byName[name] = append(ix.byName[name], &snap.Zones[i])
@@ -37,6 +39,9 @@ func (ix Index) Enclosing(name string) []*consistency.Zone {
 	}
 	return zones
 }
+
+// IsOutside reports whether it is certain that no zone could contain the name.
+func (ix Index) IsOutside(name string) bool { return ix.complete && len(ix.Enclosing(name)) == 0 }
 
 // Suitable returns the zones that a record belongs in: every private zone that
 // encloses it, and the nearest public one. A delegation belongs above the zone that it names.

@@ -24,16 +24,16 @@ type WantedRecord struct {
 	Pin          string   `json:"pinnedTo,omitempty"`
 	TakeOverFrom []string `json:"takeOverFrom,omitempty"`
 
-	// value is a fingerprint of the wanted set, and never 0. With anyTTL it leaves out the TTL.
-	value  uint64
-	anyTTL bool
+	// value is a fingerprint of the wanted set, and never 0. It leaves out what is left open.
+	value              uint64
+	anyTTL, anyRouting bool
 	// rivals is set if several values are wanted. The controller picks one.
 	rivals bool
 }
 
 // Like returns the record with its wanted value. An alias with no zone points into the zone that it is in.
 func (r WantedRecord) Like(s record.Set, anyTTL bool) WantedRecord {
-	r.anyTTL = anyTTL
+	r.anyTTL, r.anyRouting = anyTTL, s.Routing == nil
 	r.value = r.fingerprint(s)
 	return r
 }
@@ -41,6 +41,9 @@ func (r WantedRecord) Like(s record.Set, anyTTL bool) WantedRecord {
 func (r WantedRecord) fingerprint(s record.Set) uint64 {
 	if r.anyTTL {
 		s.TTL = 0
+	}
+	if r.anyRouting {
+		s.Routing = nil
 	}
 	return s.Fingerprint() | 1
 }

@@ -137,7 +137,12 @@ func (p planner) isContested(in intent) bool {
 
 // draft writes the records, then their typed locks, then the other locks that they had, and checks the result.
 func (p planner) draft(intents []intent) (*draft, *Outcome) {
-	d := p.newDraft(intents)
+	d := p.newDraft(slices.Clone(intents))
+	for i, in := range intents {
+		concerns := func(l Lock) bool { return !d.isAlien(in, l) }
+		d.intents[i].Locks, d.intents[i].Leftovers = only(in.Locks, concerns), only(in.Leftovers, concerns)
+	}
+	intents = d.intents
 	for _, in := range intents {
 		switch {
 		case in.effect == written:
@@ -179,6 +184,17 @@ func (p planner) draft(intents []intent) (*draft, *Outcome) {
 		}
 	}
 	return d, d.makeRoom()
+}
+
+// isAlien reports whether a lock is a third party's untyped one that the intent can leave alone, with any
+// record that it covers unseen. It cannot where the in-tree provider, unable to read our claim, would go by it.
+func (d *draft) isAlien(in intent, l Lock) bool {
+	if !l.untyped || in.Action == Disown || in.Action == Prune || sameHolder(l.Claims[0], in.Claim) || sameHolder(l.Claims[0], in.want.Claim) {
+		return false
+	}
+	home := d.homes(d.View, d.like(in), in.want.ClaimType)[0]
+	readable := !IsFallback(home.Name) && (in.Type != record.A || in.want.Set.Alias == nil || home.Name == d.Naming.Standard(in.Name, record.CNAME))
+	return !in.claims() || readable && len(d.dependants(l.Key)) == 0
 }
 
 // claim writes an intent's claim to its typed locks: those that exist, the one that

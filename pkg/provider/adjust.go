@@ -81,6 +81,9 @@ func (a *adjuster) adjust(ep *endpoint.Endpoint, r translate.Recovery) {
 	}
 	for key := range draft.Keys {
 		out := a.canonical(&draft, key, ep)
+		if a.index.IsOutside(key.Name) {
+			continue // the controller would plan it, and with --events-emit announce it as ready
+		}
 		if a.out = append(a.out, out); a.translator.IsInZonePair(&draft, out) {
 			a.pairs = append(a.pairs, out)
 		}

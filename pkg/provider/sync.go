@@ -56,6 +56,14 @@ func (p *Provider) beginSync(w *index.Wanted, gaps []report.Gap) {
 	}
 }
 
+// TurnedAway reports a request that was too large to be read. The problem stands until a sync gets through.
+func (p *Provider) TurnedAway(why error) {
+	p.mu.Lock()
+	p.sync.applied = true // the sync is not a quiet one
+	p.mu.Unlock()
+	p.problems.Replace(report.FromApply, []Problem{{Cause: ownership.CauseTooLarge, Reason: "a request of the controller was turned away: " + why.Error()}})
+}
+
 func isFault(p Problem) bool { return p.Cause.IsFault() }
 
 // publish derives the problems of records anew.

@@ -86,7 +86,7 @@ func (b *Board) Replace(from Source, found []Problem) {
 	slices.SortFunc(ended, func(x, y *standing) int { return compare(x.Problem, y.Problem) })
 	for _, s := range ended {
 		b.opts.Metrics.Problems.WithLabelValues(string(s.Cause)).Dec()
-		b.opts.Log.Info("problem ended", append(s.attrs(), "lasted", time.Since(s.Since).Round(time.Second).String())...)
+		b.opts.Log.Log(context.Background(), min(slog.LevelInfo, levelOf(s.Cause)), "problem ended", append(s.attrs(), "lasted", time.Since(s.Since).Round(time.Second).String())...)
 	}
 }
 
@@ -102,8 +102,8 @@ func (b *Board) note(from Source, found []Problem) {
 		}
 		p.Since = s.Since
 		s.Problem, s.sources = p, s.sources|from
-		// A name outside our zones is often another instance's, and no fault of its object.
-		if b.opts.Warn != nil && p.Resource != "" && p.Cause != ownership.CauseNoZone && now.Sub(s.sentAt) >= repeatEvent {
+		// A name outside our zones is often another instance's, and no fault of its object. Nor is a queue.
+		if b.opts.Warn != nil && p.Resource != "" && p.Cause != ownership.CauseNoZone && p.Cause != ownership.CauseQueued && now.Sub(s.sentAt) >= repeatEvent {
 			s.sentAt, due = now, append(due, &found[i])
 		}
 	}
@@ -123,6 +123,8 @@ func sorted(problems []*Problem) []*Problem {
 
 func levelOf(cause ownership.Cause) slog.Level {
 	switch {
+	case cause == ownership.CauseQueued:
+		return slog.LevelDebug // thousands may wait
 	case !cause.IsFault():
 		return slog.LevelInfo
 	case cause == ownership.CauseMismatch || cause == ownership.CauseUnreadable || cause == ownership.CauseTooLarge:

@@ -35,7 +35,7 @@ func get(h http.Handler, path string) *httptest.ResponseRecorder {
 
 func TestStatuses(t *testing.T) {
 	ours := []string{"Content-Type", api.MediaType}
-	large := "[" + strings.Repeat(" ", 2000) + "]"
+	large := "[" + strings.Repeat(" ", 20_000) + "]"
 	storyUnder(t, sim.Readings{}, func(t *testing.T, w *world) {
 		h := w.sidecar("b", "--max-body-size=1000", "--domain-filter= Example.COM. ").Webhook()
 		negotiated := send(h, "GET", "/", "", "Accept", api.MediaType)
@@ -62,8 +62,8 @@ func TestStatuses(t *testing.T) {
 			{400, "POST", "/records", "", ours},
 			{400, "POST", "/adjustendpoints", "{}", ours},
 			{400, "POST", "/adjustendpoints", "[1]", ours},
-			{413, "POST", "/records", large, ours},
-			{413, "POST", "/adjustendpoints", large, append(ours, "Transfer-Encoding", "chunked")},
+			{503, "POST", "/records", large, ours},
+			{503, "POST", "/adjustendpoints", large, append(ours, "Transfer-Encoding", "chunked")},
 			{405, "DELETE", "/records", "", nil},
 			{415, "POST", "/debug/approve-deletes", "{}", []string{"Content-Type", "text/plain"}},
 		} {

@@ -51,6 +51,9 @@ func (c *counts) add(r result) {
 	for l := range r.counts.limits {
 		c.limits = tally(c.limits, l)
 	}
+	if len(r.counts.limits) > 0 {
+		c.limits = tally(c.limits, anyLimit)
+	}
 	for o := range r.counts.inTree {
 		c.inTree = tally(c.inTree, o)
 	}

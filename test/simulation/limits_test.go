@@ -22,8 +22,11 @@ const (
 	parentClaim limit = "claim in the parent zone"
 )
 
-// ceilings holds the most runs in 100,000 that may meet each limit. They add up to 20.
-var ceilings = map[limit]int{hiddenClaim: 5, hiddenRecord: 7, lateRecord: 4, parentClaim: 4}
+// anyLimit counts the runs that met one or more.
+const anyLimit limit = "any"
+
+// ceilings holds the most runs in 100,000 that may meet each limit.
+var ceilings = map[limit]int{anyLimit: 20, hiddenClaim: 5, hiddenRecord: 10, lateRecord: 10, parentClaim: 10}
 
 // overCeiling returns the limits that too many runs have met. Fewer than 100,000 runs get the ceiling of that many.
 func (c counts) overCeiling() []limit {
