@@ -1,7 +1,8 @@
 // Package ownership decides who holds a record, and what a request becomes. It is pure:
 //
-//	view ─▶ facts ─▶ table ─▶ intents ─▶ transaction
-//	        facts.go table.go decide.go  write.go
+//	view ─▶ facts ──▶ table ───▶ intents ──▶ transaction
+//	        facts.go  rights.go  decide.go   write.go
+//	        locks.go  table.go   intent.go   leftover.go
 //
 // Its terms:
 //
@@ -12,6 +13,8 @@
 //   - A record is edited if its claim has another record's digest.
 //   - A tentative claim of an edited record is void: it covers nothing, and is removed.
 //   - To swap a lock is to replace it under a new revision.
+//   - A bystander is a record that the request is not about.
+//   - To anchor a record is to give it typed locks of its own, for the holder that it has.
 //
 // The view may be wrong: torn between pages, lagging, or minutes old. So a plan
 // swaps the locks that it rests on, replaces a record only as it was read, and
