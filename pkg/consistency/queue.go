@@ -57,8 +57,9 @@ type job struct {
 type work struct {
 	// The store's queue lock guards these.
 	job       *job
-	synced    bool  // the next sync replaces it
-	successor *Task // the same request, as a later sync made it
+	synced    bool    // the next sync replaces it
+	origin    taskKey // the task that it is, or follows
+	successor *Task   // the same request, as a later sync made it
 	withdrawn bool
 	triaged   bool
 
@@ -128,7 +129,7 @@ func (s *Store) enqueue(tasks []Task, j *job, synced, keep bool) (Job, error) {
 	for z := range s.busy {
 		for _, w := range z.works {
 			if synced && w.synced && !w.withdrawn {
-				earlier[taskKey{z.ID, w.queuedName()}] = w
+				earlier[w.origin] = w
 			}
 		}
 	}
@@ -147,11 +148,13 @@ func (s *Store) enqueue(tasks []Task, j *job, synced, keep bool) (Job, error) {
 		old := earlier[taskKey{t.Zone, t.Name}]
 		if delete(earlier, taskKey{t.Zone, t.Name}); old != nil && old.successor.Request == t.Request {
 			old.job.stopped, left = true, append(left, old.job)
-			old.job, old.successor = j, t
+			if old.job = j; old.step == 0 {
+				old.successor = t
+			}
 			continue
 		}
 		outdated[old] = true
-		s.push(z, &work{Task: t, successor: t, job: j, synced: synced, arrival: arrivals[z]})
+		s.push(z, &work{Task: t, successor: t, job: j, synced: synced, origin: taskKey{t.Zone, t.Name}, arrival: arrivals[z]})
 	}
 	if !keep {
 		for w := range maps.Values(earlier) {
@@ -169,8 +172,6 @@ func (s *Store) enqueue(tasks []Task, j *job, synced, keep bool) (Job, error) {
 	return Job{Done: j.done, Stop: func() { s.withdraw(func(w *work) bool { return w.job == j }) }}, nil
 }
 
-func (w *work) queuedName() string { return w.successor.Name }
-
 // push adds work to a zone, and sees that it has a worker. The caller holds the queue lock.
 func (s *Store) push(z *zone, w *work) {
 	if z.works = append(z.works, w); !z.working {
@@ -181,7 +182,7 @@ func (s *Store) push(z *zone, w *work) {
 
 // Withdraw drops what syncs have asked at some names, as far as it has not been sent.
 func (s *Store) Withdraw(at func(name string) bool) {
-	s.withdraw(func(w *work) bool { return w.synced && at(w.queuedName()) })
+	s.withdraw(func(w *work) bool { return w.synced && at(w.origin.name) })
 }
 
 func (s *Store) withdraw(chosen func(*work) bool) {
@@ -236,9 +237,11 @@ func (s *Store) Queued() map[string]map[string]bool {
 	defer s.queueMu.Unlock()
 	queued := map[string]map[string]bool{}
 	for z := range s.busy {
-		queued[z.ID] = make(map[string]bool, len(z.works))
 		for _, w := range z.works {
-			queued[z.ID][w.queuedName()] = true
+			if queued[w.origin.zone] == nil {
+				queued[w.origin.zone] = map[string]bool{}
+			}
+			queued[w.origin.zone][w.origin.name] = true
 		}
 	}
 	return queued

@@ -141,6 +141,7 @@ func (r *worker) finish(w *work, landed []record.Change) {
 	if len(landed) > 0 && w.step == 0 {
 		r.noteWrite(w.Task)
 	}
+	synced := w.synced
 	r.report(w, Result{Outcomes: w.plan.Outcomes, Changes: landed, Contested: w.plan.Contested && !w.readAt.IsZero()})
 	for _, step := range w.plan.Then {
 		task := &Task{Zone: step.Zone, Name: w.Name, Request: w.Request, Keys: w.Keys, Decide: step.Decide}
@@ -151,7 +152,7 @@ func (r *worker) finish(w *work, landed []record.Change) {
 		}
 		r.queueMu.Lock()
 		w.job.left++
-		r.push(z, &work{Task: task, successor: task, job: w.job, arrival: &z.steps, step: w.step + 1, stale: true})
+		r.push(z, &work{Task: task, successor: task, job: w.job, synced: synced, origin: w.origin, arrival: &z.steps, step: w.step + 1, stale: true})
 		r.queueMu.Unlock()
 	}
 }

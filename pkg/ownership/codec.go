@@ -13,6 +13,9 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 )
 
+// ShortestDigest is the length to which a digest may be cut.
+const ShortestDigest = 3
+
 // decryptedClaims bounds the cache of decrypted values.
 const decryptedClaims = 1 << 17
 
@@ -71,9 +74,9 @@ func (k Codec) Parse(value string) (Claim, bool) {
 	return claim, ours
 }
 
-// mayBeTentative spares the parsing of most values that are no tentative claim.
-func (k Codec) mayBeTentative(value string) bool {
-	return k.key != nil || strings.Contains(value, flagTentative)
+// mayHaveDigest spares the parsing of the values that no sidecar wrote.
+func (k Codec) mayHaveDigest(value string) bool {
+	return k.key != nil || strings.Contains(value, labelRevision)
 }
 
 // looksEncrypted reports whether the text is base64 and at least as long as the shortest encrypted claim.
@@ -97,7 +100,6 @@ func (k Codec) nonce(text string) string {
 // bytes. To fit, it drops users' own labels, and then shortens the resource.
 // Ids that leave room for a revision alone get a shorter revision and digest.
 func (k Codec) Format(c Claim) (string, error) {
-	const shortest = 3
 	for {
 		labels := c.labels()
 		if k.encrypt {
@@ -115,7 +117,7 @@ func (k Codec) Format(c Claim) (string, error) {
 				excess = (excess + 1) / 2 // base64 makes a byte weigh more than one
 			}
 			c.Resource = c.Resource[:max(0, len(c.Resource)-excess)]
-		case len(c.Digest) > shortest:
+		case len(c.Digest) > ShortestDigest:
 			c.Digest, c.Revision = c.Digest[:len(c.Digest)-1], c.Revision[:min(len(c.Revision), len(c.Digest)-1)]
 		default:
 			return "", errors.New("the claim does not fit in 255 bytes; shorten --txt-owner-id or --cluster-id")

@@ -79,20 +79,34 @@ func (r *Rules) recordOf(v View, lock record.Key) record.Key {
 	return lock
 }
 
-// VoidAt yields the tentative locks of a name that cover nothing, each with a record that it may be for.
+// VoidAt yields the locks of a name that cover nothing, and that no delete of a record will take along: those
+// that are tentative, and an untyped one that a sidecar kept beside a typed one. Each comes with a record that it may be for.
 func (r *Rules) VoidAt(v View, name string) iter.Seq2[Lock, record.Key] {
 	return func(yield func(Lock, record.Key) bool) {
 		for _, s := range v.At(name) {
-			if r.Plain || s.Type != record.TXT || !slices.ContainsFunc(s.Values, r.Codec.mayBeTentative) {
+			if r.Plain || s.Type != record.TXT || !slices.ContainsFunc(s.Values, r.Codec.mayHaveDigest) {
 				continue
 			}
-			if l, _ := r.lockAt(v, s.Key); l.IsTentative() {
-				if of := r.recordOf(v, l.Key); len(r.covered(v, l.Key, of.Name)) == 0 && !yield(l, of) {
-					return
-				}
+			l, _ := r.lockAt(v, s.Key)
+			spare := len(l.Claims) == 1 && l.Claims[0].Digest != "" && r.Policy == PolicySync && !IsFallback(name) && len(r.Naming.typedReadings(name)) == 0
+			if !l.IsTentative() && !spare {
+				continue
+			}
+			if of := r.recordOf(v, l.Key); len(r.covered(v, l.Key, of.Name)) == 0 && !yield(l, of) {
+				return
 			}
 		}
 	}
+}
+
+// MayBeFor reports whether a lock covers a record, or has the digest of one that nobody
+// seems to own. Such a lock may be in use under another prefix or suffix.
+func (r *Rules) MayBeFor(v View, l Lock, s record.Set) bool {
+	if s.ID != l.ID || !l.Claims[0].isFor(s.Digest()) {
+		return false
+	}
+	st := r.Judge(v, s)
+	return st.State == Unowned || hasLock(st.Locks, l.Key)
 }
 
 // PruneOrphan removes a claim if it is still the one that was seen, and Route 53

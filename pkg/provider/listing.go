@@ -6,6 +6,7 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 )
 
 // listing is the answer to GET /records, and what was observed in the same views.
@@ -45,7 +46,8 @@ func (p *Provider) list(skip []string) *listing {
 // renderer, which changes nothing. They share one walk, because judging the records is most of the cost.
 func (p *Provider) buildListing(snap consistency.Snapshot, wanted *index.Wanted, now time.Time, lastSize int) *listing {
 	ix := index.New(p.rules, snap)
-	o := observer{rules: p.rules, memory: p.memory, wanted: wanted, now: now, judged: map[voidPlace]bool{}, observation: observation{polled: map[string][]string{}, foreign: map[place]uint64{}, holders: map[place]uint64{}}}
+	o := observer{rules: p.rules, memory: p.memory, wanted: wanted, now: now, judged: map[voidPlace]bool{}, byDigest: map[string]map[string][]record.Set{},
+		observation: observation{polled: map[string][]string{}, foreign: map[place]uint64{}, holders: map[place]uint64{}}}
 	r := renderer{rules: p.rules, translator: p.translator, memory: p.memory, index: ix, wanted: wanted, now: now}
 	body := newJSONList(lastSize+lastSize/32, p.opts.MaxListBytes)
 	for name, copies := range ix.All(p.manages) {

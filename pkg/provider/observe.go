@@ -36,6 +36,8 @@ type observer struct {
 	now    time.Time
 	// judged has the tentative claims whose record was seen.
 	judged map[voidPlace]bool
+	// byDigest has, for some zones, the records by the start of their digest.
+	byDigest map[string]map[string][]record.Set
 	observation
 }
 

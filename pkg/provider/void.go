@@ -29,14 +29,17 @@ type voidClaim struct {
 	of   record.Key
 }
 
-// findOrphans adds the tentative claims whose record is not there. Route 53 is asked
-// to confirm that, so they can be anyone's, unless their name does not tell which record to ask about.
+// findOrphans adds the void claims whose record is not there. One that is not plainly our own
+// tentative claim must also fit no record of the zone: its writer may name claims in another way.
 func (o *observer) findOrphans(snap consistency.Snapshot, manages func(string) bool) {
 	for _, z := range snap.Zones {
 		for name := range z.Names {
 			for l, of := range o.rules.VoidAt(z.View, name) {
-				known := of != l.Key && manages(of.Name)
-				if !o.judged[voidPlace{z.Zone().ID, l.Key}] && (known || of == l.Key && o.rules.IsOurs(l.Claims[0]) && !o.isInUse(z, l, manages)) {
+				ours, known := o.rules.IsOurs(l.Claims[0]), of != l.Key
+				if o.judged[voidPlace{z.Zone().ID, l.Key}] || known && !manages(of.Name) || !known && !ours {
+					continue
+				}
+				if ours && known || !o.mayBeInUse(z, l) {
 					o.void = append(o.void, voidClaim{z.Zone().ID, l, of})
 				}
 			}
@@ -45,16 +48,21 @@ func (o *observer) findOrphans(snap consistency.Snapshot, manages func(string) b
 	slices.SortFunc(o.void, func(a, b voidClaim) int { return cmp.Or(a.lock.Compare(b.lock.Key), cmp.Compare(a.zone, b.zone)) })
 }
 
-// isInUse reports whether a lock covers a record that the walk left out.
-func (o *observer) isInUse(z consistency.Zone, l ownership.Lock, manages func(string) bool) bool {
-	for name := range z.Names {
-		if !manages(name) && slices.ContainsFunc(o.rules.Records(z.View, name), func(s record.Set) bool {
-			return slices.ContainsFunc(o.rules.Judge(z.View, s).Locks, func(used ownership.Lock) bool { return used.Key == l.Key })
-		}) {
-			return true
+// mayBeInUse looks through the zone only once for all its claims.
+func (o *observer) mayBeInUse(z consistency.Zone, l ownership.Lock) bool {
+	id := z.Zone().ID
+	if o.byDigest[id] == nil {
+		o.byDigest[id] = map[string][]record.Set{}
+		for name := range z.Names {
+			for _, s := range o.rules.Records(z.View, name) {
+				digest := s.Digest()[:ownership.ShortestDigest]
+				o.byDigest[id][digest] = append(o.byDigest[id][digest], s)
+			}
 		}
 	}
-	return false
+	digest := l.Claims[0].Digest
+	return len(digest) < ownership.ShortestDigest ||
+		slices.ContainsFunc(o.byDigest[id][digest[:ownership.ShortestDigest]], func(s record.Set) bool { return o.rules.MayBeFor(z.View, l, s) })
 }
 
 // withdraw removes void claims, unless an earlier call still does.

@@ -650,3 +650,17 @@ func TestAdoptingAndTakingOverThousandsOfNames(t *testing.T) {
 		require.LessOrEqual(t, len(shared), 2*halvings, "each process finds the failing name once, and then sends it alone")
 	})
 }
+
+// To a sidecar with other naming, these claims seem to be for records that do not exist.
+func TestClaimsUnderAnotherNamingAreNotTakenForVoid(t *testing.T) {
+	for flag, owner := range map[string]string{"--txt-suffix=-own": "other", "--txt-prefix=txt.": "b"} {
+		story(t, func(t *testing.T, w *world) {
+			w.put(set("adopted", "A", ip1))
+			w.sidecar("b", flag, "--adopt=matching").settle(ep("adopted", "A", ip1), ep("made", "A", ip2))
+			require.Equal(t, 1, w.tentative())
+			w.Reset()
+			w.sidecar(owner).settle()
+			w.wrote()
+		})
+	}
+}

@@ -166,3 +166,18 @@ func TestALeftoverGivesNoRightToHeal(t *testing.T) {
 	})
 	require.Equal(t, []string{"app A 192.0.2.1 of nobody"}, w.contents(public))
 }
+
+// The read before a delete lacks the untyped claim, which the delete would have taken along.
+func TestAnUntypedClaimThatADeleteMissedIsRemoved(t *testing.T) {
+	s := sidecars(spec{name: "a"})
+	s.naming, s.legacy = naming{prefix: "txt-"}, []legacy{{wish: atApp("A", 1), owner: "a", typed: true, untyped: true}}
+	w, _ := story(t, s, func(w *world) {
+		w.asks("a", atApp("A", 2))
+		w.do(step{cluster: "a", do: doCrash})
+		scratch := sim.New(sim.Options{})
+		w.staleUntilWritten(stateOf(public, scratch.Snapshot(scratch.AddZone(domain)), w.naming), "txt-app")
+		w.asks("a", wish{name: app})
+		require.Equal(t, []string{"orphan txt-app"}, w.contents(public))
+	})
+	require.Empty(t, w.contents(public))
+}

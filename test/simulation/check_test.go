@@ -173,7 +173,7 @@ func (v verdict) judgeChange(k key, had []claim) {
 		return slices.Contains(had, c) || slices.ContainsFunc(had, c.agrees) && c.isFor(v.before.records[k])
 	}) {
 		for _, left := range v.after.claims[c.at] {
-			if v.after.isOrphan(left) {
+			if v.after.isOrphan(left) && (v.inTree || !v.after.isSpare(left, k.name)) { // a later sync must remove a spare one
 				v.blame(v.process, leftBehind, "%s is gone, and %s is not", k, c.at)
 			}
 		}

@@ -78,14 +78,25 @@ func (v verdict) wasNeverTheirs(k key, had []claim) bool {
 	return isEdited(v.before.records[k], had) && v.unfenced[place{v.before.zone, k}] == made
 }
 
-// checkVoid demands that no tentative claim is left which covers nothing, if a sidecar runs that should remove it.
+// isSpare reports whether a claim is the untyped one that a sidecar kept beside the typed one of a record.
+func (z *state) isSpare(c claim, name string) bool {
+	return !c.lacksDigest() && c.at.name == z.naming.claimName(name, "")
+}
+
+// checkVoid demands that no tentative or spare claim is left which covers nothing, if a sidecar runs that should remove it.
+// One may stay while it has the digest of an unowned record, which could be its own under another naming.
 func (w *world) checkVoid(c *cluster) {
 	for _, zone := range slices.Sorted(maps.Keys(w.history)) {
 		z := w.now(zone)
+		records := sortedKeys(z.records)
 		for _, at := range sortedKeys(z.claims) {
-			for _, left := range z.claims[at] {
-				hasRecord := slices.ContainsFunc(sortedKeys(z.records), func(k key) bool { return k.id == at.id && z.mayName(at.name, k.name) })
-				if left.tentative && z.isOrphan(left) && (c.owns(left) || !hasRecord) {
+			for _, left := range those(z.claims[at], z.isOrphan) {
+				hasRecord := slices.ContainsFunc(records, func(k key) bool { return k.id == at.id && z.mayName(at.name, k.name) })
+				fits := slices.ContainsFunc(records, func(k key) bool {
+					return k.id == at.id && left.isFor(z.records[k]) && len(z.coveringWith(w.now(public), k)) == 0
+				})
+				spare := slices.ContainsFunc(allNames, func(name string) bool { return z.isSpare(left, name) })
+				if left.tentative && (c.owns(left) || !hasRecord && !fits) || spare && c.owns(left) && !fits {
 					w.blame(c.running, lingering, "%s in %s", at, zone)
 				}
 			}

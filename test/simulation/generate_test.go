@@ -20,6 +20,8 @@ type generator struct {
 	wishes              map[[2]string]wish // by cluster and name
 }
 
+var allNames = []string{"app." + domain, "web." + domain, "*.web." + domain, domain, childDomain, "app." + childDomain}
+
 func pick[T any](g *generator, from ...T) T { return from[g.IntN(len(from))] }
 
 func (g *generator) chance(p float64) bool { return g.Float64() < p }
@@ -36,7 +38,7 @@ func generate(seed uint64) schedule {
 	}
 	g.naming = pick(g, naming{}, naming{}, naming{wildcard: "star"}, naming{prefix: "txt-"}, naming{prefix: "_own.", wildcard: "star"},
 		naming{prefix: "own-%{record_type}.", wildcard: "star"}, naming{suffix: "-own"})
-	g.names = g.some(pick(g, 1, 1, 2, 2, 3), "app."+domain, "web."+domain, "*.web."+domain, domain, childDomain, "app."+childDomain)
+	g.names = g.some(pick(g, 1, 1, 2, 2, 3), slices.Clone(allNames)...)
 	g.kinds = g.some(1+g.IntN(4), "A", "A", "dual", "CNAME", "CNAME", "alias", "alias", "alias", "MX", "TXT")
 	g.routed, g.byHand = g.chance(0.35), g.chance(0.5)
 	g.repairing, g.remaking = g.chance(0.3), g.chance(0.2)
