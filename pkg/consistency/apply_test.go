@@ -183,3 +183,18 @@ func TestAGuardDoesNotHideAnEdit(t *testing.T) {
 		})
 	})
 }
+
+func TestAPanicWhileDecidingFailsThatNameOnly(t *testing.T) {
+	withStore(t, sim.Readings{}, func(f *fixture) {
+		broken := record.Key{Name: "broken.example.com", Type: record.A}
+		causes := map[string]ownership.Cause{}
+		job, err := f.store.Apply([]consistency.Task{
+			{Zone: f.zone, Name: broken.Name, Keys: []record.Key{broken}, Decide: func(ownership.View) ownership.Plan { panic("a bug") }},
+			{Zone: f.zone, Name: app, Decide: func(v ownership.View) ownership.Plan { return write(v, ip2) }},
+		}, func(r consistency.Result) { causes[r.Outcomes[0].Name] = r.Outcomes[0].Cause }, func(bool) {})
+		require.NoError(f.t, err)
+		<-job.Done
+		require.Equal(f.t, map[string]ownership.Cause{broken.Name: ownership.CauseInternal, app: ""}, causes)
+		require.Equal(f.t, ip2, f.value())
+	})
+}
