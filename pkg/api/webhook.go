@@ -103,6 +103,7 @@ func (s *Server) adjust(w http.ResponseWriter, r *http.Request) {
 	body, size := encodeEndpoints(s.Provider.Adjust(r.Context(), endpoints))
 	if size > s.MaxBody {
 		err = errors.New("the adjusted endpoints are over --max-body-size, which would kill the controller; narrow its sources, or raise the limit on both containers")
+		s.Provider.TurnedAway(err)
 	}
 	if !s.failed(w, "adjust", err) {
 		s.adjusted.note(size)

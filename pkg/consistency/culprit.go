@@ -20,6 +20,7 @@ type shape struct {
 	growth       int // in sets
 	stage        stage
 	check, alias string
+	target       string // of an alias within the zone
 	recordType   string
 }
 
@@ -31,9 +32,10 @@ const (
 	creating
 	taking    // it needs a fresh read, and frees no room
 	following // an alias, which needs its target in the zone first
+	last      // see [Task.Last]
 )
 
-func shapeOf(p ownership.Plan, zone string) shape {
+func shapeOf(t *Task, p ownership.Plan) shape {
 	s := shape{size: record.SizeOf(p.Changes)}
 	s.size.Changes = max(s.size.Changes, 2) // a plan with none may have some after a fresh read
 	for _, c := range p.Changes {
@@ -47,13 +49,15 @@ func shapeOf(p ownership.Plan, zone string) shape {
 		if s.check = cmp.Or(s.check, c.Set.HealthCheck); c.Set.Type != record.TXT && !c.Set.IsAddress() {
 			s.recordType = c.Set.Type
 		}
-		if a := c.Set.Alias; a != nil && a.Zone == zone {
-			s.stage = following
+		if a := c.Set.Alias; a != nil && a.Zone == t.Zone {
+			s.stage, s.target = following, a.Target
 		} else if a != nil {
 			s.alias = a.Target
 		}
 	}
-	if p.Contested && s.growth >= 0 {
+	if t.Last {
+		s.stage = max(s.stage, last)
+	} else if p.Contested && s.growth >= 0 {
 		s.stage = max(s.stage, taking)
 	} else if s.growth > 0 {
 		s.stage = max(s.stage, creating)

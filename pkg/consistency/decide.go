@@ -30,7 +30,7 @@ func (r *worker) plan(w *work, v ownership.View) {
 			w.plan = ownership.Plan{Outcomes: refusals(w.Keys, ownership.CauseInternal, fmt.Sprintf(
 				"deciding it failed (%v); that is a bug, so please report it with the stack from the log", cause))}
 		}
-		w.version, w.shape = r.version, shapeOf(w.plan, r.zone.ID)
+		w.version, w.shape = r.version, shapeOf(w.Task, w.plan)
 	}()
 	if w.plan = w.Decide(v); w.isRefusedAsItIs() && w.plan.Else != nil {
 		w.plan = w.plan.Else(v)

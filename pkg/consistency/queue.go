@@ -23,6 +23,8 @@ type Task struct {
 	Request uint64
 	// Keys holds the records that a failure is reported for if there is no plan yet.
 	Keys []record.Key
+	// Last makes it wait for the aliases that came with it, because they point at what it deletes.
+	Last bool
 	// Decide runs while no view changes, and again after each rejection. It must not call the store.
 	Decide func(ownership.View) ownership.Plan
 }
@@ -86,7 +88,7 @@ type arrival struct{ number, served uint64 }
 
 // queue is the work of one zone. The store's queue lock guards it.
 type queue struct {
-	works   []*work // in the order of their arrival, those in hand included
+	works   []*work // by kind and then arrival, those in hand included
 	inHand  []*work
 	abandon context.CancelFunc // ends the wait of the batch in hand
 	working bool
@@ -193,7 +195,7 @@ func (s *Store) withdraw(chosen func(*work) bool) {
 }
 
 // drop takes tasks out of every queue, and returns their jobs. One in hand is left to its
-// worker. What follows a write is never dropped. The caller holds the queue lock.
+// worker. What only tidies up after a write is never dropped. The caller holds the queue lock.
 func (s *Store) drop(chosen func(*work) bool) (left []*job) {
 	for z := range s.busy {
 		inHand := map[*work]bool{}
@@ -201,7 +203,7 @@ func (s *Store) drop(chosen func(*work) bool) (left []*job) {
 			inHand[w] = true
 		}
 		z.works = slices.DeleteFunc(z.works, func(w *work) bool {
-			if w.step > 0 || w.withdrawn || !chosen(w) {
+			if w.step > 0 && !w.synced || w.withdrawn || !chosen(w) {
 				return false
 			}
 			if w.withdrawn, w.job.stopped = true, true; inHand[w] {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -107,17 +108,11 @@ func (s *Store) confirm(ctx context.Context, z *zone, written []string) {
 // fresh, which it extends. What a read finds can lead look to more names.
 func (s *Store) freshen(ctx context.Context, z *zone, fresh names, look func(ownership.View)) error {
 	for {
-		consulted := names{}
-		s.mu.RLock()
-		look(view{z, consulted})
-		for in := range consulted {
-			if in.names == nil {
-				s.mu.RUnlock()
-				return fmt.Errorf("zone %s (%s) has not been read", in.Name, in.ID)
-			}
+		consulted, read := names{}, false
+		version, err := s.consult(view{z, consulted}, look)
+		if err != nil {
+			return err
 		}
-		version, read := s.version, false
-		s.mu.RUnlock()
 		// A parent has a shorter name than its child, and is read after it.
 		for _, in := range slices.SortedFunc(maps.Keys(consulted), func(a, b *zone) int { return cmp.Compare(len(b.Name), len(a.Name)) }) {
 			todo := slices.DeleteFunc(slices.Collect(maps.Keys(consulted[in])), func(name string) bool { return fresh[in][name] })
@@ -136,6 +131,25 @@ func (s *Store) freshen(ctx context.Context, z *zone, fresh names, look func(own
 			return nil
 		}
 	}
+}
+
+// consult runs look while no view changes, and returns their version. A panic becomes an error.
+func (s *Store) consult(v view, look func(ownership.View)) (version uint64, err error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.opts.Log.Error("panic while judging", "zone", v.zone.ID, "panic", fmt.Sprint(cause), "stack", string(debug.Stack()))
+			err = fmt.Errorf("judging a name failed: %v", cause)
+		}
+	}()
+	look(v)
+	for in := range v.consulted {
+		if in.names == nil {
+			return 0, fmt.Errorf("zone %s (%s) has not been read", in.Name, in.ID)
+		}
+	}
+	return s.version, nil
 }
 
 // Freshen reads afresh every name that look consults in a zone. look runs while

@@ -65,24 +65,48 @@ func (r *worker) take(abandon context.CancelFunc) (batch []*work, do func(contex
 	if slices.ContainsFunc(z.works, func(w *work) bool { return !w.triaged }) {
 		return only(z.works, func(w *work) bool { return !w.triaged }), r.triage
 	}
-	first := slices.MinFunc(z.works, goesFirst)
+	// An alias waits for its target, unless that goes in the same batch.
+	waiting := z.waitingTargets()
+	first := slices.MinFunc(z.works, func(a, b *work) int {
+		return cmp.Or(cmp.Compare(min(waiting[a.shape.target], 1), min(waiting[b.shape.target], 1)), goesFirst(a, b))
+	})
 	if first.suspects != nil && !z.budget.allows(first.suspects) {
 		return only(z.works, func(w *work) bool { return w.suspects != nil && !z.budget.allows(w.suspects) }), r.postpone
 	}
-	batch = only(z.works, func(w *work) bool {
-		return w.suspects == first.suspects && (w.suspects != nil || w.arrival == first.arrival)
-	})
-	slices.SortStableFunc(batch, goesFirst)
 	var size record.Size
-	for i, w := range batch {
-		if size = size.Plus(w.shape.size); i > 0 && !size.Within(r.opts.BatchLimit) {
-			batch = batch[:i]
+	for _, w := range z.works {
+		if w.suspects != first.suspects || w.suspects == nil && w.arrival != first.arrival || waiting[w.shape.target] > 0 && w != first {
+			continue
+		}
+		if size = size.Plus(w.shape.size); len(batch) > 0 && !size.Within(r.opts.BatchLimit) {
 			break
+		}
+		if batch = append(batch, w); waiting[w.Name] > 0 && w.shape.stage != last {
+			waiting[w.Name]--
 		}
 	}
 	z.turns++
 	first.arrival.served = z.turns
 	return batch, r.write
+}
+
+// waitingTargets counts the works at the names that queued aliases point at.
+func (q *queue) waitingTargets() map[string]int {
+	var targets map[string]int
+	for _, w := range q.works {
+		if w.shape.target != "" {
+			if targets == nil {
+				targets = map[string]int{}
+			}
+			targets[w.shape.target] = 0
+		}
+	}
+	for _, w := range q.works {
+		if _, isTarget := targets[w.Name]; isTarget && w.shape.stage != last {
+			targets[w.Name]++
+		}
+	}
+	return targets
 }
 
 // goesFirst is the order of a queue: what follows a write; what has never failed; the arrival that has
@@ -110,8 +134,11 @@ func (r *worker) putBack(batch []*work) bool {
 		}
 		return over
 	})
-	for _, w := range batch {
-		w.triaged = true
+	if len(batch) > 0 && !batch[0].triaged {
+		for _, w := range batch {
+			w.triaged = true
+		}
+		slices.SortStableFunc(z.works, func(a, b *work) int { return a.shape.compareKind(b.shape) })
 	}
 	idle := len(z.works) == 0 && (len(batch) == 0 || closing)
 	if idle {
@@ -141,20 +168,22 @@ func (r *worker) finish(w *work, landed []record.Change) {
 	if len(landed) > 0 && w.step == 0 {
 		r.noteWrite(w.Task)
 	}
-	synced := w.synced
-	r.report(w, Result{Outcomes: w.plan.Outcomes, Changes: landed, Contested: w.plan.Contested && !w.readAt.IsZero()})
+	outcomes := w.plan.Outcomes
 	for _, step := range w.plan.Then {
-		task := &Task{Zone: step.Zone, Name: w.Name, Request: w.Request, Keys: w.Keys, Decide: step.Decide}
 		z := r.Store.zone(step.Zone)
 		if z == nil || w.step+1 == maxSteps {
-			r.report(w, Result{Outcomes: refusals(w.Keys, ownership.CauseWrite, "the name keeps changing; it is tried again on the next sync")})
+			outcomes = append(slices.Clip(outcomes), refusals(w.Keys, ownership.CauseWrite, "the name keeps changing; it is tried again on the next sync")...)
 			continue
 		}
+		task := &Task{Zone: step.Zone, Name: w.Name, Request: w.Request, Keys: w.Keys, Decide: step.Decide}
 		r.queueMu.Lock()
-		w.job.left++
-		r.push(z, &work{Task: task, successor: task, job: w.job, synced: synced, origin: w.origin, arrival: &z.steps, step: w.step + 1, stale: true})
+		if !w.withdrawn || !step.Continues {
+			w.job.left++
+			r.push(z, &work{Task: task, successor: task, job: w.job, synced: w.synced && step.Continues, origin: w.origin, arrival: &z.steps, step: w.step + 1, stale: true})
+		}
 		r.queueMu.Unlock()
 	}
+	r.report(w, Result{Outcomes: outcomes, Changes: landed, Contested: w.plan.Contested && !w.readAt.IsZero()})
 }
 
 // fail reports that what the plan would have written was not.

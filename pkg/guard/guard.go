@@ -131,6 +131,14 @@ func (g *Guard) publish() {
 	g.opts.Board.Replace(report.FromGuard, found)
 }
 
+// IsApproved reports whether a delete has been approved, and not withdrawn.
+func (g *Guard) IsApproved(key record.Key) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	_, approved := g.approved[key]
+	return approved
+}
+
 // Hold returns the deletes that wait now.
 func (g *Guard) Hold() Hold {
 	g.mu.Lock()

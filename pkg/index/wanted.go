@@ -27,8 +27,8 @@ type WantedRecord struct {
 	// value is a fingerprint of the wanted set, and never 0. It leaves out what is left open.
 	value              uint64
 	anyTTL, anyRouting bool
-	// rivals is set if several values are wanted. The controller picks one.
-	rivals bool
+	// rivals has the other values that are wanted. The controller picks one.
+	rivals []WantedRecord
 }
 
 // Like returns the record with its wanted value. An alias with no zone points into the zone that it is in.
@@ -48,9 +48,18 @@ func (r WantedRecord) fingerprint(s record.Set) uint64 {
 	return s.Fingerprint() | 1
 }
 
+// values is a fingerprint of all the values that are wanted, in whatever order.
+func (r WantedRecord) values() uint64 {
+	sum := r.value
+	for _, o := range r.rivals {
+		sum += o.value
+	}
+	return sum
+}
+
 // IsMetBy reports whether a copy is as wanted.
 func (r WantedRecord) IsMetBy(c Copy) bool {
-	if r.rivals || r.fingerprint(c.Set) == r.value {
+	if r.fingerprint(c.Set) == r.value || slices.ContainsFunc(r.rivals, func(o WantedRecord) bool { return o.IsMetBy(c) }) {
 		return true
 	}
 	alias := c.Set.Alias
@@ -68,9 +77,12 @@ func NewWanted(names int) *Wanted { return &Wanted{names: make(map[string][]Want
 func (w *Wanted) Add(r WantedRecord) {
 	records := w.names[r.Name]
 	i := slices.IndexFunc(records, func(o WantedRecord) bool { return o.Key == r.Key })
-	if i >= 0 && (records[i].rivals || records[i].value != r.value) {
+	if i >= 0 && records[i].value != r.value && !slices.ContainsFunc(records[i].rivals, func(o WantedRecord) bool { return o.value == r.value }) {
 		records = slices.Clone(records) // it may be shared
-		r.rivals, records[i].rivals, w.names[r.Name] = true, true, records
+		records[i].rivals, w.names[r.Name] = append(slices.Clip(records[i].rivals), r), records
+	}
+	if i >= 0 {
+		r.value, r.anyTTL, r.anyRouting, r.rivals = records[i].value, records[i].anyTTL, records[i].anyRouting, records[i].rivals
 	}
 	if i < 0 || len(r.TakeOverFrom) > 0 {
 		w.Remove(r.Key)
@@ -94,7 +106,7 @@ func (w *Wanted) IsSameAt(name string, other *Wanted) bool {
 	}
 	return !slices.ContainsFunc(these, func(r WantedRecord) bool {
 		return !slices.ContainsFunc(those, func(o WantedRecord) bool {
-			return o.Key == r.Key && o.Pin == r.Pin && slices.Equal(o.TakeOverFrom, r.TakeOverFrom) && (o.value == r.value || o.rivals && r.rivals)
+			return o.Key == r.Key && o.Pin == r.Pin && slices.Equal(o.TakeOverFrom, r.TakeOverFrom) && o.values() == r.values()
 		})
 	})
 }

@@ -25,7 +25,7 @@ func (r *Rules) Decide(v View, name string, q Request) Plan {
 	if len(plan.Changes) == 0 && !slices.ContainsFunc(plan.Outcomes, func(o Outcome) bool { return o.Action == Keep }) {
 		return whole
 	}
-	plan.Then, plan.Else = append(plan.Then, Step{v.Zone().ID, func(v View) Plan { return r.Decide(v, name, rest) }}), nil
+	plan.Then, plan.Else = append(plan.Then, Step{v.Zone().ID, func(v View) Plan { return r.Decide(v, name, rest) }, true}), nil
 	return plan
 }
 
@@ -156,7 +156,7 @@ func (p planner) decide(q Request) (Plan, *Outcome) {
 	if first := p.anchors(intents); len(first) > 0 {
 		plan, refusal := p.compile(first)
 		q.Revision = ""
-		plan.Then = append(plan.Then, Step{p.Zone().ID, func(v View) Plan { return p.Decide(v, p.name, q) }})
+		plan.Then = append(plan.Then, Step{p.Zone().ID, func(v View) Plan { return p.Decide(v, p.name, q) }, true})
 		return plan, refusal
 	}
 	return p.compile(intents)

@@ -112,4 +112,6 @@ type Plan struct {
 type Step struct {
 	Zone   string
 	Decide func(View) Plan
+	// Continues is set if the step does more of what was asked, and so ends if that is no longer wanted.
+	Continues bool
 }

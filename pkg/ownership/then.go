@@ -11,15 +11,15 @@ func (d *draft) then() (steps []Step) {
 	keys := d.tx.Keys()
 	for _, in := range d.intents {
 		if seen := d.ParentLocks(d.View, in.want.Set); len(seen) > 0 {
-			steps = append(steps, Step{d.Parent().Zone().ID, func(parent View) Plan { return d.followInParent(parent, in, seen) }})
+			steps = append(steps, Step{Zone: d.Parent().Zone().ID, Decide: func(parent View) Plan { return d.followInParent(parent, in, seen) }})
 		}
 		for _, key := range only(keys, func(key record.Key) bool { return d.causes[key] == in.Key }) {
 			switch l, exists := d.lockAt(d.after(), key); {
 			case !exists:
 			case slices.ContainsFunc(in.Locks, func(old Lock) bool { return old.Key == key && old.ambiguous }):
-				steps = append(steps, Step{d.Zone().ID, func(v View) Plan { return d.PruneOrphan(v, l) }})
+				steps = append(steps, Step{Zone: d.Zone().ID, Decide: func(v View) Plan { return d.PruneOrphan(v, l) }})
 			case in.verify:
-				steps = append(steps, Step{d.Zone().ID, func(v View) Plan { return d.giveBack(v, l, in.Key) }})
+				steps = append(steps, Step{Zone: d.Zone().ID, Decide: func(v View) Plan { return d.giveBack(v, l, in.Key) }})
 			}
 		}
 	}
@@ -46,9 +46,9 @@ func (p planner) swapInParent(intents []intent, q Request) (step Step, needed bo
 		return step, false
 	}
 	q.Revision = p.Revision()
-	return Step{p.Parent().Zone().ID, func(parent View) Plan {
+	return Step{Zone: p.Parent().Zone().ID, Continues: true, Decide: func(parent View) Plan {
 		d := planner{Rules: p.Rules, View: parent, name: p.name, revision: q.Revision}.newDraft(nil)
-		plan := Plan{Then: []Step{{p.Zone().ID, func(v View) Plan { return p.Decide(v, p.name, q) }}}}
+		plan := Plan{Then: []Step{{p.Zone().ID, func(v View) Plan { return p.Decide(v, p.name, q) }, true}}}
 		for _, in := range intents {
 			for _, l := range in.Locks {
 				if now, ok := p.lockAt(parent, l.Key); ok && d.swap(l.Key, now) == nil {

@@ -47,6 +47,9 @@ func (p *Provider) Apply(ctx context.Context, changes *plan.Changes) error {
 	if err != nil {
 		return err
 	}
+	if latest := p.currentlyWanted(); latest != pl.wanted { // the next sync has overtaken this one
+		p.opts.Store.Withdraw(func(name string) bool { return !latest.IsSameAt(name, pl.wanted) })
+	}
 	select {
 	case <-job.Done:
 		return t.err()

@@ -22,6 +22,8 @@ type placement struct {
 	// partial is set if some account's zones cannot be listed.
 	partial  bool
 	requests map[place]*ownership.Request
+	// left has the names that an alias of the request points at now, and will not.
+	left map[place]bool
 	// settled has what needs no task.
 	settled []consistency.Result
 	// deletes has the drops that the deletion guard looks at.
@@ -42,7 +44,7 @@ func (pl *placement) settle(zone record.Zone, outcomes ...ownership.Outcome) {
 
 func (p *Provider) place(snap consistency.Snapshot, q *translate.Request) *placement {
 	pl := &placement{index: index.New(p.rules, snap), partial: len(snap.Accounts) > 0, requests: map[place]*ownership.Request{}, deletes: map[record.Key]guard.Delete{},
-		memory: p.memory, wanted: p.currentlyWanted()}
+		left: map[place]bool{}, memory: p.memory, wanted: p.currentlyWanted()}
 	elsewhere := func(key record.Key) bool { return !p.manages(key.Name) || len(pl.index.Enclosing(key.Name)) == 0 }
 	for _, o := range q.Invalid {
 		if slices.Contains(q.Unwritable, o.Key) && elsewhere(o.Key) {
@@ -99,6 +101,9 @@ func (pl *placement) placeWanted(w translate.Wanted) {
 			c, present := copies.In(z)
 			if from, tentative := pl.memory.Confirmable(c); tentative && !time.Now().Before(from) {
 				want.Confirms = c.Claim.Revision
+			}
+			if was := c.Set.Alias; was != nil && was.Zone == z.Zone().ID && (want.Set.Alias == nil || want.Set.Alias.Target != record.Name(was.Target)) {
+				pl.left[place{was.Zone, record.Name(was.Target)}] = true
 			}
 			want.Paired = want.Set.Alias != nil && pl.wanted.Has(key.OtherFamily())
 			want.New = want.New || !present && len(ours) > 0 // the controller knows it from another zone

@@ -56,7 +56,7 @@ func (p *Provider) beginSync(w *index.Wanted, gaps []report.Gap) {
 	}
 }
 
-// TurnedAway reports a request that was too large to be read. The problem stands until a sync gets through.
+// TurnedAway reports a request that was too large to be read or answered. The problem stands until a sync gets through.
 func (p *Provider) TurnedAway(why error) {
 	p.mu.Lock()
 	p.sync.applied = true // the sync is not a quiet one
@@ -71,7 +71,8 @@ func (p *Provider) publish() {
 	p.publishMu.Lock()
 	defer p.publishMu.Unlock()
 	queued := p.opts.Store.Queued()
-	state := report.State{IsQueued: func(zone, name string) bool { return queued[zone][name] }, Held: map[record.Key]bool{}, DryRun: p.opts.DryRun}
+	state := report.State{IsQueued: func(zone, name string) bool { return queued[zone][name] },
+		IsApproved: p.guard.IsApproved, Held: map[record.Key]bool{}, DryRun: p.opts.DryRun}
 	for _, key := range p.guard.Hold().Records {
 		state.Held[key] = true
 	}

@@ -81,10 +81,13 @@ func (t *tally) noteWrite(result consistency.Result, o ownership.Outcome) {
 // close ends the apply. One that was stopped early says nothing about the failures that it did not reach.
 func (t *tally) close(stopped bool) {
 	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, zone := range slices.Sorted(maps.Keys(t.surprises)) {
+	surprises := slices.Sorted(maps.Keys(t.surprises))
+	t.mu.Unlock() // a decision calls surprise while it holds the store's lock
+	for _, zone := range surprises {
 		t.invalidateZone(zone)
 	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	if t.stopped = stopped; stopped {
 		return
 	}

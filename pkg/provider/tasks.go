@@ -28,7 +28,7 @@ func (p *Provider) tasks(pl *placement, surprised func(zone string)) []consisten
 			revisions[where.name] = p.rules.Revision()
 		}
 		q.Revision = revisions[where.name]
-		task := consistency.Task{Zone: where.zone, Name: where.name, Keys: slices.Clone(q.Drop)}
+		task := consistency.Task{Zone: where.zone, Name: where.name, Keys: slices.Clone(q.Drop), Last: pl.left[where] && len(q.Put) == 0}
 		for _, key := range q.Drop {
 			task.Request += record.Hash(key)
 		}

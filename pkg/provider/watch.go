@@ -126,7 +126,7 @@ func (p *Provider) reread(ctx context.Context, zone string, names []string) {
 		if slices.ContainsFunc(watches, index.Surprise.Happened) {
 			p.invalidateZone(zone)
 		}
-		if p.noteReads(zone, len(names), err); ctx.Err() != nil {
+		if p.noteReads(zone, len(names), err); err != nil {
 			return
 		}
 		p.watch.done(zone, names)

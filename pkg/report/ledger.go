@@ -25,8 +25,10 @@ type State struct {
 	// IsQueued reports whether a write waits at a name.
 	IsQueued func(zone, name string) bool
 	// Held has the deletes that the guard reports by itself.
-	Held   map[record.Key]bool
-	DryRun bool
+	Held map[record.Key]bool
+	// IsApproved reports whether an operator has approved a record's delete.
+	IsApproved func(record.Key) bool
+	DryRun     bool
 }
 
 type place struct {
@@ -69,6 +71,9 @@ func (l *Ledger) Begin(found []Gap, isWanted func(record.Key) bool, blind bool) 
 		where, since := place{g.Zone, g.Key}, l.sync-g.Age
 		if old := l.gaps[where]; old != nil && (!old.closed || old.Wanted == g.Wanted && g.Cause == "") {
 			since = min(since, old.since)
+			if old.Cause != "" && g.Cause == "" {
+				since = l.sync - 1 // what kept it open has just ended, so this sync gets its chance
+			}
 		}
 		gaps[where] = &gap{Gap: g, since: since}
 	}
@@ -170,6 +175,8 @@ func (g *gap) explain(s State) Problem {
 	case p.Cause != "":
 	case s.DryRun:
 		p.Cause, p.Reason = ownership.CausePolicy, "it would be changed, but for --dry-run"
+	case s.IsApproved != nil && s.IsApproved(p.Key):
+		p.Cause, p.Reason = ownership.CauseQueued, "its delete is approved, and goes ahead when the controller next asks for it"
 	case s.IsQueued(p.Zone, p.Name):
 		p.Cause, p.Reason = ownership.CauseQueued, "it waits for its turn under Route 53's limits; if the number that wait does not fall, look at throttles_total"
 	case g.Wanted == 0:

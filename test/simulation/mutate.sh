@@ -58,7 +58,7 @@ remove_overlay() { # a write is known only once a read shows it
 remove_pairing() { # a claim that has been seen is not written, as in the registry
 	harm='paired: written without its claim'
 	replace pkg/ownership/write.go 'if refusal := d.inherit(in); refusal != nil {' \
-		'if len(in.Locks) > 0 { return d, nil } else if refusal := d.inherit(in); refusal != nil {'
+		'if len(in.Locks) > 0 { return nil } else if refusal := d.inherit(in); refusal != nil {'
 }
 
 remove_digest() { # a record counts as the one that its claim was written for
@@ -68,7 +68,7 @@ remove_digest() { # a record counts as the one that its claim was written for
 
 remove_tentative() { # a heal or an adoption writes a firm claim
 	harm='no-theft: firm claim on a record that nothing showed'
-	replace pkg/ownership/write.go 'claim.Tentative = in.effect != written &&' 'claim.Tentative = in.State != Unowned && in.effect != written &&'
+	replace pkg/ownership/write.go 'claim.Tentative = !in.isFirmAt(key, homes)' 'claim.Tentative = in.State != Unowned && !in.isFirmAt(key, homes)'
 }
 
 remove_condition() { # a record is UPSERTed, whatever it has become
