@@ -93,7 +93,7 @@ type queue struct {
 	abandon context.CancelFunc // ends the wait of the batch in hand
 	working bool
 	turns   uint64
-	budget
+	budget  budget
 }
 
 // Apply carries out tasks in the background, zones side by side. report is called,

@@ -22,7 +22,7 @@ type intent struct {
 func (in intent) claims() bool { return in.effect != removed && in.Action != Disown }
 
 func (in intent) precededBy(first string) string {
-	return first + "; next, " + string(in.Action) + " " + in.Key.String() + ": " + in.Reason
+	return first + "; next, " + string(in.Action) + " " + in.String() + ": " + in.Reason
 }
 
 // planner plans at one name.

@@ -188,7 +188,7 @@ func (w *world) hasObstacle(c *cluster, k key, fight bool) bool {
 			if other.name != k.name || c.holds(claims) && claims[0].cluster == c.id && (!isEdited(r, claims) || wish.hasKey(c.spec, other) && slices.Contains(w.zonesOf(wish), zone)) {
 				continue
 			}
-			takeable := len(claims) > 0 && c.mayTake(wish, r, claims, time.Now()) && !fight && !(c.holds(claims) && isEdited(r, claims)) ||
+			takeable := len(claims) > 0 && c.mayTake(wish, r, claims, time.Now()) && !fight && (!c.holds(claims) || !isEdited(r, claims)) ||
 				len(claims) == 0 && (c.adopt == "always" || c.adopt == "matching" && wish.isMetBy(c.spec, other, r))
 			// A record is taken only if it is the wanted one or cannot exist beside it. Another can still be in the way.
 			if !takeable || other != k {
