@@ -23,7 +23,9 @@ type World struct {
 	Connect func(context.Context, route53.Identity) (route53.API, error)
 	Objects provider.Objects
 	// Random returns numbers in [0, 1). It is called concurrently.
-	Random  func() float64
+	Random func() float64
+	// Stagger is [consistency.Options.Stagger].
+	Stagger func(zoneID string)
 	Log     *slog.Logger
 	Metrics *metrics.Metrics
 	// Settings is shown in the dump.
@@ -102,6 +104,6 @@ func NewStore(ctx context.Context, zones config.Zones, aws config.AWS, opts cons
 		opts.AcceptTags = zones.AcceptsTags
 	}
 	opts.ZoneListTTL, opts.BatchLimit, opts.BatchInterval = aws.AWSZonesCacheDuration, aws.BatchLimit(), aws.AWSBatchChangeInterval
-	opts.Random, opts.Log, opts.Metrics = w.Random, w.Log, w.Metrics
+	opts.Random, opts.Stagger, opts.Log, opts.Metrics = w.Random, w.Stagger, w.Log, w.Metrics
 	return consistency.New(opts), filter, nil
 }

@@ -37,7 +37,9 @@ type Options struct {
 	DryRun         bool
 
 	// Random returns jitter in [0, 1).
-	Random  func() float64
+	Random func() float64
+	// Stagger, if set, is called as a zone's worker starts. It lets a simulation choose the order of workers that start together.
+	Stagger func(zoneID string)
 	Log     *slog.Logger
 	Metrics *metrics.Metrics
 }

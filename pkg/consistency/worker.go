@@ -25,6 +25,9 @@ type worker struct {
 }
 
 func (r *worker) run() {
+	if r.opts.Stagger != nil {
+		r.opts.Stagger(r.zone.ID)
+	}
 	for {
 		ctx, abandon := context.WithCancel(r.life)
 		batch, do := r.take(abandon)

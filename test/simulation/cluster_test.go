@@ -91,6 +91,7 @@ func (p *process) outside() sidecar.World {
 	return sidecar.World{
 		Connect: func(context.Context, route53.Identity) (route53.API, error) { return p, nil },
 		Objects: plainObjects{}, Random: p.random, Metrics: unwatched,
+		Stagger: func(zone string) { _ = p.awaitTurn("work", zone) }, // after a crash, the worker ends by itself
 	}
 }
 

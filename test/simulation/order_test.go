@@ -2,7 +2,7 @@ package simulation
 
 // This file keeps the order of goroutines and of Go's maps out of a run. Virtual
 // time moves only once every goroutine waits, so events that have an instant each
-// happen in one order. Every request therefore first waits for an instant of its own.
+// happen in one order. Every request, and each zone's worker, therefore first waits for an instant of its own.
 
 import (
 	"cmp"
