@@ -150,16 +150,19 @@ func (p planner) decide(q Request) (Plan, *Outcome) {
 			return Plan{}, refusal
 		}
 	}
+	plan, refusal := p.compile(intents)
+	if refusal != nil { // so nothing is written to prepare for it
+		return Plan{}, refusal
+	}
 	if step, needed := p.swapInParent(intents, q); needed {
 		return Plan{Contested: true, Then: []Step{step}}, nil
 	}
 	if first := p.anchors(intents); len(first) > 0 {
-		plan, refusal := p.compile(first)
+		plan, refusal = p.compile(first)
 		q.Revision = ""
 		plan.Then = append(plan.Then, Step{p.Zone().ID, func(v View) Plan { return p.Decide(v, p.name, q) }, true})
-		return plan, refusal
 	}
-	return p.compile(intents)
+	return plan, refusal
 }
 
 // completedFrom fills in what a wanted record leaves open.

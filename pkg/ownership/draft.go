@@ -153,6 +153,7 @@ func (d *draft) harms(was, is Standing) bool {
 
 // makeRoom checks that Route 53 can hold the result, and clears the locks in its way that serve no bystander.
 func (d *draft) makeRoom() *Outcome {
+	var cleared, causes []record.Key
 	for _, key := range slices.Backward(d.tx.Keys()) {
 		cause, isLock := d.causes[key]
 		if !isLock {
@@ -168,8 +169,11 @@ func (d *draft) makeRoom() *Outcome {
 				return refuse(cause, CauseBlocked, "the claim %s of %s stands in the way; if it is an orphan, run the prune command", other.Key, claims[0].Holder())
 			}
 			d.removeLock(other.Key)
-			d.proveOrphan(Lock{Key: other.Key, Claims: claims}, cause)
+			cleared, causes = append(cleared, other.Key), append(causes, cause)
 		}
+	}
+	for i, key := range cleared { // last, because a proof may swap a lock that is in the way too
+		d.proveOrphan(Lock{Key: key}, causes[i])
 	}
 	return nil
 }

@@ -45,7 +45,7 @@ func (d *draft) proveOrphan(l Lock, of record.Key) {
 			impossible := key == l.Key || t == "DNAME" || !record.InZone(key.Name, zone) ||
 				t == record.NS && (key.ID != "" || key.Name[0] == '*') || t == record.CNAME && (key.Name == zone || key.Name == l.Name)
 			switch sharer, isLock := d.lockAt(d.View, key); {
-			case impossible || d.tx.RulesOut(key):
+			case impossible || d.tx.RulesOut(key) || isLock && d.isWritten(key):
 			case isLock:
 				d.swap(of, sharer) // which shows that its set has no other values
 			case !seen:

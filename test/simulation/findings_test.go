@@ -274,3 +274,26 @@ func TestRefusalEndsASighting(t *testing.T) {
 	})
 	require.Equal(t, []string{"app A 192.0.2.2 of b"}, w.contents(public))
 }
+
+// A change that Route 53 could not hold needs no claims to prepare for it. They would be removed and written again for ever.
+func TestNothingIsWrittenToPrepareForARefusedChange(t *testing.T) {
+	blue := wish{name: app, kind: "dual", value: 2, routing: "weighted", id: "blue"}
+	_, r := story(t, sidecars(spec{name: "a"}), func(w *world) {
+		w.asks("a", blue)
+		w.hand(handDropRecords, blue)
+		w.hand(handWrite, wish{name: app, kind: "dual", value: 9, ttl: 60, routing: "weighted", id: "green"})
+		w.hand(handWrite, wish{name: app, kind: "alias", value: 3, routing: "weighted", id: "blue"})
+	})
+	require.NotContains(t, r.transcript(), "cname-app")
+}
+
+// The typed and the untyped orphan of a TXT record are both in the way, and the second is where the record of the first would be.
+func TestBothOrphansOfATXTMakeRoom(t *testing.T) {
+	s := sidecars(spec{name: "a"})
+	s.legacy = []legacy{{wish: wish{name: app, kind: "TXT", value: 1, routing: "failover", id: "blue"}, owner: "gone", typed: true, untyped: true, orphan: true}}
+	w, r := story(t, s, func(w *world) {
+		w.asks("a", wish{name: app, kind: "TXT", value: 3, routing: "weighted", id: "green"})
+	})
+	require.Len(t, w.contents(public), 1)
+	require.Zero(t, r.counts.reported)
+}
