@@ -42,7 +42,7 @@ func (d direct) open(ctx context.Context, c console, patterns []string, use func
 		return err
 	}
 	defer store.Close()
-	rules.Revision = func() string { return ownership.NewRevision(rand.Float64) }
+	rules.Revision = func() string { return ownership.NewCommandRevision(rand.Float64) }
 	return use(operator.Zones{Store: store, Rules: &rules, Filter: filter, Progress: c.Err}, selection)
 }
 

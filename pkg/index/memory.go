@@ -130,7 +130,7 @@ func (m *Memory) See(rules *ownership.Rules, c Copy) {
 		if !m.known[where.zone] {
 			seen.first = claim
 		}
-		if claim != seen.first && claim != seen.last && !m.mayHaveWritten(c.Claim) && m.ours.Len() < rememberedRecords {
+		if claim != seen.first && claim != seen.last && !m.mayHaveWritten(c.Claim) && !c.Claim.IsByCommand() && m.ours.Len() < rememberedRecords {
 			m.alarm(where, c, "was written by someone else")
 		}
 		// A record that changes under one claim was edited by someone else, who may have removed the claim as well.

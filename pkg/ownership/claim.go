@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"sigs.k8s.io/external-dns/endpoint"
 
@@ -13,12 +14,14 @@ import (
 )
 
 // The labels that the sidecar adds to the registry's. The revision label is
-// REVISION.DIGEST and then any flags. There they take the least room, no endpoint
-// can set them, and a writer that does not know them drops them with the revision.
+// REVISION.DIGEST, then any flags, then .HOLD if there is one. There they take the least room,
+// no endpoint can set them, and a writer that does not know them drops them with the revision.
 const (
 	flagTentative = "T"
 	flagLends     = "L"
 	flagDoubled   = "D"
+	flagProtected = "P"
+	flagPinned    = "N"
 
 	labelRevision = "revision"
 	labelCluster  = "cluster"
@@ -43,6 +46,11 @@ type Claim struct {
 	Digest string `json:"digest,omitempty"`
 	// Tentative is set if nothing has shown that this record was there as the claim landed.
 	Tentative bool `json:"tentative,omitempty"`
+	// Hold is the id of the hold under which the record's delete waits for approval.
+	Hold string `json:"hold,omitempty"`
+	// Protected is set if no sidecar may delete or take the record, and Pinned if none may change it either.
+	Protected bool `json:"protected,omitempty"`
+	Pinned    bool `json:"pinned,omitempty"`
 	// Doubled is set if the record, an alias, was claimed under both of its names.
 	Doubled bool `json:"-"`
 	// Lends is set on the cname- claim of an old alias that goes on covering its AAAA.
@@ -96,6 +104,15 @@ func NewRevision(random func() float64) string {
 	return strconv.FormatUint(1<<bits|uint64(random()*(1<<bits)), 32)[1:]
 }
 
+// commandMark starts the revisions that commands write. It is no digit of a sidecar's.
+const commandMark = "x"
+
+// NewCommandRevision is [NewRevision] for an operator's command.
+func NewCommandRevision(random func() float64) string { return commandMark + NewRevision(random)[1:] }
+
+// IsByCommand reports whether an operator's command wrote the claim.
+func (c Claim) IsByCommand() bool { return strings.HasPrefix(c.Revision, commandMark) }
+
 // ClaimFrom keeps those labels of an endpoint that belong in its claim. They
 // come from users, so whatever could end a label or the value is replaced.
 func ClaimFrom(labels map[string]string) Claim {
@@ -139,8 +156,10 @@ func (c *Claim) set(key, value string) {
 	case labelRevision:
 		var rest string
 		c.Revision, rest, _ = strings.Cut(value, ".")
-		c.Digest = strings.TrimRight(rest, flagDoubled+flagLends+flagTentative)
-		c.Doubled, c.Lends, c.Tentative = strings.Contains(rest, flagDoubled), strings.Contains(rest, flagLends), strings.Contains(rest, flagTentative)
+		rest, c.Hold, _ = strings.Cut(rest, ".")
+		c.Digest = strings.TrimRightFunc(rest, unicode.IsUpper)
+		has := func(flag string) bool { return strings.Contains(rest[len(c.Digest):], flag) }
+		c.Doubled, c.Lends, c.Tentative, c.Protected, c.Pinned = has(flagDoubled), has(flagLends), has(flagTentative), has(flagProtected), has(flagPinned)
 	case labelReleased:
 		c.Released, _ = time.Parse(time.RFC3339, value) // a stamp that does not parse releases nothing
 	default:
@@ -164,7 +183,8 @@ func (c Claim) labels() endpoint.Labels {
 	put(labelCluster, c.Cluster)
 	put(labelRevision, c.Revision)
 	if c.Digest != "" {
-		labels[labelRevision] += "." + c.Digest + flagIf(c.Doubled, flagDoubled) + flagIf(c.Lends, flagLends) + flagIf(c.Tentative, flagTentative)
+		labels[labelRevision] += "." + c.Digest + flagIf(c.Doubled, flagDoubled) + flagIf(c.Lends, flagLends) + flagIf(c.Tentative, flagTentative) +
+			flagIf(c.Protected, flagProtected) + flagIf(c.Pinned, flagPinned) + flagIf(c.Hold != "", "."+c.Hold)
 	}
 	if !c.Released.IsZero() {
 		put(labelReleased, c.Released.UTC().Format(time.RFC3339))
@@ -181,7 +201,7 @@ func flagIf(on bool, letter string) string {
 
 // says reports whether the stored claim c already says what want does, revision aside.
 func (c Claim) says(want Claim) bool {
-	if c.Owner != want.Owner || c.Cluster != want.Cluster || !c.Released.Equal(want.Released) {
+	if c.Owner != want.Owner || c.Cluster != want.Cluster || !c.Released.Equal(want.Released) || c.Hold != want.Hold || c.Protected != want.Protected {
 		return false
 	}
 	const nearlyFull = record.MaxTXTString - 32

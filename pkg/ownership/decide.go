@@ -219,11 +219,12 @@ func (p planner) decideUnwanted(s record.Set, q Request) (in intent, concerned b
 	if blocked >= 0 {
 		alsoFrom = q.Put[blocked].TakeOverFrom
 	}
-	right := p.rightTo(p.View, s, in.Standing, alsoFrom, q.Now)
+	right := q.rightToRemove(s, in.Standing, p.rightTo(p.View, s, in.Standing, alsoFrom, q.Now))
 	in.want = Want{Set: s, Claim: in.Claim}
+	in.want.Claim.Hold = q.Holds[s.Key]
 
 	switch {
-	case blocked >= 0 && (!isDropped || right != ours || p.Policy != PolicySync):
+	case blocked >= 0 && (!isDropped || in.want.Claim.Hold != "" || right != ours || p.Policy != PolicySync):
 		if in = p.follow(obstacle, right, in); !in.Writes() {
 			key, cause := q.Put[blocked].Set.Key, CauseBlocked
 			if in.Cause == CauseFight {
@@ -232,6 +233,8 @@ func (p planner) decideUnwanted(s record.Set, q Request) (in intent, concerned b
 			in.Outcome = Refusal(key, cause, "%s (%s) stands in the way: %s", s.Key, s.Routing, in.Reason)
 		}
 		return in, true
+	case in.want.Claim.Hold != "":
+		return p.follow(tooMany, right, in), true
 	case blocked >= 0 || q.Replaces(s.Key) || slices.ContainsFunc(q.Put, func(w Want) bool { return w.Set.SharesTTL(s) && w.Set.TTL != s.TTL }):
 		return p.follow(replaced, right, in), true
 	case q.Now.Before(in.Claim.Released):
@@ -286,6 +289,8 @@ func (in intent) fillIn(reason string) string {
 			field = in.stored.Data()
 		case "holder":
 			field = in.Holders()
+		case "hold":
+			field = in.want.Claim.Hold
 		case "until":
 			field = in.want.Claim.Released.UTC().Format(time.RFC3339)
 		}
@@ -301,10 +306,16 @@ func (p planner) splitsAlias(in intent, q Request) *Outcome {
 		return nil
 	}
 	half, ok := otherHalf(p.View, *in.stored)
-	if !ok || q.puts(half.Key) {
+	if !ok {
 		return nil
 	}
 	st := p.Judge(p.View, half)
+	if r := q.rightToRemove(half, st, p.rightTo(p.View, half, st, nil, q.Now)); r == pinned || r&(protected|onHold) != 0 && !q.puts(half.Key) {
+		return new(goesWith(in.Key, p.Explain(p.View, half, st)))
+	}
+	if q.puts(half.Key) {
+		return nil
+	}
 	partlyOurs := st.State == Conflict && slices.ContainsFunc(st.Claims(), p.IsOurs)
 	if partlyOurs && in.Action != TakeOver && in.Action != Adopt || in.want.Paired && !st.State.Held() {
 		return new(goesWith(in.Key, p.Explain(p.View, half, st)))

@@ -12,7 +12,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the table in docs/rules.md")
 
-func inWords[T ~uint16](set T, words ...string) string {
+func inWords[T ~uint16 | ~uint32](set T, words ...string) string {
 	var out []string
 	for i, word := range words {
 		if set&(1<<i) != 0 {
@@ -26,12 +26,12 @@ func TestTheDocsHaveTheTable(t *testing.T) {
 	const path, begin, end = "../../docs/rules.md", "<!-- begin table -->\n", "<!-- end table -->"
 	text := "| The record is | Whose it is | Action | The record itself |\n|---|---|---|---|\n"
 	for _, row := range table {
-		situations := inWords(row.situation&^dropped, "missing", "as wanted", "different", "in the way", "", "", "", "", "already gone")
+		situations := inWords(row.situation&^dropped, "missing", "as wanted", "different", "in the way", "", "", "", "", "", "already gone")
 		if some := row.situation & dropped; some != 0 {
-			words := inWords(some/replaced, "replaced", "unwanted, before the grace", "unwanted, in the grace", "unwanted, no grace left")
+			words := inWords(some/replaced, "replaced", "unwanted, before the grace", "unwanted, in the grace", "unwanted, no grace left", "one of too many")
 			situations = strings.TrimPrefix(situations+"; "+map[bool]string{true: "unwanted", false: words}[some == dropped], "; ")
 		}
-		rights := inWords(row.right, "no claim", "an orphan claim", "ours", "ours, with old labels", "unstamped", "edited", "released", "named", "another's",
+		rights := inWords(row.right, "no claim", "an orphan claim", "ours", "ours, with old labels", "unstamped", "edited", "pinned", "protected", "on hold", "released", "named", "another's",
 			"in conflict", "was ours", "seemed ours", "`--adopt=matching`", "`--adopt=always`", "nobody's")
 		effect := map[effect]string{untouched: "stays", written: "is written", removed: "is deleted"}[row.effect]
 		if row.situation == gone {

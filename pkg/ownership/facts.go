@@ -74,6 +74,26 @@ func (s Standing) Holders() string {
 // IsTentative reports whether the record has only tentative claims.
 func (s Standing) IsTentative() bool { return len(s.Locks) > 0 && all(s.Locks, Lock.IsTentative) }
 
+// IsPinned reports whether no sidecar may change, delete or take the record.
+func (s Standing) IsPinned() bool {
+	return slices.ContainsFunc(s.Claims(), func(c Claim) bool { return c.Pinned })
+}
+
+// IsProtected reports whether no sidecar may delete or take the record.
+func (s Standing) IsProtected() bool {
+	return slices.ContainsFunc(s.Claims(), func(c Claim) bool { return c.Protected })
+}
+
+// Holds returns the ids of the holds under which the record's delete waits.
+func (s Standing) Holds() (ids []string) {
+	for _, c := range s.Claims() {
+		if c.Hold != "" && !slices.Contains(ids, c.Hold) {
+			ids = append(ids, c.Hold)
+		}
+	}
+	return ids
+}
+
 // IsShared reports whether the record has no claim that is named for it alone.
 func (s Standing) IsShared() bool { return len(s.Locks) > 0 && s.Locks[0].shared }
 
@@ -83,10 +103,13 @@ func (s Standing) inZone() []Lock {
 }
 
 // Records returns the records at a name: the sets of managed types, less their
-// claims, and less the NS set of the zone itself.
+// claims, the deletion guard's peaks, and the NS set of the zone itself.
 func (r *Rules) Records(v View, name string) []record.Set {
 	var out []record.Set
 	for _, s := range v.At(name) {
+		if s.Type == record.TXT && isPeaks(name) {
+			continue
+		}
 		if s.Type == record.TXT && !r.Plain {
 			if _, s.Values = r.Split(s); len(s.Values) == 0 && s.Alias == nil {
 				continue

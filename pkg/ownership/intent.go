@@ -21,6 +21,28 @@ type intent struct {
 
 func (in intent) claims() bool { return in.effect != removed && in.Action != Disown }
 
+// outcome adds to a write what it finds and what it leaves.
+func (in intent) outcome() Outcome {
+	o := in.Outcome
+	if !o.Writes() {
+		return o
+	}
+	if o.Old.Set = in.stored; in.stored != nil && len(in.Locks) > 0 {
+		o.Old.Claim = new(in.Claim)
+	}
+	switch in.effect {
+	case written:
+		o.New.Set = new(in.want.Set)
+	case untouched:
+		o.New.Set = in.stored
+	case removed:
+	}
+	if in.claims() && in.want.Claim.Owner != "" {
+		o.New.Claim = new(in.want.Claim)
+	}
+	return o
+}
+
 func (in intent) precededBy(first string) string {
 	return first + "; next, " + string(in.Action) + " " + in.String() + ": " + in.Reason
 }
@@ -92,7 +114,7 @@ func (p planner) anchor(s record.Set, st Standing) intent {
 func (p planner) compile(intents []intent) (Plan, *Outcome) {
 	var plan Plan
 	for _, in := range intents {
-		plan.Outcomes = append(plan.Outcomes, in.Outcome)
+		plan.Outcomes = append(plan.Outcomes, in.outcome())
 	}
 	writes := only(intents, intent.Writes)
 	if len(writes) > 0 && isTorn(p.Records(p.View, p.name)) {

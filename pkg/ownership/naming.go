@@ -16,6 +16,7 @@ import (
 const (
 	typeTemplate   = "%{record_type}"
 	fallbackPrefix = "_claim-"
+	peaksPrefix    = "_guard-peaks-"
 	untyped        = "" // the claim name of external-dns before v0.18, which has no type in it
 )
 
@@ -137,6 +138,14 @@ func (n Naming) Recognises(claim string) bool { return len(n.readings(claim)) > 
 
 // IsFallback reports whether the claim name is one that only the sidecar uses.
 func IsFallback(claim string) bool { return strings.HasPrefix(claim, fallbackPrefix) }
+
+// PeaksKey returns the set in which the deletion guard keeps, for its window, how many names we have had.
+func (r *Rules) PeaksKey(zone record.Zone) record.Key {
+	sum := sha256.Sum256([]byte(r.Owner + " " + r.Cluster))
+	return record.Key{Name: peaksPrefix + hex.EncodeToString(sum[:8]) + "." + zone.Name, Type: record.TXT}
+}
+
+func isPeaks(name string) bool { return strings.HasPrefix(name, peaksPrefix) }
 
 // untypedCovers lists the types that an untyped claim covers. The registry
 // leaves out AAAA. TXT and the newer types are left out here, so that a

@@ -15,6 +15,7 @@ const (
 	Update   Action = "update"
 	Delete   Action = "delete"
 	Release  Action = "release"
+	Hold     Action = "hold"
 	TakeOver Action = "take-over"
 	Adopt    Action = "adopt"
 	Heal     Action = "heal"
@@ -42,6 +43,9 @@ const (
 	CauseFight      Cause = "fight"           // someone keeps undoing our writes
 	CauseTwin       Cause = "twin"            // someone else writes claims in our name
 	CauseHeld       Cause = "held"            // the delete waits for an operator's approval
+	CausePinned     Cause = "pinned"          // an operator has pinned the record
+	CauseProtected  Cause = "protected"       // the record is not wanted, and its object had it protected
+	CauseJournal    Cause = "journal"         // the journal cannot be written
 	CauseUnreadable Cause = "zone_unreadable" // a zone, or the list of zones, cannot be read
 	CauseMismatch   Cause = "flag_mismatch"   // the controller's flags differ from ours
 	CauseTooLarge   Cause = "too_large"       // the list of records would kill the controller
@@ -58,7 +62,7 @@ func Causes() []Cause {
 	return []Cause{
 		CauseInvalid, CauseForeign, CauseUnowned, CauseConflict, CauseBlocked, CauseRejected, CauseWrite, CauseFight,
 		CauseTwin, CauseHeld, CauseUnreadable, CauseMismatch, CauseTooLarge, CauseNoZone, CausePolicy, CauseNotice,
-		CauseQueued, CauseUnapplied, CauseInternal,
+		CauseQueued, CauseUnapplied, CauseInternal, CausePinned, CauseProtected, CauseJournal,
 	}
 }
 
@@ -75,7 +79,29 @@ type Outcome struct {
 	Rewrite bool `json:"-"`
 	// From is the holder from whom a take-over setting took the record.
 	From string `json:"-"`
+	// Old and New are the record before and after an outcome that writes.
+	Old Version `json:"-"`
+	New Version `json:"-"`
 }
+
+// Version is a record and its claim at one moment. Either is nil if it is not there.
+type Version struct {
+	Set   *record.Set
+	Claim *Claim
+}
+
+// Object returns the Kubernetes object that a write's claims name, or "".
+func (o Outcome) Object() string {
+	for _, c := range []*Claim{o.New.Claim, o.Old.Claim} {
+		if c != nil && c.Resource != "" {
+			return c.Resource
+		}
+	}
+	return ""
+}
+
+// IsOfClaimOnly reports whether a write leaves the record as it is.
+func (o Outcome) IsOfClaimOnly() bool { return o.Old.Set == o.New.Set }
 
 // Writes reports whether the outcome holds only once its plan has landed.
 func (o Outcome) Writes() bool { return o.Action != Keep && o.Action != Defer && o.Action != Refuse }

@@ -12,12 +12,14 @@ import (
 func (r *Rules) planPlain(v View, name string, q Request) (plan Plan, refusal *Outcome) {
 	p, tx, stored := planner{Rules: r, View: v}, transaction.New(v), r.Records(v, name)
 	for _, key := range q.Drop {
-		situation, right := unwanted, ours
-		if _, exists := record.Find(stored, key); !exists {
-			situation, right = gone, noClaim
+		in := intent{Outcome: Outcome{Key: key}}
+		if s, exists := record.Find(stored, key); exists {
+			in.stored = &s
+			in = p.follow(unwanted, ours, in)
+		} else {
+			in = p.follow(gone, noClaim, in)
 		}
-		in := p.follow(situation, right, intent{Outcome: Outcome{Key: key}})
-		if plan.Outcomes = append(plan.Outcomes, in.Outcome); in.Writes() {
+		if plan.Outcomes = append(plan.Outcomes, in.outcome()); in.Writes() {
 			tx.Write(record.Set{Key: key})
 		}
 	}
@@ -39,7 +41,7 @@ func (r *Rules) planPlain(v View, name string, q Request) (plan Plan, refusal *O
 			in.stored = &s
 			in = p.follow(differs, ours, in)
 		}
-		if plan.Outcomes = append(plan.Outcomes, in.Outcome); in.Writes() {
+		if plan.Outcomes = append(plan.Outcomes, in.outcome()); in.Writes() {
 			tx.Write(w.Set)
 		}
 	}

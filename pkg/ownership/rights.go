@@ -12,6 +12,10 @@ func (r *Rules) rightTo(v View, s record.Set, st Standing, alsoFrom []string, no
 	switch {
 	case s.TrafficPolicy:
 		return closed
+	case st.State.Held() && st.IsPinned():
+		return pinned
+	case st.State.IsForeign() && (st.IsPinned() || st.IsProtected()):
+		return foreign
 	case st.State.Held() && st.Edited:
 		return edited
 	case st.State == Unstamped:
@@ -28,6 +32,19 @@ func (r *Rules) rightTo(v View, s record.Set, st Standing, alsoFrom []string, no
 		return closed
 	}
 	return foreign
+}
+
+// rightToRemove narrows our right to a record that is not wanted.
+func (q Request) rightToRemove(s record.Set, st Standing, r right) right {
+	approved := func(id string) bool { return slices.Contains(q.ApprovedHolds, id) }
+	switch {
+	case r&(ours|unstamped|edited) == 0:
+	case st.IsProtected():
+		return protected
+	case r != edited && !all(st.Holds(), approved) && !slices.ContainsFunc(q.Approved, s.Same):
+		return onHold
+	}
+	return r
 }
 
 func (r *Rules) rightToUnowned(zone string, s record.Set) right {
@@ -71,12 +88,22 @@ func (r *Rules) Explain(v View, s record.Set, st Standing) Outcome {
 			"to overwrite it, run the adopt command or set --adopt=always", s.Data())
 	case st.State == Unowned:
 		return Refusal(s.Key, CauseUnowned, "the record exists and nobody owns it; to claim it, run the adopt command or set --adopt=matching or --adopt=always")
+	case st.State.Held() && st.IsPinned():
+		return Refusal(s.Key, CausePinned, PinnedReason)
+	case st.State.Held() && st.IsProtected():
+		return Refusal(s.Key, CauseProtected, ProtectedReason)
 	case st.State.Held() && st.Edited:
 		return Refusal(s.Key, CauseHeld, EditedReason)
+	case st.State.Held() && len(st.Holds()) > 0:
+		return Refusal(s.Key, CauseHeld, onHoldReason)
 	case st.State.Held():
 		return Refusal(s.Key, CauseBlocked, "it is ours; to replace it, stop wanting it, with --policy=sync on both containers")
 	case st.State == Conflict:
 		return Refusal(s.Key, CauseConflict, "it is claimed by %s; settle it with the transfer command", st.Holders())
+	case st.IsPinned():
+		return Refusal(s.Key, CauseForeign, "it is held by %s, and pinned; to move it here, run the unpin or the transfer command", st.Holders())
+	case st.IsProtected():
+		return Refusal(s.Key, CauseForeign, "it is held by %s, and protected; to move it here, remove the annotation webhook-protect there, or run the transfer command", st.Holders())
 	case r.WasTakenBack(v, s.Key, st):
 		return Refusal(s.Key, CauseFight, "we took it from %s, who took it back; remove the take-over setting from one of the two", st.Holders())
 	case st.Claim.Unreadable():

@@ -22,6 +22,7 @@
 package ownership
 
 import (
+	"slices"
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
@@ -85,7 +86,11 @@ type Request struct {
 	Refused []record.Key
 	// Approved holds the edited records that an operator has allowed to be deleted.
 	Approved []record.Set
-	Now      time.Time
+	// Holds has the drops that are not to be made, but stamped with the id of a hold.
+	Holds map[record.Key]string
+	// ApprovedHolds has the ids of the holds whose deletes may go ahead.
+	ApprovedHolds []string
+	Now           time.Time
 	// Revision, if set, is used in place of a new one. The in-tree provider deletes
 	// a claim from every zone by one value, so the zones of a name must share it.
 	Revision string
@@ -113,13 +118,14 @@ type Want struct {
 // No read is taken to lag that far.
 const ConfirmAfter = 5 * time.Minute
 
-// Replaces reports whether a dropped record makes way for another at its name.
-// Neither the grace period nor the deletion guard applies to a replacement.
+// Replaces reports whether a dropped record makes way for another at its name: a new
+// one that has its type or cannot exist beside it, or an A in place of an AAAA. Neither
+// the grace period nor the deletion guard applies to a replacement.
 func (q Request) Replaces(drop record.Key) bool {
-	for _, w := range q.Put {
-		if w.New || w.Set.IsAddress() && drop.IsAddress() && w.Set.ID == drop.ID {
-			return true
+	return slices.ContainsFunc(q.Put, func(w Want) bool {
+		if w.Set.Type == record.A && drop.Type == record.AAAA {
+			return w.New || w.Set.ID == drop.ID
 		}
-	}
-	return false
+		return (w.Set.Type == record.CNAME) != (drop.Type == record.CNAME) || w.New && w.Set.Type == drop.Type
+	})
 }

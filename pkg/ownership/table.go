@@ -15,14 +15,15 @@ const (
 	leaving                        // not wanted, and its grace period has not begun
 	inGrace                        // not wanted, and within its grace period
 	unwanted                       // not wanted, and there is no grace period, or no more
+	tooMany                        // not wanted, and the deletion guard holds its delete
 	gone                           // not wanted, and not there
 
-	dropped = replaced | leaving | inGrace | unwanted
+	dropped = replaced | leaving | inGrace | unwanted | tooMany
 	present = same | differs | obstacle | dropped
 )
 
 // right is what a record's claims and our settings let us do with it.
-type right uint16
+type right uint32
 
 const (
 	noClaim    right = 1 << iota // of a record that is not there
@@ -31,6 +32,9 @@ const (
 	outdated                     // ours, but the claim needs other labels, or can be confirmed
 	unstamped                    // see [Unstamped]
 	edited                       // ours, but see [Standing.Edited]
+	pinned                       // ours, but see [Standing.IsPinned]
+	protected                    // ours, not wanted, and see [Standing.IsProtected]
+	onHold                       // ours, not wanted, and stamped with a hold that is not approved
 	released                     // another's, and in its grace period
 	named                        // another's, whom a take-over setting names
 	foreign                      // another's
@@ -69,12 +73,14 @@ var table = []row{
 
 	{same, ours, Keep, untouched, "", "it is already as wanted"},
 	{same, outdated | unstamped | edited, Update, untouched, "", "only its claim changes: {wanted}"},
+	{same, pinned, Keep, untouched, "", "it is as wanted, and pinned"},
 	{same, released | named, TakeOver, untouched, "", "it was held by {holder}"},
 	{same, wasOurs | seemedOurs, Heal, untouched, "", "its claim had gone, and the record is as we left it"},
 	{same, matchable | adoptable, Adopt, untouched, "", "nobody owned it, and it equals what is wanted"},
 
 	{differs, ours | outdated | unstamped, Update, written, "", "{wanted}"},
 	{differs, edited, Update, written, "", "{wanted}; someone had changed it to {stored}"},
+	{differs | dropped, pinned, Defer, untouched, CausePinned, PinnedReason},
 	{differs, released | named, TakeOver, written, "", "it was held by {holder}"},
 	{differs, wasOurs, Heal, written, "", "its claim had gone, and the record was as we left it: {wanted}"},
 	{differs, adoptable, Adopt, written, "", "nobody owned it, and --adopt=always: {wanted} in place of {stored}"},
@@ -83,7 +89,7 @@ var table = []row{
 	{obstacle, unstamped, Delete, removed, "", "it is replaced"},
 	{obstacle, released | named, TakeOver, removed, "", "it was held by {holder}, and makes way for a wanted record"},
 	{obstacle, wasOurs | adoptable, Adopt, removed, "", "nobody owned it, and it makes way for a wanted record: {stored}"},
-	{obstacle, ours | outdated | edited | seemedOurs | matchable, Refuse, untouched, "", ""},
+	{obstacle, ours | outdated | edited | pinned | protected | onHold | seemedOurs | matchable, Refuse, untouched, "", ""},
 
 	{same | differs | obstacle, foreign | unowned, Refuse, untouched, "", ""},
 	{present, closed, Refuse, untouched, "", ""},
@@ -92,6 +98,9 @@ var table = []row{
 	{leaving, ours | outdated, Release, untouched, "", "any sidecar may take it until {until}"},
 	{inGrace, ours | outdated, Defer, untouched, "", "it is released until {until}"},
 	{unwanted, ours | outdated, Delete, removed, "", "it is no longer wanted"},
+	{tooMany, ours | outdated, Hold, untouched, "", "its delete waits for approval, under the hold {hold}"},
+	{dropped, onHold, Defer, untouched, CauseHeld, onHoldReason},
+	{dropped, protected, Defer, untouched, CauseProtected, ProtectedReason},
 	{dropped, unstamped, Defer, untouched, CausePolicy, UnstampedReason},
 	{dropped, edited, Defer, untouched, CauseHeld, EditedReason},
 	{dropped, released | named | foreign, Keep, untouched, "", "we no longer want it, and it has passed to {holder}"},
@@ -107,6 +116,14 @@ const UnstampedReason = "this cluster never asked for it, so it is not deleted; 
 // EditedReason says why an edited record is not deleted.
 const EditedReason = "someone has changed or remade it since we wrote it, so it is not deleted; " +
 	"to delete it run the approve-deletes command, and to keep it the disown command"
+
+// PinnedReason says how to let go of a pinned record.
+const PinnedReason = "it is pinned, so it stays as it is; once its object says what you want, run the unpin command"
+
+// ProtectedReason says why a protected record is not deleted.
+const ProtectedReason = "it is protected, so it is not deleted; want it once without the annotation webhook-protect, or run the unprotect command"
+
+const onHoldReason = "its delete is held; want it again, or run the approve-deletes command"
 
 // lookUp refuses a case that has no row. The tests show that there is none.
 func lookUp(s situation, r right) row {

@@ -23,7 +23,7 @@ func TestEachPairThatCanOccurHasOneRow(t *testing.T) {
 	for s := absent; s <= gone; s <<= 1 {
 		for r := noClaim; r <= unowned; r <<= 1 {
 			want := 0
-			if (s&present == 0) == (r&(noClaim|orphan) != 0) {
+			if (s&present == 0) == (r&(noClaim|orphan) != 0) && (s&(same|differs) == 0 || r&(protected|onHold) == 0) {
 				want = 1
 			}
 			rows := only(table, func(row row) bool { return row.situation&s != 0 && row.right&r != 0 })
@@ -58,6 +58,15 @@ func rowCases() []decision {
 	dropA, create, labelled := put().drop(a1), put(a2), put(a1)
 	create.Put[0].New, labelled.Put[0].Claim.Resource = true, "ingress/a/b"
 	approve := func(s record.Set) Request { q := dropA; q.Approved = []record.Set{s}; return q }
+	marked := func(owner, marks string, labels ...string) zone {
+		return zone{a1, lock("a-app", owner, append(labels, writtenFor(a1, marks))...)}
+	}
+	halves := func(marksOfAAAA string) zone {
+		return zone{lb1, lb1v6, lock("cname-app", "b", writtenFor(lb1, "")), lock("aaaa-app", "b", writtenFor(lb1v6, marksOfAAAA))}
+	}
+	hold, protect, newMX := dropA, put(a1), put(mx).drop(a1)
+	hold.Holds, protect.Put[0].Claim.Protected, newMX.Put[0].New = map[record.Key]string{a1.Key: "h2"}, true, true
+	approveHold := func(id string) Request { q := dropA; q.ApprovedHolds = []string{id}; return q }
 	byPolicy := a1
 	byPolicy.TrafficPolicy = true
 	return []decision{
@@ -101,6 +110,33 @@ func rowCases() []decision {
 		{"in grace", held("b", future), withGrace, dropA, "defer:"},
 		{"after grace", held("b", past), withGrace, dropA, "delete: -a-app(b 192.0.2.1 released) -A 192.0.2.1"},
 		{"unwanted", held("b"), nil, dropA, "delete: -a-app(b 192.0.2.1) -A 192.0.2.1"},
+		{"another type is no replacement", held("b"), withGrace, newMX, "release, create: -a-app(b 192.0.2.1) +a-app(b 192.0.2.1 released) +MX 10 mail.org +mx-app(b 10 mail.org)"},
+
+		{"one of too many", held("b"), withGrace, hold, "hold: -a-app(b 192.0.2.1) +a-app(b 192.0.2.1 h2)"},
+		{"on hold", marked("b", ".h1"), nil, dropA, "defer held:"},
+		{"on hold, and it keeps its id", marked("b", ".h1"), nil, hold, "defer held:"},
+		{"on hold, another approved", marked("b", ".h1"), nil, approveHold("h2"), "defer held:"},
+		{"on hold, approved", marked("b", ".h1"), nil, approveHold("h1"), "delete: -a-app(b 192.0.2.1 h1) -A 192.0.2.1"},
+		{"on hold, approved, with a grace", marked("b", ".h1"), withGrace, approveHold("h1"), "release: -a-app(b 192.0.2.1 h1) +a-app(b 192.0.2.1 released)"},
+		{"on hold, wanted again", marked("b", ".h1"), nil, put(a1), "update: -a-app(b 192.0.2.1 h1) +a-app(b 192.0.2.1)"},
+		{"on hold, replaced", marked("b", ".h1"), nil, put(cname).drop(a1), "refuse blocked, defer blocked:"},
+		{"on hold, and half of an alias", halves(".h1"), nil, put(a1).drop(lb1v6), "refuse held, defer blocked:"},
+
+		{"protected from now on", held("b"), nil, protect, "update: -a-app(b 192.0.2.1) +a-app(b 192.0.2.1 protected)"},
+		{"protected already", marked("b", "P"), nil, protect, "keep:"},
+		{"protected no more", marked("b", "P"), nil, put(a1), "update: -a-app(b 192.0.2.1 protected) +a-app(b 192.0.2.1)"},
+		{"protected, dropped", marked("b", "P"), withGrace, approve(a1), "defer protected:"},
+		{"protected, replaced", marked("b", "P"), nil, put(cname).drop(a1), "refuse blocked, defer blocked:"},
+		{"protected, unstamped, in the way", marked("b", "P"), inCluster, put(cname), "refuse blocked:"},
+		{"protected, named", marked("a", "P"), fromA, put(a2), "refuse foreign:"},
+
+		{"pinned, same", marked("b", "N"), nil, labelled, "keep:"},
+		{"pinned, differs", marked("b", "N"), nil, create, "defer pinned:"},
+		{"pinned, dropped", marked("b", "N", past), nil, approve(a1), "defer pinned:"},
+		{"pinned, replaced", marked("b", "N"), nil, put(cname).drop(a1), "refuse blocked, defer blocked:"},
+		{"pinned, released", marked("a", "N", future), nil, put(a2), "refuse foreign:"},
+		{"pinned, and half of an alias", halves("N"), nil, put(lb2, alias(record.AAAA, "lb2")), "refuse pinned, defer pinned:"},
+
 		{"dropped, unstamped", held("b"), inCluster, dropA, "defer policy:"},
 		{"dropped, edited", edited, nil, dropA, "defer held:"},
 		{"dropped, edited, approved", edited, nil, approve(a3), "delete: -a-app(b 192.0.2.1) -A 192.0.2.3"},

@@ -106,7 +106,8 @@ func spell(plan Plan, known ...record.Set) string {
 			for _, flag := range []struct {
 				name string
 				on   bool
-			}{{"doubled", claim.Doubled}, {"tentative", claim.Tentative}, {"released", !claim.Released.IsZero()}, {Pending, claim.Cluster == Pending}} {
+			}{{"doubled", claim.Doubled}, {"tentative", claim.Tentative}, {"released", !claim.Released.IsZero()}, {Pending, claim.Cluster == Pending},
+				{"protected", claim.Protected}, {"pinned", claim.Pinned}, {claim.Hold, claim.Hold != ""}} {
 				if flag.on {
 					text += " " + flag.name
 				}

@@ -161,6 +161,14 @@ func (s Set) Data() string {
 	return text
 }
 
+// Detail is [Set.Data] with all of an alias's settings.
+func (s Set) Detail() string {
+	if s.Alias == nil {
+		return s.Data()
+	}
+	return fmt.Sprintf("%s target-zone=%s evaluate-target-health=%t", s.Data(), s.Alias.Zone, s.Alias.EvaluateHealth)
+}
+
 var seed = maphash.MakeSeed()
 
 // Hash returns a digest of any comparable value, valid within this process.

@@ -152,37 +152,46 @@ func (c *Client) List(ctx context.Context, zone string, from Cursor, size int32,
 	return page, nil
 }
 
-// Change sends one batch, once. It is resent only after throttling, which is
-// the one answer that promises that nothing happened. The context ends the wait
-// for a turn, but not a request in flight.
+// Change is [Client.Submit] with no comment.
+func (c *Client) Change(ctx context.Context, zone string, changes []record.Change) error {
+	_, err := c.Submit(ctx, zone, "", changes)
+	return err
+}
+
+// Submit sends one batch, once, and returns Route 53's id of the change.
+// It is resent only after throttling, which is the one answer that promises that
+// nothing happened. The context ends the wait for a turn, but not a request in flight.
 //
 // The error is a [*Rejection] or wraps [ErrNotSent] if nothing changed. After
 // any other, the batch may have landed, or may land yet.
-func (c *Client) Change(ctx context.Context, zone string, changes []record.Change) error {
+func (c *Client) Submit(ctx context.Context, zone, comment string, changes []record.Change) (string, error) {
 	const operation = "ChangeResourceRecordSets"
 	batch, cost := &types.ChangeBatch{Changes: make([]types.Change, len(changes))}, 0
+	if comment != "" {
+		batch.Comment = &comment
+	}
 	for i, change := range changes {
 		batch.Changes[i] = types.Change{Action: types.ChangeAction(change.Action), ResourceRecordSet: toSDK(change.Set)}
 		cost += change.Cost()
 	}
 	for attempt, charge := 1, cost; ; attempt++ {
 		if err := c.Pacer.wait(ctx, Urgent, charge); err != nil {
-			return fmt.Errorf("%w: %w", ErrNotSent, err)
+			return "", fmt.Errorf("%w: %w", ErrNotSent, err)
 		}
 		flight, cancel := context.WithTimeout(context.WithoutCancel(ctx), WriteTimeout)
-		_, err := c.API.ChangeResourceRecordSets(flight, &sdk.ChangeResourceRecordSetsInput{HostedZoneId: &zone, ChangeBatch: batch})
+		out, err := c.API.ChangeResourceRecordSets(flight, &sdk.ChangeResourceRecordSetsInput{HostedZoneId: &zone, ChangeBatch: batch})
 		cancel()
 		outcome := c.observe(operation, err)
 		if lacksCredentials(err) {
-			return fmt.Errorf("%w: %w", ErrNotSent, describe(operation, err))
+			return "", fmt.Errorf("%w: %w", ErrNotSent, describe(operation, err))
 		}
 		switch outcome {
 		case outcomeOK:
-			return nil
+			return changeID(out), nil
 		case outcomeRejected, outcomeDenied:
-			return newRejection(err, changes)
+			return "", newRejection(err, changes)
 		case outcomeError:
-			return describe(operation, err)
+			return "", describe(operation, err)
 		case outcomeThrottled:
 			// The reply does not say which limit was hit. If waiting for a request did not help, wait for the changes too.
 			if charge = 0; attempt%2 == 0 {
@@ -192,9 +201,16 @@ func (c *Client) Change(ctx context.Context, zone string, changes []record.Chang
 			charge = 0
 		}
 		if attempt == throttleAttempts || c.Pacer.backOff(ctx, attempt) != nil {
-			return fmt.Errorf("%w: %w", ErrNotSent, describe(operation, err))
+			return "", fmt.Errorf("%w: %w", ErrNotSent, describe(operation, err))
 		}
 	}
+}
+
+func changeID(out *sdk.ChangeResourceRecordSetsOutput) string {
+	if out == nil || out.ChangeInfo == nil || out.ChangeInfo.Id == nil {
+		return ""
+	}
+	return strings.TrimPrefix(*out.ChangeInfo.Id, "/change/")
 }
 
 func read[T any](ctx context.Context, c *Client, operation string, priority Priority, call func(context.Context) (*T, error)) (*T, error) {
