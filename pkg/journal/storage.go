@@ -1,0 +1,65 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+)
+
+// ErrNotExist is wrapped by the error of reading a journal that nobody has written.
+var ErrNotExist = errors.New("the journal does not exist")
+
+// ConfigMapCapacity is the most that Kubernetes lets a ConfigMap hold, less room for keys.
+const ConfigMapCapacity = 1<<20 - 1<<10
+
+// Storage holds the bytes of one journal. It is safe for concurrent use, and its errors name the fix.
+type Storage interface {
+	// Load returns the bytes, which the caller must not modify.
+	Load(ctx context.Context) ([]byte, error)
+	// Update replaces the bytes with what edit makes of them, all or nothing, and with no other
+	// update in between. A journal that does not exist has no bytes. edit may be called again, and
+	// its error is returned as it is. After any other error the update may have been made.
+	Update(ctx context.Context, edit func(old []byte) ([]byte, error)) error
+	// Check says why an update would fail. It may create the journal, and changes none that exists.
+	Check(ctx context.Context) error
+	// Capacity is the most bytes that it holds.
+	Capacity() int
+	// String names the place.
+	fmt.Stringer
+}
+
+// Memory returns a storage that is as large as a ConfigMap, and ends with the process.
+func Memory() Storage { return new(memory) }
+
+type memory struct {
+	mu     sync.Mutex
+	data   []byte
+	exists bool
+}
+
+func (m *memory) Load(context.Context) ([]byte, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.exists {
+		return nil, ErrNotExist
+	}
+	return m.data, nil
+}
+
+func (m *memory) Update(_ context.Context, edit func([]byte) ([]byte, error)) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	data, err := edit(m.data)
+	if err == nil {
+		m.data, m.exists = data, true
+	}
+	return err
+}
+
+func (m *memory) Check(ctx context.Context) error {
+	return m.Update(ctx, func(old []byte) ([]byte, error) { return old, nil })
+}
+
+func (*memory) Capacity() int  { return ConfigMapCapacity }
+func (*memory) String() string { return "memory" }
