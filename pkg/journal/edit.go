@@ -12,8 +12,9 @@ const (
 
 	maxBlockRows  = 500
 	maxBlockBytes = 48 << 10
+	maxOpenBlocks = 16
 	// reserve is the room that only pending blocks may use, so that they push no entry out.
-	reserve = 64 << 10
+	reserve = 128 << 10
 	// pendingLife is how long an outcome is awaited. One that comes later is still stored.
 	pendingLife = 10 * time.Minute
 )
@@ -103,10 +104,7 @@ func pack(blocks []block) ([]block, error) {
 	blocks = slices.DeleteFunc(blocks, func(b block) bool { return b.hasRows() && b.payload == nil && len(b.rows) == 0 })
 	var packed []block
 	for len(blocks) > 0 {
-		n := 1
-		for blocks[0].kind == open && n < len(blocks) && blocks[n].kind == open {
-			n++
-		}
+		n := joinable(blocks)
 		run := blocks[:n]
 		if blocks = blocks[n:]; n == 1 && run[0].rows == nil {
 			packed = append(packed, run[0])
@@ -127,6 +125,21 @@ func pack(blocks []block) ([]block, error) {
 		packed = append(packed, made...)
 	}
 	return packed, nil
+}
+
+// joinable returns how many of the first blocks are to be compressed together. Open blocks gather
+// for a while before they are joined, so that most updates compress only their own rows.
+func joinable(blocks []block) int {
+	n, edited, rows := 0, 0, 0
+	for ; n < len(blocks) && blocks[n].kind == open; n++ {
+		if rows += blocks[n].count + len(blocks[n].rows); edited == n && blocks[n].rows != nil {
+			edited++
+		}
+	}
+	if n > maxOpenBlocks || rows > maxBlockRows {
+		return n
+	}
+	return max(1, edited)
 }
 
 // cut compresses rows into blocks like the model. Of open blocks, all but the last are sealed.

@@ -149,6 +149,9 @@ func (j *Journal) Close(ctx context.Context) error {
 	j.mu.Lock()
 	j.closed = true
 	worker := j.worker
+	if j.backlog.empty() {
+		j.cancel() // at most a check is under way
+	}
 	j.wake()
 	j.mu.Unlock()
 	if worker != nil {

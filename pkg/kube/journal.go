@@ -26,7 +26,8 @@ import (
 const (
 	journalKey = "journal"
 	// etcd keeps every version of the ConfigMap until it compacts, so updates are paced.
-	journalUpdateEvery = time.Second
+	// A batch may wait for two turns, which must fit in its two seconds.
+	journalUpdateEvery = 750 * time.Millisecond
 	journalUpdateBurst = 60
 	// conflictPause bounds the random pause that keeps two writers out of step.
 	conflictPause = 50 * time.Millisecond
