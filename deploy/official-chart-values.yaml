@@ -36,6 +36,11 @@ rbac:
     - apiGroups: [events.k8s.io]
       resources: [events]
       verbs: [create]
+    # The journal. That chart grants this name in every namespace: see docs/journal.md.
+    - apiGroups: [""]
+      resources: [configmaps]
+      resourceNames: [external-dns-journal]
+      verbs: [get, create, patch, update]
 
 extraArgs:
   - --webhook-provider-url=http://127.0.0.1:8888
@@ -54,6 +59,11 @@ provider:
       - {name: EXTERNAL_DNS_ANNOTATION_PREFIX, value: *annotations}
       - *dryRun
       - *domains
+      - name: POD_NAMESPACE
+        valueFrom:
+          fieldRef: {fieldPath: metadata.namespace}
+      - name: EXTERNAL_DNS_JOURNAL
+        value: configmap:$(POD_NAMESPACE)/external-dns-journal
       - name: GOMEMLIMIT
         valueFrom:
           resourceFieldRef: {resource: limits.memory, divisor: "1"}

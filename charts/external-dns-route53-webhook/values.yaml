@@ -55,6 +55,18 @@ clusterWeight: ""
 deletionGuard:
   names: 20
   percent: 50
+  # Also hold when the names have shrunk by that much within this time. 0s is off.
+  window: 0s
+  # Also apply the two thresholds to each zone or namespace alone: zone, namespace.
+  by: []
+# Let the deletes held under these ids go ahead. An id left here approves nothing later.
+approveDeletes: []
+# The record of changes that history and undo read. See docs/journal.md.
+journal:
+  enabled: true
+  # configmap:NAMESPACE/NAME, or file:PATH on a volume. By default the ConfigMap
+  # RELEASE-journal beside the pod. The sidecar creates it, so no upgrade resets it.
+  location: ""
 # Scan each zone in full at least this often.
 zoneRescanInterval: 10m
 # What a foreign claim takes out of the cache: name or zone.

@@ -153,8 +153,9 @@ func TestEveryMetricLabelAndValueUsedExists(t *testing.T) {
 }
 
 func TestEveryCauseAlertsOrIsKnownNotTo(t *testing.T) {
-	// A held delete has a gauge of its own, and a queue alerts when it stalls; the others follow from the settings.
-	covered := []ownership.Cause{ownership.CauseHeld, "queued", ownership.CauseNoZone, ownership.CausePolicy, ownership.CauseNotice}
+	// A held delete has a gauge of its own, and a queue alerts when it stalls; the others follow from the settings, or from an operator.
+	covered := []ownership.Cause{ownership.CauseHeld, "queued", ownership.CauseNoZone, ownership.CausePolicy, ownership.CauseNotice,
+		ownership.CausePinned, ownership.CauseProtected}
 	for _, a := range alerts(t) {
 		for _, match := range matcher.FindAllStringSubmatch(a.Expr, -1) {
 			if match[1] == "cause" {

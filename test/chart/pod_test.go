@@ -103,6 +103,13 @@ func (n *node) environment(t *testing.T, namespace string, c corev1.Container) [
 	for _, v := range c.Env {
 		switch from := v.ValueFrom; {
 		case from == nil:
+			for _, earlier := range env {
+				name, value, _ := strings.Cut(earlier, "=")
+				v.Value = strings.ReplaceAll(v.Value, "$("+name+")", value)
+			}
+		case from.FieldRef != nil:
+			require.Equal(t, "metadata.namespace", from.FieldRef.FieldPath)
+			v.Value = namespace
 		case from.SecretKeyRef != nil:
 			var secret corev1.Secret
 			require.NoError(t, n.Client.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: from.SecretKeyRef.Name}, &secret))

@@ -69,7 +69,7 @@ func TestDefaultsAreTheSidecars(t *testing.T) {
 	defaults := flagDefaults(t)
 	pod := renderPod(t, "")
 	for name, value := range settings(t, container(t, pod, "webhook")) {
-		if name != variable("txt-owner-id") && name != variable("annotation-prefix") {
+		if name != variable("txt-owner-id") && name != variable("annotation-prefix") && name != variable("journal") {
 			assert.Equal(t, defaults[name], value, name)
 		}
 	}
@@ -94,6 +94,9 @@ func TestEveryValueReachesAFlag(t *testing.T) {
 		variable("aws-evaluate-target-health"): "false",
 		variable("aws-zone-tags"):              "team=a, b\nmanaged",
 		variable("take-over-from"):             "blue\ngreen/west",
+		variable("deletion-guard-window"):      "1h",
+		variable("deletion-guard-by"):          "zone\nnamespace",
+		variable("approve-deletes"):            "a1b2c3d4\ne1234567",
 	})
 	assert.Contains(t, sidecar.Env, corev1.EnvVar{Name: "AWS_REGION", Value: "cn-north-1"})
 }
@@ -197,7 +200,7 @@ func TestRBACGrantsOnlyWhatTheSourcesNeed(t *testing.T) {
 		{APIGroups: []string{"traefik.io"}, Resources: []string{"ingressroutes"}, Verbs: []string{"list"}},
 	}, renderOne[rbacv1.ClusterRole](t, "ClusterRole", "sources: [ingress, traefik-proxy]\n"+extra).Rules)
 
-	const narrow = "{namespaced: true, sourceNamespace: shop, serviceTypeFilter: [LoadBalancer]}"
+	const narrow = "{namespaced: true, sourceNamespace: shop, serviceTypeFilter: [LoadBalancer], journal: {enabled: false}}"
 	assert.Empty(t, render[rbacv1.ClusterRole](t, "ClusterRole", narrow))
 	assert.Equal(t, "shop", renderOne[rbacv1.Role](t, "Role", narrow).Namespace)
 }
@@ -227,7 +230,21 @@ func TestMistakesAreRefused(t *testing.T) {
 		"extraArgs: [--aws-zone-type=public]":                  "does not call AWS",
 		"env: [{name: AWS_DEFAULT_REGION, value: us-east-1}]":  "provider.webhook.env",
 
+		// The journal.
+		"provider: {webhook: {args: ['--journal=file:/a']}}": "set journal.location",
+		"journal: {location: dns/journal}":                   "write configmap:NAMESPACE/NAME",
+		"journal: {location: 'configmap:journal'}":           "write configmap:NAMESPACE/NAME",
+		"journal: {location: 'configmap:dns/Journal'}":       "in lower case",
+		"journal: {location: 'file:/data/journal'}":          "mount one at /data",
+		"{journal: {location: 'file:/data/journal'}, provider: {webhook: {extraVolumeMounts: [{name: a, mountPath: /dat}, {name: b, mountPath: /data, readOnly: true}]}}}": "mount one at /data",
+
 		// The schema.
+		"journal: false":                      "journal",
+		"approveDeletes: [12345678]":          "approveDeletes",
+		"approveDeletes: [all]":               "approveDeletes",
+		"approveDeletes: a1b2c3d4,e1234567":   "approveDeletes",
+		"deletionGuard: {window: 1d}":         "window",
+		"deletionGuard: {by: [cluster]}":      "namespace",
 		"dryrun: true":                        "dryrun",
 		"dryRun: 'false'":                     "dryRun",
 		"dryRun: null":                        "dryRun",
@@ -248,7 +265,7 @@ func TestMistakesAreRefused(t *testing.T) {
 		_, err := template(t, required, values)
 		assert.ErrorContains(t, err, want, values)
 	}
-	_, err := template(t, required, "{txtOwnerId: default, clusterId: east, aws: {requestsPerSecond: '2.5'}}")
+	_, err := template(t, required, "{txtOwnerId: default, clusterId: east, aws: {requestsPerSecond: '2.5'}, approveDeletes: a1b2c3d4, deletionGuard: {by: zone}}")
 	assert.NoError(t, err)
 }
 

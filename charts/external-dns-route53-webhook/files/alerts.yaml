@@ -7,6 +7,7 @@ groups:
   - name: external-dns-route53
     rules:
       # The causes no_zone, policy and notice are left out: they follow from the settings.
+      # So are pinned and protected, which an operator asked for.
       # So is queued: a long queue that moves is no fault, and one that does not is a stall.
       - alert: ExternalDNSRoute53RecordsRefused
         expr: |
@@ -32,6 +33,17 @@ groups:
           summary: A mass deletion of DNS records waits for approval.
           description: "{{ $labels.namespace }}/{{ $labels.job }} holds the deletion of {{ $value }} names."
           runbook_url: https://github.com/externaldnsroute53webhook/external-dns-route53-webhook/blob/main/docs/runbook.md#deletes-held
+
+      - alert: ExternalDNSRoute53JournalUnwritable
+        expr: |
+          max by (namespace, job) (external_dns_route53_problems{job!="", cause="journal"}) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: DNS changes are not being recorded.
+          description: "{{ $labels.namespace }}/{{ $labels.job }} cannot write its journal, so new changes cannot be undone. DNS goes on. The status command names the fix."
+          runbook_url: https://github.com/externaldnsroute53webhook/external-dns-route53-webhook/blob/main/docs/runbook.md#causes
 
       # A fight or a twin shows between one write and the next, so these look back.
       - alert: ExternalDNSRoute53Fight

@@ -48,6 +48,20 @@ metadata:
 {{ if .Values.namespaced }}{{ .Values.sourceNamespace | default .Release.Namespace }}{{ end }}
 {{- end }}
 
+{{/* The journal's location, or nothing if it is off. --reuse-values may bring no journal values at all. */}}
+{{- define "route53.journal" -}}
+{{- $journal := .Values.journal | default dict }}
+{{- if dig "enabled" true $journal -}}
+{{ $journal.location | default (printf "configmap:%s/%s-journal" .Release.Namespace (include "route53.fullname" .)) }}
+{{- end }}
+{{- end }}
+
+{{/* The namespace and name of the journal's ConfigMap, as a list that is empty if there is none. */}}
+{{- define "route53.journalConfigMap" -}}
+{{- $location := include "route53.journal" . -}}
+{{ hasPrefix "configmap:" $location | ternary ($location | trimPrefix "configmap:" | splitList "/") list | toJson }}
+{{- end }}
+
 {{/* The controller's version. A tag that names none is taken for the default. */}}
 {{- define "route53.controllerVersion" -}}
 {{ regexFind `^v?\d+\.\d+\.\d+` .Values.image.tag | default "v0.24.0" }}

@@ -114,6 +114,10 @@ external-dns.kubernetes.io/{{ if .Values.enableLegacyAnnotationPrefix }} externa
   "cluster-weight" $v.clusterWeight
   "deletion-guard-names" $v.deletionGuard.names
   "deletion-guard-percent" $v.deletionGuard.percent
+  "deletion-guard-window" $v.deletionGuard.window
+  "deletion-guard-by" $v.deletionGuard.by
+  "approve-deletes" $v.approveDeletes
+  "journal" (include "route53.journal" .)
   "zone-rescan-interval" $v.zoneRescanInterval
   "invalidate-on-foreign" $v.invalidateOnForeign
   "kube-events" $v.kubeEvents

@@ -35,6 +35,29 @@
   {{- fail "the alerts need metrics: set serviceMonitor.enabled, or set prometheusRule.selector to the labels that your own scrape gives them" }}
 {{- end }}
 {{- include "route53.validateFlags" . }}
+{{- include "route53.validateJournal" . }}
+{{- end }}
+
+{{- define "route53.validateJournal" -}}
+{{- $webhook := .Values.provider.webhook }}
+{{- $location := include "route53.journal" . }}
+{{- if has "journal" (include "route53.flagNames" (list $webhook.args $webhook.env) | fromJsonArray) }}
+  {{- fail "provider.webhook.args or env gives --journal, to which the chart would grant no rights: remove it and set journal.location" }}
+{{- end }}
+{{- $label := "[a-z0-9]([a-z0-9-]*[a-z0-9])?" }}
+{{- if and $location (not (regexMatch (printf `^(configmap:%s/%s(\.%s)*|file:/.*[^/])$` $label $label $label) $location)) }}
+  {{- fail (printf "journal.location is %q: write configmap:NAMESPACE/NAME in lower case or file:/PATH, or set journal.enabled to false" $location) }}
+{{- end }}
+{{- if hasPrefix "file:" $location }}
+  {{- $path := $location | trimPrefix "file:" | clean }}
+  {{- $mounted := false }}
+  {{- range $webhook.extraVolumeMounts }}
+    {{- if and (not .readOnly) (hasPrefix (print (clean .mountPath) "/") $path) }}{{ $mounted = true }}{{ end }}
+  {{- end }}
+  {{- if not $mounted }}
+    {{- fail (printf "journal.location is on no writable volume: mount one at %s, with extraVolumes and provider.webhook.extraVolumeMounts" (dir $path)) }}
+  {{- end }}
+{{- end }}
 {{- end }}
 
 {{/*

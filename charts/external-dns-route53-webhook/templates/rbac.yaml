@@ -1,6 +1,6 @@
 {{- /*
-Both containers use the one service account. The sidecar reads nothing that the
-controller does not, and adds only the creation of events.
+Both containers use the one service account. To the controller's rights the
+sidecar adds only the creation of events, and its journal.
 */}}
 {{- if .Values.rbac.create }}
 {{- $v := .Values }}
@@ -66,6 +66,11 @@ controller does not, and adds only the creation of events.
     (dict "apiGroups" $ours "resources" (list "dnsrecords") "verbs" (list "get" "list" "watch" "create" "update" "delete"))
     (dict "apiGroups" $ours "resources" (list "dnsrecords/status") "verbs" (list "update")) }}
   {{- $roles = append $roles (dict "name" (print $name ":registry") "rules" $records "namespace" .Release.Namespace) }}
+{{- end }}
+{{- with include "route53.journalConfigMap" . | fromJsonArray }}
+  {{- /* The sidecar creates it by server-side apply, which takes patch and create, and obeys resourceNames. */}}
+  {{- $rule := dict "apiGroups" (list "") "resources" (list "configmaps") "resourceNames" (rest .) "verbs" (list "get" "create" "patch" "update") }}
+  {{- $roles = append $roles (dict "name" (print $name ":journal") "rules" (list $rule) "namespace" (first .)) }}
 {{- end }}
 
 {{- range $roles }}

@@ -79,6 +79,31 @@ tests:
         eval_time: 22m
         exp_samples: []
 
+  - name: a journal that cannot be written, beside pinned and protected records
+    interval: 1m
+    input_series:
+      - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="sync"}'
+        values: 0+60x60
+      - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="progress"}'
+        values: 0+60x60
+      - series: 'external_dns_route53_problems{namespace="dns", job="edns", cause="journal"}'
+        values: 1x20 0x40
+      - series: 'external_dns_route53_problems{namespace="dns", job="edns", cause="pinned"}'
+        values: 5x60
+      - series: 'external_dns_route53_problems{namespace="dns", job="edns", cause="protected"}'
+        values: 2x60
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 14m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 16m
+        exp_samples:
+          - {value: 1, labels: '{alertname="ExternalDNSRoute53JournalUnwritable"}'}
+      - expr: *firing
+        eval_time: 50m
+        exp_samples: []
+
   - name: a fight that shows only now and then
     interval: 1m
     input_series:

@@ -20,7 +20,9 @@ clusterId: east
 takeOverFrom: [blue, green/west]
 deleteGrace: 1h30m
 clusterWeight: 0
-deletionGuard: {names: 1000000, percent: 0}
+deletionGuard: {names: 1000000, percent: 0, window: 1h, by: [zone, namespace]}
+approveDeletes: [a1b2c3d4, e1234567]
+journal: {location: "configmap:audit/dns"}
 zoneRescanInterval: 1h
 invalidateOnForeign: zone
 kubeEvents: false
