@@ -44,7 +44,7 @@ func (cmd *serveCommand) Run(ctx context.Context, parsed *kong.Context, c consol
 	if err != nil {
 		return err
 	}
-	defer s.Store.Close()
+	defer s.Close()
 	s.Metrics.Registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	s.Metrics.BuildInfo.WithLabelValues(buildVersion()).Set(1)
 	if os.Getenv("GOGC") == "" {
@@ -68,6 +68,7 @@ func (cmd *serveCommand) Run(ctx context.Context, parsed *kong.Context, c consol
 		"owner", cfg.TXTOwnerID, "cluster", cfg.ClusterID, "policy", cfg.Policy, "dryRun", cfg.DryRun)
 	warnOfLimits(log, cfg, webhookAddress, kubeErr)
 	s.Store.Start()
+	go func() { _ = s.Journal.Check(ctx) }() // a failure is a problem in the status
 	select {
 	case <-ctx.Done():
 		log.Info("stopping once any batch in flight has finished")

@@ -9,6 +9,7 @@ type Serve struct {
 	Identity `group:"Ownership"`
 	Naming   `group:"Ownership"`
 	Sharing  `group:"Several clusters"`
+	Deletes  `group:"Deletes and history"`
 	Zones    `group:"Zones"`
 	AWS      `group:"AWS"`
 	Records  `group:"Records"`
@@ -37,13 +38,21 @@ type Naming struct {
 
 // Sharing has the flags for zones that several clusters write to.
 type Sharing struct {
-	ClusterID            string        `name:"cluster-id" placeholder:"ID" help:"Tells this cluster from others with the same owner id. Required if the owner id is default."`
-	TakeOverFrom         []string      `placeholder:"OWNER" help:"Take wanted names from this owner, or from one OWNER/CLUSTER."`
-	MigrateFromTXTOwner  string        `name:"migrate-from-txt-owner" placeholder:"OWNER" help:"The same as --take-over-from."`
-	DeleteGrace          time.Duration `default:"0s" help:"Keep a deleted record this long, released for any sidecar that wants it."`
+	ClusterID           string        `name:"cluster-id" placeholder:"ID" help:"Tells this cluster from others with the same owner id. Required if the owner id is default."`
+	TakeOverFrom        []string      `placeholder:"OWNER" help:"Take wanted names from this owner, or from one OWNER/CLUSTER."`
+	MigrateFromTXTOwner string        `name:"migrate-from-txt-owner" placeholder:"OWNER" help:"The same as --take-over-from."`
+	DeleteGrace         time.Duration `default:"0s" help:"Keep a deleted record this long, released for any sidecar that wants it."`
+	ClusterWeight       string        `placeholder:"0-255" help:"Make every A, AAAA and CNAME with no routing of its own a weighted member, with this weight."`
+}
+
+// Deletes has the flags of the deletion guard and the journal.
+type Deletes struct {
 	DeletionGuardNames   int           `default:"20" help:"Hold a sync that deletes more than this many of our names, and also more than the percentage."`
-	DeletionGuardPercent int           `default:"50" help:"The percentage of our names above which deletes are held. 100 turns the guard off."`
-	ClusterWeight        string        `placeholder:"0-255" help:"Make every A, AAAA and CNAME with no routing of its own a weighted member, with this weight."`
+	DeletionGuardPercent int           `default:"50" help:"The percentage of our names above which deletes are held. With 100 no new hold begins."`
+	DeletionGuardWindow  time.Duration `default:"0s" help:"Also hold deletes once our names have shrunk, net, past both thresholds from their peak within this time."`
+	DeletionGuardBy      []string      `placeholder:"zone,namespace" help:"Also apply the thresholds to each zone or namespace alone."`
+	ApproveDeletes       []string      `placeholder:"ID" help:"Make the deletes of the hold with this id. An id that is left here approves nothing later."`
+	Journal              string        `placeholder:"PLACE" help:"Keep every change, for the history and undo commands, in configmap:NAMESPACE/NAME or file:PATH."`
 }
 
 // Zones chooses the hosted zones and names that are managed.

@@ -6,12 +6,15 @@ import (
 	"errors"
 	"log/slog"
 	"math/rand/v2"
+	"time"
 
 	"sigs.k8s.io/external-dns/endpoint"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/api"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/metrics"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
@@ -48,10 +51,12 @@ func (w World) complete() World {
 	return w
 }
 
-// Sidecar is a sidecar that is not listening yet. Close its store when done.
+// Sidecar is a sidecar that is not listening yet. Close it when done.
 type Sidecar struct {
 	*api.Server
 	Store *consistency.Store
+	// Journal is nil without --journal, and in a dry run.
+	Journal *journal.Journal
 }
 
 // New checks the flags and builds a sidecar. It calls nobody.
@@ -60,22 +65,59 @@ func New(ctx context.Context, cfg *config.Serve, w World) (*Sidecar, error) {
 	rules, rulesErr := cfg.OwnershipRules()
 	weight, weightErr := cfg.Weight()
 	aliasZones, aliasErr := cfg.AliasZones()
-	if err := errors.Join(rulesErr, weightErr, aliasErr, cfg.CheckLimits()); err != nil {
+	byZone, byNamespace, byErr := cfg.GuardBy()
+	approved, approvedErr := cfg.ApprovedHolds()
+	storage, storageErr := JournalStorage(cfg.Journal, cfg.Kubeconfig)
+	if err := errors.Join(rulesErr, weightErr, aliasErr, byErr, approvedErr, storageErr, cfg.CheckLimits()); err != nil {
 		return nil, err
 	}
-	store, filter, err := NewStore(ctx, cfg.Zones, cfg.AWS, consistency.Options{RescanInterval: cfg.ZoneRescanInterval, DryRun: cfg.DryRun}, w)
+	var changes *journal.Journal
+	if storage != nil && !cfg.DryRun {
+		changes = journal.New(storage, journal.Options{Log: w.Log})
+	}
+	store, filter, err := NewStore(ctx, cfg.Zones, cfg.AWS, consistency.Options{
+		RescanInterval: cfg.ZoneRescanInterval, DryRun: cfg.DryRun,
+		Journal: changes, Writer: consistency.Writer{By: "sidecar", Owner: cfg.TXTOwnerID, Cluster: cfg.ClusterID},
+	}, w)
 	if err != nil {
 		return nil, err
 	}
 	p := provider.New(provider.Options{
 		Store: store, Rules: rules, Filter: filter, Objects: w.Objects,
 		PreferCNAME: cfg.AWSPreferCNAME, EvaluateHealth: cfg.AWSEvaluateTargetHealth, AliasZones: aliasZones, ClusterWeight: weight,
-		GuardNames: cfg.DeletionGuardNames, GuardPercent: cfg.DeletionGuardPercent,
+		GuardNames: cfg.DeletionGuardNames, GuardPercent: cfg.DeletionGuardPercent, GuardWindow: cfg.DeletionGuardWindow,
+		GuardByZone: byZone, GuardByNamespace: byNamespace, ApprovedHolds: approved, Journal: changes,
 		NeverCacheForeign: cfg.InvalidateOnForeign == "zone", MaxListBytes: int(cfg.MaxBodySize), DryRun: cfg.DryRun,
 		Settings: w.Settings, Random: w.Random, Log: w.Log, Metrics: w.Metrics,
 	})
 	server := &api.Server{Provider: p, Metrics: w.Metrics, Log: w.Log, Deadline: cfg.RequestDeadline, MaxBody: cfg.MaxBodySize}
-	return &Sidecar{Server: server, Store: store}, nil
+	return &Sidecar{Server: server, Store: store, Journal: changes}, nil
+}
+
+// Close waits for any batch in flight, and then for the journal.
+func (s *Sidecar) Close() {
+	const patience = 5 * time.Second
+	s.Store.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	if err := s.Journal.Close(ctx); err != nil {
+		s.Log.Warn("the journal lacks the last changes, or their outcome", "error", err)
+	}
+}
+
+// JournalStorage returns the place that --journal names, or nil if that is empty. It calls nobody.
+func JournalStorage(location, kubeconfig string) (journal.Storage, error) {
+	if location == "" {
+		return nil, nil
+	}
+	loc, err := journal.ParseLocation(location)
+	switch {
+	case err != nil:
+		return nil, err
+	case loc.File != "":
+		return journal.File(loc.File), nil
+	}
+	return kube.JournalStorage(kubeconfig, loc)
 }
 
 // NewStore completes opts from the flags, and returns the store and the filter of names.

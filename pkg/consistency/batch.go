@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
@@ -53,29 +54,36 @@ func (r *worker) send(ctx context.Context, batch []*work) {
 	}
 	r.sent++
 	changes := changesOf(batch)
-	err := r.zone.client.Change(ctx, r.zone.ID, changes)
+	writes := writesOf(batch)
+	journalled := r.beginJournal(writes)
+	id, err := r.zone.client.Submit(ctx, r.zone.ID, r.opts.Writer.comment(summary(writes)), changes)
 	rejection, rejected := errors.AsType[*route53.Rejection](err)
 	switch {
 	case err == nil:
+		journalled.Landed(id)
 		r.spend(batch, true)
 		r.overlay(r.zone, transaction.Effects(changes))
 		r.written = append(r.written, namesOf(changes)...)
 		for _, w := range batch {
+			w.change = id
 			r.finish(w, w.plan.Changes)
 		}
 	case rejected:
+		journalled.Failed()
 		r.spend(batch, false)
 		r.isolate(batch, rejection)
 	case !errors.Is(err, route53.ErrNotSent):
-		r.learnOutcome(batch, err)
-	case ctx.Err() == nil:
-		r.failAll(batch, ownership.CauseWrite, err.Error())
+		r.learnOutcome(batch, journalled, err)
+	default:
+		if journalled.Failed(); ctx.Err() == nil {
+			r.failAll(batch, ownership.CauseWrite, err.Error())
+		}
 	}
 }
 
 // learnOutcome finds out what became of a batch whose reply was lost. It is not
 // resent: it may still land, so its names are re-read on the next syncs too.
-func (r *worker) learnOutcome(batch []*work, cause error) {
+func (r *worker) learnOutcome(batch []*work, journalled *journal.Write, cause error) {
 	changes := changesOf(batch)
 	names := namesOf(changes)
 	for repeat := 0; repeat <= staleRepeats && route53.Sleep(r.life, time.Duration(repeat)*stalePause) == nil; repeat++ {
@@ -83,6 +91,7 @@ func (r *worker) learnOutcome(batch []*work, cause error) {
 			break
 		}
 		if r.hasLanded(transaction.Effects(changes)) {
+			journalled.Landed("")
 			for _, w := range batch {
 				r.finish(w, w.plan.Changes)
 			}

@@ -27,7 +27,8 @@ func (r *worker) proveAbsences(ctx context.Context, todo []*work) []*work {
 	}
 	for size, misses := probesPerRequest, 0; len(open) > 0 && misses < searchRequests; {
 		asked, left := open[:min(size, len(open))], len(open)
-		answer, rejected := errors.AsType[*route53.Rejection](r.zone.client.Change(ctx, r.zone.ID, asked))
+		_, err := r.zone.client.Submit(ctx, r.zone.ID, r.opts.Writer.comment("probe, meant to be rejected"), asked)
+		answer, rejected := errors.AsType[*route53.Rejection](err)
 		if !rejected {
 			break
 		}

@@ -35,6 +35,8 @@ type Result struct {
 	Outcomes []ownership.Outcome
 	// Changes holds what landed or, in a dry run, what would have.
 	Changes []record.Change
+	// ChangeID is Route 53's id of the batch. It is empty if the reply was lost.
+	ChangeID string
 	// Contested is set if the name was read afresh because others hold something there.
 	Contested bool
 }
@@ -75,6 +77,7 @@ type work struct {
 	readAt  time.Time // when it was last decided from a fresh read
 	stale   bool      // it must be, again
 	ended   bool
+	change  string // the id of the batch that landed
 
 	failures   int // in earlier syncs
 	suspects   *suspects

@@ -17,6 +17,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/metrics"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
@@ -35,6 +36,9 @@ type Options struct {
 	BatchLimit     record.Size
 	BatchInterval  time.Duration
 	DryRun         bool
+	// Writer is named in each batch's comment, and in the Journal, which may be nil.
+	Writer  Writer
+	Journal *journal.Journal
 
 	// Random returns jitter in [0, 1).
 	Random func() float64

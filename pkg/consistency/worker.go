@@ -186,7 +186,7 @@ func (r *worker) finish(w *work, landed []record.Change) {
 		}
 		r.queueMu.Unlock()
 	}
-	r.report(w, Result{Outcomes: outcomes, Changes: landed, Contested: w.plan.Contested && !w.readAt.IsZero()})
+	r.report(w, Result{Outcomes: outcomes, Changes: landed, ChangeID: w.change, Contested: w.plan.Contested && !w.readAt.IsZero()})
 }
 
 // fail reports that what the plan would have written was not.

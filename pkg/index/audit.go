@@ -82,6 +82,8 @@ func (a *auditor) check(z *consistency.Zone, w WantedRecord, copies Copies) (sta
 	gap := report.Gap{Problem: report.Problem{Zone: z.Zone().ID, Key: w.Key, Resource: w.Resource}, Wanted: w.value}
 	c, exists := copies.Of(w.Key).In(z)
 	switch {
+	case exists && c.IsOurs() && c.IsPinned():
+		gap.Cause, gap.Reason, gap.Certain = ownership.CausePinned, ownership.PinnedReason, true
 	case exists && c.IsOurs() && w.IsMetBy(c):
 		return "ours"
 	case exists && closed(c):
@@ -120,8 +122,12 @@ func (a *auditor) checkUnwanted(copies Copies, age int) {
 		switch {
 		case a.rules.Plain:
 			continue // whose it is, only the controller knows
+		case c.IsPinned():
+			gap.Cause, gap.Reason, gap.Certain = ownership.CausePinned, ownership.PinnedReason, true
 		case a.rules.Policy != ownership.PolicySync:
 			gap.Reason = "--policy=" + a.rules.Policy + " forbids deletes"
+		case c.IsProtected():
+			gap.Cause, gap.Reason, gap.Certain = ownership.CauseProtected, ownership.ProtectedReason, true
 		case c.State == ownership.Unstamped:
 			gap.Reason = ownership.UnstampedReason
 		case a.now.Before(c.Claim.Released):

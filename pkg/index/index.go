@@ -97,11 +97,11 @@ func (ix Index) All(manages func(name string) bool) iter.Seq2[string, Copies] {
 	}
 }
 
-// Targets returns the zones to write a record to: the one that it is pinned to,
+// Targets returns the zones to write a record to: the one that it is meant for,
 // or else those that suit it and any other in which it is already ours.
-func (ix Index) Targets(key record.Key, pin string, ours Copies) []*consistency.Zone {
-	if pin != "" {
-		return slices.DeleteFunc(ix.Enclosing(key.Name), func(z *consistency.Zone) bool { return !strings.EqualFold(z.Zone().ID, pin) })
+func (ix Index) Targets(key record.Key, onlyZone string, ours Copies) []*consistency.Zone {
+	if onlyZone != "" {
+		return slices.DeleteFunc(ix.Enclosing(key.Name), func(z *consistency.Zone) bool { return !strings.EqualFold(z.Zone().ID, onlyZone) })
 	}
 	zones := ix.Suitable(key)
 	for _, c := range ours {

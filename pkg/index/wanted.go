@@ -20,7 +20,9 @@ type Wanted struct {
 // WantedRecord is a record that the controller asked for.
 type WantedRecord struct {
 	record.Key
-	Resource     string   `json:"resource,omitempty"`
+	Resource  string `json:"resource,omitempty"`
+	Protected bool   `json:"protected,omitempty"`
+	// Pin is the id of the one zone that it is meant for, or "".
 	Pin          string   `json:"pinnedTo,omitempty"`
 	TakeOverFrom []string `json:"takeOverFrom,omitempty"`
 
@@ -34,18 +36,18 @@ type WantedRecord struct {
 // Like returns the record with its wanted value. An alias with no zone points into the zone that it is in.
 func (r WantedRecord) Like(s record.Set, anyTTL bool) WantedRecord {
 	r.anyTTL, r.anyRouting = anyTTL, s.Routing == nil
-	r.value = r.fingerprint(s)
+	r.value = r.fingerprint(s, r.Protected)
 	return r
 }
 
-func (r WantedRecord) fingerprint(s record.Set) uint64 {
+func (r WantedRecord) fingerprint(s record.Set, protected bool) uint64 {
 	if r.anyTTL {
 		s.TTL = 0
 	}
 	if r.anyRouting {
 		s.Routing = nil
 	}
-	return s.Fingerprint() | 1
+	return (s.Fingerprint() + record.Hash(protected)) | 1
 }
 
 // values is a fingerprint of all the values that are wanted, in whatever order.
@@ -59,7 +61,7 @@ func (r WantedRecord) values() uint64 {
 
 // IsMetBy reports whether a copy is as wanted.
 func (r WantedRecord) IsMetBy(c Copy) bool {
-	if r.fingerprint(c.Set) == r.value || slices.ContainsFunc(r.rivals, func(o WantedRecord) bool { return o.IsMetBy(c) }) {
+	if r.fingerprint(c.Set, c.IsProtected()) == r.value || slices.ContainsFunc(r.rivals, func(o WantedRecord) bool { return o.IsMetBy(c) }) {
 		return true
 	}
 	alias := c.Set.Alias
@@ -67,7 +69,7 @@ func (r WantedRecord) IsMetBy(c Copy) bool {
 		return false
 	}
 	c.Set.Alias = &record.Alias{Target: alias.Target, EvaluateHealth: alias.EvaluateHealth}
-	return r.fingerprint(c.Set) == r.value
+	return r.fingerprint(c.Set, c.IsProtected()) == r.value
 }
 
 // NewWanted returns an empty set, with room for so many names.

@@ -73,14 +73,12 @@ var table = []row{
 
 	{same, ours, Keep, untouched, "", "it is already as wanted"},
 	{same, outdated | unstamped | edited, Update, untouched, "", "only its claim changes: {wanted}"},
-	{same, pinned, Keep, untouched, "", "it is as wanted, and pinned"},
 	{same, released | named, TakeOver, untouched, "", "it was held by {holder}"},
 	{same, wasOurs | seemedOurs, Heal, untouched, "", "its claim had gone, and the record is as we left it"},
 	{same, matchable | adoptable, Adopt, untouched, "", "nobody owned it, and it equals what is wanted"},
 
 	{differs, ours | outdated | unstamped, Update, written, "", "{wanted}"},
 	{differs, edited, Update, written, "", "{wanted}; someone had changed it to {stored}"},
-	{differs | dropped, pinned, Defer, untouched, CausePinned, PinnedReason},
 	{differs, released | named, TakeOver, written, "", "it was held by {holder}"},
 	{differs, wasOurs, Heal, written, "", "its claim had gone, and the record was as we left it: {wanted}"},
 	{differs, adoptable, Adopt, written, "", "nobody owned it, and --adopt=always: {wanted} in place of {stored}"},
@@ -92,6 +90,7 @@ var table = []row{
 	{obstacle, ours | outdated | edited | pinned | protected | onHold | seemedOurs | matchable, Refuse, untouched, "", ""},
 
 	{same | differs | obstacle, foreign | unowned, Refuse, untouched, "", ""},
+	{same | differs | dropped, pinned, Defer, untouched, CausePinned, PinnedReason},
 	{present, closed, Refuse, untouched, "", ""},
 
 	{replaced, ours | outdated, Delete, removed, "", "it is replaced"},

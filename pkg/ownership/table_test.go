@@ -130,7 +130,7 @@ func rowCases() []decision {
 		{"protected, unstamped, in the way", marked("b", "P"), inCluster, put(cname), "refuse blocked:"},
 		{"protected, named", marked("a", "P"), fromA, put(a2), "refuse foreign:"},
 
-		{"pinned, same", marked("b", "N"), nil, labelled, "keep:"},
+		{"pinned, same", marked("b", "N"), nil, labelled, "defer pinned:"},
 		{"pinned, differs", marked("b", "N"), nil, create, "defer pinned:"},
 		{"pinned, dropped", marked("b", "N", past), nil, approve(a1), "defer pinned:"},
 		{"pinned, replaced", marked("b", "N"), nil, put(cname).drop(a1), "refuse blocked, defer blocked:"},

@@ -97,18 +97,18 @@ func (a *adjuster) canonical(draft *translate.Draft, key record.Key, ep *endpoin
 	copies := a.index.At(key.Name).Of(key)
 	ours := copies.Ours()
 	w, err := a.translator.Complete(draft, key, func() translate.Stored { return a.stored(key, copies, ours) })
-	a.wanted.Add(WantedRecord{Key: key, Resource: ep.Labels[endpoint.ResourceLabelKey], Pin: w.Pin, TakeOverFrom: w.TakeOverFrom}.Like(w.Set, w.AnyTTL))
+	a.wanted.Add(WantedRecord{Key: key, Resource: ep.Labels[endpoint.ResourceLabelKey], Pin: w.OnlyZone, TakeOverFrom: w.TakeOverFrom, Protected: w.Claim.Protected}.Like(w.Set, w.AnyTTL))
 	if err != nil {
 		return translate.Refused(key, ep, err)
 	}
 
-	zones, onlyZone := a.index.Targets(key, w.Pin, ours), ""
+	zones, onlyZone := a.index.Targets(key, w.OnlyZone, ours), ""
 	if len(zones) == 1 {
 		onlyZone = zones[0].Zone().ID
 	}
-	var marks translate.Marks
-	if w.Pin != "" && (len(zones) == 0 || !slices.Equal(zones, a.index.Suitable(key))) {
-		marks.Pin = w.Pin
+	marks := translate.Marks{Protected: w.Claim.Protected}
+	if w.OnlyZone != "" && (len(zones) == 0 || !slices.Equal(zones, a.index.Suitable(key))) {
+		marks.OnlyZone = w.OnlyZone
 	}
 	if len(w.TakeOverFrom) > 0 && (len(ours) == 0 || ours.MissAny(zones)) {
 		marks.TakeOverFrom = w.TakeOverFrom

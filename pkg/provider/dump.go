@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
@@ -29,12 +30,14 @@ type Dump struct {
 	// NotFresh is why a name could not be read afresh, if that was asked for.
 	NotFresh string `json:"notFresh,omitempty"`
 	// LastSync is when the controller last said what it wants.
-	LastSync  time.Time      `json:"lastSync,omitzero"`
-	Zones     []ZoneDump     `json:"zones"`
-	Wanted    []WantedRecord `json:"wanted,omitempty"`
-	Problems  []Problem      `json:"problems"`
-	Hold      Hold           `json:"hold,omitzero"`
-	Decisions []Decision     `json:"decisions,omitempty"`
+	LastSync time.Time      `json:"lastSync,omitzero"`
+	Zones    []ZoneDump     `json:"zones"`
+	Wanted   []WantedRecord `json:"wanted,omitempty"`
+	Problems []Problem      `json:"problems"`
+	// Holds has each hold that stands, and Hold all of them as one.
+	Holds     []Hold     `json:"holds,omitempty"`
+	Hold      Hold       `json:"hold,omitzero"`
+	Decisions []Decision `json:"decisions,omitempty"`
 }
 
 // ZoneDump is the view of one zone.
@@ -84,8 +87,12 @@ func (p *Provider) Dump(f DumpFilter) Dump {
 	p.ledger.End(false)
 	p.publish()
 	d.Problems = slices.DeleteFunc(p.problems.List(), func(p Problem) bool { return !keep(p.Zone, p.Name) })
-	d.Hold = p.guard.Hold()
-	d.Hold.Records = slices.DeleteFunc(d.Hold.Records, func(key record.Key) bool { return !keep("", key.Name) })
+	for _, hold := range p.guard.Holds() {
+		if hold.Records = slices.DeleteFunc(hold.Records, func(key record.Key) bool { return !keep("", key.Name) }); len(hold.Records) > 0 {
+			d.Holds = append(d.Holds, hold)
+		}
+	}
+	d.Hold = guard.Join(d.Holds)
 	latest := p.currentSync()
 	d.LastSync = latest.adjustedAt
 	if f.Summary {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 )
@@ -23,6 +24,7 @@ func (p *Provider) list(skip []string) *listing {
 	defer p.listMu.Unlock()
 	wanted := p.currentlyWanted()
 	var list *listing
+	built := false
 	p.opts.Store.Read(func(snap consistency.Snapshot) {
 		now, size := time.Now(), 0
 		generation := p.listings.Load()
@@ -34,11 +36,14 @@ func (p *Provider) list(skip []string) *listing {
 			p.listed.Store(&listing{observation: list.observation}) // lets go of the body
 		}
 		snap.Zones = slices.DeleteFunc(snap.Zones, func(z consistency.Zone) bool { return slices.Contains(skip, z.Zone().ID) })
-		list = p.buildListing(snap, wanted, now, size)
+		list, built = p.buildListing(snap, wanted, now, size), true
 		if list.generation = generation; len(skip) == 0 {
 			p.listed.Store(list)
 		}
 	})
+	if built && len(skip) == 0 {
+		p.guard.See(list.forGuard())
+	}
 	return list
 }
 
@@ -46,8 +51,9 @@ func (p *Provider) list(skip []string) *listing {
 // renderer, which changes nothing. They share one walk, because judging the records is most of the cost.
 func (p *Provider) buildListing(snap consistency.Snapshot, wanted *index.Wanted, now time.Time, lastSize int) *listing {
 	ix := index.New(p.rules, snap)
-	o := observer{rules: p.rules, memory: p.memory, wanted: wanted, now: now, judged: map[voidPlace]bool{}, byDigest: map[string]map[string][]record.Set{},
-		observation: observation{polled: map[string][]string{}, foreign: map[place]uint64{}, holders: map[place]uint64{}}}
+	o := observer{rules: p.rules, memory: p.memory, wanted: wanted, limits: p.limits, now: now, judged: map[located]bool{}, byDigest: map[string]map[string][]record.Set{},
+		observation: observation{polled: map[string][]string{}, foreign: map[place]uint64{}, holders: map[place]uint64{},
+			ourNames: guard.Census{}, stamps: map[record.Key]guard.Delete{}, peaks: p.peaksIn(snap)}}
 	r := renderer{rules: p.rules, translator: p.translator, memory: p.memory, index: ix, wanted: wanted, now: now}
 	body := newJSONList(lastSize+lastSize/32, p.opts.MaxListBytes)
 	for name, copies := range ix.All(p.manages) {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
@@ -21,7 +22,10 @@ type observation struct {
 	// shared has the zones with a foreign claim.
 	shared map[string]bool
 	// ourNames counts the names with a record of ours that could be deleted.
-	ourNames int
+	ourNames guard.Census
+	// stamps has our records that carry a hold, and peaks our set of peaks in each zone.
+	stamps map[record.Key]guard.Delete
+	peaks  map[string]storedPeaks
 	// void has the tentative claims that cover nothing.
 	void []voidClaim
 	// until is when the first foreign release ends or tentative claim can be confirmed, if there is one.
@@ -33,25 +37,24 @@ type observer struct {
 	rules  *ownership.Rules
 	memory *index.Memory
 	wanted *index.Wanted
+	limits guard.Limits
 	now    time.Time
 	// judged has the tentative claims whose record was seen.
-	judged map[voidPlace]bool
+	judged map[located]bool
 	// byDigest has, for some zones, the records by the start of their digest.
 	byDigest map[string]map[string][]record.Set
 	observation
 }
 
 func (o *observer) observe(name string, copies index.Copies) {
-	if slices.ContainsFunc(copies, index.Copy.IsDeletable) {
-		o.ourNames++
-	}
+	o.observeForGuard(copies)
 	concernsUs := o.wanted.At(name) != nil || slices.ContainsFunc(copies, index.Copy.IsOurs)
 	for _, c := range copies {
 		if !o.rules.Plain {
 			o.memory.See(o.rules, c)
 		}
 		confirmable, tentative := o.memory.Confirmable(c)
-		if tentative && o.wanted.Has(c.Set.Key) && o.rules.Policy != ownership.PolicyCreateOnly {
+		if tentative && o.wanted.Has(c.Set.Key) && o.rules.Policy != ownership.PolicyCreateOnly && !c.IsPinned() {
 			o.polled[c.ZoneID()] = append(o.polled[c.ZoneID()], name)
 		}
 		if c.IsOurs() && !o.rules.Plain && !o.wanted.IsUnknown() && !o.wanted.Has(c.Set.Key) && !slices.Contains(o.unwanted[max(0, len(o.unwanted)-len(copies)):], c.Set.Key) {
@@ -69,7 +72,7 @@ func (o *observer) observe(name string, copies index.Copies) {
 		for _, locks := range [...][]ownership.Lock{c.Locks, c.Leftovers, c.Void} {
 			for _, l := range locks {
 				if l.IsTentative() {
-					o.judged[voidPlace{c.ZoneID(), l.Key}] = true
+					o.judged[located{c.ZoneID(), l.Key}] = true
 				}
 			}
 		}
@@ -79,6 +82,27 @@ func (o *observer) observe(name string, copies index.Copies) {
 			}
 		}
 	}
+}
+
+func (o *observer) observeForGuard(copies index.Copies) {
+	scopes := make([]guard.Scope, 0, 8)
+	for _, c := range copies {
+		if c.IsDeletable() {
+			scopes = o.limits.AppendScopes(scopes, c.ZoneID(), c.Claim.Resource)
+		}
+		if holds := c.Holds(); len(holds) > 0 && c.State == ownership.Ours {
+			o.stamps[c.Set.Key] = guard.Delete{Resource: c.Claim.Resource, Stamps: append(o.stamps[c.Set.Key].Stamps, holds...)}
+		}
+	}
+	o.ourNames.Add(scopes)
+}
+
+func (o observation) forGuard() guard.Stored {
+	stored := guard.Stored{Stamps: o.stamps}
+	for _, zone := range o.peaks {
+		stored.Peaks = append(stored.Peaks, zone.values...)
+	}
+	return stored
 }
 
 // observeForeign notes a foreign record at a name that concerns us. One that we may take is

@@ -14,6 +14,11 @@ import (
 
 type place struct{ zone, name string }
 
+type located struct {
+	zone string
+	key  record.Key
+}
+
 // placement is a request, sorted by zone and name.
 type placement struct {
 	index  index.Index
@@ -26,8 +31,17 @@ type placement struct {
 	left map[place]bool
 	// settled has what needs no task.
 	settled []consistency.Result
-	// deletes has the drops that the deletion guard looks at.
+
+	// The rest is for the deletion guard.
+	limits  guard.Limits
+	plain   bool
 	deletes map[record.Key]guard.Delete
+	// unstamped has the dropped copies that could carry a hold and do not. hasStamp is set if some other carries one that stands.
+	unstamped map[located]bool
+	hasStamp  bool
+	// newNames has the wanted names at which the zone has no record that counts as ours.
+	newNames map[place]bool
+	peaks    map[string]storedPeaks
 }
 
 func (pl *placement) at(z *consistency.Zone, name string) *ownership.Request {
@@ -44,7 +58,8 @@ func (pl *placement) settle(zone record.Zone, outcomes ...ownership.Outcome) {
 
 func (p *Provider) place(snap consistency.Snapshot, q *translate.Request) *placement {
 	pl := &placement{index: index.New(p.rules, snap), partial: len(snap.Accounts) > 0, requests: map[place]*ownership.Request{}, deletes: map[record.Key]guard.Delete{},
-		left: map[place]bool{}, memory: p.memory, wanted: p.currentlyWanted()}
+		left: map[place]bool{}, memory: p.memory, wanted: p.currentlyWanted(),
+		limits: p.limits, plain: p.rules.Plain, unstamped: map[located]bool{}, newNames: map[place]bool{}, peaks: p.peaksIn(snap)}
 	elsewhere := func(key record.Key) bool { return !p.manages(key.Name) || len(pl.index.Enclosing(key.Name)) == 0 }
 	for _, o := range q.Invalid {
 		if slices.Contains(q.Unwritable, o.Key) && elsewhere(o.Key) {
@@ -81,9 +96,10 @@ func outsideEveryZone(key record.Key) ownership.Outcome {
 
 func (pl *placement) placeWanted(w translate.Wanted) {
 	key := w.Set.Key
-	copies := pl.index.At(key.Name).Of(key)
+	all := pl.index.At(key.Name)
+	copies := all.Of(key)
 	ours := copies.Ours()
-	zones := pl.index.Targets(key, w.Pin, ours)
+	zones := pl.index.Targets(key, w.OnlyZone, ours)
 	if len(zones) == 0 {
 		pl.settle(record.Zone{}, outsideEveryZone(key))
 		return
@@ -108,10 +124,13 @@ func (pl *placement) placeWanted(w translate.Wanted) {
 			want.Paired = want.Set.Alias != nil && pl.wanted.Has(key.OtherFamily())
 			want.New = want.New || !present && len(ours) > 0 // the controller knows it from another zone
 			at.Put = append(at.Put, want)
+			if !slices.ContainsFunc(all, func(c index.Copy) bool { return c.Zone == z && c.IsDeletable() }) {
+				pl.newNames[place{z.Zone().ID, key.Name}] = true
+			}
 		}
 	}
-	// A pinned record leaves the other zones, but only once it is in its own. That is a move, which the guard does not count.
-	if _, arrived := ours.In(zones[0]); arrived && w.Pin != "" {
+	// A record that is meant for one zone leaves the others, but only once it is in its own. That is a move, which the guard does not count.
+	if _, arrived := ours.In(zones[0]); arrived && w.OnlyZone != "" {
 		for _, c := range ours {
 			if c.Zone != zones[0] {
 				pl.drop(c.Zone, key)
@@ -126,13 +145,7 @@ func (pl *placement) placeDrop(key record.Key, resource string) {
 	ours := copies.Ours()
 	for _, c := range ours {
 		pl.drop(c.Zone, key)
-		at, d := pl.at(c.Zone, key.Name), pl.deletes[key]
-		d.Resource, d.Counts = resource, d.Counts || c.IsDeletable() && !at.Replaces(key)
-		if c.Edited && (c.State == ownership.Ours || at.Replaces(key)) {
-			// The guard withholds the drop until just this value is approved.
-			d.Edited, at.Approved = d.Edited+c.Set.Digest(), append(at.Approved, c.Set)
-		}
-		pl.deletes[key] = d
+		pl.noteDrop(c, resource)
 	}
 	for _, z := range pl.index.Suitable(key) {
 		if _, present := copies.In(z); !present || len(ours) == 0 {
@@ -144,12 +157,4 @@ func (pl *placement) placeDrop(key record.Key, resource string) {
 func (pl *placement) drop(z *consistency.Zone, key record.Key) {
 	at := pl.at(z, key.Name)
 	at.Drop = append(at.Drop, key)
-}
-
-// withhold takes held deletes out of every zone's request.
-func (pl *placement) withhold(keys map[record.Key]bool) {
-	for _, at := range pl.requests {
-		at.Approved = slices.DeleteFunc(at.Approved, func(s record.Set) bool { return keys[s.Key] })
-		at.Drop = slices.DeleteFunc(at.Drop, func(key record.Key) bool { return keys[key] })
-	}
 }

@@ -13,12 +13,14 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"sigs.k8s.io/external-dns/endpoint"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/metrics"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
@@ -34,7 +36,7 @@ var ErrRefused = errors.New("not every change was applied")
 type (
 	// Problem is a reason why a record, a zone or the whole sidecar is not as it should be.
 	Problem = report.Problem
-	// Hold is the set of deletes that wait for approval.
+	// Hold is a set of deletes that wait for approval.
 	Hold = guard.Hold
 	// Decision is what was last decided about a record.
 	Decision = index.Decision
@@ -63,7 +65,13 @@ type Options struct {
 	// ClusterWeight is nil unless every address record is to be a weighted member.
 	ClusterWeight *int64
 
-	GuardNames, GuardPercent int
+	GuardNames, GuardPercent      int
+	GuardWindow                   time.Duration
+	GuardByZone, GuardByNamespace bool
+	// ApprovedHolds has the ids of the holds whose deletes may go ahead.
+	ApprovedHolds []string
+	// Journal, which may be nil, is the one that the store writes. Its failure is reported.
+	Journal *journal.Journal
 	// NeverCacheForeign keeps every zone that has a foreign claim out of the cache.
 	NeverCacheForeign bool
 	MaxListBytes      int
@@ -85,6 +93,7 @@ type Provider struct {
 	memory     *index.Memory
 	problems   *report.Board
 	guard      *guard.Guard
+	limits     guard.Limits
 	ledger     *report.Ledger
 	watch      watch
 
@@ -99,6 +108,8 @@ type Provider struct {
 
 	mu   sync.Mutex
 	sync syncState
+	// unstoredSince is since when the guard has lacked something in Route 53, or zero.
+	unstoredSince time.Time
 }
 
 // New returns a provider. It reads nothing until it is asked to.
@@ -114,7 +125,8 @@ func New(opts Options) *Provider {
 		reporting.Warn = opts.Objects.Warn
 	}
 	p.problems = report.New(reporting)
-	p.guard = guard.New(guard.Options{Names: opts.GuardNames, Percent: opts.GuardPercent, Board: p.problems, Log: opts.Log, Metrics: opts.Metrics})
+	p.limits = guard.Limits{Names: opts.GuardNames, Percent: opts.GuardPercent, Window: opts.GuardWindow, ByZone: opts.GuardByZone, ByNamespace: opts.GuardByNamespace}
+	p.guard = guard.New(guard.Options{Limits: p.limits, Approved: opts.ApprovedHolds, Random: opts.Random, Board: p.problems, Log: opts.Log, Metrics: opts.Metrics})
 	return p
 }
 
@@ -126,6 +138,6 @@ func (p *Provider) manages(name string) bool {
 	return !p.opts.Filter.IsConfigured() || p.opts.Filter.Match(name)
 }
 
-// ApproveDeletes lets the deletes that are held now go ahead on the next sync,
-// and no later one. If id is not empty, it must be that of the hold.
+// ApproveDeletes lets the deletes that are held now go ahead on the next sync, and no
+// later ones. If id is not empty, it names the holds to approve, with commas between.
 func (p *Provider) ApproveDeletes(id string) (Hold, error) { return p.guard.Approve(id) }

@@ -175,7 +175,8 @@ func TestHeldDeletesGoOnceApproved(t *testing.T) {
 		p, aws := start(t, owned("app", "b"), "--deletion-guard-names=0")
 		changes := &plan.Changes{Delete: []*endpoint.Endpoint{ep("app", "A", ip)}}
 		require.NoError(t, p.Apply(t.Context(), changes))
-		require.Empty(t, aws.Batches())
+		require.Len(t, aws.Batches(), 1, "the stamp")
+		require.Contains(t, records(t, p), "app A owner=b")
 		require.Equal(t, []ownership.Cause{ownership.CauseHeld}, causes(p))
 
 		_, err := p.ApproveDeletes(p.Dump(provider.DumpFilter{}).Hold.ID)

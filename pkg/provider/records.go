@@ -35,7 +35,7 @@ func (p *Provider) Records(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.withdraw(ctx, list.void)
+	p.withdraw(ctx, append(p.voidTasks(list.void), p.peakTasks(p.spentPeaks(list))...))
 	p.problems.Replace(report.FromTwins, p.memory.Twins())
 	if len(list.body) > p.opts.MaxListBytes {
 		err := fmt.Errorf("the list of records is over %d bytes, which would kill the controller; "+

@@ -44,18 +44,20 @@ func (r *renderer) show(name string, copies index.Copies) []*endpoint.Endpoint {
 }
 
 // showOurs marks a record that needs a write even if it is what the controller
-// wants. One that only some of its zones have shows as pinned: unless it is
+// wants. One that only some of its zones have shows as meant for one: unless it is
 // wanted so, the controller sends an update, which fills in the others.
 func (r *renderer) showOurs(ours index.Copies) *endpoint.Endpoint {
 	first := ours[0]
-	differs := func(c index.Copy) bool { return !r.translator.Alike(first.Set, first.ZoneID(), c.Set, c.ZoneID()) }
+	differs := func(c index.Copy) bool {
+		return !r.translator.Alike(first.Set, first.ZoneID(), c.Set, c.ZoneID()) || c.IsProtected() != first.IsProtected()
+	}
 	missing := ours.MissAny(r.index.Suitable(first.Set.Key))
-	var marks translate.Marks
+	marks := translate.Marks{Protected: first.IsProtected()}
 	if slices.ContainsFunc(ours, r.needsClaim) || slices.ContainsFunc(ours[1:], differs) || missing && len(ours) > 1 {
 		marks.Rewrite = "true"
 	}
 	if missing && len(ours) == 1 {
-		marks.Pin = first.ZoneID()
+		marks.OnlyZone = first.ZoneID()
 	}
 	return r.translator.Endpoint(first.Set, first.ZoneID(), marks, r.labels(first))
 }
@@ -63,7 +65,7 @@ func (r *renderer) showOurs(ours index.Copies) *endpoint.Endpoint {
 // needsClaim reports whether a copy of ours needs a new claim if it is wanted.
 func (r *renderer) needsClaim(c index.Copy) bool {
 	confirmable, tentative := r.memory.Confirmable(c)
-	return !c.IsDeletable() || c.Edited || tentative && !r.now.Before(confirmable)
+	return !c.IsPinned() && (!c.IsDeletable() || c.Edited || len(c.Holds()) > 0 || tentative && !r.now.Before(confirmable))
 }
 
 // labels tells the controller whose a record is. It knows only owner ids, so a

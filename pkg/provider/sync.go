@@ -46,7 +46,7 @@ func (p *Provider) beginSync(w *index.Wanted, gaps []report.Gap) {
 		p.succeeded("sync", last.adjustedAt)
 		p.succeeded("progress", last.adjustedAt)
 	}
-	p.guard.Lift(func(key record.Key) bool { return quiet && !last.blind || w.Has(key) })
+	p.guard.Want(w.Has, quiet && !last.blind)
 	p.publish()
 	if p.memory.ForgetTakeOvers(func(name, holder string) bool {
 		owner := func(setting string) bool { return setting == holder || strings.HasPrefix(holder, setting+"/") }
@@ -66,17 +66,24 @@ func (p *Provider) TurnedAway(why error) {
 
 func isFault(p Problem) bool { return p.Cause.IsFault() }
 
-// publish derives the problems of records anew.
+// publish derives the problems of records, and that of the journal, anew.
 func (p *Provider) publish() {
 	p.publishMu.Lock()
 	defer p.publishMu.Unlock()
 	queued := p.opts.Store.Queued()
 	state := report.State{IsQueued: func(zone, name string) bool { return queued[zone][name] },
 		IsApproved: p.guard.IsApproved, Held: map[record.Key]bool{}, DryRun: p.opts.DryRun}
-	for _, key := range p.guard.Hold().Records {
-		state.Held[key] = true
+	for _, hold := range p.guard.Holds() {
+		for _, key := range hold.Records {
+			state.Held[key] = true
+		}
 	}
 	p.problems.Replace(report.FromLedger, p.ledger.Problems(state))
+	var unwritten []Problem
+	if err := p.opts.Journal.Err(); err != nil {
+		unwritten = []Problem{{Cause: ownership.CauseJournal, Reason: "changes go on, but cannot be undone until the journal is written: " + err.Error()}}
+	}
+	p.problems.Replace(report.FromJournal, unwritten)
 }
 
 // isStall tells a failure that may pass by itself from a refusal that stands.

@@ -64,18 +64,28 @@ func (t *tally) add(result consistency.Result) {
 
 func (t *tally) noteWrite(result consistency.Result, o ownership.Outcome) {
 	attrs := append([]any{"action", o.Action, "zone", result.Zone.ID}, report.KeyAttrs(o.Key)...)
-	attrs = append(attrs, "detail", o.Reason)
+	attrs = append(attrs, "old", valueOf(o.Old), "new", valueOf(o.New), "object", report.Clip(cmp.Or(t.resources[o.Key], o.Object(), "none")))
+	if o.IsOfClaimOnly() {
+		attrs = append(attrs, "only", "claim")
+	}
 	if t.opts.DryRun {
-		t.opts.Log.Info("would change (dry run)", attrs...)
+		t.opts.Log.Info("would change (dry run)", append(attrs, "change", "none", "detail", o.Reason)...)
 		return
 	}
-	t.opts.Log.Info("changed", attrs...)
+	t.opts.Log.Info("changed", append(attrs, "change", cmp.Or(result.ChangeID, "unknown"), "detail", o.Reason)...)
 	t.opts.Metrics.Changes.WithLabelValues(string(o.Action)).Inc()
 	if o.Rewrite {
 		t.opts.Metrics.Rewrites.Inc()
 	}
 	t.memory.NoteWrite(result, o)
 	t.succeeded("progress", time.Now())
+}
+
+func valueOf(v ownership.Version) string {
+	if v.Set == nil {
+		return "none"
+	}
+	return v.Set.Detail()
 }
 
 // close ends the apply. One that was stopped early says nothing about the failures that it did not reach.

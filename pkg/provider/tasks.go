@@ -30,10 +30,11 @@ func (p *Provider) tasks(pl *placement, surprised func(zone string)) []consisten
 		q.Revision = revisions[where.name]
 		task := consistency.Task{Zone: where.zone, Name: where.name, Keys: slices.Clone(q.Drop), Last: pl.left[where] && len(q.Put) == 0}
 		for _, key := range q.Drop {
-			task.Request += record.Hash(key)
+			task.Request += record.Hash([2]any{key, q.Holds[key]})
 		}
 		for _, w := range q.Put {
 			task.Request, task.Keys = task.Request+w.Set.Fingerprint(), append(task.Keys, w.Set.Key)
+			task.Request += record.Hash(w.Claim.Protected)
 		}
 		var watch index.Surprise
 		task.Decide = func(v ownership.View) ownership.Plan {

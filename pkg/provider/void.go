@@ -18,11 +18,6 @@ import (
 // withdrawWait is how long a sync waits for void claims to go.
 const withdrawWait = 2 * time.Second
 
-type voidPlace struct {
-	zone string
-	lock record.Key
-}
-
 type voidClaim struct {
 	zone string
 	lock ownership.Lock
@@ -36,7 +31,7 @@ func (o *observer) findOrphans(snap consistency.Snapshot, manages func(string) b
 		for name := range z.Names {
 			for l, of := range o.rules.VoidAt(z.View, name) {
 				ours, known := o.rules.IsOurs(l.Claims[0]), of != l.Key
-				if o.judged[voidPlace{z.Zone().ID, l.Key}] || known && !manages(of.Name) || !known && !ours {
+				if o.judged[located{z.Zone().ID, l.Key}] || known && !manages(of.Name) || !known && !ours {
 					continue
 				}
 				if ours && known || !o.mayBeInUse(z, l) {
@@ -65,20 +60,23 @@ func (o *observer) mayBeInUse(z consistency.Zone, l ownership.Lock) bool {
 		slices.ContainsFunc(o.byDigest[id][digest[:ownership.ShortestDigest]], func(s record.Set) bool { return o.rules.MayBeFor(z.View, l, s) })
 }
 
-// withdraw removes void claims, unless an earlier call still does.
-func (p *Provider) withdraw(ctx context.Context, void []voidClaim) {
-	if len(void) == 0 {
-		p.problems.Replace(report.FromVoid, nil)
-	}
-	if len(void) == 0 || p.opts.DryRun || !p.withdrawing.CompareAndSwap(false, true) {
-		return
-	}
-	var tasks []consistency.Task
+func (p *Provider) voidTasks(void []voidClaim) (tasks []consistency.Task) {
 	for _, c := range void {
 		tasks = append(tasks, consistency.Task{
 			Zone: c.zone, Name: c.lock.Name, Keys: []record.Key{c.lock.Key}, Request: record.Hash(c.lock.Claims[0].Raw),
 			Decide: func(v ownership.View) ownership.Plan { return p.rules.Withdraw(v, c.lock, c.of) },
 		})
+	}
+	return tasks
+}
+
+// withdraw removes void claims and spent peaks, unless an earlier call still does.
+func (p *Provider) withdraw(ctx context.Context, tasks []consistency.Task) {
+	if len(tasks) == 0 {
+		p.problems.Replace(report.FromVoid, nil)
+	}
+	if len(tasks) == 0 || p.opts.DryRun || !p.withdrawing.CompareAndSwap(false, true) {
+		return
 	}
 	var found []Problem
 	t := &tally{Provider: p, note: func(problem Problem, _ bool) {

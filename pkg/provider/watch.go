@@ -76,7 +76,9 @@ func (p *Provider) refresh(ctx context.Context, list *listing) *listing {
 	}
 	queued := p.opts.Store.Queued()
 	for _, f := range p.ledger.Failed() {
-		if f.Zone != "" && !queued[f.Zone][f.Name] && (f.Cause == ownership.CauseBlocked || f.Cause == ownership.CauseUnowned || f.Cause == ownership.CauseForeign) {
+		keepsUsOut := f.Cause == ownership.CauseBlocked || f.Cause == ownership.CauseUnowned || f.Cause == ownership.CauseForeign ||
+			f.Cause == ownership.CausePinned && p.currentlyWanted().Has(f.Key)
+		if f.Zone != "" && !queued[f.Zone][f.Name] && keepsUsOut {
 			polled[f.Zone] = append(polled[f.Zone], f.Name)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // Source is a part of the sidecar that finds problems. Each replaces only its own.
-type Source uint8
+type Source uint16
 
 // The sources.
 const (
@@ -26,6 +26,7 @@ const (
 	FromLedger                     // the records
 	FromVoid                       // removing void claims
 	FromGuard                      // the deletion guard
+	FromJournal                    // writing the journal
 )
 
 // repeatEvent is how often the event of a standing problem is sent again. Kubernetes keeps one for an hour.

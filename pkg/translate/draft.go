@@ -36,6 +36,9 @@ func (t *Translator) Draft(ep *endpoint.Endpoint, r Recovery) (Draft, error) {
 	if name := d.settings.unknown(); name != "" {
 		d.notice(key, "the annotation %s means nothing, and is ignored; check its spelling", annotation(report.Clip(name)))
 	}
+	if protect, _ := parseBool(d.settings[propProtect]); protect && t.opts.Rules.Plain {
+		d.notice(key, "the annotation %s is kept in the record's claim, and without the txt registry there is none; the record is not protected", annotation(propProtect))
+	}
 	if weight := t.opts.ClusterWeight; weight != nil && key.IsAddress() && key.ID == "" && len(d.settings.policies()) == 0 {
 		d.key.ID, d.settings[propWeight] = cmp.Or(t.opts.Rules.Cluster, t.opts.Rules.Owner), strconv.FormatInt(*weight, 10)
 	}
@@ -56,7 +59,7 @@ func (d *Draft) Keys(yield func(record.Key) bool) {
 func (d *Draft) Name() string { return d.key.Name }
 
 // Complete checks one record of a draft, once. It calls stored only if settings may have been lost on the way.
-// Even with an error, the result has the take-over setting, and the pin if that could be read.
+// Even with an error, the result has the take-over setting, and the one zone if that could be read.
 func (t *Translator) Complete(d *Draft, key record.Key, stored func() Stored) (w Wanted, err error) {
 	s := d.settings
 	if d.pair {

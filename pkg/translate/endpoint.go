@@ -25,8 +25,8 @@ var healthCheckPattern = regexp.MustCompile(`^[\w-]{0,64}$`)
 // Wanted is a record that the controller asks for, checked. An alias with no zone points into the zone that it is written to.
 type Wanted struct {
 	ownership.Want
-	// Pin is the id of the one zone to write it to, or "".
-	Pin string
+	// OnlyZone is the id of the one zone to write it to, or "".
+	OnlyZone string
 }
 
 // keyOf returns the key of an endpoint. Even with an error, it is fit for a message.
@@ -56,9 +56,9 @@ func (t *Translator) parse(key record.Key, ep *endpoint.Endpoint, s settings) (W
 	zoneID := func(property string) string {
 		return in.text(property, route53.TypedZoneID, route53.ZoneIDPattern, "the id of a hosted zone")
 	}
-	w := Wanted{Pin: zoneID(propPin)}
+	w := Wanted{OnlyZone: zoneID(propOnlyZone)}
 	w.Set = record.Set{Key: key, HealthCheck: in.text(propHealthCheck, strings.TrimSpace, healthCheckPattern, "the id of a health check")}
-	w.TakeOverFrom = s.takeOverFrom()
+	w.TakeOverFrom, w.Claim.Protected = s.takeOverFrom(), in.flag(propProtect, false) && !t.opts.Rules.Plain
 
 	var err error
 	if w.Set.Routing, err = parseRouting(s); err != nil {

@@ -58,7 +58,9 @@ func (t *Translator) ReadChanges(changes *plan.Changes) (*Request, error) {
 			q.Invalid = append(q.Invalid, ownership.Refusal(key, causeOf(err), "%v", err))
 			continue
 		}
-		w.New, w.Claim = i < len(created), ownership.ClaimFrom(ep.Labels)
+		claim := ownership.ClaimFrom(ep.Labels)
+		claim.Protected = w.Claim.Protected
+		w.New, w.Claim = i < len(created), claim
 		for _, claimType := range []string{record.CNAME, key.Type} {
 			if sent[record.Key{Name: t.opts.Rules.Naming.Standard(key.Name, claimType), Type: record.TXT, ID: key.ID}] {
 				w.ClaimType = claimType

@@ -15,7 +15,7 @@ import (
 const (
 	propAlias        = "alias"
 	propTargetZone   = "aws/target-hosted-zone"
-	propPin          = "aws/hosted-zone-id"
+	propOnlyZone     = "aws/hosted-zone-id"
 	propTargetHealth = "aws/evaluate-target-health"
 	propHealthCheck  = "aws/health-check-id"
 	propWeight       = "aws/weight"
@@ -30,6 +30,7 @@ const (
 	propBias         = "aws/geoproximity-bias"
 	propMultiValue   = "aws/multi-value-answer"
 	propTakeOverFrom = "webhook/take-over-from"
+	propProtect      = "webhook/protect"
 
 	// propMark makes the two sides of a record differ, so that the controller sends an update.
 	propMark = "webhook/route53-rewrite"
@@ -97,7 +98,7 @@ func (s settings) policies() []record.Policy {
 
 // unknown returns the first aws/* property that means nothing, or "".
 func (s settings) unknown() string {
-	known := []string{propTargetZone, propPin, propTargetHealth, propHealthCheck}
+	known := []string{propTargetZone, propOnlyZone, propTargetHealth, propHealthCheck}
 	first := ""
 	for name := range s {
 		if strings.HasPrefix(name, awsPrefix) && policyOf[name] == "" && !slices.Contains(known, name) && (first == "" || name < first) {

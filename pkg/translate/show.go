@@ -14,9 +14,10 @@ import (
 // Marks are what an endpoint shows beside its set. The controller sends an
 // update if those of the wanted and the stored endpoint differ.
 type Marks struct {
-	// Pin is the id of the one zone that the record is in.
-	Pin          string
+	// OnlyZone is the id of the one zone that the record is in.
+	OnlyZone     string
 	TakeOverFrom []string
+	Protected    bool
 	// Rewrite is any text. It has no meaning but to differ.
 	Rewrite string
 }
@@ -24,11 +25,14 @@ type Marks struct {
 // Endpoint returns the canonical endpoint of a set in the zone with the given id, which may be "".
 func (t *Translator) Endpoint(s record.Set, zoneID string, marks Marks, labels endpoint.Labels) *endpoint.Endpoint {
 	props := t.describe(s, zoneID)
-	if marks.Pin != "" {
-		props[propPin] = marks.Pin
+	if marks.OnlyZone != "" {
+		props[propOnlyZone] = marks.OnlyZone
 	}
 	if len(marks.TakeOverFrom) > 0 {
 		props[propTakeOverFrom] = strings.Join(marks.TakeOverFrom, ",")
+	}
+	if marks.Protected {
+		props[propProtect] = "true"
 	}
 	if marks.Rewrite != "" {
 		props[propMark] = marks.Rewrite

@@ -37,15 +37,15 @@ var remedies = [...]struct {
 	healthCheck bool
 	// alias is the target health and, while the target is the same, its zone.
 	alias bool
-	// pin keeps a record in the one zone where it is ours.
-	pin bool
+	// onlyZone keeps a record in the one zone where it is ours.
+	onlyZone bool
 	// wait refuses the record while it is not known what is stored.
 	wait bool
 }{
 	NoGap:        {},
 	NoObject:     {healthCheck: true},
 	NoKubernetes: {healthCheck: true, alias: true, wait: true},
-	LookupFailed: {healthCheck: true, alias: true, pin: true, wait: true},
+	LookupFailed: {healthCheck: true, alias: true, onlyZone: true, wait: true},
 }
 
 // MayBeStripped reports whether the controller may have taken aws-* settings from the endpoint.
@@ -103,8 +103,8 @@ func (t *Translator) keepStored(d *Draft, key record.Key, s settings, lookUp fun
 			keep(propTargetZone, was[propTargetZone])
 		}
 	}
-	if remedy.pin && stored.OnlyOurs {
-		keep(propPin, stored.Zone)
+	if remedy.onlyZone && stored.OnlyOurs {
+		keep(propOnlyZone, stored.Zone)
 	}
 	return nil
 }

@@ -52,7 +52,7 @@ func roundTrip(t *testing.T, tr *translate.Translator, e *endpoint.Endpoint, r t
 		if w, err := tr.Complete(&draft, key, func() translate.Stored { return stored }); err != nil {
 			changes.Create = append(changes.Create, translate.Refused(key, e, err))
 		} else {
-			changes.Create = append(changes.Create, tr.Endpoint(w.Set, "", translate.Marks{Pin: w.Pin, TakeOverFrom: w.TakeOverFrom}, e.Labels))
+			changes.Create = append(changes.Create, tr.Endpoint(w.Set, "", translate.Marks{OnlyZone: w.OnlyZone, TakeOverFrom: w.TakeOverFrom}, e.Labels))
 		}
 	}
 	q, err := tr.ReadChanges(&changes)
@@ -71,8 +71,8 @@ func brief(q *translate.Request) string {
 				text += " target-health"
 			}
 		}
-		if w.Pin != "" {
-			text += " pin=" + w.Pin
+		if w.OnlyZone != "" {
+			text += " pin=" + w.OnlyZone
 		}
 		out = append(out, text)
 	}

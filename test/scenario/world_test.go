@@ -253,7 +253,7 @@ func (c *cluster) restart(flags ...string) *config.Serve {
 	t := c.w.t
 	t.Helper()
 	if c.Sidecar != nil {
-		c.Store.Close()
+		c.Close()
 	}
 	c.flags = append(c.flags, flags...)
 	cfg, err := config.ParseServe(c.flags...)
@@ -265,7 +265,7 @@ func (c *cluster) restart(flags ...string) *config.Serve {
 		Log: slog.New(slog.NewTextHandler(&c.log, nil)), Objects: c.objects,
 	})
 	require.NoError(t, err)
-	t.Cleanup(c.Store.Close)
+	t.Cleanup(c.Sidecar.Close)
 	c.hook.Handler = c.Webhook()
 	return cfg
 }
