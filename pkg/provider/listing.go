@@ -53,7 +53,7 @@ func (p *Provider) buildListing(snap consistency.Snapshot, wanted *index.Wanted,
 	ix := index.New(p.rules, snap)
 	o := observer{rules: p.rules, memory: p.memory, wanted: wanted, limits: p.limits, now: now, judged: map[located]bool{}, byDigest: map[string]map[string][]record.Set{},
 		observation: observation{polled: map[string][]string{}, foreign: map[place]uint64{}, holders: map[place]uint64{},
-			ourNames: guard.Census{}, stamps: map[record.Key]guard.Delete{}, peaks: p.peaksIn(snap)}}
+			kept: map[place][]string{}, ourNames: guard.Census{}, stamps: map[record.Key]guard.Delete{}, peaks: p.peaksIn(snap)}}
 	r := renderer{rules: p.rules, translator: p.translator, memory: p.memory, index: ix, wanted: wanted, now: now}
 	body := newJSONList(lastSize+lastSize/32, p.opts.MaxListBytes)
 	for name, copies := range ix.All(p.manages) {

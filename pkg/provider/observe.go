@@ -17,6 +17,8 @@ type observation struct {
 	foreign, holders map[place]uint64
 	// polled lists, by zone, the claims that keep us from a wanted record, and the records that wait to be confirmed.
 	polled map[string][]string
+	// kept has the claims of our pinned and protected records, which a command can change unseen.
+	kept map[place][]string
 	// unwanted has the records of ours that the controller did not want.
 	unwanted []record.Key
 	// shared has the zones with a foreign claim.
@@ -89,6 +91,9 @@ func (o *observer) observeForGuard(copies index.Copies) {
 	for _, c := range copies {
 		if c.IsDeletable() {
 			scopes = o.limits.AppendScopes(scopes, c.ZoneID(), c.Claim.Resource)
+		}
+		if where := (place{c.ZoneID(), c.Set.Name}); c.IsOurs() && (c.IsPinned() || c.IsProtected()) {
+			o.kept[where] = append(o.kept[where], c.Locks[0].Name)
 		}
 		if holds := c.Holds(); len(holds) > 0 && c.State == ownership.Ours {
 			o.stamps[c.Set.Key] = guard.Delete{Resource: c.Claim.Resource, Stamps: append(o.stamps[c.Set.Key].Stamps, holds...)}

@@ -76,10 +76,14 @@ func (p *Provider) refresh(ctx context.Context, list *listing) *listing {
 	}
 	queued := p.opts.Store.Queued()
 	for _, f := range p.ledger.Failed() {
-		keepsUsOut := f.Cause == ownership.CauseBlocked || f.Cause == ownership.CauseUnowned || f.Cause == ownership.CauseForeign ||
-			f.Cause == ownership.CausePinned && p.currentlyWanted().Has(f.Key)
-		if f.Zone != "" && !queued[f.Zone][f.Name] && keepsUsOut {
+		if f.Zone == "" || queued[f.Zone][f.Name] {
+			continue
+		}
+		if f.Cause == ownership.CauseBlocked || f.Cause == ownership.CauseUnowned || f.Cause == ownership.CauseForeign {
 			polled[f.Zone] = append(polled[f.Zone], f.Name)
+		}
+		if (f.Cause == ownership.CauseBlocked || f.Cause == ownership.CausePinned || f.Cause == ownership.CauseProtected) && p.currentlyWanted().Has(f.Key) {
+			polled[f.Zone] = append(polled[f.Zone], list.kept[place{f.Zone, f.Name}]...)
 		}
 	}
 	due := p.watch.compare(list, p.currentlyWanted())

@@ -78,6 +78,9 @@ func (l *Ledger) Begin(found []Gap, isWanted func(record.Key) bool, blind bool) 
 		gaps[where] = &gap{Gap: g, since: since}
 	}
 	l.gaps = gaps
+	maps.DeleteFunc(l.failures, func(where place, f failure) bool { // no longer asked for, and its gap says all that it did
+		return f.Cause == ownership.CausePinned && f.sync < l.sync-1 && gaps[where] != nil && gaps[where].Cause == f.Cause
+	})
 	l.forget(func(f failure) bool { return isWanted(f.Key) || f.sync < l.sync-1 })
 }
 

@@ -2,8 +2,6 @@ package scenario_test
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -208,9 +206,6 @@ func TestAFightIsReportedAndBackedOff(t *testing.T) {
 }
 
 func TestTheDeletionGuard(t *testing.T) {
-	count := func(w *world, prefix string) int {
-		return len(slices.DeleteFunc(w.contents(w.zone), func(s string) bool { return !strings.HasPrefix(s, prefix) }))
-	}
 	t.Run("holds, lets other changes flow, and lifts by itself", func(t *testing.T) {
 		story(t, func(t *testing.T, w *world) {
 			w.seed("app", 100, "b")
@@ -220,7 +215,7 @@ func TestTheDeletionGuard(t *testing.T) {
 			flowing := append(many("new", 150, ip1), ep("app00000", "A", ip2), ep("app00001", "A", ip1))
 			b.sync(flowing...)
 			b.sync(flowing...) // by now the deletes are under half of our names
-			require.Equal(t, []int{100, 150}, []int{count(w, "app"), count(w, "new")})
+			require.Equal(t, []int{100, 150}, []int{w.count("app"), w.count("new")})
 			require.Subset(t, w.contents(w.zone), []string{"app00000 A 192.0.2.2", "a-app00002 claim(b)"})
 			require.EqualValues(t, 98, b.metric("held_deletes"))
 			b.settle(append(flowing, many("app", 100, ip1)[2:]...)...)
@@ -241,13 +236,13 @@ func TestTheDeletionGuard(t *testing.T) {
 			require.Len(t, hold.Records, 60)
 			b.sync()
 			b.sync()
-			require.Equal(t, []int{0, 30}, []int{count(w, "app"), count(w, "late")})
+			require.Equal(t, []int{0, 30}, []int{w.count("app"), w.count("late")})
 
 			_, err = b.Provider.ApproveDeletes("")
 			require.NoError(t, err)
 			b.settle(many("late", 30, ip1)...)
 			b.sync()
-			require.Equal(t, 30, count(w, "late"), "wanting them again used up the approval")
+			require.Equal(t, 30, w.count("late"), "wanting them again used up the approval")
 		})
 	})
 	for _, c := range []struct{ ours, keep, left int }{{20, 0, 0}, {21, 0, 21}, {42, 21, 21}, {41, 20, 41}} {
@@ -256,7 +251,7 @@ func TestTheDeletionGuard(t *testing.T) {
 				w.seed("app", c.ours, "b")
 				w.seed("theirs", 100, "a")
 				w.sidecar("b").sync(many("app", c.keep, ip1)...)
-				require.Equal(t, c.left, count(w, "app"))
+				require.Equal(t, c.left, w.count("app"))
 			})
 		})
 	}
