@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -123,6 +124,23 @@ func TestFileErrorsNameTheFix(t *testing.T) {
 	} {
 		assert.ErrorContains(t, start(t, File(path)).Check(t.Context()), want)
 	}
+}
+
+func TestUpdatesAtOnceTakeTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := File(filepath.Join(t.TempDir(), "journal"))
+		var writers sync.WaitGroup
+		for range 3 {
+			writers.Go(func() {
+				assert.NoError(t, s.Update(t.Context(), func(old []byte) ([]byte, error) {
+					time.Sleep(time.Second)
+					return append(old, 'x'), nil
+				}))
+			})
+		}
+		writers.Wait()
+		assert.Equal(t, "xxx", string(bytesOf(t, s)))
+	})
 }
 
 func TestALockedFileIsWaitedFor(t *testing.T) {
