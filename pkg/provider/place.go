@@ -134,6 +134,9 @@ func (pl *placement) placeWanted(w translate.Wanted) {
 		for _, c := range ours {
 			if c.Zone != zones[0] {
 				pl.drop(c.Zone, key)
+				if at := pl.at(c.Zone, key.Name); len(c.Holds()) > 0 && !c.Edited {
+					at.Approved = append(at.Approved, c.Set) // it is wanted again, which ends its hold
+				}
 			}
 		}
 	}

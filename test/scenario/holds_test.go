@@ -150,6 +150,18 @@ func TestAHeldRecordIsNotReplaced(t *testing.T) {
 	})
 }
 
+func TestAHeldRecordThatIsWantedInOneZoneLeavesTheOther(t *testing.T) {
+	story(t, func(t *testing.T, w *world) {
+		private := w.AddZone("example.com", sim.Private())
+		b, inOne := w.sidecar("b", "--deletion-guard-names=0"), ep("app", "A", ip1, "webhook/aws-hosted-zone-id="+private)
+		b.settle(ep("app", "A", ip1))
+		b.sync()
+		b.settle(inOne)
+		require.Equal(t, []int{0, 1}, []int{w.count("app"), w.countIn(private, "app")})
+		require.Empty(t, b.problems())
+	})
+}
+
 func TestAHeldRecordCanBeTakenOverByName(t *testing.T) {
 	story(t, func(t *testing.T, w *world) {
 		w.seed("app", 30, "a")
