@@ -52,6 +52,7 @@ spec: {endpoints: [{dnsName: db.example.com, recordType: A, targets: [192.0.2.2]
 	t.Run("defaults", func(t *testing.T) {
 		p := n.install(t, chartDir, required, quick)
 		p.requireOwned(t, "app.example.com", "a-app.example.com", "blue")
+		n.requireJournalled(t, namespaceOf(t)+"-journal", "app.example.com")
 		// The controller strips the weight, so the sidecar has read it from the Ingress.
 		assert.Equal(t, new(int64(7)), p.await(t, "weighted.example.com", "A", "one").Weight)
 		t.Run("subcommands", func(t *testing.T) {
@@ -127,6 +128,7 @@ networkPolicy: {enabled: true, metricsFrom: [{namespaceSelector: {matchLabels: {
 		t.Run("official chart "+version, func(t *testing.T) {
 			p := n.install(t, officialChart(t, version), values, quick)
 			p.requireOwned(t, "app.example.com", "a-app.example.com", "my-cluster")
+			n.requireJournalled(t, "external-dns-journal", "app.example.com")
 			assert.Equal(t, new(int64(7)), p.await(t, "weighted.example.com", "A", "one").Weight)
 		})
 	}

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -133,6 +134,17 @@ func chartWithReleasedValues(t *testing.T) string {
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(dir+"/values.yaml", text, 0o600))
 	return dir
+}
+
+// requireJournalled looks in the namespace of the test's pod.
+func (n *node) requireJournalled(t *testing.T, configMap, name string) {
+	t.Helper()
+	s := journalAt(t, n.AdminKubeconfig(t), "configmap:"+namespaceOf(t)+"/"+configMap)
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		h, err := journal.Read(t.Context(), s)
+		assert.NoError(c, err)
+		assert.True(c, slices.ContainsFunc(h.Entries, func(e journal.Entry) bool { return e.Name == name && e.ChangeID != "" }))
+	}, patience, tick)
 }
 
 func journalAt(t *testing.T, kubeconfig, location string) journal.Storage {
