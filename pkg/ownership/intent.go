@@ -17,9 +17,10 @@ type intent struct {
 	want Want
 	// confirms makes a tentative claim firm, and verify looks at a new one again.
 	confirms, verify bool
+	claimless        bool // the record has no claim, and gets none
 }
 
-func (in intent) claims() bool { return in.effect != removed && in.Action != Disown }
+func (in intent) claims() bool { return in.effect != removed && in.Action != Disown && !in.claimless }
 
 // outcome adds to a write what it finds and what it leaves.
 func (in intent) outcome() Outcome {
