@@ -59,7 +59,7 @@ func (cmd *explainCommand) Run(ctx context.Context, c console) error {
 
 type approveCommand struct {
 	running
-	Hold string `env:"-" placeholder:"ID" help:"Approve only if the held deletes are still those that the status command showed under this id."`
+	Hold string `env:"-" placeholder:"ID,..." help:"Approve only these holds, whose ids the status and doctor commands show. By default, all that stand."`
 }
 
 func (cmd *approveCommand) Run(ctx context.Context, c console) error {

@@ -44,6 +44,12 @@ type cli struct {
 	Disown   disownCommand   `cmd:"" help:"Remove the claims of records, and keep the records."`
 	Prune    pruneCommand    `cmd:"" help:"Remove claims that cover no record."`
 
+	History   historyCommand   `cmd:"" help:"Show the changes that the journal holds. Needs no sidecar and no AWS access."`
+	Undo      undoCommand      `cmd:"" help:"Put back records that were updated or deleted, and pin them."`
+	Pin       pinCommand       `cmd:"" help:"Keep records as they are, whatever the controller asks."`
+	Unpin     unpinCommand     `cmd:"" help:"Let pinned records follow their objects again."`
+	Unprotect unprotectCommand `cmd:"" help:"Let go of protected records whose objects are gone."`
+
 	Status         statusCommand  `cmd:"" help:"Show the running sidecar's zones and problems."`
 	Explain        explainCommand `cmd:"" help:"Ask the running sidecar why a name is as it is."`
 	ApproveDeletes approveCommand `cmd:"" help:"Let the running sidecar make the deletes that it holds now."`

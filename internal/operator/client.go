@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -77,7 +78,7 @@ func (s Sidecar) Explain(ctx context.Context, typed string) (Explanation, error)
 	return e, err
 }
 
-// ApproveDeletes approves the deletes that are held now. If id is not empty, they must be that hold.
+// ApproveDeletes approves the deletes that are held now. If id is not empty, only those of the holds that it lists.
 func (s Sidecar) ApproveDeletes(ctx context.Context, id string) (Approved, error) {
 	var hold provider.Hold
 	err := s.call(ctx, http.MethodPost, "/debug/approve-deletes", api.Approval{Hold: strings.ToLower(id)}, &hold)
@@ -86,5 +87,20 @@ func (s Sidecar) ApproveDeletes(ctx context.Context, id string) (Approved, error
 
 // Forget makes the sidecar read names afresh, and not heal their claims.
 func (s Sidecar) Forget(ctx context.Context, names []string) error {
-	return s.call(ctx, http.MethodPost, "/debug/forget", names, nil)
+	const atOnce = 500 // it gives each request a few seconds
+	for chunk := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(names))), atOnce) {
+		if err := s.call(ctx, http.MethodPost, "/debug/forget", chunk, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// HasNaming reports whether a sidecar answers, and names and encrypts claims as these settings do.
+func (s Sidecar) HasNaming(ctx context.Context, settings map[string]any) bool {
+	ctx, cancel := context.WithTimeout(ctx, sidecarTimeout/6)
+	defer cancel()
+	status, err := s.Status(ctx)
+	flags := []string{"txt-owner-id", "txt-prefix", "txt-suffix", "txt-wildcard-replacement", "txt-encrypt-enabled", "txt-encrypt-aes-key"}
+	return err == nil && !slices.ContainsFunc(flags, func(flag string) bool { return status.Settings[flag] != settings[flag] })
 }

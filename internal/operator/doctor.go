@@ -16,13 +16,15 @@ import (
 
 // Kinds lists the kinds of problem that the doctor finds, the gravest first.
 func Kinds() []string {
-	return []string{"unreadable", "naming", "conflict", "default-owner", "drift", "unowned", "orphan"}
+	return []string{"unreadable", "naming", "conflict", "default-owner", "held", "pinned", "drift", "unowned", "orphan"}
 }
 
 // Diagnosis is the doctor's report.
 type Diagnosis struct {
 	Owners   []OwnerCount `json:"owners"`
 	Shares   []Share      `json:"shares"`
+	Holds    []Hold       `json:"holds"`
+	Pinned   []Marked     `json:"pinned"`
 	Problems []Finding    `json:"problems"`
 }
 
@@ -74,7 +76,7 @@ func (z Zones) Doctor(ctx context.Context, c Checkup) (Diagnosis, error) {
 	if err != nil {
 		return Diagnosis{}, err
 	}
-	d := &doctor{Checkup: c, survey: s, Diagnosis: Diagnosis{Owners: []OwnerCount{}, Shares: []Share{}, Problems: []Finding{}}}
+	d := &doctor{Checkup: c, survey: s, Diagnosis: Diagnosis{Owners: []OwnerCount{}, Shares: []Share{}, Holds: []Hold{}, Pinned: []Marked{}, Problems: []Finding{}}}
 	d.Owner = cmp.Or(d.Owner, "OWNER")
 	chosen := slices.DeleteFunc(slices.Clone(s.entries), func(e entry) bool { return !c.Selection.has(e) })
 	strays := z.chosenStrays(s, c.Selection)
@@ -86,6 +88,8 @@ func (z Zones) Doctor(ctx context.Context, c Checkup) (Diagnosis, error) {
 	}
 	d.countOwners(chosen)
 	d.checkRecords(chosen)
+	d.checkHolds(chosen)
+	d.checkPins(chosen)
 	d.checkStrays(strays)
 	d.checkDrift(chosen)
 	d.addShares(chosen)
@@ -237,6 +241,7 @@ func (d Diagnosis) Print(w io.Writer) error {
 	for _, s := range d.Shares {
 		p.row(s.Name, s.Type, s.Zone, s.ID, s.Owner, strconv.FormatInt(s.Weight, 10), fmt.Sprintf("%.1f%%", s.Percent))
 	}
+	d.printMarks(&p)
 	if len(d.Problems) == 0 {
 		p.say("No problems found.")
 		return p.print(w)

@@ -35,6 +35,7 @@ func (e Explanation) verdicts() []string {
 		for _, r := range z.Records {
 			stored[r.Key] = true
 			out = append(out, fmt.Sprintf("%s in %s %s, and %s.", r.Key, z.ID, ownershipOf(r), e.wish(r.Key)))
+			out = append(out, marksOf(r)...)
 		}
 	}
 	for _, w := range e.Wanted {
@@ -66,6 +67,24 @@ func ownershipOf(r provider.RecordDump) string {
 		return "is ours"
 	}
 	return "is held by " + r.Owner
+}
+
+// marksOf has a sentence for each hold, pin and protection of a record.
+func marksOf(r provider.RecordDump) (out []string) {
+	st, from := ownership.Standing{Locks: r.Claims}, ""
+	if r.State.IsForeign() {
+		from = "--from=" + Quote(st.Claims()[0].Holder()) + " "
+	}
+	for _, id := range st.Holds() {
+		out = append(out, fmt.Sprintf("Its delete waits under the hold %s. Want it again, or run in its owner's pod: webhook approve-deletes --hold=%s", id, Quote(id)))
+	}
+	if st.IsPinned() {
+		out = append(out, "It is pinned, so no sidecar changes, deletes or takes it. To let go, run: webhook unpin "+from+literal(r.Name))
+	}
+	if st.IsProtected() {
+		out = append(out, "It is protected, so no sidecar deletes or takes it. Remove the annotation webhook-protect, or if the object is gone run: webhook unprotect "+from+literal(r.Name))
+	}
+	return out
 }
 
 func (e Explanation) wish(key record.Key) string {

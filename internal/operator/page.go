@@ -74,3 +74,22 @@ func keyText(key record.Key) string {
 	}
 	return key.String()
 }
+
+// count spells a number with the words that suit it.
+func count(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return strconv.Itoa(n) + " " + many
+}
+
+// mostAlike bounds the rows of a table whose records all have the same story.
+const mostAlike = 10
+
+// notListed says that such a table was cut short, if it was.
+func notListed(total int) string {
+	if total <= mostAlike {
+		return ""
+	}
+	return " (--output=json lists all)"
+}

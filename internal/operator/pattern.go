@@ -67,7 +67,11 @@ func (s Selection) hasName(names ...string) bool {
 }
 
 func (s Selection) has(e entry) bool {
-	return s.hasZone(e.zone) && (len(s.types) == 0 || slices.Contains(s.types, e.Type)) && s.hasName(e.Name)
+	return s.hasZone(e.zone) && s.hasKey(e.Key)
+}
+
+func (s Selection) hasKey(key record.Key) bool {
+	return (len(s.types) == 0 || slices.Contains(s.types, key.Type)) && s.hasName(key.Name)
 }
 
 // unmatched returns the patterns that match none of the names.

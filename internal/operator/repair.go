@@ -1,40 +1,16 @@
 package operator
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
-	"strings"
-	"sync"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 )
-
-// Repair is a change of ownership that has been checked, and not yet made.
-type Repair struct {
-	zones Zones
-	tasks []consistency.Task
-	notes []string
-}
-
-// Step is one line of a plan, or of its result.
-type Step struct {
-	Zone string `json:"zone"`
-	ownership.Outcome
-}
-
-// Result is the plan of a repair, or what became of it.
-type Result struct {
-	Applied bool     `json:"applied"`
-	Steps   []Step   `json:"steps"`
-	Notes   []string `json:"notes,omitempty"`
-}
 
 func nothingMatches(p pattern, what string) error {
 	return fmt.Errorf("%q matches no %s; give a full name, or a quoted pattern like '*.example.com'", p.text, what)
@@ -136,7 +112,7 @@ func (z Zones) Transfer(ctx context.Context, sel Selection, from string, to Rece
 	r := z.repair(slices.DeleteFunc(chosen, func(e entry) bool { return !heldBy(from)(e) }), func(v ownership.View, name string) ownership.Plan {
 		return z.Rules.Transfer(v, name, sel.types, from, to.Owner)
 	})
-	r.notes = []string{pendingNote}
+	r.warning = pendingNote
 	return r, nil
 }
 
@@ -158,7 +134,7 @@ func (z Zones) Adopt(ctx context.Context, sel Selection, to Receiver) (*Repair, 
 	r := z.repair(slices.DeleteFunc(chosen, func(e entry) bool { return e.State != ownership.Unowned }), func(v ownership.View, name string) ownership.Plan {
 		return z.Rules.AdoptFor(v, name, sel.types, to.Owner)
 	})
-	if r.notes = []string{pendingNote}; others > 0 {
+	if r.warning = pendingNote; others > 0 {
 		r.notes = append(r.notes, fmt.Sprintf("%d records that match have another owner, and are left alone; the transfer command moves those.", others))
 	}
 	return r, nil
@@ -227,101 +203,4 @@ func (z Zones) Prune(ctx context.Context, sel Selection, from string, anyNaming 
 			"the doctor command says which, and --any-naming removes them all the same.", spared))
 	}
 	return r, nil
-}
-
-// Plan returns what the repair would do.
-func (r *Repair) Plan() Result {
-	result := Result{Steps: []Step{}, Notes: r.notes}
-	r.zones.Store.Read(func(snap consistency.Snapshot) {
-		for _, task := range r.tasks {
-			zone := snap.Zones[slices.IndexFunc(snap.Zones, func(z consistency.Zone) bool { return z.Zone().ID == task.Zone })]
-			for _, o := range task.Decide(zone.View).Outcomes {
-				result.Steps = append(result.Steps, Step{task.Zone, o})
-			}
-		}
-	})
-	return result
-}
-
-// Apply makes the repair, through the sidecar's own fenced path. If the context
-// ends, it finishes the batch in flight and says so in the error.
-func (r *Repair) Apply(ctx context.Context) (Result, error) {
-	result := Result{Applied: true, Steps: []Step{}, Notes: r.notes}
-	planned := r.Plan().Steps
-	var mu sync.Mutex
-	var interrupted error
-	job, err := r.zones.Store.Apply(r.tasks, func(done consistency.Result) {
-		mu.Lock()
-		defer mu.Unlock()
-		for _, o := range done.Outcomes {
-			result.Steps = append(result.Steps, Step{done.Zone.ID, o})
-		}
-	}, func(stopped bool) {
-		if stopped {
-			interrupted = errors.New("interrupted; run the command again to finish")
-		}
-	})
-	if err != nil {
-		return result, err
-	}
-	defer context.AfterFunc(ctx, job.Stop)()
-	r.zones.await(job.Done, func() string {
-		mu.Lock()
-		defer mu.Unlock()
-		return fmt.Sprintf("%d records done, at %d names in all", len(result.Steps), len(r.tasks))
-	})
-	reported := map[located]bool{}
-	for _, step := range result.Steps {
-		reported[located{step.Zone, step.Key}] = true
-	}
-	for _, step := range planned {
-		if interrupted == nil && !reported[located{step.Zone, step.Key}] {
-			step.Outcome = ownership.Refusal(step.Key, ownership.CauseForeign, "somebody changed it after it was read, so it is left alone")
-			result.Steps = append(result.Steps, step)
-		}
-	}
-	slices.SortStableFunc(result.Steps, func(a, b Step) int { return cmp.Or(a.Compare(b.Key), cmp.Compare(a.Zone, b.Zone)) })
-	return result, interrupted
-}
-
-// Names returns the names at which something was, or would be, written.
-func (r Result) Names() []string {
-	var names []string
-	for _, step := range r.Steps {
-		if step.Writes() {
-			names = append(names, step.Name)
-		}
-	}
-	return names
-}
-
-// OK reports whether nothing was refused.
-func (r Result) OK() bool {
-	return !slices.ContainsFunc(r.Steps, func(s Step) bool { return s.Action == ownership.Refuse })
-}
-
-// Print writes the steps as a table.
-func (r Result) Print(w io.Writer) error {
-	var p page
-	if len(r.Steps) > 0 {
-		p.row("ACTION", "ZONE", "RECORD", "DETAIL")
-	}
-	for _, s := range r.Steps {
-		p.row(strings.Replace(string(s.Action), string(ownership.TakeOver), "transfer", 1), s.Zone, s.String(), s.Reason)
-	}
-	changes := len(r.Names())
-	for _, note := range r.Notes {
-		if changes > 0 || note != pendingNote {
-			p.say(note)
-		}
-	}
-	switch {
-	case len(r.Steps) == 0:
-		p.say("Nothing to do.")
-	case r.Applied:
-		p.say(fmt.Sprintf("%d done, %d refused.", changes, len(r.Steps)-changes))
-	default:
-		p.say(fmt.Sprintf("%d to do, %d refused. Nothing was written; add --yes to go ahead.", changes, len(r.Steps)-changes))
-	}
-	return p.print(w)
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
@@ -48,14 +49,50 @@ func (s Status) Print(w io.Writer) error {
 	if len(s.Problems) == 0 {
 		p.say("No problems.")
 	}
+	held := map[record.Key]bool{}
+	for _, hold := range s.holds() {
+		for _, key := range hold.Records {
+			held[key] = true
+		}
+	}
 	printProblems(&p, slices.DeleteFunc(slices.Clone(s.Problems), func(x provider.Problem) bool {
-		return x.Cause == ownership.CauseHeld && x.Reason != ownership.EditedReason
+		return x.Cause == ownership.CauseHeld && held[x.Key] && !strings.Contains(x.Reason, ownership.EditedReason) || isMarked(x)
 	}))
-	if s.Hold.ID != "" {
-		printRecords(&p, "HELD DELETE", s.Hold.Records)
-		p.say(fmt.Sprintf("%d deletes are held. If they are meant, run: webhook approve-deletes --hold=%s", len(s.Hold.Records), s.Hold.ID))
+	s.printMarked(&p, ownership.CausePinned, "PINNED RECORD", "pinned", letGoOfPinned)
+	s.printMarked(&p, ownership.CauseProtected, "PROTECTED RECORD", "protected, and not wanted",
+		"To delete them, want them once without the annotation webhook-protect, or run: webhook unprotect PATTERN --yes")
+	for _, hold := range s.holds() {
+		printRecords(&p, "HELD DELETE", hold.Records)
+		p.say(fmt.Sprintf("%d deletes are held. If they are meant, run: webhook approve-deletes --hold=%s", len(hold.Records), hold.ID))
 	}
 	return p.print(w)
+}
+
+// holds allows for a sidecar of a release that had one hold at most.
+func (s Status) holds() []provider.Hold {
+	if len(s.Holds) == 0 && s.Hold.ID != "" {
+		return []provider.Hold{s.Hold}
+	}
+	return s.Holds
+}
+
+const letGoOfPinned = "Once the objects say what you want, let go with: webhook unpin PATTERN --yes"
+
+// isMarked reports whether a problem says no more than that its record is pinned or protected.
+func isMarked(x provider.Problem) bool {
+	return x.Reason == ownership.PinnedReason || x.Reason == ownership.ProtectedReason
+}
+
+func (s Status) printMarked(p *page, cause ownership.Cause, heading, state, advice string) {
+	marked := slices.DeleteFunc(slices.Clone(s.Problems), func(x provider.Problem) bool { return x.Cause != cause || !isMarked(x) })
+	if len(marked) == 0 {
+		return
+	}
+	p.section(heading, "ZONE", "SINCE")
+	for _, x := range marked[:min(len(marked), mostAlike)] {
+		p.row(x.String(), x.Zone, ago(x.Since))
+	}
+	p.say(fmt.Sprintf("%s %s%s. %s", count(len(marked), "record is", "records are"), state, notListed(len(marked)), advice))
 }
 
 func printProblems(p *page, problems []provider.Problem) {

@@ -1,5 +1,5 @@
-// Package operator holds the commands that an operator runs: those that read
-// and repair ownership in Route 53, and those that ask a running sidecar.
+// Package operator holds the commands that an operator runs: those that read and repair
+// ownership in Route 53, those that show and undo changes, and those that ask a running sidecar.
 package operator
 
 import (

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+)
+
+// direct holds the flags of a command that talks to Route 53. In the sidecar's
+// container, it finds the sidecar's settings in the environment.
+type direct struct {
+	Zone       []string `env:"-" placeholder:"ID|NAME" help:"Only the records of this zone."`
+	Type       []string `env:"-" placeholder:"TYPE" help:"Only the records of this type."`
+	TXTOwnerID string   `name:"txt-owner-id" group:"Ownership" placeholder:"OWNER" help:"Our own owner id."`
+
+	config.Naming `group:"Ownership"`
+	config.Zones  `group:"Zones"`
+	config.AWS    `group:"AWS"`
+}
+
+func (d direct) open(ctx context.Context, c console, patterns []string, opts consistency.Options, use func(operator.Zones, operator.Selection) error) error {
+	rules, rulesErr := d.Rules()
+	selection, selectErr := operator.Select(patterns, d.Type, d.Zone)
+	if err := errors.Join(rulesErr, selectErr); err != nil {
+		return err
+	}
+	opts.RescanInterval = time.Hour
+	store, filter, err := sidecar.NewStore(ctx, d.Zones, d.AWS, opts, sidecar.World{})
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	rules.Revision = func() string { return ownership.NewCommandRevision(rand.Float64) }
+	return use(operator.Zones{Store: store, Rules: &rules, Filter: filter, Progress: c.Err}, selection)
+}

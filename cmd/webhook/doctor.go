@@ -1,0 +1,57 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+)
+
+type doctorCommand struct {
+	output
+	Ignore []string `env:"-" placeholder:"KIND" help:"Leave out this kind of problem, such as unowned."`
+	direct
+	Patterns []string `arg:"" optional:"" help:"Names, or patterns like '*.example.com'. By default, all."`
+}
+
+func (cmd *doctorCommand) Run(ctx context.Context, parsed *kong.Context, c console) error {
+	for i, kind := range cmd.Ignore {
+		if cmd.Ignore[i] = strings.ToLower(kind); !slices.Contains(operator.Kinds(), cmd.Ignore[i]) {
+			return fmt.Errorf("--ignore is %q; use one of: %s", kind, strings.Join(operator.Kinds(), ", "))
+		}
+	}
+	return cmd.open(ctx, c, cmd.Patterns, consistency.Options{}, func(zones operator.Zones, selection operator.Selection) error {
+		checkup := operator.Checkup{Selection: selection, Ignore: cmd.Ignore, Owner: cmd.TXTOwnerID, Flags: sharedFlags(parsed)}
+		diagnosis, err := zones.Doctor(ctx, checkup)
+		return cmd.show(c, diagnosis, err)
+	})
+}
+
+// sharedFlags spells out again the flags that were typed, and that the repairs take too. Secrets are left out.
+func sharedFlags(parsed *kong.Context) []string {
+	var flags []string
+	seen := map[*kong.Flag]bool{}
+	for _, step := range parsed.Path {
+		flag := step.Flag
+		if flag == nil || flag.Group == nil || seen[flag] {
+			continue
+		}
+		seen[flag] = true
+		values, isList := flag.Target.Interface().([]string)
+		switch {
+		case flag.Tag.Has("secret"):
+			values = []string{flag.PlaceHolder}
+		case !isList:
+			values = []string{fmt.Sprint(flag.Target.Interface())}
+		}
+		for _, value := range values {
+			flags = append(flags, "--"+flag.Name+"="+operator.Quote(value))
+		}
+	}
+	return flags
+}

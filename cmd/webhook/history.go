@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
+)
+
+// journalled holds the flags that say where the journal is.
+type journalled struct {
+	Journal    string `placeholder:"PLACE" help:"The sidecar's journal: configmap:NAMESPACE/NAME or file:PATH."`
+	Kubeconfig string `placeholder:"FILE" help:"Reach the journal's ConfigMap through this file. By default, the pod's service account, or else kubectl's file."`
+}
+
+func (j journalled) storage() (journal.Storage, error) {
+	return sidecar.JournalStorage(j.Journal, j.Kubeconfig)
+}
+
+func (j journalled) read(ctx context.Context) (journal.History, error) {
+	const patience = time.Minute
+	if j.Journal == "" {
+		return journal.History{}, errors.New("no journal is named; run this in the sidecar's pod, or give the sidecar's own --journal\n" +
+			"from a laptop, that is --journal=configmap:NAMESPACE/NAME, with --kubeconfig=FILE unless kubectl's current context is that cluster\n" +
+			"a sidecar that has no --journal keeps no history; its log has the old values, in the lines with msg=changed")
+	}
+	storage, err := j.storage()
+	if err != nil {
+		return journal.History{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return journal.Read(ctx, storage)
+}
+
+type historyCommand struct {
+	output
+	Since string   `env:"-" placeholder:"D" help:"Only the changes of this last while, like 90m or 2d, or since a time like 2026-01-02T15:04:05Z."`
+	Type  []string `env:"-" placeholder:"TYPE" help:"Only the records of this type."`
+	journalled
+	Patterns []string `arg:"" optional:"" help:"Names, or patterns like '*.example.com'. By default, all."`
+}
+
+func (cmd *historyCommand) Run(ctx context.Context, c console) error {
+	selection, err := operator.Select(cmd.Patterns, cmd.Type, nil)
+	var since time.Time
+	if err == nil && cmd.Since != "" {
+		since, err = operator.ParseSince(cmd.Since, time.Now())
+	}
+	if err != nil {
+		return err
+	}
+	all, err := cmd.read(ctx)
+	return cmd.show(c, operator.HistoryOf(all, selection, since), err)
+}
+
+type undoCommand struct {
+	Since     string `env:"-" required:"" placeholder:"D" help:"Undo the changes of this last while, like 90m or 2d, or since a time like 2026-01-02T15:04:05Z."`
+	AnyNaming bool   `env:"-" help:"Go ahead though the zones' claims seem to have another prefix, suffix or key."`
+	writing
+}
+
+func (cmd *undoCommand) Run(ctx context.Context, parsed *kong.Context, c console) error {
+	since, err := operator.ParseSince(cmd.Since, time.Now())
+	if err != nil {
+		return err
+	}
+	all, err := cmd.read(ctx)
+	if err != nil {
+		return err
+	}
+	j := job{by: operator.ByUndo, unheard: noticesLater}
+	return cmd.write(ctx, c, j, func(zones operator.Zones, selection operator.Selection) (*operator.Repair, error) {
+		vouched := cmd.AnyNaming || cmd.sidecar().HasNaming(ctx, config.Settings(parsed))
+		return zones.Undo(ctx, operator.Undoing{Selection: selection, Journal: all, Since: since, Vouched: vouched})
+	})
+}

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+)
+
+// marking holds the flags of a command that sets or clears a mark on claims.
+type marking struct {
+	From string `env:"-" placeholder:"OWNER" help:"The owner that has the records, or one OWNER/CLUSTER. By default --txt-owner-id, or else their only owner."`
+	writing
+}
+
+func (m marking) mark(ctx context.Context, c console, action ownership.Action) error {
+	of := operator.Holder{Owner: m.From}
+	if m.From == "" && m.TXTOwnerID != "" {
+		of = operator.Holder{Owner: m.TXTOwnerID, Cluster: m.ClusterID}
+	}
+	j := job{by: string(action), owner: m.From, unheard: noticesLater}
+	return m.write(ctx, c, j, func(zones operator.Zones, selection operator.Selection) (*operator.Repair, error) {
+		return zones.Mark(ctx, selection, of, action)
+	})
+}
+
+type pinCommand struct{ marking }
+
+func (cmd *pinCommand) Run(ctx context.Context, c console) error {
+	return cmd.mark(ctx, c, ownership.Pin)
+}
+
+type unpinCommand struct{ marking }
+
+func (cmd *unpinCommand) Run(ctx context.Context, c console) error {
+	return cmd.mark(ctx, c, ownership.Unpin)
+}
+
+type unprotectCommand struct{ marking }
+
+func (cmd *unprotectCommand) Run(ctx context.Context, c console) error {
+	return cmd.mark(ctx, c, ownership.Unprotect)
+}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
+)
+
+// flushTime bounds the wait for the journal once the last batch has landed.
+const flushTime = 20 * time.Second
+
+// writing holds the flags of a command that writes.
+type writing struct {
+	Yes       bool   `env:"-" help:"Carry out the plan. Without this, it is only printed."`
+	DryRun    bool   `negatable:"" help:"Only print the plan, even with --yes."`
+	ClusterID string `name:"cluster-id" group:"Ownership" placeholder:"ID" help:"Our own cluster id."`
+	journalled
+	running
+	direct
+	Patterns []string `arg:"" help:"Names, or patterns like '*.example.com'. The wildcard record alone is '\\*.example.com'."`
+}
+
+// job is what differs between the commands that write, beside their plans.
+type job struct {
+	// by is the command's name, and owner is named in its batches if --txt-owner-id is not set.
+	by, owner string
+	// unheard is what to say if the sidecar beside us cannot be told.
+	unheard string
+}
+
+const noticesLater = "No sidecar was reached here. One that is running notices within its --zone-rescan-interval, 10 minutes by default."
+
+type planner func(operator.Zones, operator.Selection) (*operator.Repair, error)
+
+// write prints a plan, or carries it out.
+func (w writing) write(ctx context.Context, c console, j job, plan planner) error {
+	opts := consistency.Options{DryRun: w.DryRun, Writer: consistency.Writer{By: j.by, Owner: cmp.Or(w.TXTOwnerID, j.owner), Cluster: w.ClusterID}}
+	if _, err := journal.ParseLocation(w.Journal); err != nil && w.Journal != "" {
+		return err
+	}
+	storage, unwritten := w.storage()
+	if storage != nil && w.Yes && !w.DryRun {
+		opts.Journal = journal.New(storage, journal.Options{Log: slog.New(slog.DiscardHandler)})
+	}
+	return w.open(ctx, c, w.Patterns, opts, func(zones operator.Zones, selection operator.Selection) error {
+		repair, err := plan(zones, selection)
+		if err != nil {
+			return err
+		}
+		if !w.Yes || w.DryRun {
+			result := repair.Plan()
+			result.DryRun = w.DryRun
+			return w.show(c, result, nil)
+		}
+		result, interrupted := repair.Apply(ctx)
+		ctx := context.WithoutCancel(ctx)
+		flushing, cancel := context.WithTimeout(ctx, flushTime)
+		defer cancel()
+		names := result.Names()
+		if err := cmp.Or(opts.Journal.Close(flushing), unwritten); err != nil && len(names) > 0 {
+			result.Notes = append(result.Notes, "The changes were made, but the journal could not be written: "+err.Error())
+		}
+		if len(names) > 0 && w.sidecar().Forget(ctx, names) != nil && j.unheard != "" {
+			result.Notes = append(result.Notes, j.unheard)
+		}
+		return cmp.Or(interrupted, w.show(c, result, nil))
+	})
+}

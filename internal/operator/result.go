@@ -1,0 +1,94 @@
+package operator
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+)
+
+// Step is one line of a plan, or of its result.
+type Step struct {
+	Zone string `json:"zone"`
+	ownership.Outcome
+}
+
+func (s Step) place() located { return located{s.Zone, s.Key} }
+
+// Result is the plan of a repair, or what became of it.
+type Result struct {
+	Applied bool `json:"applied"`
+	// DryRun is set if --dry-run keeps the plan from being carried out.
+	DryRun bool   `json:"dryRun,omitempty"`
+	Steps  []Step `json:"steps"`
+	// Unchanged counts the records that need no step.
+	Unchanged int      `json:"unchanged,omitempty"`
+	Notes     []string `json:"notes,omitempty"`
+}
+
+func (r *Repair) result(steps []Step) Result {
+	result := Result{Steps: []Step{}}
+	for _, step := range steps {
+		if step.Action == ownership.Keep {
+			result.Unchanged++
+		} else {
+			result.Steps = append(result.Steps, step)
+		}
+	}
+	if r.warning != "" && slices.ContainsFunc(steps, Step.Writes) {
+		result.Notes = []string{r.warning}
+	}
+	result.Notes = append(result.Notes, r.notes...)
+	return result
+}
+
+// Names returns the names at which something was, or would be, written.
+func (r Result) Names() []string {
+	var names []string
+	for _, step := range r.Steps {
+		if step.Writes() {
+			names = append(names, step.Name)
+		}
+	}
+	return names
+}
+
+// OK reports whether nothing was refused.
+func (r Result) OK() bool {
+	return !slices.ContainsFunc(r.Steps, func(s Step) bool { return s.Action == ownership.Refuse })
+}
+
+// Print writes the steps as a table.
+func (r Result) Print(w io.Writer) error {
+	var p page
+	if len(r.Steps) > 0 {
+		p.row("ACTION", "ZONE", "RECORD", "DETAIL")
+	}
+	for _, s := range r.Steps {
+		p.row(strings.Replace(string(s.Action), string(ownership.TakeOver), "transfer", 1), s.Zone, s.String(), s.Reason)
+	}
+	for _, note := range r.Notes {
+		p.say(note)
+	}
+	changes := len(r.Names())
+	rest := fmt.Sprintf("%d refused", len(r.Steps)-changes)
+	if r.Unchanged > 0 {
+		rest += fmt.Sprintf(", %d already so", r.Unchanged)
+	}
+	switch {
+	case len(r.Steps) == 0 && r.Unchanged > 0:
+		p.say(fmt.Sprintf("Nothing to do: %s already so.", count(r.Unchanged, "record is", "records are")))
+	case len(r.Steps) == 0:
+		p.say("Nothing to do.")
+	case r.Applied:
+		p.say(fmt.Sprintf("%d done, %s.", changes, rest))
+	case r.DryRun:
+		p.say(fmt.Sprintf("%d to do, %s. Nothing was written, because this is a dry run (--dry-run, or EXTERNAL_DNS_DRY_RUN in the pod); "+
+			"to write all the same, give --no-dry-run --yes.", changes, rest))
+	default:
+		p.say(fmt.Sprintf("%d to do, %s. Nothing was written; add --yes to go ahead.", changes, rest))
+	}
+	return p.print(w)
+}
