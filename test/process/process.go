@@ -39,7 +39,7 @@ type Process struct {
 // or extend it: no credentials, proxy, cluster or EXTERNAL_DNS_* variable is inherited.
 func Start(binary string, env []string, args ...string) (*Process, error) {
 	p := &Process{cmd: exec.Command(binary, args...), done: make(chan struct{})}
-	p.cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "AWS_EC2_METADATA_DISABLED=true"}, env...)
+	p.cmd.Env = environment(env)
 	p.cmd.Stdout, p.cmd.Stderr = &p.log, &p.log
 	if err := p.cmd.Start(); err != nil {
 		return nil, err
@@ -49,6 +49,10 @@ func Start(binary string, env []string, args ...string) (*Process, error) {
 		close(p.done)
 	}()
 	return p, nil
+}
+
+func environment(env []string) []string {
+	return append([]string{"PATH=" + os.Getenv("PATH"), "AWS_EC2_METADATA_DISABLED=true"}, env...)
 }
 
 // PID returns the process id.

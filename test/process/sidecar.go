@@ -1,11 +1,13 @@
 package process
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"sync"
 )
 
@@ -91,3 +93,22 @@ func (s *Sidecar) URL() string { return "http://" + s.Address }
 
 // HealthURL is the base of /healthz, /readyz and /metrics.
 func (s *Sidecar) HealthURL() string { return "http://" + s.HealthAddress }
+
+// Command runs one of the binary's commands to its end, with an environment as for [Start].
+// It returns standard output and the exit code. Exit code 2, that it could not run, is an error.
+func Command(ctx context.Context, env []string, args ...string) (out string, code int, err error) {
+	binary, err := Build()
+	if err != nil {
+		return "", 0, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, Patience)
+	defer cancel()
+	var stderr strings.Builder
+	cmd := exec.CommandContext(ctx, binary, args...)
+	cmd.Env, cmd.Stderr = environment(env), &stderr
+	stdout, err := cmd.Output()
+	if code = cmd.ProcessState.ExitCode(); code == 0 || code == 1 {
+		return string(stdout), code, nil
+	}
+	return string(stdout), code, fmt.Errorf("webhook %s: %w: %s", strings.Join(args, " "), err, &stderr)
+}

@@ -1,6 +1,6 @@
 // Command demo replays the lost-ownership incident on the Route 53 simulator,
-// with the in-tree provider and through the sidecar's binary, and then shows a
-// handover between two sidecars. It exits with 1 if an outcome is not as described.
+// with the in-tree provider and through the sidecar's binary, and then shows a handover
+// between two sidecars, and an accident that is held and undone. It exits with 1 if an outcome is not as described.
 package main
 
 import (
@@ -31,7 +31,10 @@ func run(ctx context.Context, out io.Writer) error {
 	if err := showIncident(ctx, out); err != nil {
 		return err
 	}
-	return showHandover(ctx, out)
+	if err := showHandover(ctx, out); err != nil {
+		return err
+	}
+	return showAccident(ctx, out)
 }
 
 // world is a simulated Route 53 with one zone, and the sidecars that use it.

@@ -14,4 +14,5 @@ func TestDemo(t *testing.T) {
 	require.Regexp(t, `owned +0 of 14 +14 of 14\n`, out.String())
 	require.Regexp(t, `releases them +14 of 14 +14 of 14 +14 +0\n`, out.String())
 	require.Regexp(t, `other 8 too +14 of 14 +14 of 14 +0 +14\n`, out.String())
+	require.Regexp(t, `restarts +30 of 30 +30 +0\n.*approve-deletes.* +0 of 30 +0 +0\n.*undo.* +30 of 30 +0 +30\n`, out.String())
 }
