@@ -16,22 +16,6 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
 )
 
-// Rules returns the rules that the naming flags alone decide.
-func (n Naming) Rules() (ownership.Rules, error) {
-	if n.TXTPrefix != "" && n.TXTSuffix != "" {
-		return ownership.Rules{}, errors.New("--txt-prefix and --txt-suffix exclude each other; keep the one that the controller has")
-	}
-	if err := ownership.CheckAffixes(n.TXTPrefix+n.TXTSuffix, n.TXTWildcardReplacement); err != nil {
-		return ownership.Rules{}, err
-	}
-	naming := ownership.NewNaming(n.TXTPrefix, n.TXTSuffix, n.TXTWildcardReplacement)
-	if err := record.CheckName(naming.Standard("*.example.com", record.A)); err != nil {
-		return ownership.Rules{}, fmt.Errorf("--txt-prefix or --txt-suffix makes claim names that Route 53 refuses: %w", err)
-	}
-	codec, err := ownership.NewCodec(n.TXTEncryptAESKey, n.TXTEncryptEnabled)
-	return ownership.Rules{Naming: naming, Codec: codec}, err
-}
-
 // OwnershipRules returns the rules of a sidecar.
 func (c *Serve) OwnershipRules() (ownership.Rules, error) {
 	rules, err := c.Rules()

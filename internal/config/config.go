@@ -34,6 +34,10 @@ type Naming struct {
 	TXTWildcardReplacement string `name:"txt-wildcard-replacement" placeholder:"TEXT" help:"The controller's --txt-wildcard-replacement."`
 	TXTEncryptEnabled      bool   `negatable:"" name:"txt-encrypt-enabled" help:"Encrypt the claims that are written."`
 	TXTEncryptAESKey       string `name:"txt-encrypt-aes-key" secret:"" placeholder:"KEY" help:"The key of encrypted claims: 32 bytes, plain or in base64."`
+
+	AlsoTXTPrefix []string `name:"also-txt-prefix" sep:"none" empty:"" placeholder:"TEXT" help:"Claims under this prefix count too: a neighbour's, or our former one. For no prefix, leave it empty or write two double quotes."`
+	AlsoTXTSuffix []string `name:"also-txt-suffix" placeholder:"TEXT" help:"Claims under this suffix count too."`
+	AlsoTXTAESKey []string `name:"also-txt-aes-key" sep:"none" secret:"" placeholder:"KEY" help:"Claims that are encrypted with this key count too."`
 }
 
 // Sharing has the flags for zones that several clusters write to.

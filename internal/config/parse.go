@@ -16,6 +16,9 @@ import (
 // EnvPrefix starts the name of every flag's variable.
 const EnvPrefix = "EXTERNAL_DNS"
 
+// noText stands for an empty value in a list, which a variable cannot hold otherwise.
+const noText = `""`
+
 var leadingZeros = regexp.MustCompile(`^([+-]?)0[0_]*(\d)`)
 
 // Decimals makes a parser read 050 as 50, which kong by itself reads as octal.
@@ -58,9 +61,14 @@ func Tidy(ctx *kong.Context) error {
 		case []string:
 			var items []string
 			for item := range strings.SplitSeq(strings.Join(value, "\n"), "\n") {
-				if item = strings.TrimSpace(item); item != "" {
+				if trimmed := strings.TrimSpace(item); trimmed != "" && flag.Name == "also-txt-aes-key" && len(item) == 32 {
 					items = append(items, item)
+				} else if trimmed != "" {
+					items = append(items, trimmed)
 				}
+			}
+			if flag.Tag.Has("empty") && slices.Contains(value, "") {
+				items = append(items, noText)
 			}
 			flag.Target.Set(reflect.ValueOf(items))
 		case time.Duration:
@@ -80,7 +88,7 @@ func Settings(ctx *kong.Context) map[string]any {
 		if duration, ok := value.(time.Duration); ok {
 			value = duration.String()
 		}
-		if flag.Tag.Has("secret") && !flag.Target.IsZero() {
+		if flag.Tag.Has("secret") && flag.Target.Len() > 0 {
 			value = "(set)"
 		}
 		if flag.Group != nil {

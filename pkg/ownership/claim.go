@@ -20,6 +20,7 @@ const (
 	flagTentative = "T"
 	flagLends     = "L"
 	flagDoubled   = "D"
+	flagSpread    = "S"
 	flagProtected = "P"
 	flagPinned    = "N"
 
@@ -53,11 +54,15 @@ type Claim struct {
 	Pinned    bool `json:"pinned,omitempty"`
 	// Doubled is set if the record, an alias, was claimed under both of its names.
 	Doubled bool `json:"-"`
+	// Spread is set if it was claimed under every naming, which shows that nobody else had it under any.
+	Spread bool `json:"-"`
 	// Lends is set on the cname- claim of an old alias that goes on covering its AAAA.
 	Lends    bool              `json:"-"`
 	Released time.Time         `json:"released,omitzero"` // when the release ends
 	Other    map[string]string `json:"-"`
 	Raw      string            `json:"-"` // the value as it is stored
+	// key is the number of the codec's key that it was encrypted with, from 1. It is 0 for plain text.
+	key int
 }
 
 // Holder names the owner, and the cluster if there is one.
@@ -159,7 +164,8 @@ func (c *Claim) set(key, value string) {
 		rest, c.Hold, _ = strings.Cut(rest, ".")
 		c.Digest = strings.TrimRightFunc(rest, unicode.IsUpper)
 		has := func(flag string) bool { return strings.Contains(rest[len(c.Digest):], flag) }
-		c.Doubled, c.Lends, c.Tentative, c.Protected, c.Pinned = has(flagDoubled), has(flagLends), has(flagTentative), has(flagProtected), has(flagPinned)
+		c.Doubled, c.Spread, c.Lends, c.Tentative = has(flagDoubled), has(flagSpread), has(flagLends), has(flagTentative)
+		c.Protected, c.Pinned = has(flagProtected), has(flagPinned)
 	case labelReleased:
 		c.Released, _ = time.Parse(time.RFC3339, value) // a stamp that does not parse releases nothing
 	default:
@@ -183,7 +189,7 @@ func (c Claim) labels() endpoint.Labels {
 	put(labelCluster, c.Cluster)
 	put(labelRevision, c.Revision)
 	if c.Digest != "" {
-		labels[labelRevision] += "." + c.Digest + flagIf(c.Doubled, flagDoubled) + flagIf(c.Lends, flagLends) + flagIf(c.Tentative, flagTentative) +
+		labels[labelRevision] += "." + c.Digest + flagIf(c.Doubled, flagDoubled) + flagIf(c.Spread, flagSpread) + flagIf(c.Lends, flagLends) + flagIf(c.Tentative, flagTentative) +
 			flagIf(c.Protected, flagProtected) + flagIf(c.Pinned, flagPinned) + flagIf(c.Hold != "", "."+c.Hold)
 	}
 	if !c.Released.IsZero() {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"errors"
+	"slices"
 	"strings"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -21,47 +22,79 @@ const decryptedClaims = 1 << 17
 
 // Codec reads and writes the values of claims. The zero value is plain text.
 type Codec struct {
-	key       []byte
+	keys [][]byte
+	// encrypt is set if claims are written with the first key.
 	encrypt   bool
-	decrypted *lru.Cache[string, string]
+	decrypted *lru.Cache[string, opened]
+}
+
+// opened is a decrypted text, and the number of its key. Another key's text opens to nothing.
+type opened struct {
+	text string
+	key  int
 }
 
 // NewCodec takes the controller's --txt-encrypt-aes-key and --txt-encrypt-enabled.
 func NewCodec(key string, encrypt bool) (Codec, error) {
-	const keySize = 32
 	if key == "" {
 		if encrypt {
 			return Codec{}, errors.New("--txt-encrypt-enabled needs a key; set --txt-encrypt-aes-key")
 		}
 		return Codec{}, nil
 	}
+	return Codec{encrypt: encrypt}.with("--txt-encrypt-aes-key", key)
+}
+
+// Also returns the codec with one more key that it reads claims with.
+func (k Codec) Also(key string) (Codec, error) { return k.with("--also-txt-aes-key", key) }
+
+func (k Codec) with(flag, key string) (_ Codec, err error) {
+	const keySize = 32
 	raw := []byte(key)
 	if len(raw) != keySize {
-		var err error
 		if raw, err = base64.StdEncoding.DecodeString(strings.TrimSpace(key)); err != nil || len(raw) != keySize {
-			return Codec{}, errors.New("--txt-encrypt-aes-key must be 32 bytes, plain or in base64; make one with: openssl rand -base64 32")
+			return Codec{}, errors.New(flag + " must be 32 bytes, plain or in base64; make one with: openssl rand -base64 32")
 		}
 	}
-	cache, err := lru.New[string, string](decryptedClaims)
-	return Codec{key: raw, encrypt: encrypt, decrypted: cache}, err
+	k.keys = append(slices.Clip(k.keys), raw)
+	k.decrypted, err = lru.New[string, opened](decryptedClaims)
+	return k, err
+}
+
+// current returns the number of the key that our claims are written with, or 0.
+func (k Codec) current() int {
+	if k.encrypt {
+		return 1
+	}
+	return 0
+}
+
+func (k Codec) open(text string) opened {
+	o, known := k.decrypted.Get(text)
+	if known {
+		return o
+	}
+	for i, key := range k.keys {
+		if plain, _, err := endpoint.DecryptText(text, key); err == nil {
+			o = opened{plain, i + 1}
+			break
+		}
+	}
+	k.decrypted.Add(text, o)
+	return o
 }
 
 // Parse reads a TXT value, and reports whether it is a claim.
 func (k Codec) Parse(value string) (Claim, bool) {
-	text := value
+	o := opened{text: value}
 	if parts, ok := record.Unquote(value); ok {
-		text = strings.Join(parts, "")
+		o.text = strings.Join(parts, "")
 	}
-	if k.key != nil && looksEncrypted(text) {
-		plain, ok := k.decrypted.Get(text)
-		if !ok {
-			plain, _, _ = endpoint.DecryptText(text, k.key) // another key's text decrypts to nothing
-			k.decrypted.Add(text, plain)
-		}
-		text = plain
+	if k.keys != nil && looksEncrypted(o.text) {
+		o = k.open(o.text)
 	}
-	claim, ours := Claim{Raw: value}, false
-	for token := range strings.SplitSeq(text, ",") {
+	claim, ours := Claim{Raw: value, key: o.key}, false
+	for token := range strings.SplitSeq(o.text, ",") {
 		key, val, ok := strings.Cut(token, "=")
 		if ok && key == "heritage" {
 			if ours = val == "external-dns"; !ours {
@@ -76,7 +109,7 @@ func (k Codec) Parse(value string) (Claim, bool) {
 
 // mayHaveDigest spares the parsing of the values that no sidecar wrote.
 func (k Codec) mayHaveDigest(value string) bool {
-	return k.key != nil || strings.Contains(value, labelRevision)
+	return k.keys != nil || strings.Contains(value, labelRevision)
 }
 
 // looksEncrypted reports whether the text is base64 and at least as long as the shortest encrypted claim.
@@ -88,9 +121,9 @@ func looksEncrypted(text string) bool {
 }
 
 // nonce is a keyed hash of the text, so equal claims encrypt alike and no others share a nonce.
-func (k Codec) nonce(text string) string {
+func nonce(key []byte, text string) string {
 	const size = 12
-	macKey := sha256.Sum256(append([]byte("nonce"), k.key...))
+	macKey := sha256.Sum256(append([]byte("nonce"), key...))
 	mac := hmac.New(sha256.New, macKey[:])
 	mac.Write([]byte(text))
 	return base64.StdEncoding.EncodeToString(mac.Sum(nil)[:size])
@@ -100,12 +133,22 @@ func (k Codec) nonce(text string) string {
 // bytes. To fit, it drops users' own labels, and then shortens the resource.
 // Ids that leave room for a revision alone get a shorter revision and digest.
 func (k Codec) Format(c Claim) (string, error) {
+	c.key = k.current()
+	return k.formatAsIs(c)
+}
+
+// formatAsIs is [Codec.Format] with the key that the claim has.
+func (k Codec) formatAsIs(c Claim) (string, error) {
+	var key []byte
+	if c.key > 0 {
+		key = k.keys[c.key-1]
+	}
 	for {
 		labels := c.labels()
-		if k.encrypt {
-			labels[labelNonce] = k.nonce(labels.SerializePlain(false))
+		if key != nil {
+			labels[labelNonce] = nonce(key, labels.SerializePlain(false))
 		}
-		text := labels.Serialize(false, k.encrypt, k.key)
+		text := labels.Serialize(false, key != nil, key)
 		excess := len(text) - record.MaxTXTString
 		switch {
 		case excess <= 0:
@@ -113,7 +156,7 @@ func (k Codec) Format(c Claim) (string, error) {
 		case len(c.Other) > 0:
 			c.Other = nil
 		case c.Resource != "":
-			if k.encrypt {
+			if key != nil {
 				excess = (excess + 1) / 2 // base64 makes a byte weigh more than one
 			}
 			c.Resource = c.Resource[:max(0, len(c.Resource)-excess)]

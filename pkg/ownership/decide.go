@@ -195,7 +195,7 @@ func (p planner) decideWanted(w Want, stored []record.Set, now time.Time) intent
 	in.Rewrite = w.New && (in.State != Unowned || !s.Same(w.Set))
 	right := p.rightTo(p.View, s, in.Standing, w.TakeOverFrom, now)
 	in.confirms = in.IsTentative() && in.State.Held() && w.Confirms != "" && w.Confirms == in.Claim.Revision
-	if right == ours && (in.confirms || !in.Claim.says(w.Claim)) {
+	if right == ours && (in.confirms || !in.Claim.says(w.Claim) || p.MustMove(in.Standing)) {
 		right = outdated
 	}
 	if s.Same(w.Set) {

@@ -56,7 +56,10 @@ func (d *draft) setLock(cause, key record.Key, like record.Set, claims ...Claim)
 	for i, c := range claims {
 		if c.Revision = d.revisionAt(key); !c.Unreadable() {
 			var err error
-			if claims[i].Raw, err = d.Codec.Format(c); err != nil {
+			if c.Raw == "" || d.IsOurs(c) { // another holder's keeps the key that it can read
+				c.key = d.Codec.current()
+			}
+			if claims[i].Raw, err = d.Codec.formatAsIs(c); err != nil {
 				return refuse(cause, CauseInvalid, "%v", err)
 			}
 		}

@@ -38,6 +38,8 @@ type Lock struct {
 	// ambiguous is set where an untyped claim's name also reads as a typed one:
 	// a-app may belong to the record a-app, or to an A record app that we do not see.
 	ambiguous bool
+	// naming is the one that it was found under.
+	naming *Naming
 }
 
 // IsTentative reports whether the lock counts only for a record with its digest.
@@ -209,12 +211,24 @@ func (r *Rules) rank(v View, s record.Set) (st Standing) {
 }
 
 // lockOfAAAA returns the aaaa- lock beside an alias A, unless it is only tentative.
-func (r *Rules) lockOfAAAA(v View, a record.Set) (Lock, bool) {
+// Of several it takes the first by name, on which clusters with different namings agree.
+func (r *Rules) lockOfAAAA(v View, a record.Set) (first Lock, found bool) {
 	if a.Type != record.A || a.Alias == nil {
 		return Lock{}, false
 	}
-	l, ok := r.lockAt(v, r.Naming.own(v.Zone().Name, a.OtherFamily()))
-	return l, ok && !l.IsTentative()
+	for n := range r.Naming.each {
+		if l, ok := r.lockAt(v, n.own(v.Zone().Name, a.OtherFamily())); ok && !l.IsTentative() && (!found || l.Name < first.Name) {
+			first, found = l, true
+		}
+	}
+	return first, found
+}
+
+// MustMove reports whether a record of ours has a claim under another naming or key than the current one.
+func (r *Rules) MustMove(st Standing) bool {
+	return st.State.Held() && slices.ContainsFunc(st.Locks, func(l Lock) bool {
+		return !l.InParent && (l.naming != &r.Naming || l.Claims[0].Spread || l.Claims[0].key != r.Codec.current())
+	})
 }
 
 func agree(claims []Claim) bool {

@@ -75,20 +75,12 @@ func (p planner) like(in intent) record.Set {
 	return s
 }
 
-// unseen returns the typed locks of a stored record that the view lacks and may hide.
-func (p planner) unseen(in intent) []record.Key {
-	if in.stored == nil || !p.mayHideLock(p.View, *in.stored, in.Standing) {
-		return nil
-	}
-	return only(p.homes(p.View, p.like(intent{want: Want{Set: *in.stored}}), ""), func(key record.Key) bool { return !hasLock(in.inZone(), key) })
-}
-
 // anchors returns what must land before the intents can. A batch proves a lock
 // absent by creating it, which it cannot do for a record that it deletes.
 func (p planner) anchors(intents []intent) (out []intent) {
 	for _, in := range only(intents, intent.Writes) {
 		if !all(p.unseen(in), func(key record.Key) bool {
-			return in.claims() && slices.Contains(p.homes(p.View, p.like(in), ""), key)
+			return in.claims() && slices.Contains(p.homesUnder(p.andEvery(p.namingsOf(in)), p.like(in), ""), key)
 		}) {
 			first := p.anchor(*in.stored, in.Standing)
 			first.Reason = in.precededBy(first.Reason)
@@ -131,7 +123,7 @@ func (p planner) compile(intents []intent) (Plan, *Outcome) {
 			plan.Changes, plan.Absent, plan.Then = d.tx.Changes(), d.absent, d.then()
 			break
 		}
-		if was.State == Unowned || was.State == Conflict || was.Claim.Unreadable() || d.isTaken(p.homes(p.View, s, "")[0]) {
+		if was.State == Unowned || was.State == Conflict || was.Claim.Unreadable() || d.isTaken(p.homes(p.View, p.namingsOf(p.anchor(s, was))[0], s, "")[0]) {
 			return Plan{}, refuse(writes[0].Key, CauseBlocked, "its claim would also cover %s%s; rename one of the two, or change --txt-wildcard-replacement", s.Key, p.heldBy(s))
 		}
 		bystander := p.anchor(s, was)

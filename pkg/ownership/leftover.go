@@ -65,7 +65,7 @@ func (d *draft) isAlien(in intent, l Lock) bool {
 	if !l.untyped || in.Action == Disown || in.Action == Prune || sameHolder(l.Claims[0], in.Claim) || sameHolder(l.Claims[0], in.want.Claim) {
 		return false
 	}
-	home := d.homes(d.View, d.like(in), in.want.ClaimType)[0]
-	readable := !IsFallback(home.Name) && (in.Type != record.A || in.want.Set.Alias == nil || home.Name == d.Naming.Standard(in.Name, record.CNAME))
+	home := d.homes(d.View, d.namingsOf(in)[0], d.like(in), in.want.ClaimType)[0]
+	readable := l.naming == d.namingsOf(in)[0] && !IsFallback(home.Name) && (in.Type != record.A || in.want.Set.Alias == nil || home.Name == l.naming.Standard(in.Name, record.CNAME))
 	return !in.claims() || readable && len(d.dependants(l.Key)) == 0
 }

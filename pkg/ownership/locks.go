@@ -21,11 +21,11 @@ func hasLock(locks []Lock, key record.Key) bool {
 
 // typedKeys returns where the locks that are named for a record may be. An alias A
 // has two: every version of the registry reads cname-, and a- is read since v0.22.
-func (r *Rules) typedKeys(v View, s record.Set) []record.Key {
+func (n *Naming) typedKeys(v View, s record.Set) []record.Key {
 	zone := v.Zone().Name
-	keys := []record.Key{r.Naming.own(zone, s.Key)}
+	keys := []record.Key{n.own(zone, s.Key)}
 	if s.Alias != nil && s.Type == record.A {
-		if key, ok := r.Naming.within(zone, s.Key, record.CNAME); ok {
+		if key, ok := n.within(zone, s.Key, record.CNAME); ok {
 			keys = append(keys, key)
 		}
 	}
@@ -34,20 +34,26 @@ func (r *Rules) typedKeys(v View, s record.Set) []record.Key {
 
 // locks returns the locks in the zone whose names refer to a record, the most specific first.
 func (r *Rules) locks(v View, s record.Set) (out []Lock) {
-	zone, keys := v.Zone().Name, r.typedKeys(v, s)
-	if s.Routing.Is(record.Failover) {
-		keys = append(keys, apart(zone, s.Key))
-	}
-	for _, key := range keys {
-		if l, ok := r.lockAt(v, key); ok {
-			out = append(out, l)
+	for n := range r.Naming.each {
+		keys := n.typedKeys(v, s)
+		if s.Routing.Is(record.Failover) {
+			keys = append(keys, apart(v.Zone().Name, s.Key))
+		}
+		for _, key := range keys {
+			if l, ok := r.lockAt(v, key); ok && !hasLock(out, key) {
+				l.naming = n
+				out = append(out, l)
+			}
 		}
 	}
 	if all(out, Lock.IsTentative) {
 		out = append(out, r.lent(v, s)...)
 	}
-	if slices.Contains(untypedCovers, s.Type) {
-		if l, ok := r.sharedLock(v, s, untyped); ok {
+	for n := range r.Naming.each {
+		if !slices.Contains(untypedCovers, s.Type) {
+			break
+		}
+		if l, ok := r.sharedLock(v, n, s, untyped); ok && !hasLock(out, l.Key) {
 			readings := r.Naming.typedReadings(l.Name)
 			if l.ambiguous = len(readings) > 0; !l.ambiguous || readsAsUntyped(v, l, readings, out) {
 				out = append(out, l)
@@ -57,21 +63,24 @@ func (r *Rules) locks(v View, s record.Set) (out []Lock) {
 	return out
 }
 
-// lent returns the cname- lock that an AAAA would have if it had none of its own.
-func (r *Rules) lent(v View, s record.Set) []Lock {
-	if _, paired := otherHalf(v, s); paired && s.Type == record.AAAA {
-		if l, ok := r.sharedLock(v, s, record.CNAME); ok && l.Claims[0].lends() {
-			return []Lock{l}
+// lent returns the cname- locks that an AAAA would have if it had none of its own.
+func (r *Rules) lent(v View, s record.Set) (out []Lock) {
+	if _, paired := otherHalf(v, s); !paired || s.Type != record.AAAA {
+		return nil
+	}
+	for n := range r.Naming.each {
+		if l, ok := r.sharedLock(v, n, s, record.CNAME); ok && l.Claims[0].lends() {
+			out = append(out, l)
 		}
 	}
-	return nil
+	return out
 }
 
-func (r *Rules) sharedLock(v View, s record.Set, claimType string) (l Lock, ok bool) {
-	if key, within := r.Naming.within(v.Zone().Name, s.Key, claimType); within {
+func (r *Rules) sharedLock(v View, n *Naming, s record.Set, claimType string) (l Lock, ok bool) {
+	if key, within := n.within(v.Zone().Name, s.Key, claimType); within {
 		l, ok = r.lockAt(v, key)
 	}
-	l.shared, l.untyped = true, claimType == untyped
+	l.shared, l.untyped, l.naming = true, claimType == untyped, n
 	return l, ok
 }
 
@@ -98,10 +107,12 @@ func (r *Rules) ParentLocks(v View, s record.Set) (out []Lock) {
 	if s.Name != v.Zone().Name || v.Parent() == nil {
 		return nil
 	}
-	for _, key := range r.typedKeys(v.Parent(), s) {
-		if l, ok := r.lockAt(v.Parent(), key); ok && !IsFallback(key.Name) {
-			l.InParent = true
-			out = append(out, l)
+	for n := range r.Naming.each {
+		for _, key := range n.typedKeys(v.Parent(), s) {
+			if l, ok := r.lockAt(v.Parent(), key); ok && !IsFallback(key.Name) {
+				l.InParent, l.naming = true, n
+				out = append(out, l)
+			}
 		}
 	}
 	return out
@@ -136,14 +147,14 @@ func (r *Rules) namesOf(claim, name string) []string {
 // Refers returns the names of the records that a claim's name may refer to.
 func (r *Rules) Refers(claim string) []string { return r.namesOf(claim, claim) }
 
-// homes returns the typed keys that a record's claim can be written to, first
+// homes returns the typed keys that a record's claim can be written to under one naming, first
 // the one that the controller's version looks for. A claim is routed like its
 // record, and Route 53 takes no plain PRIMARY without a health check (external-dns issue 2362).
-func (r *Rules) homes(v View, s record.Set, claimType string) []record.Key {
+func (r *Rules) homes(v View, n *Naming, s record.Set, claimType string) []record.Key {
 	if needsCheck(s) {
 		return []record.Key{apart(v.Zone().Name, s.Key)}
 	}
-	keys := r.typedKeys(v, s)
+	keys := n.typedKeys(v, s)
 	if len(keys) > 1 {
 		if _, exists := r.lockAt(v, keys[0]); claimType == record.CNAME || claimType == "" && !exists {
 			slices.Reverse(keys)
@@ -176,9 +187,14 @@ func (r *Rules) occupant(v View, key record.Key) string {
 // mayHideLock reports whether a stale read could have hidden a lock that decides
 // whose the record is. A batch then creates each typed lock that it did not see.
 func (r *Rules) mayHideLock(v View, s record.Set, st Standing) bool {
-	if st.State == Unowned || st.Locks[0].shared || st.Locks[0].InParent {
+	if st.mayHideAnywhere() {
 		return true
 	}
 	aaaa, ok := r.lockOfAAAA(v, s)
-	return st.Claim.Doubled || st.Edited || st.Claim.Digest == "" && !st.State.Held() || ok && !sameHolder(aaaa.Claims[0], st.Claim)
+	return st.Claim.Doubled || ok && !sameHolder(aaaa.Claims[0], st.Claim)
+}
+
+// mayHideAnywhere reports whether such a lock could be under any naming, and not only under those that the record is seen to have.
+func (s Standing) mayHideAnywhere() bool {
+	return s.State == Unowned || s.Locks[0].shared || s.Locks[0].InParent || s.Claim.Spread || s.Edited || s.Claim.Digest == "" && !s.State.Held()
 }

@@ -25,6 +25,8 @@ type Naming struct {
 	registry mapper.AffixNameMapper
 	wildcard string
 	forms    []form // one for each type, then the untyped one
+	// others has the namings under which claims count too.
+	others []*Naming
 }
 
 // form is what a claim of one type puts around the first label of its record's name.
@@ -61,6 +63,27 @@ func NewNaming(prefix, suffix, wildcard string) Naming {
 	return n
 }
 
+// Also returns the naming with one more under which claims count, unless it has that already.
+func (n Naming) Also(prefix, suffix string) Naming {
+	other := NewNaming(prefix, suffix, n.wildcard)
+	if !slices.Equal(other.forms, n.forms) && !slices.ContainsFunc(n.others, func(o *Naming) bool { return slices.Equal(o.forms, other.forms) }) {
+		n.others = append(slices.Clip(n.others), &other)
+	}
+	return n
+}
+
+// each yields the naming itself, and then the others.
+func (n *Naming) each(yield func(*Naming) bool) {
+	if !yield(n) {
+		return
+	}
+	for _, other := range n.others {
+		if !yield(other) {
+			return
+		}
+	}
+}
+
 // Standard returns the name that the registry gives a claim, whether or not
 // Route 53 can store it. An empty type gives the old untyped name.
 func (n Naming) Standard(name, recordType string) string {
@@ -77,6 +100,11 @@ func (n Naming) Standard(name, recordType string) string {
 		return name
 	}
 	return f.before + first + f.after + rest
+}
+
+// gives reports whether any of the namings gives a record's claim this name.
+func (n *Naming) gives(name, recordType, claim string) bool {
+	return slices.ContainsFunc(slices.Collect(n.each), func(n *Naming) bool { return n.Standard(name, recordType) == claim })
 }
 
 // within returns the key of the record's standard claim of the given type, if the zone can hold it.
@@ -103,7 +131,7 @@ func fallback(zone string, key record.Key, hashed string) record.Key {
 	return record.Key{Name: fallbackPrefix + strings.ToLower(key.Type) + "-" + hex.EncodeToString(sum[:8]) + "." + zone, Type: record.TXT, ID: key.ID}
 }
 
-// readings lists every record whose standard claim has this name.
+// readings lists every record whose standard claim has this name, under any of the namings.
 func (n Naming) readings(claim string) []reading {
 	var out []reading
 	for _, f := range n.forms {
@@ -124,6 +152,9 @@ func (n Naming) readings(claim string) []reading {
 		if first == n.wildcard {
 			out = append(out, reading{"*" + tail, f.recordType})
 		}
+	}
+	for _, other := range n.others {
+		out = append(out, only(other.readings(claim), func(rd reading) bool { return !slices.Contains(out, rd) })...)
 	}
 	return out
 }

@@ -72,8 +72,10 @@ func (r *Rules) recordOf(v View, lock record.Key) record.Key {
 		readings = append(readings, reading{v.Zone().Name, t})
 	}
 	for _, rd := range readings {
-		if key := (record.Key{Name: rd.name, Type: rd.recordType, ID: lock.ID}); r.Naming.own(v.Zone().Name, key) == lock {
-			return key
+		for n := range r.Naming.each {
+			if key := (record.Key{Name: rd.name, Type: rd.recordType, ID: lock.ID}); n.own(v.Zone().Name, key) == lock {
+				return key
+			}
 		}
 	}
 	return lock

@@ -71,13 +71,13 @@ func (d dice) record() record.Set {
 // zone holds records at app and at the names of its claims, and claims of every kind.
 func (d dice) zone() (z zone) {
 	for range d.IntN(9) {
-		s, name := d.record(), oneOf(d, "app", "a-app", "a-app", "cname-app", "aaaa-app", "mx-app", "txt-app")
+		s, name := d.record(), oneOf(d, "app", "a-app", "a-app", "cname-app", "aaaa-app", "mx-app", "txt-app", "own.a-app", "own.cname-app", "own.app")
 		switch d.IntN(8) {
 		case 0:
 			s.Name = name + ".example.com"
 		case 1, 2, 3, 4:
 			of := oneOf(d, append(z.At(app), s)...)
-			s = lock(name, oneOf(d, "a", "b", "b"), oneOf(d, "resource=x", writtenFor(of, oneOf(d, "", "", "T", "D", "L")), "released=2100-01-01T00:00:00Z", "cluster=pending"))
+			s = lock(name, oneOf(d, "a", "b", "b"), oneOf(d, "resource=x", writtenFor(of, oneOf(d, "", "", "T", "D", "L", "S")), "released=2100-01-01T00:00:00Z", "cluster=pending"))
 			s.ID, s.Routing = of.ID, of.Routing
 		}
 		if z.canHold(s) {
@@ -112,6 +112,9 @@ func TestPlansForRandomZones(t *testing.T) {
 		q := d.request(z)
 		bold := oneOf(d, nil, nil, fromA, remembered, adopt(AdoptAlways), adopt(AdoptMatching))
 		r := newRules(bold, oneOf(d, nil, nil, withGrace, inCluster, policy(PolicyCreateOnly), policy(PolicyUpsertOnly)))
+		if d.IntN(2) == 0 {
+			r.Naming = oneOf(d, r.Naming.Also("own.", ""), NewNaming("own.", "", "").Also("", "").Also("", "-x"))
+		}
 		plan := r.Decide(z, app, q)
 		if d.IntN(4) == 0 {
 			plan = plan.Else(z)

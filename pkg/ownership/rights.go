@@ -51,6 +51,8 @@ func (r *Rules) rightToUnowned(zone string, s record.Set) right {
 	switch {
 	case r.Memory != nil && r.Memory.WasOurs(zone, s):
 		return wasOurs
+	case r.seemsForeign(zone, s.Key):
+		return unowned
 	case r.Adopt == AdoptAlways && r.Policy != PolicyCreateOnly:
 		return adoptable
 	case r.SeemedOurs != nil && r.SeemedOurs(zone, s):
@@ -59,6 +61,19 @@ func (r *Rules) rightToUnowned(zone string, s record.Set) right {
 		return matchable
 	}
 	return unowned
+}
+
+func (r *Rules) lookalikeOf(zone string, key record.Key) (Lookalike, bool) {
+	if r.Lookalike == nil {
+		return Lookalike{}, false
+	}
+	return r.Lookalike(zone, key)
+}
+
+// seemsForeign reports whether an unowned record is likely to have a claim, under another naming, of a holder from whom we may not take it.
+func (r *Rules) seemsForeign(zone string, key record.Key) bool {
+	like, found := r.lookalikeOf(zone, key)
+	return found && like.Likely && !r.isNamed(like.Lock.Claims, nil)
 }
 
 // isNamed reports whether take-over settings name every foreign claim.
@@ -80,9 +95,13 @@ func (r *Rules) WasTakenBack(v View, key record.Key, st Standing) bool {
 
 // Explain says why we may not change or remove a record, and what to do about it.
 func (r *Rules) Explain(v View, s record.Set, st Standing) Outcome {
-	switch {
+	switch like, resembles := r.lookalikeOf(v.Zone().ID, s.Key); {
 	case s.TrafficPolicy:
 		return Refusal(s.Key, CauseUnowned, "a traffic policy made this record; delete the policy record first")
+	case st.State == Unowned && resembles && like.Likely:
+		return Refusal(s.Key, CauseUnowned, "%s", like.Reason())
+	case st.State == Unowned && resembles:
+		return Refusal(s.Key, CauseUnowned, "the record exists and nobody owns it as far as we can tell: %s; then run the adopt command", like.Reason())
 	case st.State == Unowned && r.rightToUnowned(v.Zone().ID, s)&(seemedOurs|matchable) != 0:
 		return Refusal(s.Key, CauseUnowned, "the record exists, nobody owns it, and it differs from what is wanted (%s); "+
 			"to overwrite it, run the adopt command or set --adopt=always", s.Data())
@@ -107,7 +126,7 @@ func (r *Rules) Explain(v View, s record.Set, st Standing) Outcome {
 	case r.WasTakenBack(v, s.Key, st):
 		return Refusal(s.Key, CauseFight, "we took it from %s, who took it back; remove the take-over setting from one of the two", st.Holders())
 	case st.Claim.Unreadable():
-		return Refusal(s.Key, CauseForeign, "its claim is encrypted with a key that we lack; if it is ours, set --txt-encrypt-aes-key")
+		return Refusal(s.Key, CauseForeign, "its claim is encrypted with a key that we lack; to see whose it is, give that key as --also-txt-aes-key")
 	}
 	return Refusal(s.Key, CauseForeign, "it is held by %s; to move it here, set --take-over-from=%[1]s or run the transfer command", st.Holders())
 }

@@ -51,8 +51,7 @@ func (in intent) vouchesForRecord() bool {
 	return in.State == Unowned || in.Action == TakeOver || in.Edited || in.confirms || in.IsShared()
 }
 
-// claim writes an intent's claim to its typed locks: those that exist, the one that
-// the controller looks for, and any that may be hidden. An untyped lock that no other
+// claim writes an intent's claim to its typed locks. An untyped lock that no other
 // record needs gets the same value, because external-dns before v0.18 deletes both by one.
 func (d *draft) claim(in intent) *Outcome {
 	if !in.claims() {
@@ -63,14 +62,12 @@ func (d *draft) claim(in intent) *Outcome {
 			return refusal
 		}
 	}
-	like := d.like(in)
-	homes, unseen := d.homes(d.View, like, in.want.ClaimType), d.unseen(in)
-	keys := only(homes, func(key record.Key) bool {
-		_, exists := d.lockAt(d.View, key)
-		return exists || key == homes[0] || slices.Contains(unseen, key)
-	})
-	claim := in.want.Claim
-	if claim.Doubled, claim.Lends = len(keys) > 1, d.keepsLending(in); claim.Digest == "" || !in.Edited {
+	like, claim := d.like(in), in.want.Claim
+	claim.Lends = d.keepsLending(in)
+	homes, keys := d.homesOf(in, claim.Lends)
+	first := d.homes(d.View, d.namingsOf(in)[0], like, in.want.ClaimType)
+	underFirst := only(keys, func(key record.Key) bool { return slices.Contains(first, key) })
+	if claim.Doubled, claim.Spread = len(underFirst) > 1, len(keys) > len(underFirst); claim.Digest == "" || !in.Edited {
 		claim.Digest = in.want.Set.Digest()
 	}
 	for _, l := range in.inZone() {
@@ -104,7 +101,7 @@ func (in intent) isFirmAt(key record.Key, homes []record.Key) bool {
 func (d *draft) keepsLending(in intent) bool {
 	_, claimed := d.lockOfAAAA(d.View, in.want.Set)
 	return in.effect != written && in.Type == record.A && in.want.Set.Alias != nil && !claimed &&
-		slices.ContainsFunc(in.Locks, func(l Lock) bool { return l.Name == d.Naming.Standard(in.Name, record.CNAME) && l.Claims[0].lends() }) &&
+		slices.ContainsFunc(in.Locks, func(l Lock) bool { return l.Name == l.naming.Standard(in.Name, record.CNAME) && l.Claims[0].lends() }) &&
 		all(d.intents, func(o intent) bool { return o.Key != in.OtherFamily() || o.claims() })
 }
 

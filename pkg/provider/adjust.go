@@ -48,6 +48,9 @@ func (p *Provider) Adjust(ctx context.Context, endpoints []*endpoint.Endpoint) [
 			endpoints[i] = nil
 		}
 		a.dropHopelessAliases()
+		if a.wantsUnowned {
+			p.lookalikes.search(p.rules, snap)
+		}
 		audit = a.index.Audit(a.wanted, a.previous, unwanted, p.manages, time.Now())
 		a.invalidateChanged()
 	})
@@ -69,6 +72,8 @@ type adjuster struct {
 	out     []*endpoint.Endpoint
 	wanted  *index.Wanted
 	notices []Problem
+	// wantsUnowned is set if some wanted name has a record that nobody seems to own.
+	wantsUnowned bool
 	// pairs lists the in-zone aliases that we made, an A and an AAAA from each CNAME.
 	pairs []*endpoint.Endpoint
 }
@@ -94,8 +99,10 @@ func (a *adjuster) adjust(ep *endpoint.Endpoint, r translate.Recovery) {
 
 // canonical returns the endpoint for one record.
 func (a *adjuster) canonical(draft *translate.Draft, key record.Key, ep *endpoint.Endpoint) *endpoint.Endpoint {
-	copies := a.index.At(key.Name).Of(key)
+	all := a.index.At(key.Name)
+	copies := all.Of(key)
 	ours := copies.Ours()
+	a.wantsUnowned = a.wantsUnowned || len(ours) == 0 && slices.ContainsFunc(all, isUnowned)
 	w, err := a.translator.Complete(draft, key, func() translate.Stored { return a.stored(key, copies, ours) })
 	a.wanted.Add(WantedRecord{Key: key, Resource: ep.Labels[endpoint.ResourceLabelKey], Pin: w.OnlyZone, TakeOverFrom: w.TakeOverFrom, Protected: w.Claim.Protected}.Like(w.Set, w.AnyTTL))
 	if err != nil {

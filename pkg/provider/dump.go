@@ -43,13 +43,15 @@ type Dump struct {
 // ZoneDump is the view of one zone.
 type ZoneDump struct {
 	record.Zone
-	Loaded      bool                    `json:"loaded"`
-	Error       string                  `json:"error,omitempty"`
-	AgeSeconds  float64                 `json:"ageSeconds"`
-	Sets        int                     `json:"sets"`
-	States      map[ownership.State]int `json:"states"`
-	Records     []RecordDump            `json:"records,omitempty"`
-	Unconfirmed []consistency.Write     `json:"unconfirmed,omitempty"`
+	Loaded     bool                    `json:"loaded"`
+	Error      string                  `json:"error,omitempty"`
+	AgeSeconds float64                 `json:"ageSeconds"`
+	Sets       int                     `json:"sets"`
+	States     map[ownership.State]int `json:"states"`
+	// ToMove counts our records whose claim is still under another naming or key.
+	ToMove      int                 `json:"toMove,omitempty"`
+	Records     []RecordDump        `json:"records,omitempty"`
+	Unconfirmed []consistency.Write `json:"unconfirmed,omitempty"`
 }
 
 // RecordDump is one record and its ownership.
@@ -118,6 +120,9 @@ func (p *Provider) dumpZone(z consistency.Zone, f DumpFilter) ZoneDump {
 	for _, name := range names {
 		for _, s := range p.rules.Records(z.View, name) {
 			st := p.rules.Judge(z.View, s)
+			if p.rules.MustMove(st) {
+				d.ToMove++
+			}
 			if d.States[st.State]++; !f.Summary {
 				d.Records = append(d.Records, RecordDump{Set: s, State: st.State, Owner: st.Holders(), Claims: st.Locks})
 			}

@@ -7,6 +7,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 )
 
@@ -56,7 +57,12 @@ func (p *Provider) buildListing(snap consistency.Snapshot, wanted *index.Wanted,
 			kept: map[place][]string{}, ourNames: guard.Census{}, stamps: map[record.Key]guard.Delete{}, peaks: p.peaksIn(snap)}}
 	r := renderer{rules: p.rules, translator: p.translator, memory: p.memory, index: ix, wanted: wanted, now: now}
 	body := newJSONList(lastSize+lastSize/32, p.opts.MaxListBytes)
+	searched := false
 	for name, copies := range ix.All(p.manages) {
+		if !searched && p.rules.Adopt != ownership.AdoptNever && slices.ContainsFunc(copies, isUnowned) {
+			p.lookalikes.search(p.rules, snap)
+			searched = true
+		}
 		o.observe(name, copies)
 		body.add(r.show(name, copies))
 	}
@@ -67,6 +73,8 @@ func (p *Provider) buildListing(snap consistency.Snapshot, wanted *index.Wanted,
 	}
 	return &listing{body: body.close(), observation: o.observation, version: snap.Version, wanted: wanted.Digest()}
 }
+
+func isUnowned(c index.Copy) bool { return c.State == ownership.Unowned }
 
 func (p *Provider) dropListing() { p.listings.Add(1) }
 

@@ -64,7 +64,10 @@ func (p *Provider) TurnedAway(why error) {
 	p.problems.Replace(report.FromApply, []Problem{{Cause: ownership.CauseTooLarge, Reason: "a request of the controller was turned away: " + why.Error()}})
 }
 
-func isFault(p Problem) bool { return p.Cause.IsFault() }
+// isFault leaves out what an operator has chosen, since asking again would not change it.
+func isFault(p Problem) bool {
+	return p.Cause.IsFault() && p.Cause != ownership.CausePinned && p.Cause != ownership.CauseProtected
+}
 
 // publish derives the problems of records, and that of the journal, anew.
 func (p *Provider) publish() {

@@ -1,0 +1,69 @@
+package ownership
+
+import (
+	"slices"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+)
+
+// This file chooses the typed locks that an intent's claim is written to.
+
+// namingsOf returns those that an intent's claim is meant to have: ours, unless the record stays with another holder.
+func (p planner) namingsOf(in intent) []*Naming {
+	if in.stored == nil || len(in.Locks) == 0 || p.IsOurs(in.want.Claim) || !sameHolder(in.Claim, in.want.Claim) {
+		return []*Naming{&p.Naming}
+	}
+	return namingsOfLocks(in.Locks)
+}
+
+func namingsOfLocks(locks []Lock) (namings []*Naming) {
+	for _, l := range locks {
+		if !slices.Contains(namings, l.naming) {
+			namings = append(namings, l.naming)
+		}
+	}
+	return namings
+}
+
+// homesUnder returns a record's homes under several namings. Where another record is in the place of one, no lock can hide either.
+func (p planner) homesUnder(namings []*Naming, s record.Set, claimType string) (keys []record.Key) {
+	for i, n := range namings {
+		keys = append(keys, only(p.homes(p.View, n, s, claimType), func(key record.Key) bool {
+			return !slices.Contains(keys, key) && (i == 0 || p.occupant(p.View, key) == "")
+		})...)
+	}
+	return keys
+}
+
+// andEvery returns the given namings, and then all the others.
+func (p planner) andEvery(namings []*Naming) []*Naming {
+	return append(slices.Clip(namings), only(slices.Collect(p.Naming.each), func(n *Naming) bool { return !slices.Contains(namings, n) })...)
+}
+
+// unseen returns the typed locks of a stored record that the view lacks and may hide.
+func (p planner) unseen(in intent) []record.Key {
+	if in.stored == nil || !p.mayHideLock(p.View, *in.stored, in.Standing) {
+		return nil
+	}
+	namings := namingsOfLocks(in.Locks)
+	if in.mayHideAnywhere() {
+		namings = p.andEvery(p.namingsOf(in))
+	}
+	return only(p.homesUnder(namings, p.like(intent{want: Want{Set: *in.stored}}), ""), func(key record.Key) bool { return !hasLock(in.inZone(), key) })
+}
+
+// homesOf returns the typed locks that an intent's claim may go to, and those that it does: the ones that exist,
+// the one that the controller looks for, and any that may be hidden. If one of those is under a naming that the
+// claim is not meant to have, the claim is spread over all namings, until its next write.
+func (p planner) homesOf(in intent, lends bool) (homes, keys []record.Key) {
+	like, namings, unseen := p.like(in), p.namingsOf(in), p.unseen(in)
+	homes = p.homesUnder(namings, like, in.want.ClaimType)
+	every := p.homesUnder(p.andEvery(namings), like, in.want.ClaimType)
+	if slices.ContainsFunc(unseen, func(key record.Key) bool { return slices.Contains(every, key) && !slices.Contains(homes, key) }) {
+		return every, every
+	}
+	return homes, only(homes, func(key record.Key) bool {
+		_, exists := p.lockAt(p.View, key)
+		return exists || key == homes[0] || slices.Contains(unseen, key) || lends && key.Name == namings[0].Standard(in.Name, record.CNAME)
+	})
+}

@@ -1,0 +1,46 @@
+package provider
+
+import (
+	"sync"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+)
+
+// lookalikes has the claims that records seem to have under a naming that we were not told of.
+type lookalikes struct {
+	mu    sync.Mutex
+	found map[located]ownership.Lookalike
+	// version is that of the views that were searched, plus one.
+	version uint64
+}
+
+func (l *lookalikes) of(zone string, key record.Key) (ownership.Lookalike, bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	like, found := l.found[located{zone, key}]
+	return like, found
+}
+
+// search looks through the zones, unless it has seen these views. Of a record's lookalikes it keeps the likeliest, and then the first by name.
+func (l *lookalikes) search(rules *ownership.Rules, snap consistency.Snapshot) {
+	l.mu.Lock()
+	known := l.version == snap.Version+1
+	l.mu.Unlock()
+	if known {
+		return
+	}
+	found := map[located]ownership.Lookalike{}
+	for _, z := range snap.Zones {
+		for like := range rules.Lookalikes(z.View, z.Names) {
+			where := located{z.Zone().ID, like.Of}
+			if best, some := found[where]; !some || like.Likely && !best.Likely || like.Likely == best.Likely && like.Lock.Name < best.Lock.Name {
+				found[where] = like
+			}
+		}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.found, l.version = found, snap.Version+1
+}
