@@ -97,7 +97,7 @@ func (w *world) checkBatch(b sim.Batch) {
 	}
 	if number, err := strconv.Atoi(b.Comment); err == nil {
 		v.send = w.sends[number]
-		if v.left = v.after; v.command != nil {
+		if v.found, v.left = v.before, v.after; v.command != nil {
 			v.judgeCommand()
 		} else {
 			v.judge()
@@ -105,6 +105,8 @@ func (w *world) checkBatch(b sim.Batch) {
 	} else {
 		w.counts.handEdits++
 	}
+	v.judgeMarks()
+	v.judgePromises()
 	v.noteDisturbances()
 }
 
@@ -220,13 +222,13 @@ func (v verdict) mayTakeNow(k key, had []claim) bool {
 // longestWait is how long a batch may be retried after it was decided. A release counts as of the decision.
 const longestWait = time.Minute
 
-// mayTake reports whether a foreign record is released, or named by a take-over setting.
+// mayTake reports whether a foreign record is released, or named by a take-over setting, and is neither protected nor pinned.
 func (s spec) mayTake(w wish, r record, claims []claim, at time.Time) bool {
 	named := func(c claim) bool {
 		return s.owns(c) || slices.ContainsFunc([]string{s.takeFrom, w.takeFrom}, func(from string) bool { return from == c.owner || from == c.holder() })
 	}
 	released := oneHolder(claims) && !isEdited(r, claims) && every(claims, func(c claim) bool { return at.Before(c.released) })
-	return w.kind != "" && (every(claims, named) || released)
+	return w.kind != "" && !marksOf(claims).keep() && (every(claims, named) || released)
 }
 
 // judgeNewHolder judges a batch that leaves a record alone, and changes its claims.

@@ -95,7 +95,7 @@ func (w *world) checkVoid(c *cluster) {
 				fits := slices.ContainsFunc(records, func(k key) bool {
 					return k.id == at.id && left.isFor(z.records[k]) && len(z.coveringWith(w.now(public), k)) == 0
 				})
-				spare := slices.ContainsFunc(allNames, func(name string) bool { return z.isSpare(left, name) })
+				spare := slices.ContainsFunc(slices.Concat(allNames, fleetNames), func(name string) bool { return z.isSpare(left, name) })
 				if left.tentative && (c.owns(left) || !hasRecord && !fits) || spare && c.owns(left) && !fits {
 					w.blame(c.running, lingering, "%s in %s", at, zone)
 				}

@@ -74,6 +74,8 @@ type claim struct {
 	lends                    bool
 	tentative                bool
 	released                 time.Time
+	protected, pinned        bool
+	hold, namespace          string
 }
 
 func parseClaim(zone string, at key, text string) (claim, bool) {
@@ -88,8 +90,12 @@ func parseClaim(zone string, at key, text string) (claim, bool) {
 		case "revision":
 			var rest string
 			c.revision, rest, _ = strings.Cut(value, ".")
-			c.digest, c.tentative = strings.TrimRight(rest, "DLT"), strings.HasSuffix(rest, "T")
-			c.lends = strings.Contains(rest, "L")
+			rest, c.hold, _ = strings.Cut(rest, ".")
+			c.digest, c.tentative, c.lends = strings.TrimRight(rest, "DLTPN"), strings.Contains(rest, "T"), strings.Contains(rest, "L")
+			c.protected, c.pinned = strings.Contains(rest, "P"), strings.Contains(rest, "N")
+		case "resource":
+			_, object, _ := strings.Cut(value, "/")
+			c.namespace, _, _ = strings.Cut(object, "/")
 		case "released":
 			c.released, _ = time.Parse(time.RFC3339, value)
 		}
@@ -204,7 +210,7 @@ type state struct {
 func stateOf(zone string, snapshot *sim.Snapshot, n naming) *state {
 	z := &state{zone: zone, since: time.Now(), snapshot: snapshot, naming: n, records: map[key]record{}, claims: map[key][]claim{}}
 	for _, s := range snapshot.Sets() {
-		if s.Type == "SOA" || s.Type == "NS" {
+		if s.Type == "SOA" || s.Type == "NS" || strings.HasPrefix(*s.Name, "_guard-peaks-") {
 			continue
 		}
 		k := keyOf(s)

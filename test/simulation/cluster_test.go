@@ -33,6 +33,11 @@ type cluster struct {
 	running *process
 	starts  int
 	due     chan struct{}
+	// approveFlag is its --approve-deletes, which only grows.
+	approveFlag []string
+	// outages holds, by zone, until when its writes fail.
+	outages map[string]time.Time
+	duties
 }
 
 // process is one life of a controller, with its sidecar or in-tree provider; or one run of a command.
@@ -56,6 +61,11 @@ type process struct {
 	// foundAbsent holds the last rejected batch of deletes that asked about a record while it did not exist.
 	foundAbsent map[place]*send
 	took        []string // the names that it has taken from others
+	// scanned has the zones whose last page it has been served.
+	scanned map[string]bool
+	approvals
+	volume
+	requests
 }
 
 // configs holds parsed flags, since parsing takes longer than a sync.
@@ -75,6 +85,9 @@ func (w *world) configure(s spec) *config.Serve {
 	cfg.TXTOwnerID, cfg.ClusterID, cfg.TakeOverFrom = s.owner, s.id, strings.Fields(s.takeFrom)
 	cfg.TXTPrefix, cfg.TXTSuffix, cfg.TXTWildcardReplacement = w.naming.prefix, w.naming.suffix, w.naming.wildcard
 	cfg.AWSRequestsPerSecond, cfg.AWSChangesPerSecond = unpaced, unpaced
+	if t := s.guard; t != (thresholds{}) {
+		cfg.DeletionGuardNames, cfg.DeletionGuardPercent, cfg.DeletionGuardWindow, cfg.DeletionGuardBy = t.names, t.percent, t.window, t.by()
+	}
 	return &cfg
 }
 
@@ -82,6 +95,7 @@ func (w *world) configure(s spec) *config.Serve {
 func (w *world) newProcess(s spec, actor string) *process {
 	p := &process{spec: s, w: w, actor: actor, asked: []map[string]wish{nil}, overran: map[int]bool{}}
 	p.Client, p.foundAbsent = w.Client(actor), map[place]*send{}
+	p.scanned, p.approvals = map[string]bool{}, approvals{map[string]time.Time{}, map[key]bool{}}
 	p.life, p.end = context.WithCancel(context.Background())
 	w.processes[actor] = p
 	return p
@@ -121,9 +135,17 @@ func (w *world) start(c *cluster) *process {
 		behind, err = newInTree(p)
 		require.NoError(w.t, err)
 	} else {
-		p.sidecar, err = sidecar.New(p.life, w.configure(c.spec), p.outside())
+		flags := w.configure(c.spec)
+		flags.ApproveDeletes = c.approveFlag
+		for _, id := range c.approveFlag {
+			p.approvedAt[id] = time.Now()
+		}
+		if c.journal {
+			flags.Journal = "file:" + w.mountJournal(p, c.name)
+		}
+		p.sidecar, err = sidecar.New(p.life, flags, p.outside())
 		require.NoError(w.t, err)
-		p.store = p.sidecar.Store
+		p.store, p.journalWriter = p.sidecar.Store, p.sidecar.Journal
 		if behind = (&webhook{harness.Webhook{Handler: p.sidecar.Webhook()}, p}); c.ticking {
 			p.sidecar.Store.Start()
 		}
@@ -153,6 +175,7 @@ func (w *world) stop(p *process) {
 	if p.end(); p.store != nil {
 		w.tasks.Go(p.store.Close)
 	}
+	w.unmountJournal(p)
 }
 
 // sync runs the cluster's controller once, and reports whether it planned any change.
@@ -170,6 +193,9 @@ func (w *world) sync(c *cluster) bool {
 	w.mu.Unlock()
 
 	changes, err := p.controller.Sync(p.life, wanted...)
+	if p.isGuarded() && p.life.Err() == nil {
+		w.noteReported(p, p.heldDeletes())
+	}
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -201,7 +227,7 @@ func (p *process) ListResourceRecordSets(ctx context.Context, in *sdk.ListResour
 	}
 	out, err := p.Client.ListResourceRecordSets(ctx, in)
 	if err == nil {
-		p.w.notePage(p, route53.ZoneID(*in.HostedZoneId), out.ResourceRecordSets)
+		p.w.notePage(p, route53.ZoneID(*in.HostedZoneId), out.ResourceRecordSets, !out.IsTruncated)
 	}
 	return out, err
 }
@@ -236,6 +262,7 @@ func (h *webhook) AdjustEndpoints(in []*endpoint.Endpoint) ([]*endpoint.Endpoint
 		return nil, err
 	}
 	began := time.Now()
+	h.p.w.noteWishes(h.p)
 	out, err := h.Webhook.AdjustEndpoints(in)
 	h.p.w.checkAnswer(h.p, began, err)
 	return out, err
@@ -254,7 +281,9 @@ func (h *webhook) ApplyChanges(ctx context.Context, changes *plan.Changes) error
 		return err
 	}
 	began := time.Now()
+	h.p.w.noteRequest(h.p, changes.Delete)
 	err := h.Webhook.ApplyChanges(ctx, changes)
+	h.p.w.noteApplied(h.p, err)
 	h.p.w.checkAnswer(h.p, began, err)
 	return err
 }

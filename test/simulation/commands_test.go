@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"maps"
 	"slices"
 	"strconv"
@@ -21,6 +22,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
@@ -31,9 +33,12 @@ const (
 	misapplied offence = "no-theft: command changed a holder wrongly"
 )
 
-// command is a repair of one name, with --yes.
+// everyName is the pattern that matches all.
+const everyName = "*"
+
+// command is a repair of one name, or of everyName, with --yes.
 type command struct {
-	verb     string // transfer, adopt, disown or prune
+	verb     string // transfer, adopt, disown, prune, pin, unpin, unprotect or undo
 	name     string
 	from, to string
 }
@@ -48,8 +53,10 @@ func (c command) String() string {
 	return text + " " + brief(c.name)
 }
 
-func (c command) plan(ctx context.Context, zones operator.Zones) (*operator.Repair, error) {
-	selection, err := operator.Select([]string{strings.ReplaceAll(c.name, "*", `\*`)}, nil, nil)
+func (c command) names(name string) bool { return c.name == name || c.name == everyName }
+
+func (c command) plan(ctx context.Context, zones operator.Zones, storage journal.Storage) (*operator.Repair, error) {
+	selection, err := operator.Select([]string{strings.ReplaceAll(c.name, "*.", `\*.`)}, nil, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -60,12 +67,20 @@ func (c command) plan(ctx context.Context, zones operator.Zones) (*operator.Repa
 		return zones.Adopt(ctx, selection, to)
 	case "disown":
 		return zones.Disown(ctx, selection, c.from)
+	case "pin", "unpin", "unprotect":
+		return zones.Mark(ctx, selection, operator.Holder{Owner: c.from}, ownership.Action(c.verb))
+	case "undo":
+		history, err := journal.Read(ctx, storage)
+		if err != nil {
+			return nil, errors.New("there is no journal yet") // its own text has a temporary path
+		}
+		return zones.Undo(ctx, operator.Undoing{Selection: selection, Journal: history, Since: time.Now().Add(-undoSince), Vouched: true})
 	}
 	return zones.Prune(ctx, selection, c.from, false)
 }
 
-// startCommand returns a process with a store of its own. The caller holds the lock.
-func (w *world) startCommand(c command) (*process, operator.Zones) {
+// startCommand returns a process with a store of its own, and the journal of the pod if that has one. The caller holds the lock.
+func (w *world) startCommand(pod spec, c command) (*process, operator.Zones) {
 	w.counts.commands++
 	name := "command" + strconv.Itoa(w.counts.commands)
 	p := w.newProcess(spec{name: name}, name)
@@ -73,7 +88,11 @@ func (w *world) startCommand(c command) (*process, operator.Zones) {
 	rules, err := cfg.Rules()
 	require.NoError(w.t, err)
 	rules.Revision = func() string { return ownership.NewRevision(p.random) }
-	store, filter, err := sidecar.NewStore(p.life, cfg.Zones, cfg.AWS, consistency.Options{RescanInterval: time.Hour}, p.outside())
+	if pod.journal {
+		p.journalWriter = journal.New(journal.File(w.mountJournal(p, pod.name)), journal.Options{Log: slog.New(slog.DiscardHandler)})
+	}
+	options := consistency.Options{RescanInterval: time.Hour, Journal: p.journalWriter, Writer: consistency.Writer{By: c.verb}}
+	store, filter, err := sidecar.NewStore(p.life, cfg.Zones, cfg.AWS, options, p.outside())
 	require.NoError(w.t, err)
 	p.command, p.store = &c, store
 	return p, operator.Zones{Store: store, Rules: &rules, Filter: filter, Progress: io.Discard}
@@ -82,14 +101,17 @@ func (w *world) startCommand(c command) (*process, operator.Zones) {
 // operate runs a command in a cluster's pod, and tells the sidecar there which names it wrote.
 func (w *world) operate(pod string, c command) {
 	w.mu.Lock()
-	p, zones := w.startCommand(c)
+	p, zones := w.startCommand(w.members[pod].spec, c)
 	w.say("%s runs beside %s: %s", p.actor, pod, c)
 	w.mu.Unlock()
 
 	var result operator.Result
-	repair, err := c.plan(p.life, zones)
+	repair, err := c.plan(p.life, zones, journal.File(w.journalPath(pod)))
 	if err == nil {
 		result, err = repair.Apply(p.life)
+	}
+	if p.life.Err() == nil {
+		err = errors.Join(err, p.journalWriter.Close(p.life))
 	}
 	if names := result.Names(); len(names) > 0 && p.awaitTurn("forget") == nil {
 		err = errors.Join(err, w.forget(pod, names))
@@ -118,18 +140,21 @@ func (w *world) forget(pod string, names []string) error {
 	return nil
 }
 
-// judgeCommand judges a command's batch. It may change no record, and only the holders that it was asked to.
+// judgeCommand judges a command's batch. Unless it is an undo, it may change no record, and only the holders that it was asked to.
 func (v verdict) judgeCommand() {
 	v.counts.repairs++
 	records := maps.Clone(v.before.records)
 	maps.Copy(records, v.after.records)
 	for _, k := range sortedKeys(records) {
-		if v.before.content(k) != v.after.content(k) {
-			v.blame(v.process, edited, "%s, by %s", k, v.command)
-		} else {
+		switch {
+		case v.before.content(k) == v.after.content(k):
 			v.underParents(k, func(v verdict) {
 				v.judgeRepair(v.after.zone, k, v.before.coveringWith(v.parent, k), v.after.coveringWith(v.parent, k))
 			})
+		case v.command.verb == "undo" && v.command.names(k.name):
+			v.judgeUndo(k)
+		default:
+			v.blame(v.process, edited, "%s, by %s", k, v.command)
 		}
 	}
 	// A claim in the parent can cover the apex of the child.
@@ -166,7 +191,7 @@ func (v verdict) judgeRepair(zone string, k key, had, has []claim) {
 	}
 	delete(v.creators[zone], k)
 	switch {
-	case k.name != v.command.name:
+	case !v.command.names(k.name):
 		v.blame(v.process, unasked, "%s went from %s to %s, by %s", k, holders(had), holders(has), v.command)
 	case v.command.verb == "adopt" && v.withdraws(had, has):
 	case v.command.verb == "disown" && zone != v.after.zone && len(has) == 0 && v.hasWrittenTo(zone): // the claim in the parent was outranked until then
@@ -252,7 +277,7 @@ func TestCheckerCatchesCommands(t *testing.T) {
 		{command{"prune", app, "", ""}, []types.Change{sim.Delete(claimOf("a"))}, []offence{misapplied}},
 	} {
 		r := inWorld(t, schedule{legacy: []legacy{{wish: atApp("A", 1), owner: "a", typed: true}}}, func(w *world) {
-			p, _ := w.startCommand(c.command)
+			p, _ := w.startCommand(spec{}, c.command)
 			_, err := p.ChangeResourceRecordSets(p.life, &sdk.ChangeResourceRecordSetsInput{HostedZoneId: new(public), ChangeBatch: &types.ChangeBatch{Changes: c.changes}})
 			require.NoError(w.t, err)
 		})

@@ -18,10 +18,37 @@ type counts struct {
 	commands, repairs, remakes int
 	correct, reported          int
 	faults                     [faultKinds]int
+	accidents                  accidentCounts
 	// The maps count events within a run, and runs once they are added up.
 	violations, inTree map[offence]int
 	limits             map[limit]int
 	failed, inTreeRuns int
+}
+
+// accidentCounts says how often the guard, the marks and the journal were put to the test. Most count records, in each zone.
+type accidentCounts struct {
+	stamped, restored, approved, takenWhileHeld int
+	// The promises, by their ground, and those that a restart found with no stamp.
+	tooMany, shrunk, shrunkSinceRestart, further, reported, carried int
+	protected, pinned, undone, journalled, unknown                  int
+}
+
+func (c *accidentCounts) numbers() []*int {
+	return []*int{
+		&c.stamped, &c.restored, &c.approved, &c.takenWhileHeld, &c.tooMany, &c.shrunk, &c.shrunkSinceRestart, &c.further, &c.reported, &c.carried,
+		&c.protected, &c.pinned, &c.undone, &c.journalled, &c.unknown,
+	}
+}
+
+func (c accidentCounts) String() string {
+	if c == (accidentCounts{}) {
+		return ""
+	}
+	return fmt.Sprintf("records: %d stamped, %d wanted again, %d deleted or released on approval, %d taken while held, %d protected, %d pinned, %d put back; "+
+		"holds demanded: %d for one sync, %d for the window, %d for a peak from before a restart, %d beside a hold, %d only as reported, %d across a restart with no stamp; "+
+		"%d changes found in a journal (%d as unknown); ",
+		c.stamped, c.restored, c.approved, c.takenWhileHeld, c.protected, c.pinned, c.undone,
+		c.tooMany, c.shrunk, c.shrunkSinceRestart, c.further, c.reported, c.carried, c.journalled, c.unknown)
 }
 
 func tally[K comparable](m map[K]int, k K) map[K]int {
@@ -40,7 +67,7 @@ func (c *counts) numbers() []*int {
 	for i := range c.faults {
 		out = append(out, &c.faults[i])
 	}
-	return out
+	return append(out, c.accidents.numbers()...)
 }
 
 func (c *counts) add(r result) {
@@ -96,8 +123,8 @@ func (c counts) String() string {
 		faults = append(faults, fmt.Sprintf("%d %s", n, faultNames[kind]))
 	}
 	return fmt.Sprintf("%d runs, %d syncs, %d batches applied (%d raced), %d rejected, %d hand edits, %d take-overs, %d heals and adoptions (%d given back), "+
-		"%d listings from an overlay, %d commands (%d batches), %d records remade; faults: %s; at the end: %d records correct, %d reported; "+
+		"%d listings from an overlay, %d commands (%d batches), %d records remade; %sfaults: %s; at the end: %d records correct, %d reported; "+
 		"runs in which the in-tree provider did harm: %d (%s); runs at a known limit: %s; runs with violations: %d (%s)",
 		c.runs, c.syncs, c.batches, c.raced, c.rejected, c.handEdits, c.takeOvers, c.adoptions, c.givenBack, c.overlaid,
-		c.commands, c.repairs, c.remakes, strings.Join(faults, ", "), c.correct, c.reported, c.inTreeRuns, list(c.inTree), list(c.limits), c.failed, list(c.violations))
+		c.commands, c.repairs, c.remakes, c.accidents, strings.Join(faults, ", "), c.correct, c.reported, c.inTreeRuns, list(c.inTree), list(c.limits), c.failed, list(c.violations))
 }

@@ -8,7 +8,13 @@
 // failure is shrunk and printed as a transcript.
 //
 //	make simulate SEED=1 RUNS=300
+//	make accidents SEED=1 RUNS=200
 //	make mutate
+//
+// The second draws another family of schedules, with small thresholds, mass deletes,
+// approvals, protection, pins and undos. marks_test.go judges the records that are held,
+// protected or pinned, promises_test.go the deletes that must be held whether or not a
+// stamp has landed, and journal_test.go the journal.
 //
 // A few breaches are beyond any batch to prevent. limits_test.go recognises each,
 // the last line counts them apart, and a TestLimit shows how each comes about.

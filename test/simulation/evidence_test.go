@@ -47,7 +47,10 @@ type send struct {
 	at           time.Time
 	reads        int // how many the process had made
 	created      []creation
-	left         *state // the zone as the batch left it
+	found, left  *state       // the zone as the batch found it, and as it left it
+	wrote        map[key]bool // the records that it changed, or whose claims it did
+	acknowledged bool
+	request      *request // the latest that its process had been given
 }
 
 // wishes returns what the controller had asked for at a name. Work that overran may belong to the sync before.
@@ -67,6 +70,7 @@ func (s *send) wants(name string) bool {
 type read struct {
 	*state
 	startsScan bool
+	lagged     bool
 }
 
 // seen returns the versions of a zone that the process had been served.
@@ -90,7 +94,7 @@ type creation struct {
 func (w *world) noteSend(p *process) *send {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.sends = append(w.sends, &send{process: p, number: len(w.sends), sync: p.syncs, at: time.Now(), reads: len(p.reads)})
+	w.sends = append(w.sends, &send{process: p, number: len(w.sends), sync: p.syncs, at: time.Now(), reads: len(p.reads), request: p.latest})
 	return w.sends[len(w.sends)-1]
 }
 
@@ -98,6 +102,7 @@ func (w *world) noteSend(p *process) *send {
 func (w *world) noteAnswer(s *send, zone string, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	s.acknowledged = err == nil
 	if s.unread = slices.DeleteFunc(s.unread, func(c creation) bool { return c.zone == zone }); err == nil {
 		for _, c := range s.created {
 			c.at = time.Now()
@@ -115,14 +120,15 @@ func (w *world) noteRead(p *process, call sim.Call, served *state) {
 	if versions := (&send{process: p, reads: len(p.reads)}).seen(call.ZoneID); call.Continues && versions[len(versions)-1] != served {
 		w.counts.torn++
 	}
-	p.reads = append(p.reads, read{served, isScan(call)})
+	p.reads = append(p.reads, read{served, isScan(call), served != w.now(call.ZoneID)})
 }
 
 func isScan(call sim.Call) bool { return plainName(call.StartName) == "" }
 
-func (w *world) notePage(p *process, zone string, page []sim.RecordSet) {
+func (w *world) notePage(p *process, zone string, page []sim.RecordSet, last bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	p.scanned[zone] = p.scanned[zone] || last
 	p.unread = slices.DeleteFunc(p.unread, func(c creation) bool {
 		return c.zone == zone && slices.ContainsFunc(page, func(s sim.RecordSet) bool {
 			return keyOf(s) == c.key || s.Type == "TXT" && keyOf(s).id == c.key.id && w.now(zone).mayName(keyOf(s).name, c.key.name)

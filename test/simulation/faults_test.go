@@ -36,6 +36,12 @@ const (
 	latestLand = 8 * time.Minute
 )
 
+// outage is a time in which every write of a cluster to one zone fails.
+type outage struct {
+	zone   string
+	length time.Duration
+}
+
 // dice returns numbers that depend only on their arguments, and not on which goroutine drew first.
 func dice(seed uint64, label string, n int64) *rand.Rand {
 	return rand.New(rand.NewPCG(hash(seed, n, label), seed))
@@ -106,7 +112,7 @@ func (w *world) drawFault(p *process, call sim.Call) (f sim.Fault, served *state
 		if f.Err = sim.ErrThrottling; write && roll.IntN(3) == 0 {
 			f.Err = sim.ErrPriorRequest
 		}
-	case hit[serverError]:
+	case hit[serverError], write && p.command == nil && time.Now().Before(w.members[p.name].outages[call.ZoneID]):
 		befall(serverError, "fails")
 		f.Err = sim.ErrUnavailable
 	case write && hit[lateWrite]:

@@ -3,7 +3,8 @@
 # finds the harm that the mechanism prevents. The checkout is not changed: each
 # removal is compiled in through an overlay.
 #
-# Usage: test/simulation/mutate.sh [swap|revision|orphan|overlay|pairing|digest|tentative|condition]...
+# Usage: test/simulation/mutate.sh [NAME]...
+# Each NAME has a function remove_NAME below. With none, all are tried.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
@@ -30,8 +31,10 @@ replace() {
 
 upsert='if existed && next != nil && t.blind[key] && t.canUpsert(old, *next) {'
 transaction=pkg/transaction/transaction.go
+rights=pkg/ownership/rights.go
 
-# Each removal names, in harm, the offence that must be found.
+# Each removal names, in harm, the offence that must be found. One of the
+# rules "durable" and "reversible" is looked for among the schedules of accidents.
 
 remove_swap() { # a claim is UPSERTed, whatever it has become
 	harm='no-theft: foreign record taken'
@@ -76,7 +79,53 @@ remove_condition() { # a record is UPSERTed, whatever it has become
 	replace $transaction "$upsert" 'if existed && next != nil && key.Type != record.TXT && !t.guards[key] && t.canUpsert(old, *next) {'
 }
 
-(($# > 0)) || set -- swap revision orphan overlay pairing digest tentative condition
+remove_stamp() { # a stamp is written, and never read
+	harm='durable: held record deleted'
+	replace pkg/ownership/facts.go 'if c.Hold != "" && !slices.Contains(ids, c.Hold) {' 'if false {'
+}
+
+remove_order() { # stamps are written with the sync's other changes, and nothing waits for them
+	harm='durable: hold lost in a restart'
+	replace pkg/provider/deletes.go 'if len(at.Holds) > 0 {' 'if false {'
+}
+
+remove_further() { # a hold that stands holds no further delete
+	harm='durable: delete not held'
+	replace pkg/guard/guard.go 'if g.stands() {' 'if false {'
+}
+
+remove_ids() { # every hold has the same id, so one approval is for all later ones
+	harm='durable: delete not held'
+	replace pkg/guard/guard.go 'id := newID(g.opts.Random)' 'id := "h0000000"'
+}
+
+remove_peaks() { # the window's peaks are kept only in the process
+	harm='durable: peak lost in a restart'
+	replace pkg/guard/guard.go 'return g.peaks.values(time.Now())' 'return nil'
+}
+
+remove_protection() { # a protected record is deleted like any other
+	harm='durable: protected record deleted'
+	replace $rights $'case st.IsProtected():\n\t\treturn protected' ''
+}
+
+remove_keeping() { # a protected record is taken like any other
+	harm='durable: protected record taken'
+	replace $rights 'st.State.IsForeign() && (st.IsPinned() || st.IsProtected())' 'st.State.IsForeign() && st.IsPinned()'
+}
+
+remove_pin() { # a pinned record follows its object
+	harm='durable: pinned record changed'
+	replace $rights $'case st.State.Held() && st.IsPinned():\n\t\treturn pinned' ''
+}
+
+remove_journal() { # a batch is sent without waiting for its entries to be stored
+	harm='reversible: change not in the journal'
+	replace pkg/journal/journal.go $'if j.err == nil {\n\t\tj.wake()\n\t}\n\tfor late := false; w.queued' 'for late := false; false'
+}
+
+(($# > 0)) || set -- swap revision orphan overlay pairing digest tentative condition \
+	stamp order further ids peaks protection keeping pin journal
 for name; do
 	overlay= harm=
 	declare -F "remove_$name" >/dev/null || fail "there is no removal called '$name'"
@@ -84,7 +133,9 @@ for name; do
 	echo "{\"Replace\":{$overlay}}" >"$work/overlay.json"
 	go test -c -vet=off -overlay "$work/overlay.json" -o "$work/simulation.test" ./test/simulation ||
 		fail "the removal '$name' no longer compiles; update $0"
-	"$work/simulation.test" -test.run '^TestSimulate$' -runs "$runs" -only "$harm" -shrink=false >"$work/log" 2>&1 || true
+	accidents=false
+	[[ $harm != durable:* && $harm != reversible:* ]] || accidents=true
+	"$work/simulation.test" -test.run '^TestSimulate$' -accidents=$accidents -runs "$runs" -only "$harm" -shrink=false >"$work/log" 2>&1 || true
 	if ! found=$(grep -m1 "^seed [0-9]*: $harm" "$work/log"); then
 		tail -n 20 "$work/log" >&2
 		fail "the removal '$name' was not caught in $runs runs"

@@ -33,23 +33,31 @@ func (r result) exactTranscript() string {
 	return out.String()
 }
 
+// replayed returns the schedule of a seed. Every tenth is one of accidents, which take longer.
+func replayed(seed uint64) schedule {
+	if *accidents || seed%10 == 0 {
+		return generateAccidents(seed)
+	}
+	return generate(seed)
+}
+
 // Each seed is played twice here and once in a new process, on several threads, so that goroutines do race.
 func TestReplay(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
 	if *digests {
 		for n := range uint64(*replays) {
-			fmt.Println("digest", run(t, generate(*firstSeed+n)).digest())
+			fmt.Println("digest", run(t, replayed(*firstSeed+n)).digest())
 		}
 		return
 	}
-	out, err := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestReplay$", "-digests", fmt.Sprint("-seed=", *firstSeed), fmt.Sprint("-replays=", *replays)).CombinedOutput()
+	out, err := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestReplay$", "-digests", fmt.Sprint("-seed=", *firstSeed), fmt.Sprint("-replays=", *replays), fmt.Sprint("-accidents=", *accidents)).CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	elsewhere := regexp.MustCompile(`(?m)^digest (\w+)$`).FindAllStringSubmatch(string(out), -1)
 	require.Len(t, elsewhere, *replays)
 
 	for n := range uint64(*replays) {
 		seed := *firstSeed + n
-		first, again := run(t, generate(seed)), run(t, generate(seed))
+		first, again := run(t, replayed(seed)), run(t, replayed(seed))
 		assert.Equal(t, first.exactTranscript(), again.exactTranscript(), "seed %d", seed)
 		assert.Equal(t, []string{first.digest(), first.digest()}, []string{again.digest(), elsewhere[n][1]}, "seed %d, again and in a new process", seed)
 	}

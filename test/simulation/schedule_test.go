@@ -42,6 +42,8 @@ type schedule struct {
 	legacy    []legacy
 	steps     []step
 	rates     [faultKinds]float64
+	// lastApproval, if not empty, is how every hold is approved once the run has settled.
+	lastApproval action
 }
 
 // spec is how a cluster is set up.
@@ -55,7 +57,28 @@ type spec struct {
 	grace           time.Duration
 	adopt           string
 	takeFrom        string
+	guard           thresholds
+	journal         bool
 }
+
+// thresholds are the flags of the deletion guard. The zero value leaves them at defaults that no run reaches.
+type thresholds struct {
+	names, percent      int
+	window              time.Duration
+	byZone, byNamespace bool
+}
+
+func (t thresholds) by() (words []string) {
+	if t.byZone {
+		words = append(words, "zone")
+	}
+	if t.byNamespace {
+		words = append(words, "namespace")
+	}
+	return words
+}
+
+func (s spec) isGuarded() bool { return s.guard != thresholds{} && !s.inTree }
 
 func (s spec) flags() []string {
 	flags := []string{"--txt-owner-id=" + s.owner}
@@ -70,6 +93,11 @@ func (s spec) flags() []string {
 	add(s.grace > 0, "--delete-grace="+s.grace.String())
 	add(s.adopt != "", "--adopt="+s.adopt)
 	add(s.takeFrom != "", "--take-over-from="+s.takeFrom)
+	add(s.guard.names > 0, fmt.Sprint("--deletion-guard-names=", s.guard.names))
+	add(s.guard.percent > 0, fmt.Sprint("--deletion-guard-percent=", s.guard.percent))
+	add(s.guard.window > 0, "--deletion-guard-window="+s.guard.window.String())
+	add(len(s.guard.by()) > 0, "--deletion-guard-by="+strings.Join(s.guard.by(), ","))
+	add(s.journal, "--journal=file:"+s.name)
 	return flags
 }
 
@@ -93,20 +121,30 @@ type wish struct {
 	id       string
 	takeFrom string
 	pin      string // the one zone to write to
+	// namespace is that of its object, if not the usual one.
+	namespace string
+	protect   bool
 }
+
+func (w wish) inNamespace() string { return cmp.Or(w.namespace, "shop") }
+
+func (w wish) resource() string { return "ingress/" + w.inNamespace() + "/web" }
 
 func (w wish) String() string {
 	if w.kind == "" {
 		return "nothing at " + brief(w.name)
 	}
 	text := fmt.Sprintf("%s %s #%d", brief(w.name), w.kind, w.value)
-	for _, extra := range [][2]string{{" ", w.routing}, {" id=", w.id}, {" taken from ", w.takeFrom}, {" pinned to ", w.pin}} {
+	for _, extra := range [][2]string{{" ", w.routing}, {" id=", w.id}, {" taken from ", w.takeFrom}, {" only in ", w.pin}, {" of ", w.namespace}} {
 		if extra[1] != "" {
 			text += extra[0] + extra[1]
 		}
 	}
 	if w.ttl != 0 {
 		text += fmt.Sprintf(" ttl=%d", w.ttl)
+	}
+	if w.protect {
+		text += " protected"
 	}
 	return text
 }
@@ -145,7 +183,7 @@ func (w wish) endpoints(inTree bool) []*endpoint.Endpoint {
 	if inTree {
 		aws = "aws/"
 	}
-	options := []string{"resource=ingress/shop/web", "id=" + w.id, fmt.Sprint("ttl=", w.ttl)}
+	options := []string{"resource=" + w.resource(), "id=" + w.id, fmt.Sprint("ttl=", w.ttl)}
 	switch w.routing {
 	case "weighted":
 		options = append(options, aws+"weight=10")
@@ -161,6 +199,9 @@ func (w wish) endpoints(inTree bool) []*endpoint.Endpoint {
 	}
 	if w.pin != "" && !inTree {
 		options = append(options, aws+"hosted-zone-id="+w.pin)
+	}
+	if w.protect && !inTree {
+		options = append(options, "webhook/protect=true")
 	}
 	var out []*endpoint.Endpoint
 	for _, t := range w.targets() {
@@ -242,6 +283,11 @@ const (
 	doCrash   action = "crashes"
 	doUpgrade action = "is upgraded" // from in-tree to the sidecar, or from v0.21 to v0.22
 	doCommand action = "runs"
+	doOutage  action = "cannot write"
+
+	doApproveAll    action = "approves every hold"
+	doApproveOne    action = "approves one hold"
+	doApproveByFlag action = "restarts with --approve-deletes"
 
 	handWrite       action = "writes"
 	handReplace     action = "deletes the claims, and writes"
@@ -259,6 +305,7 @@ type step struct {
 	do      action
 	wish    wish
 	command command
+	outage  outage
 }
 
 // zonesOf returns the zones that a wish belongs in: the nearest public one, and the private one.
@@ -290,6 +337,9 @@ func (s *schedule) String() string {
 	}
 	for _, c := range s.clusters {
 		fmt.Fprintln(&out, c)
+	}
+	if s.lastApproval != "" {
+		fmt.Fprintf(&out, "in the end, each %s\n", s.lastApproval)
 	}
 	return out.String()
 }

@@ -133,7 +133,7 @@ func (w *world) checkEnd(c *cluster) {
 				}
 				k := keyOf(s)
 				wanted[k] = true
-				if claims := z.coveringWith(w.now(public), k); !wish.isMetBy(c.spec, k, z.records[k]) || !c.holds(claims) || claims[0].cluster != c.id || !claims[0].released.IsZero() || isEdited(z.records[k], claims) {
+				if claims := z.coveringWith(w.now(public), k); !wish.isMetBy(c.spec, k, z.records[k]) || !c.holds(claims) || claims[0].cluster != c.id || !claims[0].released.IsZero() || isEdited(z.records[k], claims) || !marksOf(claims).suit(wish) {
 					w.checkReported(c, zone, k, "is not as wanted")
 				} else {
 					w.counts.correct++
@@ -155,6 +155,10 @@ func (w *world) checkReported(c *cluster, zone string, k key, what string) {
 	if len(w.now(zone).claims[k]) > 0 && slices.ContainsFunc(problems, func(p provider.Problem) bool {
 		return plainName(p.Name) == k.name && p.Cause == "rejected" && strings.Contains(p.Reason, "more than one resource record")
 	}) {
+		w.counts.reported++
+		return
+	}
+	if w.isReportedAsMarked(c, k, problems) {
 		w.counts.reported++
 		return
 	}

@@ -36,6 +36,7 @@ func simplifications(s schedule) []func(*schedule) {
 		func(s *schedule) { s.rates = [faultKinds]float64{} },
 		func(s *schedule) { s.readings, s.maxErrors = sim.Readings{}, 0 },
 		func(s *schedule) { s.naming = naming{} },
+		func(s *schedule) { s.lastApproval = "" },
 	}
 	add := func(edit ...func(*schedule)) { edits = append(edits, edit...) }
 	without := func(drop func(step) bool) func(*schedule) {
@@ -69,6 +70,8 @@ func simplifications(s schedule) []func(*schedule) {
 		for _, edit := range []func(*spec){
 			func(c *spec) { c.modern = false }, func(c *spec) { c.weighted = false }, func(c *spec) { c.neverCache, c.ticking = false, false },
 			func(c *spec) { c.grace = 0 }, func(c *spec) { c.adopt = "" }, func(c *spec) { c.takeFrom = "" },
+			func(c *spec) { c.guard.window = 0 }, func(c *spec) { c.guard.byZone = false }, func(c *spec) { c.guard.byNamespace = false },
+			func(c *spec) { c.journal = false },
 		} {
 			add(func(s *schedule) { edit(&s.clusters[i]) })
 		}

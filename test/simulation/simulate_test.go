@@ -19,6 +19,7 @@ import (
 var (
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first run")
 	runs      = flag.Int("runs", 50, "the number of runs")
+	accidents = flag.Bool("accidents", false, "draw the schedules that test the deletion guard, protection, pins and the journal")
 	allInTree = flag.Bool("in-tree", false, "put every cluster on the in-tree provider, and count what that does")
 	only      = flag.String("only", "", "fail only on the offences that start with this text, such as no-theft")
 	keepGoing = flag.Bool("keep-going", false, "list the seed of each failure instead of shrinking the first")
@@ -59,13 +60,30 @@ func TestSimulate(t *testing.T) {
 }
 
 func scheduleOf(seed uint64) schedule {
-	if *allInTree {
-		return generate(seed).inTreeOnly()
+	draw := generate
+	if *accidents {
+		draw = generateAccidents
 	}
-	return generate(seed)
+	if *allInTree {
+		return draw(seed).inTreeOnly()
+	}
+	return draw(seed)
 }
 
-// runSeeds shares n seeds among the workers.
+// makeTarget returns the one that draws the same schedules.
+func makeTarget() string {
+	if *accidents {
+		return "accidents"
+	}
+	return "simulate"
+}
+
+// failure returns the index of the first violation that -only lets through, or -1.
+func (r result) failure() int {
+	return slices.IndexFunc(r.violations, func(v violation) bool { return strings.HasPrefix(string(v.offence), *only) })
+}
+
+// runSeeds shares n seeds among the workers. Without -keep-going, it may leave out those after a failure.
 func runSeeds(t *testing.T, first uint64, n int) []result {
 	results := make([]result, n)
 	var taken atomic.Int64
@@ -75,6 +93,9 @@ func runSeeds(t *testing.T, first uint64, n int) []result {
 			for i := taken.Add(1) - 1; i < int64(n); i = taken.Add(1) - 1 {
 				if results[i] = run(t, scheduleOf(first+uint64(i))); !*show {
 					results[i].lines = nil // a failure is played again
+				}
+				if results[i].failure() >= 0 && !*keepGoing {
+					taken.Store(int64(n))
 				}
 			}
 		})
@@ -96,7 +117,7 @@ func tallyRuns(t *testing.T, first uint64, n int) bool {
 		if *keepGoing && len(r.counts.limits) > 0 {
 			fmt.Printf("seed %d is at a limit: %s\n", seed, list(r.counts.limits))
 		}
-		found := slices.IndexFunc(r.violations, func(v violation) bool { return strings.HasPrefix(string(v.offence), *only) })
+		found := r.failure()
 		if found < 0 {
 			continue
 		}
@@ -105,7 +126,7 @@ func tallyRuns(t *testing.T, first uint64, n int) bool {
 			return false
 		} else if !*keepGoing {
 			s := shrink(t, scheduleOf(seed), r.violations[found].offence)
-			fmt.Printf("\n%s\n%s\nreplay: make simulate SEED=%d RUNS=1\n", &s, run(t, s).transcript(), seed)
+			fmt.Printf("\n%s\n%s\nreplay: make %s SEED=%d RUNS=1\n", &s, run(t, s).transcript(), makeTarget(), seed)
 			heap.check(t)
 			return false
 		}

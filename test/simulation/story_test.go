@@ -27,6 +27,7 @@ func story(t *testing.T, s schedule, tell func(*world)) (*world, result) {
 		w.setFaults(nil)
 		tell(w)
 		w.settle()
+		w.checkJournals()
 		end = w
 	})
 	if *show {

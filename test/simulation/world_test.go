@@ -29,6 +29,8 @@ type world struct {
 	tasks sync.WaitGroup
 	// waiting counts the requests that await their turn.
 	waiting atomic.Int64
+	// dir holds the journals, if a cluster has one.
+	dir string
 
 	mu        sync.Mutex // guards what follows
 	members   map[string]*cluster
@@ -76,6 +78,8 @@ func run(t *testing.T, s schedule) result {
 	return inWorld(t, s, func(w *world) {
 		w.play()
 		w.settle()
+		w.approveLast()
+		w.checkJournals()
 	})
 }
 
@@ -85,7 +89,10 @@ func inWorld(t *testing.T, s schedule, body func(*world)) result {
 	synctest.Test(t, func(t *testing.T) {
 		w.Sim, w.t, w.began = sim.New(sim.Options{Readings: s.readings, MaxErrors: s.maxErrors}), t, time.Now()
 		for _, c := range s.clusters {
-			w.members[c.name] = &cluster{spec: c, wishes: map[string]wish{}, due: make(chan struct{}, 1)}
+			w.members[c.name] = &cluster{spec: c, wishes: map[string]wish{}, due: make(chan struct{}, 1), outages: map[string]time.Time{}, duties: duties{promises: map[place]*promise{}}}
+		}
+		if slices.ContainsFunc(s.clusters, func(c spec) bool { return c.journal }) {
+			w.dir = t.TempDir()
 		}
 		w.AddHealthCheck(healthCheck)
 		w.addZones()
@@ -138,7 +145,7 @@ func (w *world) addLegacy(zone string, l legacy) {
 		}
 		for _, claim := range l.claims(s) {
 			c := sim.Set(w.naming.claimName(l.name, claim[0]), "TXT", 300,
-				`"heritage=external-dns,external-dns/owner=`+claim[1]+`,external-dns/resource=ingress/shop/web"`)
+				`"heritage=external-dns,external-dns/owner=`+claim[1]+`,external-dns/resource=`+l.resource()+`"`)
 			c.SetIdentifier, c.Weight, c.Region, c.Failover, c.HealthCheckId = s.SetIdentifier, s.Weight, s.Region, s.Failover, s.HealthCheckId
 			if zone == child && !inZone(*c.Name, childDomain) {
 				create(public, c)
@@ -191,6 +198,13 @@ func (w *world) do(s step) {
 		case c.due <- struct{}{}:
 		default: // one is waiting already
 		}
+	case doOutage:
+		w.say("%s %s to %s for %s", c.name, s.do, s.outage.zone, s.outage.length)
+		c.outages[s.outage.zone] = time.Now().Add(s.outage.length)
+	case doApproveAll, doApproveOne:
+		w.approveByCommand(c, s.do == doApproveAll)
+	case doApproveByFlag:
+		w.approveByFlag(c)
 	case doUpgrade:
 		w.say("%s is upgraded", c.name)
 		c.inTree, c.modern = false, c.modern || !c.inTree
