@@ -38,6 +38,8 @@ type cli struct {
 
 	Serve serveCommand `cmd:"" default:"withargs" help:"Serve the webhook. This is the default."`
 
+	Preflight preflightCommand `cmd:"" help:"Check the IAM rights, and that Route 53 behaves as the sidecar assumes."`
+
 	Doctor   doctorCommand   `cmd:"" help:"Check who owns what in Route 53. Needs only read access."`
 	Transfer transferCommand `cmd:"" help:"Give records from one owner to another."`
 	Adopt    adoptCommand    `cmd:"" help:"Give unowned records an owner."`

@@ -24,9 +24,9 @@ func TestOwnZoneIsLeftAsFound(t *testing.T) {
 		upset  func(s *sim.Sim, child func() *os.Process)
 	}{
 		{"passing", true, func(*sim.Sim, func() *os.Process) {}},
-		{"failing", false, func(s *sim.Sim, _ func() *os.Process) { s.LoseReplies(0) }},
+		{"failing", false, func(s *sim.Sim, _ func() *os.Process) { s.Inject(midway, sim.Fault{LoseReply: true}) }},
 		{"interrupted", false, func(s *sim.Sim, child func() *os.Process) {
-			s.When(midway, func(sim.Call) sim.Fault {
+			s.When(sim.Match{Op: sim.OpListSets, Skip: 8, Times: 1}, func(sim.Call) sim.Fault {
 				return sim.Fault{Hang: child().Signal(os.Interrupt) == nil}
 			})
 		}},
@@ -43,7 +43,7 @@ func TestOwnZoneIsLeftAsFound(t *testing.T) {
 			child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^TestContract$")
 			child.Stdout, child.Stderr = &output, &output
 			child.Env = []string{
-				zoneVariable + "=" + zone, "AWS_ENDPOINT_URL=" + server.URL, "HOME=" + t.TempDir(),
+				zoneVariable + "=" + zone, rateVariable + "=1000", "AWS_ENDPOINT_URL=" + server.URL, "HOME=" + t.TempDir(),
 				"AWS_ACCESS_KEY_ID=user", "AWS_SECRET_ACCESS_KEY=dummy", "AWS_EC2_METADATA_DISABLED=true",
 			}
 			started := make(chan *os.Process, 1)
@@ -55,9 +55,9 @@ func TestOwnZoneIsLeftAsFound(t *testing.T) {
 			assert.Equal(t, c.passes, err == nil, output.String())
 			assert.Equal(t, before, s.Sets(zone))
 			require.NotEmpty(t, s.Commits())
-			root := regexp.MustCompile(`writing below (contract-[0-9a-f]{12}\.example\.com\.)`).FindStringSubmatch(output.String())
+			root := regexp.MustCompile(`test sets below (preflight-[0-9a-f]{16}\.example\.com)`).FindStringSubmatch(output.String())
 			require.NotNil(t, root, output.String())
-			inside := regexp.MustCompile(`\.` + regexp.QuoteMeta(root[1]) + `$`)
+			inside := regexp.MustCompile(`\.` + regexp.QuoteMeta(root[1]) + `\.$`)
 			for _, batch := range s.Batches() {
 				assert.Equal(t, "user", batch.Actor)
 				for _, change := range batch.Changes {

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/preflight"
+)
+
+// preflightCommand finds the sidecar's settings in the environment, as [direct] does.
+type preflightCommand struct {
+	output
+	Zone            string   `env:"-" required:"" placeholder:"ID|NAME" help:"The zone to write the test sets in."`
+	Under           string   `env:"-" placeholder:"DOMAIN" help:"Write them below this domain. By default, the zone's name, or else a --domain-filter in it."`
+	Type            []string `env:"-" default:"A,AAAA,CNAME" help:"The record types that the sidecar must be allowed to write."`
+	Yes             bool     `env:"-" help:"Carry out the plan. Without this, only the rights to read are checked."`
+	RemoveLeftovers bool     `env:"-" help:"Also delete the test sets that a killed run left."`
+
+	TXTOwnerID          string        `name:"txt-owner-id" group:"Ownership" placeholder:"OWNER" help:"Our own owner id, for the comment of each batch."`
+	ClusterID           string        `name:"cluster-id" group:"Ownership" placeholder:"ID" help:"Our own cluster id, for the same."`
+	Registry            string        `group:"Ownership" default:"txt" choices:"txt,noop,dynamodb,crd,aws-sd" help:"With any but txt, the rights to write claims are not checked."`
+	DryRun              bool          `group:"Ownership" negatable:"" help:"Write nothing, even with --yes."`
+	DeletionGuardWindow time.Duration `group:"Ownership" default:"0s" help:"If it is not zero, the right to write _guard-peaks-* is checked."`
+
+	config.Naming `group:"Ownership"`
+	config.Zones  `group:"Zones"`
+	config.AWS    `group:"AWS"`
+}
+
+func (cmd *preflightCommand) Run(ctx context.Context, c console) error {
+	report, unfinished := preflight.Run(ctx, preflight.Options{
+		Zone: cmd.Zone, Under: cmd.Under, Types: cmd.Type, Write: cmd.Yes, DryRun: cmd.DryRun, RemoveLeftovers: cmd.RemoveLeftovers,
+		Claims: cmd.Registry == "txt", Peaks: cmd.DeletionGuardWindow > 0, Naming: cmd.Naming, Zones: cmd.Zones, AWS: cmd.AWS,
+		Owner: cmd.TXTOwnerID, Cluster: cmd.ClusterID, Progress: c.Err,
+	})
+	if report == nil {
+		return unfinished
+	}
+	report.Version = buildVersion()
+	err := cmd.show(c, report, nil)
+	if cmd.Output == "json" {
+		err = cmp.Or(report.Explain(c.Err), err) // what the JSON leaves out
+	}
+	return cmp.Or(unfinished, err)
+}

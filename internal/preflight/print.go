@@ -1,0 +1,105 @@
+package preflight
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
+)
+
+// Print writes the table of checks, and then what [Report.Explain] does.
+func (r *Report) Print(w io.Writer) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(table, "KIND\tCHECK\tRESULT\tWHETHER") // Flush returns the error
+	for _, c := range r.Checks {
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", c.Kind, c.Name, c.Status, c.About)
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	return r.Explain(w)
+}
+
+// Explain writes each failure with its evidence and fix, and the verdict. Unlike the JSON, it names zones, records and roles.
+func (r *Report) Explain(w io.Writer) error {
+	var text strings.Builder
+	for _, paragraph := range r.paragraphs() {
+		text.WriteByte('\n')
+		for _, line := range paragraph {
+			text.WriteString(operator.Printable(line) + "\n")
+		}
+	}
+	_, err := io.WriteString(w, text.String())
+	return err
+}
+
+func (r *Report) paragraphs() (all [][]string) {
+	for _, c := range r.Checks {
+		if len(c.Details) == 0 {
+			continue
+		}
+		lines := []string{fmt.Sprintf("%s %s: %s", c.Name, c.Status, strings.Join(c.Details, "; "))}
+		for _, line := range c.evidence {
+			lines = append(lines, "  "+line)
+		}
+		if c.Fix != "" {
+			lines = append(lines, "  Fix: "+c.Fix+".")
+		}
+		all = append(all, lines)
+	}
+	for _, l := range r.Leftovers {
+		all = append(all, l.describe())
+	}
+	if r.Unanswered {
+		all = append(all, []string{"A batch got no answer, and may yet land. The next run finds what it leaves."})
+	}
+	if !r.wrote() && r.plan != nil && r.Result != Unfinished {
+		all = append(all, append([]string{"The other checks need to write. The plan, with a new id each time:"}, r.plan...))
+	}
+	return append(all, []string{r.verdict()})
+}
+
+func (l Leftover) describe() []string {
+	lines := []string{fmt.Sprintf("The run %s, begun at %s, has %d sets in the zone:", l.id, l.id.began().Format(time.RFC3339), l.Sets)}
+	for _, s := range l.sets {
+		lines = append(lines, "  "+s.String())
+	}
+	if l.MayBeRunning {
+		return append(lines, "It may still be running. From "+l.id.began().Add(longestRun).Format(time.RFC3339)+", --remove-leftovers --yes deletes them.")
+	}
+	return append(lines, "To delete them, run this again with --remove-leftovers --yes.")
+}
+
+func (r *Report) wrote() bool { return r.includes(Cleanup) }
+
+func (r *Report) includes(kind Kind) bool {
+	return slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Kind == kind })
+}
+
+func (r *Report) verdict() string {
+	switch {
+	case r.Result == Passed:
+		return "Passed: the rights suffice, and Route 53 behaves as the sidecar assumes."
+	case r.Result == Unfinished:
+		return "Unfinished: the checks that are not listed were not made."
+	case r.Result == Planned && r.DryRun:
+		return "This is a dry run, so nothing was written, and only the rights to read were checked. To check the rest, add --no-dry-run --yes."
+	case r.Result == Planned:
+		return "Nothing was written, and only the rights to read were checked. To check the rest, add --yes."
+	}
+	var names []string
+	for _, c := range r.Checks {
+		if c.Status == Failed || c.Status == Skipped {
+			names = append(names, c.Name)
+		}
+	}
+	verdict := "Not passed: " + strings.Join(names, ", ") + "."
+	if !r.includes(Assumption) {
+		verdict += " No assumption was checked."
+	}
+	return verdict
+}
