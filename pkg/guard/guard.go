@@ -137,7 +137,7 @@ func (g *Guard) Check(s Sync) Verdict {
 	}
 	fresh := map[record.Key]Delete{}
 	for key, d := range s.Deletes {
-		if len(d.Stamps) == 0 && len(d.Scopes) > 0 {
+		if len(d.Stamps) == 0 {
 			d.Stamps = earlier[key].Stamps
 		}
 		switch delete(g.asked, key); {

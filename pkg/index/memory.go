@@ -55,7 +55,7 @@ type Memory struct {
 	ours      *lru.Cache[uint64, sighting]
 	tentative *lru.Cache[uint64, time.Time]
 	revisions *lru.Cache[string, struct{}]
-	took      *lru.Cache[located, string]
+	took      *lru.Cache[located, []string]
 	decisions *lru.Cache[located, Decision]
 	strangers *lru.Cache[located, report.Problem]
 	// known has the zones that have been listed before.
@@ -73,7 +73,7 @@ func NewMemory(random func() float64) *Memory {
 	return &Memory{
 		random: random, known: map[string]bool{},
 		ours: newCache[uint64, sighting](rememberedRecords), revisions: newCache[string, struct{}](rememberedRevisions),
-		took: newCache[located, string](rememberedTakeOvers), decisions: newCache[located, Decision](rememberedDecisions),
+		took: newCache[located, []string](rememberedTakeOvers), decisions: newCache[located, Decision](rememberedDecisions),
 		tentative: newCache[uint64, time.Time](rememberedRecords), strangers: newCache[located, report.Problem](rememberedTwins),
 	}
 }
@@ -109,10 +109,18 @@ func (m *Memory) Confirmable(c Copy) (time.Time, bool) {
 
 func tentativeID(c Copy) uint64 { return record.Hash([3]string{c.ZoneID(), c.Set.Name, c.Claim.Raw}) }
 
-// TookFrom returns the holder from whom a take-over setting took the record, or "".
+// TookFrom returns the holder from whom a take-over setting last took the record, or "".
 func (m *Memory) TookFrom(zone string, key record.Key) string {
-	holder, _ := m.took.Peek(located{zone, key})
-	return holder
+	if holders, ok := m.took.Peek(located{zone, key}); ok {
+		return holders[len(holders)-1]
+	}
+	return ""
+}
+
+// EverTookFrom reports whether a take-over setting has taken the record from this holder.
+func (m *Memory) EverTookFrom(zone string, key record.Key, holder string) bool {
+	holders, _ := m.took.Peek(located{zone, key})
+	return slices.Contains(holders, holder)
 }
 
 // See notes a record, which may give or end the right to heal it.
@@ -192,7 +200,8 @@ func (m *Memory) Twins() []report.Problem {
 func (m *Memory) NoteWrite(result consistency.Result, o ownership.Outcome) {
 	where := located{result.Zone.ID, o.Key}
 	if o.From != "" {
-		m.took.Add(where, o.From)
+		holders, _ := m.took.Peek(where)
+		m.took.Add(where, append(without(holders, func(holder string) bool { return holder == o.From }), o.From))
 	}
 	if o.Action == ownership.Delete || o.Action == ownership.Prune {
 		m.ours.Remove(record.Hash(where))
@@ -219,8 +228,12 @@ func (m *Memory) Decisions() []Decision { return m.decisions.Values() }
 func (m *Memory) ForgetTakeOvers(ended func(name, holder string) bool) bool {
 	forgot := false
 	for _, where := range m.took.Keys() {
-		if holder, ok := m.took.Peek(where); ok && ended(where.key.Name, holder) {
-			forgot = m.took.Remove(where) || forgot
+		holders, _ := m.took.Peek(where)
+		left := without(holders, func(holder string) bool { return ended(where.key.Name, holder) })
+		if forgot = forgot || len(left) < len(holders); len(left) == 0 {
+			m.took.Remove(where)
+		} else if len(left) < len(holders) {
+			m.took.Add(where, left)
 		}
 	}
 	return forgot

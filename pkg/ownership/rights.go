@@ -88,8 +88,11 @@ func (r *Rules) MayTake(v View, s record.Set, st Standing, alsoFrom []string, no
 	return r.rightTo(v, s, st, alsoFrom, now)&takeable != 0
 }
 
-// WasTakenBack reports whether the holder from whom we took the record has it again.
+// WasTakenBack reports whether a holder from whom we took the record has it again.
 func (r *Rules) WasTakenBack(v View, key record.Key, st Standing) bool {
+	if r.EverTookFrom != nil {
+		return r.EverTookFrom(v.Zone().ID, key, st.Claim.Holder())
+	}
 	return r.Memory != nil && r.Memory.TookFrom(v.Zone().ID, key) == st.Claim.Holder()
 }
 

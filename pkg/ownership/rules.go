@@ -76,6 +76,8 @@ type Rules struct {
 	// SeemedOurs, which may be nil, is [Memory.WasOurs] for a claim with no digest.
 	// A torn read can pair such a claim with a record that it never covered.
 	SeemedOurs func(zone string, set record.Set) bool
+	// EverTookFrom, which may be nil, is [Memory.TookFrom] for the earlier holders too. Without it, three clusters could take a record in turn for ever.
+	EverTookFrom func(zone string, key record.Key, holder string) bool
 	// Lookalike, which may be nil, returns the claim that an unowned record seems to have: see [Rules.Lookalikes].
 	Lookalike func(zone string, key record.Key) (Lookalike, bool)
 }

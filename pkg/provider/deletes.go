@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
@@ -34,7 +35,25 @@ func (pl *placement) noteDrop(c index.Copy, resource string) {
 	pl.deletes[key] = d
 }
 
-// added counts the names that the request gives us. One whose last write failed may well fail again.
+// noteWanted looks at what a name has already, as one of its records is placed in a zone.
+func (pl *placement) noteWanted(z *consistency.Zone, key record.Key, atName index.Copies) {
+	var scopes []guard.Scope
+	isNew, isStamped := true, false
+	for _, c := range atName {
+		if c.IsDeletable() {
+			scopes, isNew = pl.limits.AppendScopes(scopes, c.ZoneID(), c.Claim.Resource), isNew && c.Zone != z
+		}
+		isStamped = isStamped || c.Set.Key == key && len(c.Holds()) > 0
+	}
+	if pl.limits.Window > 0 {
+		pl.counted[key.Name] = scopes
+	}
+	if isNew || isStamped {
+		pl.hidesHold[place{z.Zone().ID, key.Name}] = true
+	}
+}
+
+// added counts the names that the request gives us, for the window. One whose last write failed may well fail again.
 func (pl *placement) added(failed []Problem) guard.Census {
 	failing, byName, census := map[record.Key]bool{}, map[string][]guard.Scope{}, guard.Census{}
 	for _, f := range failed {
@@ -42,13 +61,13 @@ func (pl *placement) added(failed []Problem) guard.Census {
 	}
 	for where, at := range pl.requests {
 		for _, w := range at.Put {
-			if pl.newNames[where] && !failing[w.Set.Key] {
+			if pl.limits.Window > 0 && !failing[w.Set.Key] {
 				byName[where.name] = pl.limits.AppendScopes(byName[where.name], where.zone, w.Claim.Resource)
 			}
 		}
 	}
-	for _, scopes := range byName {
-		census.Add(scopes)
+	for name, scopes := range byName {
+		census.Add(slices.DeleteFunc(scopes, func(s guard.Scope) bool { return slices.Contains(pl.counted[name], s) }))
 	}
 	return census
 }

@@ -57,7 +57,7 @@ func (p *Provider) postponeUnsafe(pl *placement, lackingPeaks []record.Zone) {
 			pl.settle(record.Zone{ID: where.zone}, ownership.Refusal(key, ownership.CauseWrite, "it waits, for up to %s, until %s in Route 53", unstoredPatience, unstored))
 			return true
 		}
-		if lacksStamp && pl.newNames[where] {
+		if lacksStamp && pl.hidesHold[where] {
 			at.Put = slices.DeleteFunc(at.Put, func(w ownership.Want) bool { return postpone(w.Set.Key, "the new hold is stamped") })
 			at.Drop = slices.DeleteFunc(at.Drop, func(key record.Key) bool { return at.Holds[key] == "" })
 		}

@@ -39,9 +39,11 @@ type placement struct {
 	// unstamped has the dropped copies that could carry a hold and do not. hasStamp is set if some other carries one that stands.
 	unstamped map[located]bool
 	hasStamp  bool
-	// newNames has the wanted names at which the zone has no record that counts as ours.
-	newNames map[place]bool
-	peaks    map[string]storedPeaks
+	// counted has, for each wanted name, the scopes in which it counts already.
+	counted map[string][]guard.Scope
+	// hidesHold has the wanted names whose write would leave less sign of a hold: they are new in their zone, or lose a stamp.
+	hidesHold map[place]bool
+	peaks     map[string]storedPeaks
 }
 
 func (pl *placement) at(z *consistency.Zone, name string) *ownership.Request {
@@ -59,7 +61,7 @@ func (pl *placement) settle(zone record.Zone, outcomes ...ownership.Outcome) {
 func (p *Provider) place(snap consistency.Snapshot, q *translate.Request) *placement {
 	pl := &placement{index: index.New(p.rules, snap), partial: len(snap.Accounts) > 0, requests: map[place]*ownership.Request{}, deletes: map[record.Key]guard.Delete{},
 		left: map[place]bool{}, memory: p.memory, wanted: p.currentlyWanted(),
-		limits: p.limits, plain: p.rules.Plain, unstamped: map[located]bool{}, newNames: map[place]bool{}, peaks: p.peaksIn(snap)}
+		limits: p.limits, plain: p.rules.Plain, unstamped: map[located]bool{}, counted: map[string][]guard.Scope{}, hidesHold: map[place]bool{}, peaks: p.peaksIn(snap)}
 	elsewhere := func(key record.Key) bool { return !p.manages(key.Name) || len(pl.index.Enclosing(key.Name)) == 0 }
 	for _, o := range q.Invalid {
 		if slices.Contains(q.Unwritable, o.Key) && elsewhere(o.Key) {
@@ -124,9 +126,7 @@ func (pl *placement) placeWanted(w translate.Wanted) {
 			want.Paired = want.Set.Alias != nil && pl.wanted.Has(key.OtherFamily())
 			want.New = want.New || !present && len(ours) > 0 // the controller knows it from another zone
 			at.Put = append(at.Put, want)
-			if !slices.ContainsFunc(all, func(c index.Copy) bool { return c.Zone == z && c.IsDeletable() }) {
-				pl.newNames[place{z.Zone().ID, key.Name}] = true
-			}
+			pl.noteWanted(z, key, all)
 		}
 	}
 	// A record that is meant for one zone leaves the others, but only once it is in its own. That is a move, which the guard does not count.

@@ -118,7 +118,7 @@ func New(opts Options) *Provider {
 	p := &Provider{opts: opts, memory: index.NewMemory(opts.Random), ledger: report.NewLedger(), sync: syncState{wanted: &index.Wanted{}}, watch: watch{due: map[place]bool{}}}
 	p.rules = &p.opts.Rules
 	p.rules.Memory, p.rules.SeemedOurs, p.rules.Revision = p.memory, p.memory.SeemedOurs, p.memory.NewRevision
-	p.rules.Lookalike = p.lookalikes.of
+	p.rules.EverTookFrom, p.rules.Lookalike = p.memory.EverTookFrom, p.lookalikes.of
 	p.translator = translate.New(translate.Options{
 		Rules: p.rules, PreferCNAME: opts.PreferCNAME, EvaluateHealth: opts.EvaluateHealth, AliasZones: opts.AliasZones, ClusterWeight: opts.ClusterWeight,
 	})

@@ -297,3 +297,14 @@ func TestBothOrphansOfATXTMakeRoom(t *testing.T) {
 	require.Len(t, w.contents(public), 1)
 	require.Zero(t, r.counts.reported)
 }
+
+// None of the three takes it back from the one that it last took it from.
+func TestThreeClustersStopTakingANameInTurn(t *testing.T) {
+	s := schedule{clusters: []spec{{name: "a", owner: "a", id: "k-a", takeFrom: "a/k-b"}, {name: "b", owner: "a", id: "k-b", takeFrom: "a/k-a"}, {name: "c", owner: "c"}}}
+	_, r := story(t, s, func(w *world) {
+		w.do(step{cluster: "c", do: doWish, wish: wish{name: app, kind: "MX", value: 1, takeFrom: "a"}})
+		w.do(step{cluster: "a", do: doWish, wish: wish{name: app, kind: "MX", value: 3, takeFrom: "c"}})
+		w.do(step{cluster: "b", do: doWish, wish: wish{name: app, kind: "MX", value: 2, takeFrom: "c"}})
+	})
+	require.LessOrEqual(t, r.counts.takeOvers, 6)
+}
