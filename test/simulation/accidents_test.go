@@ -55,8 +55,8 @@ func generateAccidents(seed uint64) schedule {
 	g.lastApproval = pick(g, "", doApproveAll, doApproveByFlag)
 	f := fleet{generator: g, protecting: g.chance(0.4), marking: g.chance(0.4), failing: g.chance(0.5), approving: g.chance(0.6), lost: map[string][]wish{}}
 	f.theme = pick(g, anyAccident, anyAccident, slowLoss, typos, rivalry)
-	if f.protecting = f.protecting || f.theme == rivalry; f.theme == typos && !slices.Contains(g.zones, child) {
-		g.zones = append(g.zones, child)
+	if f.protecting = f.protecting || f.theme == rivalry; f.theme == typos {
+		g.zones = []string{child}
 	}
 	f.drawClusters()
 	f.drawNames()
@@ -81,8 +81,11 @@ func (f fleet) drawClusters() {
 		}
 		g.clusters = append(g.clusters, c)
 	}
-	if a := &g.clusters[0]; f.theme == slowLoss {
-		a.guard.window = pick(g, 10*time.Minute, time.Hour)
+	switch a := &g.clusters[0].guard; {
+	case f.theme == slowLoss:
+		a.window = pick(g, 10*time.Minute, time.Hour)
+	case f.theme == typos && g.chance(0.8): // so that the new names would make the deletes look few
+		a.percent, a.byZone, a.byNamespace = 50, false, false
 	}
 	if len(g.clusters) == 1 {
 		return
@@ -118,11 +121,14 @@ func (f fleet) drawNames() {
 	g := f.generator
 	inherited := pick(g, 0, 0, 0.3, 1)
 	for i, c := range g.clusters {
-		n := g.IntN(4)
+		n, names := g.IntN(4), f.unused()
 		if i == 0 {
 			n = 5 + g.IntN(5)
 		}
-		for _, name := range f.unused()[:n] {
+		if below := g.chance(0.5); i == 0 && f.theme == typos {
+			names = those(names, func(name string) bool { return inZone(name, childDomain) == below })
+		}
+		for _, name := range names[:n] {
 			w := f.drawWish(name)
 			if g.want(0, c, w); g.chance(inherited) {
 				l := legacy{wish: w, owner: c.owner, typed: g.chance(0.8), modern: g.chance(0.5), cname: g.chance(0.6)}
@@ -183,10 +189,11 @@ func (f fleet) dropPart(at time.Duration, c spec) {
 // mistype wants as many names as it drops. They may all be in one zone, and those that it drops in another, which may be failing.
 func (f fleet) mistype(at time.Duration, c spec) {
 	wishes, names := f.wanted(c), f.unused()
-	if below := f.chance(0.5); f.chance(0.6) {
+	if len(wishes) > 0 && (f.theme == typos || f.chance(0.5)) {
+		below := inZone(wishes[0].name, childDomain)
 		wishes = those(wishes, func(w wish) bool { return inZone(w.name, childDomain) == below })
 		names = those(names, func(name string) bool { return inZone(name, childDomain) != below })
-		if len(wishes) > 0 && f.chance(0.5) {
+		if f.chance(0.8) {
 			f.fail(at, c, f.zonesOf(wishes[0])[0])
 		}
 	}
@@ -197,9 +204,13 @@ func (f fleet) mistype(at time.Duration, c spec) {
 	f.drop(at, c, wishes)
 }
 
+// fail begins an outage. Often the sidecar is then killed, and its successor syncs before any wish has changed.
 func (f fleet) fail(at time.Duration, c spec, zone string) {
 	length := pick(f.generator, 2*time.Second, 15*time.Second, 15*time.Second, 7*time.Minute)
 	f.steps = append(f.steps, step{at: at, cluster: c.name, do: doOutage, outage: outage{zone, length}})
+	if killed := at + 2*time.Second + time.Duration(f.Int64N(int64(time.Second/2))); f.chance(0.6) {
+		f.steps = append(f.steps, step{at: killed, cluster: c.name, do: doCrash}, step{at: killed + time.Second/10, cluster: c.name, do: doSync})
+	}
 }
 
 // restore brings back some or all of what was lost, and not always as it was.

@@ -87,7 +87,7 @@ func (w *world) startCommand(pod spec, c command) (*process, operator.Zones) {
 	cfg := w.configure(spec{})
 	rules, err := cfg.Rules()
 	require.NoError(w.t, err)
-	rules.Revision = func() string { return ownership.NewRevision(p.random) }
+	rules.Revision = func() string { return ownership.NewCommandRevision(p.random) }
 	if pod.journal {
 		p.journalWriter = journal.New(journal.File(w.mountJournal(p, pod.name)), journal.Options{Log: slog.New(slog.DiscardHandler)})
 	}

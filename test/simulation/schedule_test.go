@@ -140,11 +140,11 @@ func (w wish) String() string {
 			text += extra[0] + extra[1]
 		}
 	}
-	if w.ttl != 0 {
-		text += fmt.Sprintf(" ttl=%d", w.ttl)
-	}
 	if w.protect {
 		text += " protected"
+	}
+	if w.ttl != 0 {
+		text += fmt.Sprintf(" ttl=%d", w.ttl)
 	}
 	return text
 }
