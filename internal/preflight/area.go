@@ -160,12 +160,12 @@ func (a *area) verify() {
 	var differences []string
 	for i, s := range listed {
 		if made, ok := a.made[s.Key]; !ok || !made.Same(s) || slices.ContainsFunc(listed[:i], s.Same) {
-			differences = append(differences, "listed: "+s.String()+" "+s.Detail())
+			differences = append(differences, "listed: "+spell(s))
 		}
 	}
 	for key, s := range a.made {
 		if a.holds(key.Name) && !a.isMark(s) && !slices.ContainsFunc(listed, s.Same) {
-			differences = append(differences, "not listed: "+s.String()+" "+s.Detail())
+			differences = append(differences, "not listed: "+spell(s))
 		}
 	}
 	slices.Sort(differences)

@@ -89,7 +89,6 @@ func swapOrFreshReads(a *area) {
 		a.create(fresh)
 		_, listed := a.await(fresh.Key, tentativeFor)
 		a.demand(listed, "Route 53 accepted the DELETE and CREATE of a stale set, and did not list a write within five minutes")
-		a.applies("an UPSERT", upsert(a.text("x", "new"))) // whichever text the pair left
 	}
 }
 

@@ -75,16 +75,17 @@ type removal struct {
 	// left holds the sets that may still exist. A read may lag, so it starts with those that are known without one.
 	left map[record.Key]record.Set
 	// absent holds those that Route 53 said it did not find, whatever a read says.
-	absent map[record.Key]bool
+	absent map[string]bool
 }
 
 func (r *run) removeRun(ctx context.Context, check Check, id runID, known map[record.Key]record.Set) Check {
-	m := removal{r, id, known, map[record.Key]bool{}}
+	m := removal{r, id, known, map[string]bool{}}
 	var err error
 	for round := 0; ; round++ {
 		found, listErr := r.find(ctx)
 		for _, s := range found[id] {
-			if _, isKnown := m.left[s.Key]; !m.absent[s.Key] && (!isKnown || round > 0) {
+			// A listing has Route 53's spelling, but may be old. Where it differs, what is known is tried first.
+			if known, ok := m.left[s.Key]; !m.absent[spell(s)] && (!ok || known.Same(s) || round > 0) {
 				m.left[s.Key] = s
 			}
 		}
@@ -130,11 +131,15 @@ func (m removal) delete(ctx context.Context, sets []record.Set) error {
 	case rejection.Denied:
 		return rejection
 	}
-	for _, key := range rejection.NotFound {
-		m.absent[key] = true
-		delete(m.left, key)
+	var rest []record.Set
+	for _, s := range sets {
+		if slices.Contains(rejection.NotFound, s.Key) {
+			m.absent[spell(s)] = true
+			delete(m.left, s.Key)
+		} else {
+			rest = append(rest, s)
+		}
 	}
-	rest := slices.DeleteFunc(slices.Clone(sets), func(s record.Set) bool { return m.absent[s.Key] })
 	switch {
 	case len(rest) < len(sets):
 		return m.delete(ctx, rest)
@@ -150,7 +155,7 @@ func (m removal) failure(check Check, cause error) Check {
 		evidence = append(evidence, cause.Error())
 	}
 	for _, s := range m.sorted() {
-		evidence = append(evidence, "left in "+m.zone.ID+": "+s.String()+" "+s.Detail())
+		evidence = append(evidence, "left in "+m.zone.ID+": "+spell(s))
 	}
 	return check.failed(fmt.Sprintf("sets left: %d", len(m.left)), evidence...)
 }

@@ -74,7 +74,7 @@ type run struct {
 }
 
 // Run makes the checks, and removes what it wrote even if the context ends.
-// An error means that it could not finish. The report is nil only if it has found nothing yet.
+// An error means that it came to no verdict. The report is nil only if it has found nothing yet.
 func Run(ctx context.Context, opts Options) (*Report, error) {
 	r := &run{Options: opts, report: &Report{}, id: newRunID(), made: map[record.Key]record.Set{}, forbidden: map[string]bool{}}
 	if err := r.readSettings(); err != nil {
@@ -91,6 +91,10 @@ func Run(ctx context.Context, opts Options) (*Report, error) {
 	}
 	if err != nil && len(r.report.Checks) == 0 {
 		return nil, err
+	}
+	r.report.Stopped = err != nil
+	if err != nil && ctx.Err() == nil && r.report.isRefuted() {
+		r.report.stoppedBy, err = err, nil
 	}
 	r.report.conclude(err)
 	return r.report, err

@@ -54,6 +54,9 @@ func (r *Report) paragraphs() (all [][]string) {
 	for _, l := range r.Leftovers {
 		all = append(all, l.describe())
 	}
+	if r.stoppedBy != nil {
+		all = append(all, []string{"The later checks were not made: " + r.stoppedBy.Error()})
+	}
 	if r.Unanswered {
 		all = append(all, []string{"A batch got no answer, and may yet land. The next run finds what it leaves."})
 	}

@@ -78,11 +78,14 @@ type Report struct {
 	Result  Status  `json:"result"`
 	DryRun  bool    `json:"dryRun,omitempty"`
 	Checks  []Check `json:"checks"`
+	// Stopped is set if an error kept the later checks from being made.
+	Stopped bool `json:"stopped,omitempty"`
 	// Unanswered is set if a batch got no answer, and so may land after the clean-up.
 	Unanswered bool       `json:"unanswered,omitempty"`
 	Leftovers  []Leftover `json:"leftovers,omitempty"`
 
-	plan []string
+	plan      []string
+	stoppedBy error
 }
 
 // OK reports whether nothing failed.
@@ -104,6 +107,11 @@ func (r *Report) add(c Check) {
 
 func (r *Report) has(status Status) bool {
 	return slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Status == status })
+}
+
+// isRefuted reports whether an assumption has failed. No later error changes that verdict.
+func (r *Report) isRefuted() bool {
+	return slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Kind == Assumption && c.Status == Failed })
 }
 
 func (r *Report) conclude(err error) {

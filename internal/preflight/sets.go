@@ -23,6 +23,8 @@ func hasTestData(s record.Set) bool {
 	return testTTL <= s.TTL && s.TTL <= mostTestTTL && !slices.ContainsFunc(s.Values, func(v string) bool { return !testValue.MatchString(v) })
 }
 
+func spell(s record.Set) string { return s.String() + " " + s.Detail() }
+
 func textAt(name, text string) record.Set {
 	return record.Set{Key: record.Key{Name: name, Type: record.TXT}, TTL: testTTL, Values: []string{`"preflight ` + text + `"`}}
 }

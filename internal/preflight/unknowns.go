@@ -97,7 +97,11 @@ func (r *run) observeUnknowns(ctx context.Context) error {
 
 func identicalPairUnchecked(a *area) bool {
 	a.create(a.text("x", "new"))
-	return a.accepts(remove(a.text("x", "old")), create(a.text("x", "old")))
+	if !a.accepts(remove(a.text("x", "old")), create(a.text("x", "old"))) {
+		return false
+	}
+	a.applies("an UPSERT", upsert(a.text("x", "new"))) // so that its text is known again
+	return true
 }
 
 // group creates three weighted members, and returns them as listed.
