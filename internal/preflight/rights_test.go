@@ -99,3 +99,17 @@ func TestAZoneWithARoleIsWrittenThroughThatRole(t *testing.T) {
 		require.NotZero(t, w.Requests(role, sim.OpChange))
 	})
 }
+
+func TestNothingIsMadeThatCouldNotBeDeleted(t *testing.T) {
+	inWorld(t, sim.Options{}, func(t *testing.T, w *world) {
+		w.Intercept(func(c sim.Call) sim.Fault {
+			for _, change := range c.Changes {
+				if change.Action == "DELETE" && strings.HasPrefix(*change.ResourceRecordSet.Name, "_") {
+					return denial
+				}
+			}
+			return sim.Fault{}
+		})
+		require.Equal(t, []string{"fallback-claims", "guard-peaks"}, w.runClean().with(preflight.Failed))
+	})
+}
