@@ -127,7 +127,7 @@ func (c *Client) createZone(in *route53.CreateHostedZoneInput) (*route53.CreateH
 // an id that still has its "/hostedzone/".
 func (c *Client) ListTagsForResources(ctx context.Context, in *route53.ListTagsForResourcesInput, _ ...func(*route53.Options)) (*route53.ListTagsForResourcesOutput, error) {
 	s := c.sim
-	return serve(ctx, s, Call{Actor: c.actor, Op: OpListTags}, func(Fault) (*route53.ListTagsForResourcesOutput, error) {
+	return serve(ctx, s, Call{Actor: c.actor, Op: OpListTags, TaggedZones: in.ResourceIds}, func(Fault) (*route53.ListTagsForResourcesOutput, error) {
 		if in.ResourceType != types.TagResourceTypeHostedzone {
 			return nil, schemaFault("ResourceType")
 		}

@@ -21,7 +21,7 @@
 // # Not modelled
 //
 //   - DNS itself: nothing answers queries, and health checks are only known ids.
-//   - Signatures, and all of IAM but [Sim.Restrict]. Any credentials are accepted.
+//   - Signatures, and all of IAM but [Sim.Restrict] and [IAM]. Any credentials are accepted.
 //   - VPC associations, delegation sets, DNSSEC, traffic policies, zone tiers,
 //     Change History, and the two guardrails that count queries.
 //   - Whether a CIDR collection, a well-formed Local Zone group or a subdivision of

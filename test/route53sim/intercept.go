@@ -39,6 +39,9 @@ type Call struct {
 	// Changes is the batch of an OpChange. A hook must not modify it.
 	Changes []types.Change
 
+	// TaggedZones are the zones that an OpListTags asks about.
+	TaggedZones []string
+
 	// RoleARN and ExternalID belong to an OpAssumeRole.
 	RoleARN, ExternalID string
 }
