@@ -64,7 +64,7 @@ func defaultBreaks(path string, old, next object) []string {
 }
 
 // schemaBreaks says where the next schema may refuse values that the old one took.
-// Where that cannot be decided, as for a pattern, any change counts.
+// Where that cannot be decided, as for a pattern, any change but a further alternative counts.
 func schemaBreaks(t *testing.T, old, next object) []string {
 	c := &schemas{t: t, old: old, next: next}
 	c.compare("", old, next)
@@ -88,6 +88,9 @@ func (c *schemas) compare(path string, was, is any) {
 	for _, keyword := range slices.Sorted(maps.Keys(next)) {
 		before, now := old[keyword], next[keyword]
 		kept := true
+		if !concerns(keyword, old) {
+			continue
+		}
 		switch keyword {
 		case "$schema", "definitions", "title", "description", "default", "examples", "properties", "additionalProperties":
 		case "items", "propertyNames":
@@ -99,13 +102,16 @@ func (c *schemas) compare(path string, was, is any) {
 				}
 			}
 		case "type", "enum":
-			kept = before != nil && includes(now, before)
+			kept = before != nil && includes(now, before) || keyword == "type" && onlyStrings(old["enum"]) && includes(now, "string")
 		case "required": // even with a default, which helm upgrade --reuse-values does not add
 			kept = includes(before, now)
 		case "minimum", "exclusiveMinimum", "minLength", "minItems":
 			kept = before != nil && now.(float64) <= before.(float64)
 		case "maximum", "exclusiveMaximum", "maxLength", "maxItems":
 			kept = before != nil && now.(float64) >= before.(float64)
+		case "pattern":
+			was, _ := before.(string)
+			kept = before == now || was != "" && strings.HasPrefix(now.(string), was+"|")
 		default:
 			kept = reflect.DeepEqual(before, now)
 		}
@@ -123,6 +129,18 @@ func (c *schemas) compare(path string, was, is any) {
 			c.compare(path+"."+name, property(old, name), now)
 		}
 	}
+}
+
+// concerns reports whether a keyword can refuse a value of a type that the schema takes.
+func concerns(keyword string, schema object) bool {
+	takes := func(name string) bool { return schema["type"] == nil || includes(schema["type"], name) }
+	switch keyword {
+	case "pattern", "minLength", "maxLength":
+		return takes("string")
+	case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum":
+		return takes("integer") || takes("number")
+	}
+	return true
 }
 
 // resolve follows references. A schema that is missing, or true, takes anything.
@@ -152,6 +170,13 @@ func list(v any) []any {
 	return []any{v}
 }
 
+func onlyStrings(enum any) bool {
+	return enum != nil && !slices.ContainsFunc(list(enum), func(v any) bool {
+		_, ok := v.(string)
+		return !ok
+	})
+}
+
 func includes(all, some any) bool {
 	return !slices.ContainsFunc(list(some), func(v any) bool { return !slices.Contains(list(all), v) })
 }
@@ -176,6 +201,14 @@ func TestWhatBreaksASchema(t *testing.T) {
 		{`{minimum: 1}`, `{minimum: 2}`, true},
 		{`{maximum: 5}`, `{maximum: 4}`, true},
 		{`{pattern: a}`, `{description: b}`, false},
+		{`{pattern: a}`, `{pattern: a|b}`, false},
+		{`{pattern: a}`, `{pattern: ab}`, true},
+		{`{type: integer}`, `{type: [integer, string], pattern: a}`, false},
+		{`{type: [integer, string]}`, `{type: [integer, string], pattern: a}`, true},
+		{`{type: string}`, `{type: [integer, string], maximum: 0}`, false},
+		{`{type: number}`, `{type: number, maximum: 0}`, true},
+		{`{enum: [a]}`, `{type: string}`, false},
+		{`{enum: [a, null]}`, `{type: string}`, true},
 		{`{items: {pattern: a}}`, `{items: {pattern: b}}`, true},
 		{`{allOf: [{type: string}]}`, `{allOf: [{type: integer}]}`, true},
 		{`{allOf: [{}]}`, `{allOf: [{}, {type: string}]}`, true},
