@@ -74,4 +74,6 @@ conda lint golangci-lint=2.12.2
 conda moto moto=5.1.22 flask=3.1.3 flask-cors=6.0.2
 controller v0.21.0 auto
 controller v0.24.0 go1.27.3
+# The chart tests read the flags of the other versions from their source.
+(cd "$tools" && GOTOOLCHAIN=go1.27.3 go mod download sigs.k8s.io/external-dns@v0.{15.0,15.1,16.0,17.0,18.0,19.0,20.0,22.0,23.0})
 echo "the tools are in $tools"

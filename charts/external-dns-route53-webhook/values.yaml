@@ -1,6 +1,11 @@
 # A value that the official external-dns chart also has keeps its name.
 # Required: txtOwnerId, policy and provider.webhook.image.repository.
 
+# Keep the official chart's object names and selector, and hand the sidecar what
+# extraArgs, env and the mounts gave the controller for AWS. Left empty, it follows
+# the release's Deployment or, where Helm sees none, is true if provider.name is aws.
+fromOfficialChart:
+
 ## Given to both containers
 
 # Names this installation in its claims. When migrating, keep the one in use.
@@ -40,6 +45,11 @@ logFormat: text
 
 ## The sidecar
 
+# Claims under these count too: a neighbour's, or our former ones. The prefix "" is no prefix.
+alsoTxtPrefixes: []
+alsoTxtSuffixes: []
+# So do claims under these keys, each the secretName and secretKey (aes-key) of an existing Secret.
+alsoTxtKeys: []
 # Claim a wanted record that nobody owns: never, matching or always.
 adopt: never
 # Tells this cluster from others with the same txtOwnerId. Required if that is "default".
@@ -108,7 +118,16 @@ aws:
 # Start the sidecar first and stop it last. Set false before Kubernetes 1.29.
 nativeSidecar: true
 
+# The pod of helm test, which runs preflight with the sidecar's credentials.
+preflight:
+  # The id of the hosted zone to test in. See docs/preflight.md.
+  zone: ""
+  podLabels: {}
+  # Added to podAnnotations, as to keep a service mesh's proxy out.
+  podAnnotations: {}
+
 provider:
+  # webhook or aws. The sidecar runs with either.
   name: webhook
   webhook:
     image:
@@ -155,14 +174,21 @@ provider:
       periodSeconds: 5
       timeoutSeconds: 5
       failureThreshold: 3
+    service:
+      port: 8080
+    # Replaces serviceMonitor's settings of an endpoint, for the sidecar's.
+    serviceMonitor: {}
 
 ## The controller
 
 image:
   repository: registry.k8s.io/external-dns/external-dns
-  tag: v0.24.0
+  # v0.15.0 or later. By default v0.24.0; a release from the official chart keeps the tag that it runs.
+  tag:
   digest: ""
   pullPolicy: IfNotPresent
+# The controller's version, if its tag does not tell. It decides the flags and RBAC.
+controllerVersion: ""
 sources:
   - service
   - ingress
@@ -175,7 +201,7 @@ serviceTypeFilter: []
 managedRecordTypes: []
 gatewayNamespace: ""
 enableGatewayListenerSets: false
-# Further flags, as a list or a map. One that has a value of its own is refused.
+# Further flags, as a list or a map, in which Helm's templates are expanded.
 extraArgs:
 env: []
 extraVolumeMounts: []
@@ -209,6 +235,7 @@ readinessProbe:
 # Objects are named after the release, unless fullnameOverride is set.
 fullnameOverride: ""
 nameOverride: ""
+namespaceOverride: ""
 commonLabels: {}
 deploymentAnnotations: {}
 podAnnotations: {}
@@ -216,7 +243,13 @@ podLabels: {}
 # 0 or 1: external-dns has no leader election.
 replicaCount: 1
 revisionHistoryLimit: 10
+# Only Recreate: two pods at once would be two writers.
+deploymentStrategy:
+  type: Recreate
+# By default global.imagePullSecrets.
 imagePullSecrets: []
+automountServiceAccountToken: true
+shareProcessNamespace: false
 podSecurityContext:
   runAsNonRoot: true
   fsGroup: 65534
@@ -233,6 +266,14 @@ dnsPolicy: ""
 dnsConfig: {}
 hostAliases: []
 extraVolumes: []
+initContainers: []
+extraContainers: []
+# A Secret of these files, mounted in both containers. Prefer extraVolumes and a Secret of your own.
+secretConfiguration:
+  enabled: false
+  mountPath: ""
+  subPath: ""
+  data: {}
 
 serviceAccount:
   create: true
@@ -240,23 +281,33 @@ serviceAccount:
   labels: {}
   # For IRSA: eks.amazonaws.com/role-arn. EKS Pod Identity needs none.
   annotations: {}
+  automountServiceAccountToken:
 
 rbac:
   create: true
-  # Rules for sources other than service, ingress, crd, node, pod, gateway-* and istio-*.
+  # Rules for sources that docs/install.md does not list.
   additionalPermissions: []
 
 ## Monitoring and network
 
 service:
+  enabled: true
   annotations: {}
+  port: 7979
+  ipFamilies: []
+  ipFamilyPolicy:
 
 serviceMonitor:
   enabled: false
   additionalLabels: {}
   annotations: {}
+  namespace: ""
+  targetLabels: []
   interval: ""
   scrapeTimeout: ""
+  scheme: ""
+  tlsConfig: {}
+  bearerTokenFile: ""
   relabelings: []
   metricRelabelings: []
 

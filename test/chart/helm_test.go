@@ -3,10 +3,7 @@
 package chart
 
 import (
-	"bytes"
-	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,10 +14,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/kubetest"
 )
 
 // required holds the values without which the chart does not install.
 const required = `{txtOwnerId: blue, policy: sync, provider: {webhook: {image: {repository: registry.example.com/webhook}}}}`
+
+// ourImage is all that a release of the official chart adds to its values.
+const ourImage = `provider: {webhook: {image: {repository: registry.example.com/webhook}}}`
 
 func writeFile(t *testing.T, name, text string) string {
 	t.Helper()
@@ -29,26 +31,16 @@ func writeFile(t *testing.T, name, text string) string {
 	return path
 }
 
-// helm runs helm with each of values as a values file. It sees no cluster unless args name one.
-func helm(t *testing.T, values []string, args ...string) (string, error) {
-	t.Helper()
-	for _, text := range values {
-		args = append(args, "--values", writeFile(t, "values.yaml", text))
-	}
-	cmd := exec.CommandContext(t.Context(), "helm", args...)
-	cmd.Env = []string{"HOME=" + t.TempDir()}
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("helm %s: %w\n%s%s", args[0], err, out, &stderr)
-	}
-	return string(out), nil
-}
+var helm = kubetest.Helm
 
 func template(t *testing.T, values ...string) (string, error) {
 	t.Helper()
-	return helm(t, values, "template", "edns", chartDir, "--namespace", "dns", "--kube-version", "1.34.0")
+	return templateOf(t, chartDir, "edns", values...)
+}
+
+func templateOf(t *testing.T, chart, release string, values ...string) (string, error) {
+	t.Helper()
+	return helm(t, values, "template", release, chart, "--namespace", "dns", "--kube-version", "1.34.0")
 }
 
 // render returns the chart's objects of one kind, given values on top of the required ones.
@@ -56,6 +48,11 @@ func render[T any](t *testing.T, kind, values string) []T {
 	t.Helper()
 	manifest, err := template(t, required, values)
 	require.NoError(t, err)
+	return objectsOf[T](t, kind, manifest)
+}
+
+func objectsOf[T any](t *testing.T, kind, manifest string) []T {
+	t.Helper()
 	var objects []T
 	for document := range strings.SplitSeq(manifest, "\n---\n") {
 		var meta metav1.TypeMeta
@@ -87,4 +84,12 @@ func container(t *testing.T, pod corev1.PodSpec, name string) corev1.Container {
 	i := slices.IndexFunc(all, func(c corev1.Container) bool { return c.Name == name })
 	require.GreaterOrEqual(t, i, 0, "no container %s", name)
 	return all[i]
+}
+
+// podOf renders the Deployment's pod from these values alone.
+func podOf(t *testing.T, values ...string) corev1.PodSpec {
+	t.Helper()
+	manifest, err := template(t, values...)
+	require.NoError(t, err, values)
+	return objectsOf[appsv1.Deployment](t, "Deployment", manifest)[0].Spec.Template.Spec
 }

@@ -3,18 +3,13 @@
 package chart
 
 import (
-	"encoding/json"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -23,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/external-dns/endpoint"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/kubetest"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -126,14 +122,14 @@ networkPolicy: {enabled: true, metricsFrom: [{namespaceSelector: {matchLabels: {
 	values := readFile(t, root+"deploy/official-chart-values.yaml")
 	for _, version := range []string{"v0.21.0", "v0.24.0"} {
 		t.Run("official chart "+version, func(t *testing.T) {
-			p := n.install(t, officialChart(t, version), values, quick)
+			p := n.install(t, kubetest.OfficialChart(t, version), values, quick)
 			p.requireOwned(t, "app.example.com", "a-app.example.com", "my-cluster")
 			n.requireJournalled(t, "external-dns-journal", "app.example.com")
 			assert.Equal(t, new(int64(7)), p.await(t, "weighted.example.com", "A", "one").Weight)
 		})
 	}
 	t.Run("official chart dry run", func(t *testing.T) {
-		n.install(t, officialChart(t, "v0.24.0"), strings.Replace(values, `value: "false"`, `value: "true"`, 1), quick).requireDryRun(t)
+		n.install(t, kubetest.OfficialChart(t, "v0.24.0"), strings.Replace(values, `value: "false"`, `value: "true"`, 1), quick).requireDryRun(t)
 	})
 }
 
@@ -163,10 +159,7 @@ func (n *node) install(t *testing.T, chart string, values ...string) *pod {
 
 func (n *node) podSpec(t *testing.T, namespace string) corev1.PodSpec {
 	t.Helper()
-	var deployments appsv1.DeploymentList
-	require.NoError(t, n.Client.List(t.Context(), &deployments, client.InNamespace(namespace)))
-	require.Len(t, deployments.Items, 1)
-	return deployments.Items[0].Spec.Template.Spec
+	return n.Deployment(t, namespace).Spec.Template.Spec
 }
 
 func (n *node) ingress(t *testing.T, namespace, name, annotations string) {
@@ -204,19 +197,6 @@ func (n *node) installKinds(t *testing.T, group string, kinds ...string) {
 	}
 	_, err := envtest.InstallCRDs(n.Config, envtest.CRDInstallOptions{CRDs: crds, MaxTime: patience})
 	require.NoError(t, err)
-}
-
-// officialChart finds the chart in the module cache, without the network.
-func officialChart(t *testing.T, version string) string {
-	t.Helper()
-	cmd := exec.CommandContext(t.Context(), "go", "list", "-m", "-json", "sigs.k8s.io/external-dns@"+version)
-	cmd.Env = append(os.Environ(), "GOPROXY=off")
-	out, err := cmd.Output()
-	require.NoError(t, err, "run make tools to download external-dns %s", version)
-	var module struct{ Dir string }
-	require.NoError(t, json.Unmarshal(out, &module))
-	require.NotEmpty(t, module.Dir, "run make tools to download external-dns %s", version)
-	return filepath.Join(module.Dir, "charts", "external-dns")
 }
 
 func (p *pod) requireOwned(t *testing.T, name, claimName, owner string) {

@@ -11,7 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -44,45 +44,71 @@ func startNode(t *testing.T) *node {
 	return &node{kubetest.Start(t), sidecar}
 }
 
-// pod is a pod's two containers, running as local processes against a simulator of their own.
-type pod struct {
-	sim     *route53sim.Sim
-	zone    string
-	health  string
-	sidecar *process
+// account is a simulator with the zone example.com.
+type account struct {
+	sim       *route53sim.Sim
+	zone, url string
 }
 
-// run starts the containers with their rendered arguments and variables, under the pod's service
-// account. It changes only addresses: of the listeners, the API server and AWS.
+func newAccount(t *testing.T) *account {
+	t.Helper()
+	a := &account{sim: route53sim.New(route53sim.Options{})}
+	a.zone = a.sim.AddZone("example.com")
+	server := httptest.NewServer(a.sim.Handler())
+	t.Cleanup(server.Close)
+	a.url = server.URL
+	return a
+}
+
+// env goes last in a process's environment, so that it reaches nothing but the simulator.
+func (a *account) env(t *testing.T) []string {
+	return []string{
+		"HOME=" + t.TempDir(),
+		"AWS_ACCESS_KEY_ID=dummy", "AWS_SECRET_ACCESS_KEY=dummy", "AWS_EC2_METADATA_DISABLED=true", "AWS_ENDPOINT_URL=" + a.url,
+	}
+}
+
+// pod is a pod's containers, running as local processes. With the in-tree provider it has no sidecar.
+type pod struct {
+	*account
+	health              string
+	sidecar, controller *process
+}
+
+// run runs a pod against a simulator of its own.
 func (n *node) run(t *testing.T, namespace string, spec corev1.PodSpec) *pod {
 	t.Helper()
-	p := &pod{sim: route53sim.New(route53sim.Options{}), health: freeAddress(t)}
-	p.zone = p.sim.AddZone("example.com")
-	aws := httptest.NewServer(p.sim.Handler())
-	t.Cleanup(aws.Close)
+	return n.runIn(t, newAccount(t), namespace, spec)
+}
 
+// runIn starts the containers with their rendered arguments and variables, under the pod's service
+// account. It changes only addresses: of the listeners, the API server and AWS.
+func (n *node) runIn(t *testing.T, aws *account, namespace string, spec corev1.PodSpec) *pod {
+	t.Helper()
+	p := &pod{account: aws, health: freeAddress(t)}
 	key := client.ObjectKey{Namespace: namespace, Name: spec.ServiceAccountName}
 	require.NoError(t, n.Client.Get(t.Context(), key, &corev1.ServiceAccount{}), "the chart creates the account")
-	listen := freeAddress(t)
-	common := []string{
-		"EXTERNAL_DNS_KUBECONFIG=" + n.ServiceAccount(t, namespace, spec.ServiceAccountName).Kubeconfig,
-		"HOME=" + t.TempDir(),
-		"AWS_ACCESS_KEY_ID=dummy", "AWS_SECRET_ACCESS_KEY=dummy", "AWS_EC2_METADATA_DISABLED=true", "AWS_ENDPOINT_URL=" + aws.URL,
-	}
-
-	sidecar := container(t, spec, "webhook")
-	env := append(n.environment(t, namespace, sidecar), "EXTERNAL_DNS_LISTEN_ADDRESS="+listen, "EXTERNAL_DNS_HEALTH_ADDRESS="+p.health)
-	p.sidecar = start(t, n.sidecar, sidecar.Args, append(env, common...))
-	p.awaitProbe(t, sidecar.LivenessProbe)
+	common := append(aws.env(t), "EXTERNAL_DNS_KUBECONFIG="+n.ServiceAccount(t, namespace, spec.ServiceAccountName).Kubeconfig)
 
 	controller := container(t, spec, "external-dns")
-	var args []string
-	for _, arg := range controller.Args {
-		args = append(args, strings.ReplaceAll(arg, "127.0.0.1:8888", listen))
+	args, env := n.Resolve(t, namespace, controller)
+	env = slices.Concat(env, common, []string{"EXTERNAL_DNS_METRICS_ADDRESS=127.0.0.1:0"})
+	if slices.Contains(args, "--provider=aws") {
+		p.controller = start(t, controllerBinary(t, controller.Image), args, env)
+		return p
 	}
-	require.Contains(t, args, "--webhook-provider-url=http://"+listen)
-	env = append(n.environment(t, namespace, controller), "EXTERNAL_DNS_METRICS_ADDRESS=127.0.0.1:0")
-	start(t, controllerBinary(t, controller.Image), args, append(env, common...))
+
+	listen := freeAddress(t)
+	sidecar := container(t, spec, "webhook")
+	sidecarArgs, sidecarEnv := n.Resolve(t, namespace, sidecar)
+	sidecarEnv = append(sidecarEnv, "EXTERNAL_DNS_LISTEN_ADDRESS="+listen, "EXTERNAL_DNS_HEALTH_ADDRESS="+p.health)
+	p.sidecar = start(t, n.sidecar, sidecarArgs, append(sidecarEnv, common...))
+	p.awaitProbe(t, sidecar.LivenessProbe)
+
+	url := slices.Index(args, "--webhook-provider-url=http://127.0.0.1:8888")
+	require.GreaterOrEqual(t, url, 0)
+	args[url] = "--webhook-provider-url=http://" + listen
+	p.controller = start(t, controllerBinary(t, controller.Image), args, env)
 	p.awaitProbe(t, sidecar.ReadinessProbe)
 	return p
 }
@@ -94,34 +120,6 @@ func controllerBinary(t *testing.T, image string) string {
 	require.NotEmpty(t, name, "make tools installs no controller for %s", image)
 	require.NotEmpty(t, os.Getenv(name), "set %s, or run make e2e", name)
 	return os.Getenv(name)
-}
-
-// environment resolves a container's variables.
-func (n *node) environment(t *testing.T, namespace string, c corev1.Container) []string {
-	t.Helper()
-	var env []string
-	for _, v := range c.Env {
-		switch from := v.ValueFrom; {
-		case from == nil:
-			for _, earlier := range env {
-				name, value, _ := strings.Cut(earlier, "=")
-				v.Value = strings.ReplaceAll(v.Value, "$("+name+")", value)
-			}
-		case from.FieldRef != nil:
-			require.Equal(t, "metadata.namespace", from.FieldRef.FieldPath)
-			v.Value = namespace
-		case from.SecretKeyRef != nil:
-			var secret corev1.Secret
-			require.NoError(t, n.Client.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: from.SecretKeyRef.Name}, &secret))
-			require.Contains(t, secret.Data, from.SecretKeyRef.Key)
-			v.Value = string(secret.Data[from.SecretKeyRef.Key])
-		default:
-			require.Equal(t, "limits.memory", from.ResourceFieldRef.Resource)
-			v.Value = strconv.FormatInt(c.Resources.Limits.Memory().Value()/from.ResourceFieldRef.Divisor.Value(), 10)
-		}
-		env = append(env, v.Name+"="+v.Value)
-	}
-	return env
 }
 
 func (p *pod) get(path string) (string, error) {

@@ -3,17 +3,20 @@
 package chart
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/alecthomas/kong"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/kubetest"
 )
 
 // flagDefaults maps the variable of each of the sidecar's flags to its default.
@@ -87,6 +90,8 @@ func TestEveryValueReachesAFlag(t *testing.T) {
 		}
 	}
 	assert.Subset(t, got, map[string]string{
+		variable("also-txt-prefix"):            "old.\n\"\"",
+		variable("also-txt-suffix"):            "-old",
 		variable("cluster-weight"):             "0",
 		variable("deletion-guard-percent"):     "0",
 		variable("deletion-guard-names"):       "1000000",
@@ -124,6 +129,7 @@ func TestTheSidecarReadsTheControllersAnnotationPrefixes(t *testing.T) {
 	for values, want := range map[string]string{
 		"":                                    current + "\n" + legacy,
 		"image: {tag: mirrored}":              current + "\n" + legacy,
+		"image: {tag: v0.23.0}":               current + "\n" + legacy,
 		"image: {tag: v0.21.0-eks1}":          legacy,
 		"enableLegacyAnnotationPrefix: false": current,
 		"annotationPrefix: " + legacy:         legacy,
@@ -160,9 +166,66 @@ provider:
 		}
 	}
 	assert.Equal(t, []string{"300MiB"}, limits)
+}
 
+func TestTemplatesInExtraArgs(t *testing.T) {
 	const fqdn = "--fqdn-template={{.Name}}.example.com"
-	assert.Contains(t, container(t, renderPod(t, "extraArgs: ['"+fqdn+"']"), "external-dns").Args, fqdn)
+	for typed, want := range map[string]string{
+		fqdn: fqdn,
+		"--fqdn-template={{`{{.Name}}`}}.example.com":                  fqdn,
+		`--fqdn-template={{ "{{" }}.Name{{ "}}" }}.example.com`:        fqdn,
+		`--fqdn-template={{ printf "{{.Name}}.%s" "example.com" }}`:    fqdn,
+		"--fqdn-template={{`{{.Name}}`}}.{{ .Values.global.domain }}":  fqdn,
+		"\"--fqdn-template={{`{{.Name}}`}}.example.com\"":              fqdn,
+		"--fqdn-template={{ .Release.Name }}.example.com":              "--fqdn-template=edns.example.com",
+		`--fqdn-template={{ index .Labels "a" }}.{{.Spec.Values}}.com`: `--fqdn-template={{ index .Labels "a" }}.{{.Spec.Values}}.com`,
+		"--target-template={{`{{.Name}}`}}.example.net":                "--target-template={{.Name}}.example.net",
+		`--gateway-name={{ "EDGE" | lower }}`:                          "--gateway-name=edge",
+	} {
+		values := fmt.Sprintf("{global: {domain: example.com}, extraArgs: [%q]}", typed)
+		assert.Contains(t, container(t, renderPod(t, values), "external-dns").Args, want, typed)
+	}
+	for values, want := range map[string]string{
+		"extraArgs: {fqdn-template: '{{`{{.Name}}`}}.example.com'}":   fqdn,
+		"extraArgs: {fqdn-template: ['{{.Name}}.example.com']}":       fqdn,
+		"extraArgs: [--fqdn-template, '{{.Name}}.example.com']":       "{{.Name}}.example.com",
+		"extraArgs: [--fqdn-template, '{{`{{.Name}}`}}.example.com']": "{{.Name}}.example.com",
+	} {
+		assert.Contains(t, container(t, renderPod(t, values), "external-dns").Args, want, values)
+	}
+	_, err := template(t, required, "extraArgs: ['--fqdn-template={{.Name}}.{{.Release.Name}}.example.com']")
+	assert.ErrorContains(t, err, "quote the controller's part")
+}
+
+func TestValuesAsPeopleTypeThem(t *testing.T) {
+	for typed, plain := range map[string]string{
+		`{clusterWeight: "95", deletionGuard: {names: "5", percent: "10"}, aws: {apiRetries: "0", requestsPerSecond: "4", batchChangeSize: "4000"}}`: `{clusterWeight: 95, deletionGuard: {names: 5, percent: 10}, aws: {apiRetries: 0, requestsPerSecond: 4, batchChangeSize: 4000}}`,
+		`{replicaCount: "0", revisionHistoryLimit: "0", terminationGracePeriodSeconds: "060", service: {port: "80"}}`:                                `{replicaCount: 0, revisionHistoryLimit: 0, terminationGracePeriodSeconds: 60, service: {port: 80}}`,
+		`{deleteGrace: 0, alsoTxtPrefixes: old.}`: `{deleteGrace: "0", alsoTxtPrefixes: [old.]}`,
+		`{image: {tag: null}, terminationGracePeriodSeconds: null, replicaCount: null, registry: null, kubeEvents: null}`: "",
+		`{image: {tag: ""}, serviceAccount: null, rbac: null, service: null, serviceMonitor: null, prometheusRule: null}`: "",
+	} {
+		want, err := template(t, required, plain)
+		require.NoError(t, err, plain)
+		got, err := template(t, required, typed)
+		require.NoError(t, err, typed)
+		assert.Equal(t, want, got, typed)
+	}
+	deployment := renderOne[appsv1.Deployment](t, "Deployment", "{revisionHistoryLimit: null, txtEncryption: null, deletionGuard: null, aws: {batchChangeSize: 4000}}")
+	assert.Nil(t, deployment.Spec.RevisionHistoryLimit)
+	assert.Equal(t, "4000", settings(t, container(t, deployment.Spec.Template.Spec, "webhook"))[variable("aws-batch-change-size")])
+}
+
+func TestOtherNamingsGoToTheSidecarAlone(t *testing.T) {
+	pod := renderPod(t, "{alsoTxtPrefixes: [''], alsoTxtSuffixes: [-a, -b], alsoTxtKeys: [{secretName: old}, {secretName: theirs, secretKey: k}]}")
+	assert.Equal(t, container(t, renderPod(t, ""), "external-dns"), container(t, pod, "external-dns"))
+	assert.Subset(t, settings(t, container(t, pod, "webhook")), map[string]string{variable("also-txt-prefix"): `""`, variable("also-txt-suffix"): "-a\n-b"})
+
+	cluster := kubetest.Start(t)
+	cluster.Apply(t, "{apiVersion: v1, kind: Secret, metadata: {name: old, namespace: dns}, stringData: {aes-key: first}}")
+	cluster.Apply(t, "{apiVersion: v1, kind: Secret, metadata: {name: theirs, namespace: dns}, stringData: {k: second}}")
+	_, env := cluster.Resolve(t, "dns", container(t, pod, "webhook"))
+	assert.Contains(t, env, variable("also-txt-aes-key")+"=first\nsecond")
 }
 
 func TestNativeSidecarSwitch(t *testing.T) {
@@ -193,12 +256,12 @@ func TestIRSA(t *testing.T) {
 }
 
 func TestRBACGrantsOnlyWhatTheSourcesNeed(t *testing.T) {
-	const extra = "rbac: {additionalPermissions: [{apiGroups: [traefik.io], resources: [ingressroutes], verbs: [list]}]}"
+	const extra = "rbac: {additionalPermissions: [{apiGroups: [example.com], resources: [hosts], verbs: [list]}]}"
 	assert.Equal(t, []rbacv1.PolicyRule{
 		{APIGroups: []string{"networking.k8s.io"}, Resources: []string{"ingresses"}, Verbs: []string{"get", "list", "watch"}},
 		{APIGroups: []string{"events.k8s.io"}, Resources: []string{"events"}, Verbs: []string{"create"}},
-		{APIGroups: []string{"traefik.io"}, Resources: []string{"ingressroutes"}, Verbs: []string{"list"}},
-	}, renderOne[rbacv1.ClusterRole](t, "ClusterRole", "sources: [ingress, traefik-proxy]\n"+extra).Rules)
+		{APIGroups: []string{"example.com"}, Resources: []string{"hosts"}, Verbs: []string{"list"}},
+	}, renderOne[rbacv1.ClusterRole](t, "ClusterRole", "sources: [ingress, unstructured]\n"+extra).Rules)
 
 	const narrow = "{namespaced: true, sourceNamespace: shop, serviceTypeFilter: [LoadBalancer], journal: {enabled: false}}"
 	assert.Empty(t, render[rbacv1.ClusterRole](t, "ClusterRole", narrow))
@@ -215,20 +278,28 @@ func TestMistakesAreRefused(t *testing.T) {
 		"txtEncryption: {enabled: true}":                                     "txtEncryption.secretName",
 		"sourceNamespace: shop":                                              "set namespaced",
 		"serviceAccount: {create: false}":                                    "serviceAccount.name",
-		"image: {tag: v0.23.0}":                                              "set annotationPrefix",
+		"image: {tag: v0.22.0}":                                              "set annotationPrefix",
+		"extraContainers: [{name: webhook}]":                                 "rename or remove",
+		"service: {port: 8080}":                                              "another port",
+		"{service: {enabled: false}, serviceMonitor: {enabled: true}}":       "set service.enabled",
+		"secretConfiguration: {enabled: true}":                               "set secretConfiguration.mountPath",
 		"sources: [ingres]":                                                  "check its spelling",
 		"prometheusRule: {enabled: true}":                                    "serviceMonitor.enabled",
 		"prometheusRule: {enabled: true, selector: a='b', disabled: [Twin]}": "names no alert: Twin",
 
 		// A setting for one container alone.
-		"extraArgs: [--dry-run]":                               "set dryRun",
-		"extraArgs: {dry-run: true}":                           "set dryRun",
-		"env: [{name: EXTERNAL_DNS_DRY_RUN, value: '1'}]":      "set dryRun",
-		"provider: {webhook: {args: [--no-dry-run]}}":          "set dryRun",
-		"provider: {webhook: {args: [--txt-owner-id, other]}}": "set txtOwnerId",
-		"extraArgs: [--zone-id-filter=Z1]":                     "set aws.zoneIds",
-		"extraArgs: [--aws-zone-type=public]":                  "does not call AWS",
-		"env: [{name: AWS_DEFAULT_REGION, value: us-east-1}]":  "provider.webhook.env",
+		"extraArgs: [--dry-run]":                                   "set dryRun",
+		"extraArgs: {dry-run: true}":                               "set dryRun",
+		"env: [{name: EXTERNAL_DNS_DRY_RUN, value: '1'}]":          "set dryRun",
+		"provider: {webhook: {args: [--no-dry-run]}}":              "set dryRun",
+		"provider: {webhook: {args: [--txt-owner-id, other]}}":     "set txtOwnerId",
+		"extraArgs: [--txt-prefix=a]":                              "set fromOfficialChart to true",
+		"extraArgs: [--adopt=always]":                              "set adopt",
+		"extraArgs: [--request-deadline=8s]":                       "provider.webhook.args",
+		"extraArgs: ['--webhook-provider-url=http://localhost:9']": "its own sidecar",
+		"extraArgs: [--zone-id-filter=Z1]":                         "set aws.zoneIds",
+		"extraArgs: [--aws-zone-type=public]":                      "does not call AWS",
+		"env: [{name: AWS_DEFAULT_REGION, value: us-east-1}]":      "provider.webhook.env",
 
 		// The journal.
 		"provider: {webhook: {args: ['--journal=file:/a']}}": "set journal.location",
@@ -249,7 +320,7 @@ func TestMistakesAreRefused(t *testing.T) {
 		"dryRun: 'false'":                     "dryRun",
 		"dryRun: null":                        "dryRun",
 		"aws: {zonetype: public}":             "zonetype",
-		"provider: {name: aws}":               "webhook",
+		"provider: {name: google}":            "only Route 53",
 		"policy: upsert":                      "policy",
 		"txtOwnerId: 111122223333":            "txtOwnerId",
 		"txtOwnerId: 'blue '":                 "txtOwnerId",
@@ -258,6 +329,14 @@ func TestMistakesAreRefused(t *testing.T) {
 		"domainFilters: ['']":                 "domainFilters",
 		"annotationPrefix: dns.example.com":   "annotationPrefix",
 		"deleteGrace: 1d":                     "deleteGrace",
+		"clusterWeight: '256'":                "from 0 to 255",
+		"clusterWeight: heavy":                "from 0 to 255",
+		"deleteGrace: 30":                     "deleteGrace",
+		"aws: {batchChangeSize: '0'}":         "batchChangeSize",
+		"deletionGuard: {percent: '101'}":     "percent",
+		"replicaCount: '2'":                   "replicaCount",
+		"alsoTxtSuffixes: ['']":               "alsoTxtSuffixes",
+		"alsoTxtKeys: [{secretKey: a}]":       "secretName",
 		"clusterWeight: 256":                  "clusterWeight",
 		"replicaCount: 2":                     "replicaCount",
 		"extraArgs: ['--txt-owner-id other']": "extraArgs",

@@ -1,7 +1,32 @@
 {{/* Names, labels and image references. */}}
 
+{{- define "route53.namespace" -}}
+{{ .Values.namespaceOverride | default .Release.Namespace }}
+{{- end }}
+
+{{/* The name in the selector. */}}
+{{- define "route53.name" -}}
+{{ if .State.official }}{{ include "route53.officialName" . | trunc 63 | trimSuffix "-" }}{{ else }}{{ .Values.nameOverride | default .Chart.Name }}{{ end }}
+{{- end }}
+
+{{/* The name of the objects. */}}
 {{- define "route53.fullname" -}}
+{{ include (ternary "route53.officialFullname" "route53.ownFullname" .State.official) . }}
+{{- end }}
+
+{{- define "route53.ownFullname" -}}
 {{ .Values.fullnameOverride | default .Release.Name | trunc 63 | trimSuffix "-" }}
+{{- end }}
+
+{{/* A parent chart's alias replaces the name of either chart. */}}
+{{- define "route53.officialName" -}}
+{{ .Values.nameOverride | default (eq .Chart.Name "external-dns-route53-webhook" | ternary "external-dns" .Chart.Name) }}
+{{- end }}
+
+{{- define "route53.officialFullname" -}}
+{{- $name := include "route53.officialName" . }}
+{{- $joined := contains $name .Release.Name | ternary .Release.Name (print .Release.Name "-" $name) -}}
+{{ .Values.fullnameOverride | default $joined | trunc 63 | trimSuffix "-" }}
 {{- end }}
 
 {{- define "route53.serviceAccountName" -}}
@@ -9,7 +34,7 @@
 {{- end }}
 
 {{- define "route53.selectorLabels" -}}
-app.kubernetes.io/name: {{ .Values.nameOverride | default .Chart.Name | quote }}
+app.kubernetes.io/name: {{ include "route53.name" . | quote }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
@@ -28,7 +53,7 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | 
 metadata:
   name: {{ .name | default (include "route53.fullname" .root) | quote }}
   {{- if not .clusterScoped }}
-  namespace: {{ .namespace | default .root.Release.Namespace | quote }}
+  namespace: {{ .namespace | default (include "route53.namespace" .root) | quote }}
   {{- end }}
   labels:
     {{- merge (dict) (include "route53.selectorLabels" .root | fromYaml) (.labels | default dict) (include "route53.labels" .root | fromYaml) | toYaml | nindent 4 }}
@@ -45,14 +70,13 @@ metadata:
 {{- end }}
 
 {{- define "route53.sourceNamespace" -}}
-{{ if .Values.namespaced }}{{ .Values.sourceNamespace | default .Release.Namespace }}{{ end }}
+{{ if .Values.namespaced }}{{ .Values.sourceNamespace | default (include "route53.namespace" .) }}{{ end }}
 {{- end }}
 
-{{/* The journal's location, or nothing if it is off. --reuse-values may bring no journal values at all. */}}
+{{/* The journal's location, or nothing if it is off. */}}
 {{- define "route53.journal" -}}
-{{- $journal := .Values.journal | default dict }}
-{{- if dig "enabled" true $journal -}}
-{{ $journal.location | default (printf "configmap:%s/%s-journal" .Release.Namespace (include "route53.fullname" .)) }}
+{{- if .Values.journal.enabled -}}
+{{ .Values.journal.location | default (printf "configmap:%s/%s-journal" (include "route53.namespace" .) (include "route53.fullname" .)) }}
 {{- end }}
 {{- end }}
 
@@ -62,7 +86,9 @@ metadata:
 {{ hasPrefix "configmap:" $location | ternary ($location | trimPrefix "configmap:" | splitList "/") list | toJson }}
 {{- end }}
 
-{{/* The controller's version. A tag that names none is taken for the default. */}}
-{{- define "route53.controllerVersion" -}}
-{{ regexFind `^v?\d+\.\d+\.\d+` .Values.image.tag | default "v0.24.0" }}
+{{/* Takes a map, and writes those of its fields that are not empty, each on a new line. */}}
+{{- define "route53.fields" -}}
+{{- range $key, $value := . }}
+  {{- with $value }}{{ dict $key . | toYaml | nindent 0 }}{{ end }}
+{{- end }}
 {{- end }}

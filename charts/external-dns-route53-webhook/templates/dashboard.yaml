@@ -1,3 +1,4 @@
+{{- include "route53.resolve" . -}}
 {{- with .Values.grafanaDashboard }}
 {{- if .enabled }}
 apiVersion: v1

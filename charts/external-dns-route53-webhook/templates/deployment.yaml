@@ -1,36 +1,52 @@
-{{- include "route53.validate" . -}}
+{{- include "route53.resolve" . -}}
 {{- $v := .Values -}}
 
 {{- define "route53.sidecar" -}}
-{{- $webhook := .Values.provider.webhook -}}
-- name: webhook
-  image: {{ include "route53.image" (list $webhook.image .Chart.AppVersion) | quote }}
-  imagePullPolicy: {{ $webhook.image.pullPolicy }}
-  {{- if .Values.nativeSidecar }}
-  restartPolicy: Always
-  {{- end }}
-  env:
-    {{- include "route53.sidecarEnv" . | nindent 4 }}
-  ports:
-    - name: http-webhook
-      containerPort: 8080
-  {{- range $key, $value := pick $webhook "args" "startupProbe" "livenessProbe" "readinessProbe" "resources" "securityContext" }}
-  {{- with $value }}
-  {{- dict $key . | toYaml | nindent 2 }}
-  {{- end }}
-  {{- end }}
-  {{- with $webhook.extraVolumeMounts }}
-  volumeMounts:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
+name: webhook
+{{ include "route53.sidecarContainer" . }}
+{{- if .Values.nativeSidecar }}
+restartPolicy: Always
+{{- end }}
+env:
+  {{- include "route53.sidecarEnv" . | fromJsonArray | toYaml | nindent 2 }}
+ports:
+  - name: http-webhook
+    containerPort: 8080
+{{- include "route53.fields" (pick .Values.provider.webhook "args" "startupProbe" "livenessProbe" "readinessProbe") }}
 {{- end -}}
+
+{{- define "route53.controller" -}}
+{{- $v := .Values -}}
+name: external-dns
+image: {{ include "route53.image" (list $v.image "") | quote }}
+imagePullPolicy: {{ $v.image.pullPolicy }}
+args:
+  {{- include "route53.controllerArgs" . | nindent 2 }}
+ports:
+  - name: http
+    containerPort: 7979
+{{- include "route53.fields" (pick $v "livenessProbe" "readinessProbe" "resources" "securityContext") }}
+{{- include "route53.fields" (dict
+  "env" (concat ($v.env | default list) (include "route53.keyEnv" . | fromJsonArray))
+  "volumeMounts" (include "route53.controllerMounts" . | fromJsonArray)) }}
+{{- end -}}
+
+{{- $annotations := omit ($v.deploymentAnnotations | default dict) }}
+{{- if .State.official }}{{ $_ := set $annotations (include "route53.switchedAnnotation" .) "true" }}{{ end }}
+{{- $podAnnotations := dict "kubectl.kubernetes.io/default-container" "webhook" }}
+{{- if $v.secretConfiguration.enabled }}{{ $_ := set $podAnnotations "checksum/secret" (include "route53.secretData" . | sha256sum) }}{{ end }}
+{{- $sidecar := list (include "route53.sidecar" . | fromYaml) }}
+{{- $controller := list (include "route53.controller" . | fromYaml) }}
+{{- $native := $v.nativeSidecar | default false -}}
 
 apiVersion: apps/v1
 kind: Deployment
-{{ include "route53.metadata" (dict "root" . "annotations" $v.deploymentAnnotations) }}
+{{ include "route53.metadata" (dict "root" . "annotations" $annotations) }}
 spec:
-  replicas: {{ $v.replicaCount }}
-  revisionHistoryLimit: {{ $v.revisionHistoryLimit }}
+  replicas: {{ include "route53.text" $v.replicaCount | atoi }}
+  {{- if not (kindIs "invalid" $v.revisionHistoryLimit) }}
+  revisionHistoryLimit: {{ include "route53.text" $v.revisionHistoryLimit | atoi }}
+  {{- end }}
   # Two pods at once would be two writers with one owner id.
   strategy:
     type: Recreate
@@ -42,52 +58,11 @@ spec:
       labels:
         {{- merge (dict) (include "route53.selectorLabels" . | fromYaml) ($v.podLabels | default dict) ($v.commonLabels | default dict) | toYaml | nindent 8 }}
       annotations:
-        {{- merge (dict) ($v.podAnnotations | default dict) (dict "kubectl.kubernetes.io/default-container" "webhook") | toYaml | nindent 8 }}
+        {{- merge (dict) ($v.podAnnotations | default dict) $podAnnotations | toYaml | nindent 8 }}
     spec:
-      serviceAccountName: {{ include "route53.serviceAccountName" . | quote }}
-      automountServiceAccountToken: true
-      # A Service named external-dns would add EXTERNAL_DNS_* variables.
-      enableServiceLinks: false
-      terminationGracePeriodSeconds: {{ $v.terminationGracePeriodSeconds }}
-      {{- range $key, $value := pick $v "imagePullSecrets" "priorityClassName" "nodeSelector" "affinity" "tolerations" "topologySpreadConstraints" "dnsPolicy" "dnsConfig" "hostAliases" }}
-      {{- with $value }}
-      {{- dict $key . | toYaml | nindent 6 }}
-      {{- end }}
-      {{- end }}
-      {{- with $v.podSecurityContext }}
-      securityContext:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $v.extraVolumes }}
-      volumes:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- if $v.nativeSidecar }}
-      initContainers:
-        {{- include "route53.sidecar" . | nindent 8 }}
-      {{- end }}
-      containers:
-        {{- if not $v.nativeSidecar }}
-        {{- include "route53.sidecar" . | nindent 8 }}
-        {{- end }}
-        - name: external-dns
-          image: {{ include "route53.image" (list $v.image "") | quote }}
-          imagePullPolicy: {{ $v.image.pullPolicy }}
-          args:
-            {{- include "route53.controllerArgs" . | nindent 12 }}
-          {{- with concat ($v.env | default list) (include "route53.keyEnv" . | fromJsonArray) }}
-          env:
-            {{- toYaml . | nindent 12 }}
-          {{- end }}
-          ports:
-            - name: http
-              containerPort: 7979
-          {{- range $key, $value := pick $v "livenessProbe" "readinessProbe" "resources" "securityContext" }}
-          {{- with $value }}
-          {{- dict $key . | toYaml | nindent 10 }}
-          {{- end }}
-          {{- end }}
-          {{- with $v.extraVolumeMounts }}
-          volumeMounts:
-            {{- toYaml . | nindent 12 }}
-          {{- end }}
+      {{- include "route53.podSpec" . | nindent 6 }}
+      {{- $fields := pick $v "affinity" "topologySpreadConstraints" "shareProcessNamespace" }}
+      {{- /* The user's init containers come first: one may fetch the sidecar's credentials. */}}
+      {{- $_ := set $fields "initContainers" (concat ($v.initContainers | default list) (ternary $sidecar list $native)) }}
+      {{- $_ := set $fields "containers" (concat ($v.extraContainers | default list) (ternary list $sidecar $native) $controller) }}
+      {{- include "route53.fields" $fields | trim | nindent 6 }}

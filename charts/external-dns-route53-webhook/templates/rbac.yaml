@@ -1,3 +1,4 @@
+{{- include "route53.resolve" . -}}
 {{- /*
 Both containers use the one service account. To the controller's rights the
 sidecar adds only the creation of events, and its journal.
@@ -16,10 +17,29 @@ sidecar adds only the creation of events, and its journal.
   "node" (list "/nodes")
   "istio-gateway" $istio
   "istio-virtualservice" (append $istio "networking.istio.io/virtualservices")
+  "ambassador-host" (list "/services" "getambassador.io/hosts")
+  "contour-httpproxy" (list "projectcontour.io/httpproxies")
+  "f5-transportserver" (list "cis.f5.com/transportservers")
+  "f5-virtualserver" (list "cis.f5.com/virtualservers")
+  "gloo-proxy" (list "/services" "networking.k8s.io/ingresses" "gloo.solo.io/proxies" "gateway.solo.io/gateways" "gateway.solo.io/virtualservices")
+  "kong-tcpingress" (list "configuration.konghq.com/tcpingresses")
+  "openshift-route" (list "route.openshift.io/routes")
+  "skipper-routegroup" (list "zalando.org/routegroups")
+  "traefik-proxy" list
   "connector" list
   "empty" list
   "fake" list }}
-{{- if or (not $v.serviceTypeFilter) (has "NodePort" $v.serviceTypeFilter) }}
+{{- range $group := list "traefik.io" "traefik.containo.us" }}
+  {{- range list "ingressroutes" "ingressroutetcps" "ingressrouteudps" }}
+    {{- $_ := set $reads "traefik-proxy" (append (index $reads "traefik-proxy") (print $group "/" .)) }}
+  {{- end }}
+{{- end }}
+{{- $flags := include "route53.flagValues" (list (include "route53.controllerArgs" . | fromYamlArray) $v.env) | fromJson }}
+{{- $types := index $flags "service-type-filter" }}
+{{- if semverCompare "<0.18.0" .State.version }}
+  {{- $_ := set $reads "service" (append $reads.service "/endpoints") }}
+{{- end }}
+{{- if or (not $types) (has "NodePort" $types) (semverCompare "<0.19.0" .State.version) }}
   {{- $_ := set $reads "service" (append $reads.service "/nodes") }}
 {{- end }}
 {{- range list "httproute" "grpcroute" "tlsroute" "tcproute" "udproute" }}
@@ -50,22 +70,25 @@ sidecar adds only the creation of events, and its journal.
 {{- if has "crd" $v.sources }}
   {{- $rules = append $rules (dict "apiGroups" $ours "resources" (list "dnsendpoints/status") "verbs" (list "update")) }}
 {{- end }}
-{{- if $v.kubeEvents }}
+{{- if index .State.settings "kube-events" }}
   {{- $rules = append $rules (dict "apiGroups" (list "events.k8s.io") "resources" (list "events") "verbs" (list "create")) }}
 {{- end }}
 {{- $rules = concat $rules ($v.rbac.additionalPermissions | default list) }}
 
 {{- /* Roles outside the release's namespace have that namespace in their name, so that two releases can coexist. */}}
-{{- $name := printf "%s:%s" .Release.Namespace (include "route53.fullname" .) }}
-{{- $roles := list (dict "name" $name "rules" (concat $clusterRules $rules)) }}
+{{- $namespace := include "route53.namespace" . }}
+{{- $fullname := include "route53.fullname" . }}
+{{- $name := printf "%s:%s" $namespace $fullname }}
+{{- $main := ternary (dict "name" $fullname "binding" (print $fullname "-viewer")) (dict "name" $name) .State.official }}
+{{- $roles := list (merge (dict "rules" (concat $clusterRules $rules)) $main) }}
 {{- if $v.namespaced }}
-  {{- $roles = list (dict "name" $name "rules" $clusterRules) (dict "name" $name "rules" $rules "namespace" (include "route53.sourceNamespace" .)) }}
+  {{- $roles = list (dict "name" $name "rules" $clusterRules) (merge (dict "rules" $rules "namespace" (include "route53.sourceNamespace" .)) $main) }}
 {{- end }}
 {{- if eq $v.registry "crd" }}
   {{- $records := list
     (dict "apiGroups" $ours "resources" (list "dnsrecords") "verbs" (list "get" "list" "watch" "create" "update" "delete"))
     (dict "apiGroups" $ours "resources" (list "dnsrecords/status") "verbs" (list "update")) }}
-  {{- $roles = append $roles (dict "name" (print $name ":registry") "rules" $records "namespace" .Release.Namespace) }}
+  {{- $roles = append $roles (dict "name" (print $name ":registry") "rules" $records "namespace" $namespace) }}
 {{- end }}
 {{- with include "route53.journalConfigMap" . | fromJsonArray }}
   {{- /* The sidecar creates it by server-side apply, which takes patch and create, and obeys resourceNames. */}}
@@ -76,17 +99,17 @@ sidecar adds only the creation of events, and its journal.
 {{- range $roles }}
 {{- if .rules }}
 {{- $kind := empty .namespace | ternary "ClusterRole" "Role" }}
-{{- $metadata := include "route53.metadata" (dict "root" $ "name" .name "namespace" .namespace "clusterScoped" (empty .namespace)) }}
+{{- $place := dict "root" $ "namespace" .namespace "clusterScoped" (empty .namespace) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
-{{ $metadata }}
+{{ include "route53.metadata" (set $place "name" .name) }}
 rules:
   {{- toYaml .rules | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding
-{{ $metadata }}
+{{ include "route53.metadata" (set $place "name" (.binding | default .name)) }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: {{ $kind }}
@@ -94,7 +117,7 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: {{ include "route53.serviceAccountName" $ | quote }}
-    namespace: {{ $.Release.Namespace | quote }}
+    namespace: {{ $namespace | quote }}
 {{- end }}
 {{- end }}
 {{- end }}

@@ -1,3 +1,5 @@
+{{- include "route53.resolve" . -}}
+{{- if .Values.service.enabled }}
 apiVersion: v1
 kind: Service
 {{ include "route53.metadata" (dict "root" . "annotations" .Values.service.annotations) }}
@@ -9,8 +11,10 @@ spec:
   # By number: not every Kubernetes version resolves the name of a native sidecar's port.
   ports:
     - name: http
-      port: 7979
+      port: {{ include "route53.text" .Values.service.port | atoi }}
       targetPort: 7979
     - name: http-webhook
-      port: 8080
+      port: {{ include "route53.text" .Values.provider.webhook.service.port | atoi }}
       targetPort: 8080
+  {{- include "route53.fields" (pick .Values.service "ipFamilies" "ipFamilyPolicy") | indent 2 }}
+{{- end }}

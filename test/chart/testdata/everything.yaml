@@ -15,6 +15,8 @@ namespaced: true
 sourceNamespace: shop
 logLevel: debug
 logFormat: json
+alsoTxtPrefixes: [old., ""]
+alsoTxtSuffixes: [-old]
 adopt: matching
 clusterId: east
 takeOverFrom: [blue, green/west]

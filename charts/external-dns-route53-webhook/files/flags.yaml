@@ -1,0 +1,73 @@
+# The flags that the sidecar has, and where each comes from and goes.
+#
+#   value     The chart value that sets it, if there is one.
+#   default   That value's default, unless it is empty or false.
+#   kind      switch or list. Any other flag takes one value.
+#   to        both: the two containers must agree on it.
+#             either: both understand it, and one may have it alone.
+#             dynamodb: the controller needs it too, with that registry.
+#             Any other flag is the sidecar's alone.
+#   instead   The value to name when the flag is refused, if that is not `value`.
+
+txt-owner-id: {value: txtOwnerId, to: both}
+policy: {value: policy, to: both}
+dry-run: {value: dryRun, kind: switch, to: both}
+registry: {value: registry, default: txt, to: both}
+txt-prefix: {value: txtPrefix, to: both}
+txt-suffix: {value: txtSuffix, to: both}
+txt-wildcard-replacement: {value: txtWildcardReplacement, to: both}
+txt-encrypt-enabled: {value: txtEncryption.enabled, kind: switch, to: both}
+txt-encrypt-aes-key: {instead: txtEncryption.secretName, to: both}
+domain-filter: {value: domainFilters, kind: list, to: both}
+exclude-domains: {value: excludeDomains, kind: list, to: both}
+regex-domain-filter: {value: regexDomainFilter, to: both}
+regex-domain-exclusion: {value: regexDomainExclusion, to: both}
+namespace: {instead: namespaced and sourceNamespace, kind: list, to: both}
+annotation-prefix: {value: annotationPrefix, to: both}
+
+log-level: {value: logLevel, default: info, to: either}
+log-format: {value: logFormat, default: text, to: either}
+migrate-from-txt-owner: {instead: takeOverFrom, to: either}
+crd-source-apiversion: {to: either}
+crd-source-kind: {to: either}
+kubeconfig: {to: either}
+
+aws-profile: {value: aws.profiles, kind: list, to: dynamodb}
+aws-assume-role: {value: aws.assumeRole, to: dynamodb}
+aws-assume-role-external-id: {value: aws.assumeRoleExternalId, to: dynamodb}
+aws-api-retries: {value: aws.apiRetries, default: 3, to: dynamodb}
+
+also-txt-prefix: {value: alsoTxtPrefixes, kind: list}
+also-txt-suffix: {value: alsoTxtSuffixes, kind: list}
+also-txt-aes-key: {instead: alsoTxtKeys, kind: list}
+adopt: {value: adopt, default: never}
+cluster-id: {value: clusterId}
+take-over-from: {value: takeOverFrom, kind: list}
+delete-grace: {value: deleteGrace, default: 0s}
+cluster-weight: {value: clusterWeight}
+deletion-guard-names: {value: deletionGuard.names, default: 20}
+deletion-guard-percent: {value: deletionGuard.percent, default: 50}
+deletion-guard-window: {value: deletionGuard.window, default: 0s}
+deletion-guard-by: {value: deletionGuard.by, kind: list}
+approve-deletes: {value: approveDeletes, kind: list}
+journal: {instead: journal.location}
+zone-rescan-interval: {value: zoneRescanInterval, default: 10m}
+invalidate-on-foreign: {value: invalidateOnForeign, default: name}
+kube-events: {value: kubeEvents, default: true, kind: switch}
+zone-id-filter: {value: aws.zoneIds, kind: list}
+aws-zone-role: {value: aws.zoneRoles, kind: list}
+aws-zone-type: {value: aws.zoneType}
+aws-zone-tags: {value: aws.zoneTags, kind: list}
+aws-zone-match-parent: {value: aws.zoneMatchParent, kind: switch}
+aws-evaluate-target-health: {value: aws.evaluateTargetHealth, default: true, kind: switch}
+aws-prefer-cname: {value: aws.preferCNAME, kind: switch}
+aws-alias-zone: {value: aws.aliasZones, kind: list}
+aws-requests-per-second: {value: aws.requestsPerSecond, default: 10}
+aws-changes-per-second: {value: aws.changesPerSecond, default: 100}
+aws-batch-change-size: {value: aws.batchChangeSize, default: 1000}
+aws-batch-change-size-bytes: {}
+aws-batch-change-size-values: {}
+aws-batch-change-interval: {value: aws.batchChangeInterval, default: 0s}
+aws-zones-cache-duration: {value: aws.zonesCacheDuration, default: 0s}
+request-deadline: {}
+max-body-size: {}

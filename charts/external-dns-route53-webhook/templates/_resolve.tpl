@@ -1,0 +1,67 @@
+{{/*
+Every template starts by including this. It replaces .Values with a completed copy, and adds .State:
+
+  official    whether the release keeps the official chart's names, and reads values as that chart does
+  live        the release's Deployment, if Helm can see one (_live.tpl)
+  version     the controller's version (_version.tpl)
+  flags       files/flags.yaml
+  arguments   the items of extraArgs that are the controller's (_arguments.tpl)
+  settings    the value of each flag in `flags` (_settings.tpl)
+  prefixes    the annotation prefixes that both containers read, by precedence
+*/}}
+{{- define "route53.resolve" -}}
+{{- if not .State }}
+  {{- $_ := set . "Values" (omit (deepCopy .Values)) }}
+  {{- $_ := set . "State" (dict "flags" (.Files.Get "files/flags.yaml" | fromYaml)) }}
+  {{- include "route53.completeValues" . }}
+  {{- include "route53.findLive" . }}
+  {{- include "route53.chooseVersion" . }}
+  {{- include "route53.readExtraArgs" . }}
+  {{- include "route53.readSettings" . }}
+  {{- if .State.official }}{{ include "route53.readAsOfficial" . }}{{ end }}
+  {{- include "route53.choosePrefixes" . }}
+  {{- include "route53.validate" . }}
+{{- end }}
+{{- end }}
+
+{{/* Helm drops the default of a value that is null, and --reuse-values lacks those added since the last upgrade. */}}
+{{- define "route53.completeValues" -}}
+{{- $v := .Values }}
+{{- if kindIs "string" $v.provider }}
+  {{- fail (printf "provider is a string, which leaves no place for the sidecar's image: write provider: {name: %s}" $v.provider) }}
+{{- end }}
+{{- if not (or (hasKey $v "dryRun") (hasKey $v "adopt")) }}
+  {{- fail "--reuse-values keeps the former chart's defaults in place of this chart's: use --reset-then-reuse-values, or pass the release's values file" }}
+{{- end }}
+{{- if kindIs "invalid" $v.dryRun }}
+  {{- fail "dryRun is null: set it to true or false" }}
+{{- end }}
+{{- include "route53.fill" (list $v (dict
+  "registry" "txt"
+  "kubeEvents" true
+  "replicaCount" 1
+  "terminationGracePeriodSeconds" 45
+  "automountServiceAccountToken" true
+  "txtEncryption" (dict "secretKey" "aes-key")
+  "image" (dict "repository" "registry.k8s.io/external-dns/external-dns" "pullPolicy" "IfNotPresent")
+  "provider" (dict "name" "webhook" "webhook" (dict "image" (dict "pullPolicy" "IfNotPresent") "service" (dict "port" 8080) "serviceMonitor" dict))
+  "serviceAccount" (dict "create" true)
+  "rbac" (dict "create" true)
+  "service" (dict "enabled" true "port" 7979)
+  "journal" (dict "enabled" true)
+  "aws" dict "deletionGuard" dict "deploymentStrategy" dict "global" dict "preflight" dict
+  "prometheusRule" dict "secretConfiguration" dict "serviceMonitor" dict)) }}
+{{- $_ := set $v.provider "name" (tpl $v.provider.name .) }}
+{{- end }}
+
+{{/* Takes a map and defaults, and sets what is missing or null. Unlike merge, it keeps false and 0. */}}
+{{- define "route53.fill" -}}
+{{- $map := first . }}
+{{- range $key, $default := last . }}
+  {{- if kindIs "invalid" (index $map $key) }}
+    {{- $_ := set $map $key $default }}
+  {{- else if kindIs "map" $default }}
+    {{- include "route53.fill" (list (index $map $key) $default) }}
+  {{- end }}
+{{- end }}
+{{- end }}

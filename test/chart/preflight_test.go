@@ -1,0 +1,82 @@
+//go:build e2e
+
+package chart
+
+import (
+	"os/exec"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+func TestTheTestPodIsLikeTheSidecarAndNotTakenForIt(t *testing.T) {
+	manifest, err := template(t, required, readFile(t, "testdata/everything.yaml"), `
+preflight: {zone: Z1}
+networkPolicy: {enabled: true, extraEgress: [{ports: [{port: 3128}]}]}
+podLabels: {budget: dns}
+podAnnotations: {iam.amazonaws.com/role: dns}
+extraVolumes: [{name: aws, secret: {secretName: aws}}]
+provider: {webhook: {extraVolumeMounts: [{name: aws, mountPath: /aws}]}}`)
+	require.NoError(t, err)
+	test, pod := objectsOf[corev1.Pod](t, "Pod", manifest)[0], objectsOf[appsv1.Deployment](t, "Deployment", manifest)[0].Spec
+	access := func(spec corev1.PodSpec, name string) []any {
+		c := container(t, spec, name)
+		return []any{spec.ServiceAccountName, spec.SecurityContext, spec.Volumes, c.Image, c.Env, c.VolumeMounts, c.SecurityContext}
+	}
+	assert.Equal(t, access(pod.Template.Spec, "webhook"), access(test.Spec, "preflight"))
+	assert.Subset(t, test.Annotations, map[string]string{"helm.sh/hook": "test", "iam.amazonaws.com/role": "dns"})
+	for key, value := range pod.Template.Labels {
+		assert.NotEqual(t, value, test.Labels[key], "a selector of %s would take it", key)
+	}
+
+	var egress [2][]networkingv1.NetworkPolicyEgressRule
+	for _, policy := range objectsOf[networkingv1.NetworkPolicy](t, "NetworkPolicy", manifest) {
+		for i, set := range []labels.Set{pod.Template.Labels, test.Labels} {
+			if labels.SelectorFromSet(policy.Spec.PodSelector.MatchLabels).Matches(set) {
+				egress[i] = append(egress[i], policy.Spec.Egress...)
+			}
+		}
+	}
+	assert.Len(t, egress[0], 3)
+	assert.Equal(t, egress[0], egress[1])
+}
+
+func TestHelmTestRunsPreflight(t *testing.T) {
+	n, aws := startNode(t), newAccount(t)
+	n.Apply(t, "{apiVersion: v1, kind: Namespace, metadata: {name: dns, labels: {pod-security.kubernetes.io/enforce: restricted}}}")
+	run := func(values string) (string, error) {
+		_, err := n.Helm(t, "dns", []string{required, values}, "upgrade", "--install", "edns", chartDir)
+		require.NoError(t, err)
+		hooks, err := n.Helm(t, "dns", nil, "get", "hooks", "edns")
+		require.NoError(t, err)
+		pod := objectsOf[corev1.Pod](t, "Pod", hooks)[0]
+		require.NoError(t, n.Client.Create(t.Context(), pod.DeepCopy(), client.DryRunAll))
+		require.Equal(t, []string{"/webhook"}, pod.Spec.Containers[0].Command)
+		args, env := n.Resolve(t, "dns", pod.Spec.Containers[0])
+		cmd := exec.CommandContext(t.Context(), n.sidecar, args...)
+		cmd.Env = append(env, aws.env(t)...)
+		out, err := cmd.CombinedOutput()
+		return string(out), err
+	}
+
+	out, err := run("")
+	require.Error(t, err)
+	assert.Contains(t, out, "set the chart value preflight.zone")
+
+	out, err = run("{preflight: {zone: " + aws.zone + "}, provider: {webhook: {args: [--aws-zone-type, private, --request-deadline=8s]}}}")
+	require.Error(t, err)
+	assert.Contains(t, out, "is left out", "the sidecar's arguments count too")
+	assert.Empty(t, aws.sim.Batches())
+
+	before := aws.sim.Sets(aws.zone)
+	out, err = run("preflight: {zone: " + aws.zone + "}")
+	require.NoError(t, err, out)
+	assert.NotEmpty(t, aws.sim.Batches())
+	assert.Equal(t, before, aws.sim.Sets(aws.zone))
+}
