@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -76,6 +77,11 @@ func (cmd *undoCommand) Run(ctx context.Context, parsed *kong.Context, c console
 		return err
 	}
 	j := job{by: operator.ByUndo, unheard: noticesLater}
+	for _, e := range all.Entries {
+		if claim := cmp.Or(e.NewClaim, e.OldClaim); claim != nil && e.By == "sidecar" { // whose journal it is
+			j.owner, j.cluster = claim.Owner, claim.Cluster
+		}
+	}
 	return cmd.write(ctx, c, j, func(zones operator.Zones, selection operator.Selection) (*operator.Repair, error) {
 		vouched := cmd.AnyNaming || cmd.sidecar().HasNaming(ctx, config.Settings(parsed))
 		return zones.Undo(ctx, operator.Undoing{Selection: selection, Journal: all, Since: since, Vouched: vouched})

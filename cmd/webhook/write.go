@@ -27,8 +27,8 @@ type writing struct {
 
 // job is what differs between the commands that write, beside their plans.
 type job struct {
-	// by is the command's name, and owner is named in its batches if --txt-owner-id is not set.
-	by, owner string
+	// by is the command's name. Its batches name owner and cluster if --txt-owner-id is not set.
+	by, owner, cluster string
 	// unheard is what to say if the sidecar beside us cannot be told.
 	unheard string
 }
@@ -39,7 +39,10 @@ type planner func(operator.Zones, operator.Selection) (*operator.Repair, error)
 
 // write prints a plan, or carries it out.
 func (w writing) write(ctx context.Context, c console, j job, plan planner) error {
-	opts := consistency.Options{DryRun: w.DryRun, Writer: consistency.Writer{By: j.by, Owner: cmp.Or(w.TXTOwnerID, j.owner), Cluster: w.ClusterID}}
+	opts := consistency.Options{DryRun: w.DryRun, Writer: consistency.Writer{By: j.by, Owner: w.TXTOwnerID, Cluster: w.ClusterID}}
+	if w.TXTOwnerID == "" {
+		opts.Writer.Owner, opts.Writer.Cluster = j.owner, cmp.Or(w.ClusterID, j.cluster)
+	}
 	if _, err := journal.ParseLocation(w.Journal); err != nil && w.Journal != "" {
 		return err
 	}

@@ -45,7 +45,7 @@ func (d *doctor) checkHolds(chosen []entry) {
 		}
 	}
 	for _, h := range slices.SortedFunc(maps.Keys(records), func(a, b holdOf) int { return cmp.Or(cmp.Compare(a.owner, b.owner), cmp.Compare(a.id, b.id)) }) {
-		d.Diagnosis.Holds = append(d.Diagnosis.Holds, Hold{h.id, h.owner, records[h]})
+		d.Holds = append(d.Holds, Hold{h.id, h.owner, records[h]})
 		d.find("held", records[h][0].Zone, record.Key{}, fmt.Sprintf("the hold %s keeps %s of %s; want them again, or approve in that owner's pod or with its chart value approveDeletes: [%[1]s]",
 			h.id, count(len(records[h]), "record", "records"), h.owner), "webhook approve-deletes --hold="+Quote(h.id))
 	}

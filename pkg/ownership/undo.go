@@ -96,10 +96,9 @@ func (p planner) decideUndo(pasts, todo []Past) (Plan, *Outcome) {
 		if !slices.ContainsFunc(pasts, func(past Past) bool {
 			return past.Key == s.Key && past.Created && past.Was.Set == nil && past.isAsLeft(in)
 		}) {
-			return Plan{}, refuse(puts[blocked].Key, CauseBlocked, "%s%s stands in the way (%s), and the journal does not show it created in that time and unchanged since; "+
-				"remove it first", s.Key, p.heldBy(s), s.Data())
+			return Plan{}, p.inTheWay(puts[blocked].want.Set, s)
 		}
-		in.Reason, in.claimless = "it is new, and makes way for "+puts[blocked].Key.String()+": "+s.Data(), in.State == Unowned
+		in.Reason, in.claimless = "it is new, and makes way for "+puts[blocked].String()+": "+s.Data(), in.State == Unowned
 		removals = append(removals, in)
 	}
 	intents := append(removals, puts...)
@@ -110,6 +109,14 @@ func (p planner) decideUndo(pasts, todo []Past) (Plan, *Outcome) {
 		plan.Then = append(plan.Then, Step{p.Zone().ID, func(v View) Plan { return p.undo(v, p.name, pasts, todo) }, true})
 	}
 	return plan, refusal
+}
+
+func (p planner) inTheWay(s, other record.Set) *Outcome {
+	if !s.Clashes(other) {
+		return cannotHold(s.Key, s, other, p.heldBy(other))
+	}
+	return refuse(s.Key, CauseBlocked, "%s%s stands in the way (%s), and the journal does not show it created in that time and unchanged since; "+
+		"remove it first", other.Key, p.heldBy(other), other.Data())
 }
 
 // Excludes reports whether two different records cannot exist together.

@@ -77,6 +77,15 @@ func TestUndo(t *testing.T) {
 	}
 }
 
+func TestUndoDoesNotAdviseRemovingASibling(t *testing.T) {
+	ours, theirs := set("app", record.A, ip1), set("app", record.A, ip2)
+	ours.ID, theirs.ID, theirs.TTL, ours.Routing = "b", "c", 60, &record.Routing{Policy: record.Weighted}
+	theirs.Routing = ours.Routing
+	plan := operatorRules().Undo(zone{theirs}, app, []Past{wasDeleted(ours)})
+	require.Equal(t, "refuse blocked:", spell(plan))
+	require.Contains(t, plan.Outcomes[0].Reason, "give both the same TTL")
+}
+
 func TestUndoKeepsTheClaimThatSharesATXTSet(t *testing.T) {
 	r, a, text := operatorRules(), set("app", record.A, ip1), set("app", record.TXT, `"v=spf1"`)
 	z := zone{a, lock("app", "b")}

@@ -192,5 +192,7 @@ func (p *pod) reachesRecords(n int) {
 func (p *pod) staysUnwritten() {
 	p.t.Helper()
 	p.sync(4)
-	require.Empty(p.t, slices.DeleteFunc(p.Batches(), func(b sim.Batch) bool { return strings.Contains(b.Comment, "by=undo ") || strings.Contains(b.Comment, "by=unpin ") }))
+	require.Empty(p.t, slices.DeleteFunc(p.Batches(), func(b sim.Batch) bool {
+		return strings.Contains(b.Comment, "by=undo ") || strings.Contains(b.Comment, "by=unpin ")
+	}))
 }
