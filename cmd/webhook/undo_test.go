@@ -111,6 +111,23 @@ func TestUndoPutsBackMoreMembersThanFitInABatch(t *testing.T) {
 	require.Len(t, a.diagnose(exitProblems, "").Pinned, 200)
 }
 
+func TestUndoWritesAnAliasAfterEachOfItsTargets(t *testing.T) {
+	a := newAccount(t)
+	a.withJournal()
+	entries := a.deleted("fork", "fork", "middle", "target")
+	for i, target := range []string{"middle", "target", "target"} {
+		e := &entries[i]
+		e.Old = &record.Set{Alias: &record.Alias{Target: target + ".example.com.", Zone: a.zone}}
+		if i < 2 {
+			e.ID, e.Old.Routing = fmt.Sprint(i), &record.Routing{Policy: record.Weighted, Weight: 1}
+		}
+		e.Old.Key = e.Key
+	}
+	a.wrote(entries...)
+	require.Contains(t, a.run(exitOK, undoAll+" --aws-batch-change-size=2"), "4 done")
+	require.Len(t, a.Batches(), 3, "none was rejected")
+}
+
 func TestUndoSavesAReleasedRecordAndLeavesNewOnes(t *testing.T) {
 	a := newAccount(t)
 	a.withJournal()
