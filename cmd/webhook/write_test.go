@@ -18,7 +18,7 @@ func eachWrite(t *testing.T, test func(t *testing.T, a *account, name, line stri
 	}
 	for _, command := range commands() {
 		for _, f := range command.Flags {
-			if f.Name != "yes" {
+			if f.Name != "yes" || command.Name == "preflight" { // that writes only test sets of its own
 				continue
 			}
 			require.Contains(t, lines, command.Name)
