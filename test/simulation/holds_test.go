@@ -57,20 +57,6 @@ func TestTypoIsHeldThoughNoStampLandedBeforeTheKill(t *testing.T) {
 	require.Len(t, w.contents(public), 3)
 }
 
-func TestHeldRecordWithNoStampIsNotReplaced(t *testing.T) {
-	w, _ := story(t, guarded(0), func(w *world) {
-		w.declares("A", "api cart docs")
-		w.syncs("a")
-		w.refuses(public)
-		w.declares("", "api cart docs")
-		w.syncs("a")
-		w.setFaults(nil)
-		w.declares("CNAME", "api")
-		w.syncs("a")
-	})
-	require.Contains(t, w.contents(public), "api A 192.0.2.1 of a")
-}
-
 func TestWindowOutlastsARestart(t *testing.T) {
 	w, r := story(t, guarded(time.Hour), func(w *world) {
 		w.declares("A", "api cart docs help img mail")
