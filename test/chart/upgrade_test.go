@@ -112,6 +112,7 @@ func TestUpgradeFromTheOfficialChart(t *testing.T) {
 		"name override":         {current, "edns", "nameOverride: public", nil},
 		"both overrides":        {old, "edns", "{nameOverride: public, fullnameOverride: r53, serviceAccount: {name: irsa}}", nil},
 		"long name":             {current, "a-release-whose-name-is-as-long-as-helm-lets-it-be-53", "", nil},
+		"small limits":          {current, "edns", "resources: {limits: {cpu: 10m, memory: 100M}}", nil},
 		"namespaced":            {current, "edns", "namespaced: true", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -169,11 +170,12 @@ func TestUpgradeFromTheOfficialChart(t *testing.T) {
 		r := install(t, c, "external-dns", current, []string{values})
 		r.refuses(`--txt-owner-id="blue" and these values give "default"`, []string{ourImage})
 		for change, want := range map[string]string{
-			"txtPrefix: ''":           "--txt-prefix",
-			"ingressClasses: [alb]":   "--ingress-class",
-			"extraArgs: []":           "--fqdn-template",
-			"fullnameOverride: other": "would start another beside it",
-			"{nameOverride: dns}":     "cannot change to dns",
+			"aws: {preferCNAME: true}": "set aws.preferCNAME to false",
+			"txtPrefix: ''":            "--txt-prefix",
+			"ingressClasses: [alb]":    "--ingress-class",
+			"extraArgs: []":            "--fqdn-template",
+			"fullnameOverride: other":  "would start another beside it",
+			"{nameOverride: dns}":      "cannot change to dns",
 			"{fromOfficialChart: false, env: [], extraArgs: []}": "cannot change to external-dns-route53-webhook",
 		} {
 			r.refuses(want, []string{values, ourImage, change})

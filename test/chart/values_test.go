@@ -216,6 +216,14 @@ func TestValuesAsPeopleTypeThem(t *testing.T) {
 	assert.Equal(t, "4000", settings(t, container(t, deployment.Spec.Template.Spec, "webhook"))[variable("aws-batch-change-size")])
 }
 
+func TestALimitCapsTheDefaultRequest(t *testing.T) {
+	for limit, want := range map[string]string{"50Mi": "50Mi", "130M": "130M", "100000000": "100M", "0.5Gi": "128Mi", "1G": "128Mi", "2e9": "128Mi"} {
+		requests := container(t, renderPod(t, "resources: {limits: {cpu: 1, memory: "+limit+"}}"), "external-dns").Resources.Requests
+		assert.Equal(t, want, requests.Memory().String(), limit)
+		assert.Equal(t, "20m", requests.Cpu().String())
+	}
+}
+
 func TestOtherNamingsGoToTheSidecarAlone(t *testing.T) {
 	pod := renderPod(t, "{alsoTxtPrefixes: [''], alsoTxtSuffixes: [-a, -b], alsoTxtKeys: [{secretName: old}, {secretName: theirs, secretKey: k}]}")
 	assert.Equal(t, container(t, renderPod(t, ""), "external-dns"), container(t, pod, "external-dns"))

@@ -62,6 +62,10 @@ selector, the controller's tag and flags, and `switching`, if the official chart
     {{- if not (has $provider (list "aws" "webhook")) }}
       {{- fail (printf "the Deployment %s has --provider=%s, and this chart manages only Route 53: install it as a release of its own" .name $provider) }}
     {{- end }}
+    {{- $cnames := regexMatch "^[1tT]" (join "" (index .flags "aws-prefer-cname")) }}
+    {{- if and (eq $provider "aws") (ne $cnames (index $.State.settings "aws-prefer-cname" | default false)) }}
+      {{- fail (printf "the running controller has --aws-prefer-cname=%t and these values do not, which would replace every load balancer's record: set aws.preferCNAME to %[1]t, and change it in a later upgrade" $cnames) }}
+    {{- end }}
     {{- $next := include "route53.flagValues" (list (include "route53.controllerArgs" $ | fromYamlArray) $.Values.env) | fromJson }}
     {{- include "route53.fill" (list .flags (dict "txt-owner-id" (list "default"))) }}
     {{- range $flag := list "txt-owner-id" "txt-prefix" "txt-suffix" "txt-wildcard-replacement" "registry" "source" "namespace"

@@ -52,6 +52,24 @@ Every template starts by including this. It replaces .Values with a completed co
   "aws" dict "deletionGuard" dict "deploymentStrategy" dict "global" dict "preflight" dict
   "prometheusRule" dict "secretConfiguration" dict "serviceMonitor" dict)) }}
 {{- $_ := set $v.provider "name" (tpl $v.provider.name .) }}
+{{- range compact (list $v.resources $v.provider.webhook.resources) }}{{ include "route53.capRequests" . }}{{ end }}
+{{- end }}
+
+{{/* Takes resources. A limit that is set alone may lie below our default request, which Kubernetes refuses. */}}
+{{- define "route53.capRequests" -}}
+{{- $requests := .requests | default dict }}
+{{- range $name, $limit := pick (.limits | default dict) "cpu" "memory" }}
+  {{- if and $limit (gt (include "route53.quantity" (get $requests $name) | float64) (include "route53.quantity" $limit | float64)) }}
+    {{- $_ := set $requests $name $limit }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{/* Takes a Kubernetes quantity, and gives it as a plain number. */}}
+{{- define "route53.quantity" -}}
+{{- $units := dict "m" 1e-3 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 }}
+{{- $unit := regexFind "[A-Za-z]+$" (toString .) }}
+{{- mulf (toString . | trimSuffix $unit | float64) (get $units $unit | default 1) }}
 {{- end }}
 
 {{/* Takes a map and defaults, and sets what is missing or null. Unlike merge, it keeps false and 0. */}}

@@ -35,7 +35,7 @@ v{{ atoi (index $parts 0) }}.{{ atoi (index $parts 1) }}.{{ atoi (index $parts 2
 {{- with and .State.official .State.live }}
   {{- $ran := include "route53.versionIn" .tag | default $version }}
   {{- $read := join "" (index .flags "annotation-prefix") | default (semverCompare "<0.22.0" $ran | ternary $older $newer) }}
-  {{- if and (eq $read $newer) (not (has "true" (index .flags "enable-legacy-annotation-prefix" | default list))) }}{{ $both = false }}{{ end }}
+  {{- if and (eq $read $newer) (not (regexMatch "^[1tT]" (join "" (index .flags "enable-legacy-annotation-prefix")))) }}{{ $both = false }}{{ end }}
 {{- end }}
 {{- if hasKey .State "legacyPrefix" }}{{ $both = .State.legacyPrefix }}{{ end }}
 {{- $first := $stated | default (semverCompare "<0.22.0" $version | ternary $older $newer) }}
