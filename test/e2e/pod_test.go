@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"log"
@@ -88,9 +89,13 @@ func (p *pod) countKubeWrites() {
 func (p *pod) proxy(to string, transport http.RoundTripper, see func(*http.Request)) string {
 	target, err := url.Parse(to)
 	require.NoError(p.t, err)
-	server := httptest.NewServer(&httputil.ReverseProxy{Transport: transport, FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(r *httputil.ProxyRequest) {
+	server := httptest.NewServer(&httputil.ReverseProxy{Transport: transport, FlushInterval: -1, ErrorLog: log.New(p.t.Output(), "proxy: ", 0), Rewrite: func(r *httputil.ProxyRequest) {
 		see(r.In)
 		r.SetURL(target)
+		if r.Out.Body != nil { // the server closes the body once the answer begins, which would break a copy that is not quite done
+			body, _ := io.ReadAll(r.In.Body) // a short one fails the request
+			r.Out.Body = io.NopCloser(bytes.NewReader(body))
+		}
 	}})
 	p.t.Cleanup(server.Close)
 	return server.URL
