@@ -151,18 +151,19 @@ func (p planner) decide(q Request) (Plan, *Outcome) {
 		}
 	}
 	plan, refusal := p.compile(intents)
+	if first := p.anchors(intents); refusal == nil && len(first) > 0 {
+		next := q
+		next.Revision = ""
+		plan, refusal = p.compile(first)
+		plan.Then = append(plan.Then, Step{p.Zone().ID, func(v View) Plan { return p.Decide(v, p.name, next) }, true})
+	}
 	if refusal != nil { // so nothing is written to prepare for it
 		return Plan{}, refusal
 	}
 	if step, needed := p.swapInParent(intents, q); needed {
 		return Plan{Contested: true, Then: []Step{step}}, nil
 	}
-	if first := p.anchors(intents); len(first) > 0 {
-		plan, refusal = p.compile(first)
-		q.Revision = ""
-		plan.Then = append(plan.Then, Step{p.Zone().ID, func(v View) Plan { return p.Decide(v, p.name, q) }, true})
-	}
-	return plan, refusal
+	return plan, nil
 }
 
 // completedFrom fills in what a wanted record leaves open.

@@ -52,18 +52,29 @@ func (p planner) unseen(in intent) []record.Key {
 	return only(p.homesUnder(namings, p.like(intent{want: Want{Set: *in.stored}}), ""), func(key record.Key) bool { return !hasLock(in.inZone(), key) })
 }
 
-// homesOf returns the typed locks that an intent's claim may go to, and those that it does: the ones that exist,
-// the one that the controller looks for, and any that may be hidden. If one of those is under a naming that the
-// claim is not meant to have, the claim is spread over all namings, until its next write.
-func (p planner) homesOf(in intent, lends bool) (homes, keys []record.Key) {
+// placing is where an intent's claim goes.
+type placing struct {
+	// keys are those that it is written to, and homes all in which it could stay.
+	homes, keys     []record.Key
+	doubled, spread bool
+}
+
+// place chooses the typed locks of an intent's claim: the ones that exist, the one that the controller looks for,
+// and any that may be hidden. If a neighbour's naming could hide one, as it can an orphan under a record that is
+// created, the claim is spread over every home of every naming. Its next write gathers it again.
+func (p planner) place(in intent, lends bool) placing {
 	like, namings, unseen := p.like(in), p.namingsOf(in), p.unseen(in)
-	homes = p.homesUnder(namings, like, in.want.ClaimType)
-	every := p.homesUnder(p.andEvery(namings), like, in.want.ClaimType)
-	if slices.ContainsFunc(unseen, func(key record.Key) bool { return slices.Contains(every, key) && !slices.Contains(homes, key) }) {
-		return every, every
-	}
-	return homes, only(homes, func(key record.Key) bool {
+	homes, every := p.homesUnder(namings, like, in.want.ClaimType), p.homesUnder(p.andEvery(namings), like, in.want.ClaimType)
+	first := p.homes(p.View, namings[0], like, in.want.ClaimType)
+	spare := in.Claim.Spread && !in.Claim.Doubled && in.want.ClaimType != "" && len(unseen) == 0 && len(namings) == 1
+	keys := only(homes, func(key record.Key) bool {
 		_, exists := p.lockAt(p.View, key)
-		return exists || key == homes[0] || slices.Contains(unseen, key) || lends && key.Name == namings[0].Standard(in.Name, record.CNAME)
+		return exists && !spare || key == homes[0] || slices.Contains(unseen, key) || lends && key.Name == namings[0].Standard(in.Name, record.CNAME)
 	})
+	underFirst := len(only(keys, func(key record.Key) bool { return slices.Contains(first, key) }))
+	hiddenElsewhere := slices.ContainsFunc(unseen, func(key record.Key) bool { return slices.Contains(every, key) && !slices.Contains(homes, key) })
+	if hiddenElsewhere || in.stored == nil && !p.lean && len(every) > len(homes) {
+		return placing{every, every, underFirst > 1, true}
+	}
+	return placing{homes, keys, underFirst > 1, len(keys) > underFirst}
 }

@@ -64,10 +64,9 @@ func (d *draft) claim(in intent) *Outcome {
 	}
 	like, claim := d.like(in), in.want.Claim
 	claim.Lends = d.keepsLending(in)
-	homes, keys := d.homesOf(in, claim.Lends)
-	first := d.homes(d.View, d.namingsOf(in)[0], like, in.want.ClaimType)
-	underFirst := only(keys, func(key record.Key) bool { return slices.Contains(first, key) })
-	if claim.Doubled, claim.Spread = len(underFirst) > 1, len(keys) > len(underFirst); claim.Digest == "" || !in.Edited {
+	placed := d.place(in, claim.Lends)
+	homes, keys := placed.homes, placed.keys
+	if claim.Doubled, claim.Spread = placed.doubled, placed.spread; claim.Digest == "" || !in.Edited {
 		claim.Digest = in.want.Set.Digest()
 	}
 	for _, l := range in.inZone() {
@@ -101,7 +100,9 @@ func (in intent) isFirmAt(key record.Key, homes []record.Key) bool {
 func (d *draft) keepsLending(in intent) bool {
 	_, claimed := d.lockOfAAAA(d.View, in.want.Set)
 	return in.effect != written && in.Type == record.A && in.want.Set.Alias != nil && !claimed &&
-		slices.ContainsFunc(in.Locks, func(l Lock) bool { return l.Name == l.naming.Standard(in.Name, record.CNAME) && l.Claims[0].lends() }) &&
+		slices.ContainsFunc(in.Locks, func(l Lock) bool {
+			return !l.InParent && l.Name == l.naming.Standard(in.Name, record.CNAME) && l.Claims[0].lends()
+		}) &&
 		all(d.intents, func(o intent) bool { return o.Key != in.OtherFamily() || o.claims() })
 }
 

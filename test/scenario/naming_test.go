@@ -86,7 +86,9 @@ func TestNeighboursWithDifferentPrefixes(t *testing.T) {
 		a := w.sidecar("a", "--txt-prefix=blue.", "--also-txt-prefix=green.", "--cluster-weight=90")
 		b := w.sidecar("b", "--txt-prefix=green.", "--also-txt-prefix=blue.", "--cluster-weight=10", "--adopt=always")
 		mx := ep("mail", "MX", "10 mail.example.org")
+		a.sync(ep("app", "A", ip1), mx)
 		a.settle(ep("app", "A", ip1), mx)
+		b.sync(ep("app", "A", ip2), mx)
 		b.settle(ep("app", "A", ip2), mx)
 		b.reports("foreign", "it is held by a")
 
@@ -94,6 +96,18 @@ func TestNeighboursWithDifferentPrefixes(t *testing.T) {
 		b.settle(ep("app", "A", ip2), mx)
 		a.settle()
 		w.holds("app A "+ip2+" id=b weight=10", "green.a-app claim(b) id=b weight=10", "mail MX 10 mail.example.org", "green.mx-mail claim(b)")
+	})
+}
+
+func TestACreateFindsAnOrphanThatAReadHidesUnderAnotherNaming(t *testing.T) {
+	story(t, func(t *testing.T, w *world) {
+		b := w.sidecar("b", "--txt-prefix=green.", "--also-txt-prefix=blue.")
+		b.sync()
+		w.put(claim("blue.a-lb", "a"))
+		require.NoError(t, b.create(ep("lb", "A", elb, "alias=true"), ep("lb", "AAAA", elb, "alias=true")))
+		b.sync(ep("lb", "CNAME", elb))
+		b.settle(ep("lb", "CNAME", elb))
+		w.holds("lb A alias "+elb, "lb AAAA alias "+elb, "green.cname-lb claim(b)", "green.aaaa-lb claim(b)")
 	})
 }
 

@@ -86,7 +86,7 @@ func (w *world) checkBatch(b sim.Batch) {
 		}
 		return
 	}
-	v := verdict{world: w, before: w.now(b.ZoneID), after: stateOf(b.ZoneID, b.After, w.naming), parent: w.now(public), deleted: map[key]bool{}, put: map[key]bool{}, upserted: map[key]bool{}}
+	v := verdict{world: w, before: w.now(b.ZoneID), after: stateOf(b.ZoneID, b.After, w.namings()...), parent: w.now(public), deleted: map[key]bool{}, put: map[key]bool{}, upserted: map[key]bool{}}
 	w.history[b.ZoneID] = append(w.history[b.ZoneID], v.after)
 	for _, c := range b.Changes {
 		if k := keyOf(*c.ResourceRecordSet); c.Action == "DELETE" {
@@ -134,7 +134,7 @@ func (v verdict) judgeRecord(k key) {
 	is, exists := v.after.records[k]
 	had, has := v.before.coveringWith(v.parent, k), v.after.coveringWith(v.parent, k)
 	written := was != is || v.upserted[k]
-	if v.inTree && exists && !inZone(v.naming.claimName(k.name, k.kind), apexOf(v.after.zone)) {
+	if v.inTree && exists && !inZone(v.namingOf(v.spec).claimName(k.name, k.kind), apexOf(v.after.zone)) {
 		return // it cannot claim an apex at all, which has nothing to do with timing
 	}
 	if written && exists {
@@ -274,15 +274,28 @@ func (v verdict) judgeNewClaim(c claim) {
 	switch {
 	case !v.after.isOrphan(c) || follows:
 	case c.tentative: // a later sync must remove it
-	case v.deleted[c.at] && !v.touchesRecordOf(c): // it was an orphan before, because a person deleted its record
+	case (v.deleted[c.at] || v.movesTo(c)) && !v.touchesRecordOf(c): // it was an orphan before, because a person deleted its record
 	default:
 		v.blame(v.process, leftBehind, "%s covers nothing", c.at)
 	}
 }
 
+// movesTo reports whether a claim succeeds one of its holder that the batch deletes, and that another naming has for the same record.
+func (v verdict) movesTo(c claim) bool {
+	for _, name := range allNames {
+		for _, kind := range []string{"A", "AAAA", "CNAME", "MX", "TXT"} {
+			names := v.after.ownNames(key{name: name, kind: kind})
+			if slices.Contains(names, c.at.name) && slices.ContainsFunc(v.before.under(names, c.at.id), func(old claim) bool { return v.deleted[old.at] && old.agrees(c) }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 func (v verdict) touchesRecordOf(c claim) bool {
 	for k, r := range v.after.records {
-		if v.before.records[k] != r && k.id == c.at.id && c.at.name == v.after.ownName(k) {
+		if v.before.records[k] != r && k.id == c.at.id && v.after.isOwnName(c.at.name, k) {
 			return true
 		}
 	}

@@ -80,7 +80,7 @@ func (v verdict) wasNeverTheirs(k key, had []claim) bool {
 
 // isSpare reports whether a claim is the untyped one that a sidecar kept beside the typed one of a record.
 func (z *state) isSpare(c claim, name string) bool {
-	return !c.lacksDigest() && c.at.name == z.naming.claimName(name, "")
+	return !c.lacksDigest() && slices.Contains(z.standardNames(name, ""), c.at.name)
 }
 
 // checkVoid demands that no tentative or spare claim is left which covers nothing, if a sidecar runs that should remove it.

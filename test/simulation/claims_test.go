@@ -91,7 +91,7 @@ func parseClaim(zone string, at key, text string) (claim, bool) {
 			var rest string
 			c.revision, rest, _ = strings.Cut(value, ".")
 			rest, c.hold, _ = strings.Cut(rest, ".")
-			c.digest, c.tentative, c.lends = strings.TrimRight(rest, "DLTPN"), strings.Contains(rest, "T"), strings.Contains(rest, "L")
+			c.digest, c.tentative, c.lends = strings.TrimRight(rest, "DSLTPN"), strings.Contains(rest, "T"), strings.Contains(rest, "L")
 			c.protected, c.pinned = strings.Contains(rest, "P"), strings.Contains(rest, "N")
 		case "resource":
 			_, object, _ := strings.Cut(value, "/")
@@ -202,13 +202,13 @@ type state struct {
 	zone     string
 	since    time.Time
 	snapshot *sim.Snapshot
-	naming   naming
+	namings  []naming
 	records  map[key]record
 	claims   map[key][]claim
 }
 
-func stateOf(zone string, snapshot *sim.Snapshot, n naming) *state {
-	z := &state{zone: zone, since: time.Now(), snapshot: snapshot, naming: n, records: map[key]record{}, claims: map[key][]claim{}}
+func stateOf(zone string, snapshot *sim.Snapshot, namings ...naming) *state {
+	z := &state{zone: zone, since: time.Now(), snapshot: snapshot, namings: namings, records: map[key]record{}, claims: map[key][]claim{}}
 	for _, s := range snapshot.Sets() {
 		if s.Type == "SOA" || s.Type == "NS" || strings.HasPrefix(*s.Name, "_guard-peaks-") {
 			continue
@@ -230,17 +230,41 @@ func stateOf(zone string, snapshot *sim.Snapshot, n naming) *state {
 
 func (z *state) has(c claim) bool { return slices.Contains(z.claims[c.at], c) }
 
-// standard returns the claims under the standard name of the given type.
-func (z *state) standard(k key, kind string) []claim {
-	return z.claims[key{z.naming.claimName(k.name, kind), "TXT", k.id}]
+// under returns the claims of a set identifier that have one of the names.
+func (z *state) under(names []string, id string) (claims []claim) {
+	for _, name := range names {
+		claims = append(claims, z.claims[key{name, "TXT", id}]...)
+	}
+	return claims
 }
 
-// ownName returns the name of the claim that has the record's own type: the standard one, or the fallback.
-func (z *state) ownName(k key) string {
-	if name := z.naming.claimName(k.name, k.kind); inZone(name, apexOf(z.zone)) {
-		return name
+// standardNames returns the standard name of a claim under each naming.
+func (z *state) standardNames(name, kind string) (names []string) {
+	for _, n := range z.namings {
+		names = append(names, n.claimName(name, kind))
 	}
-	return z.fallbackName(k.kind, k.name)
+	return names
+}
+
+// standard returns the claims under the standard names of the given type.
+func (z *state) standard(k key, kind string) []claim {
+	return z.under(z.standardNames(k.name, kind), k.id)
+}
+
+// ownNames returns, sorted, the names of the claims that have the record's own type: the standard ones, or the fallback.
+func (z *state) ownNames(k key) []string {
+	names := z.standardNames(k.name, k.kind)
+	for i, name := range names {
+		if !inZone(name, apexOf(z.zone)) {
+			names[i] = z.fallbackName(k.kind, k.name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (z *state) isOwnName(claimName string, k key) bool {
+	return slices.Contains(z.ownNames(k), claimName)
 }
 
 func (z *state) fallbackName(kind, hashed string) string {
@@ -254,7 +278,7 @@ func (z *state) ranks(k key) (typed, shared []claim) {
 	if !exists {
 		return nil, nil
 	}
-	typed = slices.Clone(z.claims[key{z.ownName(k), "TXT", k.id}])
+	typed = z.under(z.ownNames(k), k.id)
 	if r.alias && k.kind == "A" {
 		typed = append(typed, z.standard(k, "CNAME")...)
 	}
@@ -285,7 +309,7 @@ func (z *state) covering(k key) []claim {
 	if !slices.ContainsFunc(typed, claim.lacksDigest) {
 		prefer(func(c claim) bool { return c.isFor(z.records[k]) })
 	}
-	if aaaa := z.claims[key{z.ownName(key{k.name, "AAAA", k.id}), "TXT", k.id}]; k.kind == "A" && !oneHolder(typed) && len(aaaa) > 0 && !aaaa[0].tentative {
+	if aaaa := those(z.under(z.ownNames(key{k.name, "AAAA", k.id}), k.id), func(c claim) bool { return !c.tentative }); k.kind == "A" && z.records[k].alias && !oneHolder(typed) && len(aaaa) > 0 {
 		prefer(aaaa[0].agrees)
 	}
 	return typed
@@ -314,7 +338,7 @@ func (z *state) isOrphan(c claim) bool {
 
 // mayName reports whether a TXT set of this name can hold a claim for a record at the given name.
 func (z *state) mayName(claimName, name string) bool {
-	return claimName == z.naming.claimName(name, "") || slices.ContainsFunc([]string{"A", "AAAA", "CNAME", "MX", "TXT"}, func(kind string) bool {
-		return claimName == z.ownName(key{name: name, kind: kind}) || strings.HasPrefix(claimName, "_claim-") && claimName == z.fallbackName(kind, name+" blue")
+	return slices.Contains(z.standardNames(name, ""), claimName) || slices.ContainsFunc([]string{"A", "AAAA", "CNAME", "MX", "TXT"}, func(kind string) bool {
+		return z.isOwnName(claimName, key{name: name, kind: kind}) || strings.HasPrefix(claimName, "_claim-") && claimName == z.fallbackName(kind, name+" blue")
 	})
 }

@@ -83,7 +83,7 @@ func (w *world) configure(s spec) *config.Serve {
 	}
 	cfg := *parsed.(*config.Serve)
 	cfg.TXTOwnerID, cfg.ClusterID, cfg.TakeOverFrom = s.owner, s.id, strings.Fields(s.takeFrom)
-	cfg.TXTPrefix, cfg.TXTSuffix, cfg.TXTWildcardReplacement = w.naming.prefix, w.naming.suffix, w.naming.wildcard
+	w.setNaming(&cfg.Naming, s)
 	cfg.AWSRequestsPerSecond, cfg.AWSChangesPerSecond = unpaced, unpaced
 	if t := s.guard; t != (thresholds{}) {
 		cfg.DeletionGuardNames, cfg.DeletionGuardPercent, cfg.DeletionGuardWindow, cfg.DeletionGuardBy = t.names, t.percent, t.window, t.by()
@@ -128,7 +128,8 @@ func (w *world) start(c *cluster) *process {
 	c.running = p
 
 	cfg := harness.ControllerConfig(c.owner)
-	cfg.TXTPrefix, cfg.TXTSuffix, cfg.TXTWildcardReplacement = w.naming.prefix, w.naming.suffix, w.naming.wildcard
+	n := w.namingOf(c.spec)
+	cfg.TXTPrefix, cfg.TXTSuffix, cfg.TXTWildcardReplacement = n.prefix, n.suffix, n.wildcard
 	var behind provider.Provider
 	var err error
 	if c.inTree {
@@ -270,7 +271,7 @@ func (h *webhook) AdjustEndpoints(in []*endpoint.Endpoint) ([]*endpoint.Endpoint
 
 // ApplyChanges first renames the claims of aliases, if the controller is to be v0.22 or later.
 func (h *webhook) ApplyChanges(ctx context.Context, changes *plan.Changes) error {
-	n := h.p.w.naming
+	n := h.p.w.namingOf(h.p.spec)
 	for _, ep := range slices.Concat(changes.Create, changes.UpdateOld, changes.UpdateNew, changes.Delete) {
 		of := ep.Labels[endpoint.OwnedRecordLabelKey]
 		if alias, _ := ep.GetBoolProviderSpecificProperty("alias"); h.p.modern && alias && of != "" && ep.DNSName == n.claimName(of, "CNAME") {

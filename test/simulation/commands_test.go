@@ -84,7 +84,7 @@ func (w *world) startCommand(pod spec, c command) (*process, operator.Zones) {
 	w.counts.commands++
 	name := "command" + strconv.Itoa(w.counts.commands)
 	p := w.newProcess(spec{name: name}, name)
-	cfg := w.configure(spec{})
+	cfg := w.configure(spec{dialect: pod.dialect})
 	rules, err := cfg.Rules()
 	require.NoError(w.t, err)
 	rules.Revision = func() string { return ownership.NewCommandRevision(p.random) }

@@ -131,7 +131,7 @@ func (v verdict) couldNotKnow(k key, missed []claim) bool {
 func (v verdict) couldNotSee(k key, had []claim) bool {
 	zone := v.before.zone
 	return len(had) > 0 && v.unfenced[place{zone, k}] != 0 && every(had, func(c claim) bool {
-		return c.lacksDigest() && v.deleted[c.at] && c.at.name != v.before.ownName(k)
+		return c.lacksDigest() && v.deleted[c.at] && !v.before.isOwnName(c.at.name, k)
 	}) && slices.ContainsFunc(v.lately(zone), func(z *state) bool { return z.records[k] != v.before.records[k] })
 }
 
@@ -149,7 +149,7 @@ func (v verdict) cameAfterProbe(k key, has []claim) bool {
 func (v verdict) couldNotSeeItsA(k key, come []claim) bool {
 	return k.kind == "AAAA" && v.unfenced[place{v.after.zone, key{k.name, "A", k.id}}] != 0 && slices.ContainsFunc(v.lately(v.after.zone), func(z *state) bool {
 		return slices.ContainsFunc(z.covering(k), func(c claim) bool {
-			return c.at.name != z.ownName(k) && v.before.has(c) && v.deleted[c.at] && (every(come, c.agrees) || v.mayTakeNow(k, []claim{c}))
+			return !z.isOwnName(c.at.name, k) && v.before.has(c) && v.deleted[c.at] && (every(come, c.agrees) || v.mayTakeNow(k, []claim{c}))
 		})
 	})
 }

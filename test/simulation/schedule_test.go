@@ -37,6 +37,7 @@ type schedule struct {
 	readings  sim.Readings
 	maxErrors int // the most problems that a rejection lists, or 0
 	naming    naming
+	others    []naming // under which claims count too
 	zones     []string // beside the public one
 	clusters  []spec
 	legacy    []legacy
@@ -51,6 +52,7 @@ type spec struct {
 	name, owner, id string
 	inTree          bool
 	modern          bool // its controller names an alias's claim a-, as v0.22 and later do
+	dialect         int  // the number of its naming
 	weighted        bool
 	neverCache      bool
 	ticking         bool // it rescans between syncs too, which is slow to simulate
@@ -252,6 +254,7 @@ func (w wish) sets(of spec) []sim.RecordSet {
 type legacy struct {
 	wish
 	owner          string
+	dialect        int // the number of the claims' naming
 	typed, untyped bool
 	orphan         bool // only the claims are left
 	// modern gives an alias the typed claims a- and aaaa-, as v0.22 and later do. cname adds the cname- claim from before.
@@ -283,6 +286,7 @@ const (
 	doCrash   action = "crashes"
 	doUpgrade action = "is upgraded" // from in-tree to the sidecar, or from v0.21 to v0.22
 	doCommand action = "runs"
+	doRename  action = "is renamed" // a sidecar is rolled out with the next naming
 	doOutage  action = "cannot write"
 
 	doApproveAll    action = "approves every hold"
@@ -328,6 +332,11 @@ func (s *schedule) String() string {
 	fmt.Fprintf(&out, "zones: %v\n", append([]string{public}, s.zones...))
 	if flags := s.naming.flags(); len(flags) > 0 {
 		fmt.Fprintf(&out, "naming: %v\n", flags)
+	}
+	for _, c := range s.clusters {
+		if len(s.others) > 0 {
+			fmt.Fprintf(&out, "naming of %s: %v\n", c.name, s.namingOf(c).flags())
+		}
 	}
 	if names := s.readings.Names(); len(names) > 0 {
 		fmt.Fprintf(&out, "readings: %v\n", names)

@@ -35,7 +35,7 @@ func simplifications(s schedule) []func(*schedule) {
 	edits := []func(*schedule){
 		func(s *schedule) { s.rates = [faultKinds]float64{} },
 		func(s *schedule) { s.readings, s.maxErrors = sim.Readings{}, 0 },
-		func(s *schedule) { s.naming = naming{} },
+		func(s *schedule) { s.naming, s.others = naming{}, nil },
 		func(s *schedule) { s.lastApproval = "" },
 	}
 	add := func(edit ...func(*schedule)) { edits = append(edits, edit...) }

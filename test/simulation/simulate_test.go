@@ -20,6 +20,7 @@ var (
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first run")
 	runs      = flag.Int("runs", 50, "the number of runs")
 	accidents = flag.Bool("accidents", false, "draw the schedules that test the deletion guard, protection, pins and the journal")
+	mixed     = flag.Bool("namings", false, "give the clusters different claim prefixes and suffixes")
 	allInTree = flag.Bool("in-tree", false, "put every cluster on the in-tree provider, and count what that does")
 	only      = flag.String("only", "", "fail only on the offences that start with this text, such as no-theft")
 	keepGoing = flag.Bool("keep-going", false, "list the seed of each failure instead of shrinking the first")
@@ -64,6 +65,9 @@ func scheduleOf(seed uint64) schedule {
 	if *accidents {
 		draw = generateAccidents
 	}
+	if *mixed {
+		draw = generateNamings
+	}
 	if *allInTree {
 		return draw(seed).inTreeOnly()
 	}
@@ -72,6 +76,9 @@ func scheduleOf(seed uint64) schedule {
 
 // makeTarget returns the one that draws the same schedules.
 func makeTarget() string {
+	if *mixed {
+		return "namings"
+	}
 	if *accidents {
 		return "accidents"
 	}

@@ -128,7 +128,7 @@ func (w *world) addZones() {
 		}
 	}
 	for _, zone := range zones {
-		w.history[zone] = []*state{stateOf(zone, w.Snapshot(zone), w.naming)}
+		w.history[zone] = []*state{stateOf(zone, w.Snapshot(zone), w.namings()...)}
 	}
 }
 
@@ -144,7 +144,7 @@ func (w *world) addLegacy(zone string, l legacy) {
 			create(zone, s)
 		}
 		for _, claim := range l.claims(s) {
-			c := sim.Set(w.naming.claimName(l.name, claim[0]), "TXT", 300,
+			c := sim.Set(w.namings()[l.dialect%len(w.namings())].claimName(l.name, claim[0]), "TXT", 300,
 				`"heritage=external-dns,external-dns/owner=`+claim[1]+`,external-dns/resource=`+l.resource()+`"`)
 			c.SetIdentifier, c.Weight, c.Region, c.Failover, c.HealthCheckId = s.SetIdentifier, s.Weight, s.Region, s.Failover, s.HealthCheckId
 			if zone == child && !inZone(*c.Name, childDomain) {
@@ -205,6 +205,10 @@ func (w *world) do(s step) {
 		w.approveByCommand(c, s.do == doApproveAll)
 	case doApproveByFlag:
 		w.approveByFlag(c)
+	case doRename:
+		c.dialect = (c.dialect + 1) % len(w.namings())
+		w.say("%s takes the naming %v", c.name, w.namingOf(c.spec).flags())
+		w.kill(c.running)
 	case doUpgrade:
 		w.say("%s is upgraded", c.name)
 		c.inTree, c.modern = false, c.modern || !c.inTree
@@ -216,7 +220,7 @@ func (w *world) do(s step) {
 
 // editByHand makes one batch, as a person in the console would. Route 53 may reject it.
 func (w *world) editByHand(s step) {
-	z := stateOf(s.zone, w.Snapshot(s.zone), w.naming)
+	z := stateOf(s.zone, w.Snapshot(s.zone), w.namings()...)
 	var deletes, writes []types.Change
 	for _, set := range w.Sets(s.zone) {
 		k := keyOf(set)
