@@ -20,7 +20,7 @@ E2E_PACKAGES = $(sort ./test/e2e/ ./test/chart/ ./pkg/kube/ \
 IMAGE_ARGS = --build-arg VERSION=$(VERSION) --build-arg REVISION=$(shell git rev-parse HEAD 2>/dev/null) -t $(IMAGE):$(VERSION)
 
 .DEFAULT_GOAL := help
-.PHONY: help build test demo e2e bench simulate accidents liveness mutate compat model contract fuzz lint tools image push dist check-image check-dist clean
+.PHONY: help build test demo e2e bench simulate accidents namings liveness mutate compat model contract fuzz lint tools image push dist check-image check-dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -50,6 +50,10 @@ accidents: RUNS = 200
 accidents: ## Run random schedules against the deletion guard, protection, pins and the journal (SEED, RUNS)
 	go test -c -o bin/simulation.test ./test/simulation
 	bin/simulation.test -test.run '^TestSimulate$$' -accidents -seed=$(SEED) -runs=$(RUNS)
+
+namings: ## Run the schedules of simulate with a different claim prefix in each cluster (SEED, RUNS)
+	go test -c -o bin/simulation.test ./test/simulation
+	bin/simulation.test -test.run '^TestSimulate$$' -namings -seed=$(SEED) -runs=$(RUNS)
 
 liveness: RUNS = 10
 liveness: ## Check progress and reporting in large random worlds (SEED, RUNS)

@@ -242,9 +242,10 @@ func (g *Guard) verdict() Verdict {
 	return v
 }
 
-// Peaks returns the values that our set of peaks must have in a zone before names are deleted there.
-func (g *Guard) Peaks() []string {
+// Peaks returns the values that our set of peaks must have in a zone before names are deleted there. It first takes in any that are stored.
+func (g *Guard) Peaks(stored ...string) []string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.peaks.merge(stored, time.Now())
 	return g.peaks.values(time.Now())
 }

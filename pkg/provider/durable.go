@@ -12,7 +12,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/transaction"
 )
 
-// After a restart the deletion guard knows only what Route 53 has. New names would hide a hold that
+// After a restart the deletion guard knows only what Route 53 has. Other writes could hide the cause of a hold that
 // was never stamped, and deletes a peak that was never stored. So those two are written first.
 
 // unstoredPatience is how long other writes wait for them. A zone that takes no write must not stop the others for good.
@@ -48,6 +48,7 @@ func (p *Provider) storeFirst(ctx context.Context, pl *placement, resources map[
 
 // postponeUnsafe takes out of the request what must wait until more is stored.
 func (p *Provider) postponeUnsafe(pl *placement, lackingPeaks []record.Zone) {
+	const stampLacks = "the new hold is stamped"
 	lacksStamp := len(pl.stamps().requests) > 0 && !pl.hasStamp
 	if !p.isPatient(!p.opts.DryRun && (lacksStamp || len(lackingPeaks) > 0)) {
 		return
@@ -58,14 +59,13 @@ func (p *Provider) postponeUnsafe(pl *placement, lackingPeaks []record.Zone) {
 			return true
 		}
 		if lacksStamp && pl.hidesHold[where] {
-			at.Put = slices.DeleteFunc(at.Put, func(w ownership.Want) bool { return postpone(w.Set.Key, "the new hold is stamped") })
+			at.Put = slices.DeleteFunc(at.Put, func(w ownership.Want) bool { return postpone(w.Set.Key, stampLacks) })
 			at.Drop = slices.DeleteFunc(at.Drop, func(key record.Key) bool { return at.Holds[key] == "" })
 		}
-		if slices.ContainsFunc(lackingPeaks, func(z record.Zone) bool { return z.ID == where.zone }) {
-			at.Drop = slices.DeleteFunc(at.Drop, func(key record.Key) bool {
-				return pl.shrinks(at, key) && postpone(key, "the deletion guard's peaks are stored")
-			})
-		}
+		lacksPeaks := slices.ContainsFunc(lackingPeaks, func(z record.Zone) bool { return z.ID == where.zone })
+		at.Drop = slices.DeleteFunc(at.Drop, func(key record.Key) bool {
+			return pl.shrinks(at, key) && (lacksStamp && postpone(key, stampLacks) || lacksPeaks && postpone(key, "the deletion guard's peaks are stored"))
+		})
 	}
 }
 
@@ -115,21 +115,25 @@ func (p *Provider) peaksIn(snap consistency.Snapshot) map[string]storedPeaks {
 // peakTasks brings our set of peaks up to date in some zones. With no peak left, that removes it.
 func (p *Provider) peakTasks(zones []record.Zone) (tasks []consistency.Task) {
 	for _, zone := range zones {
-		s := record.Set{Key: p.rules.PeaksKey(zone), TTL: record.DefaultTTL, Values: p.guard.Peaks()}
-		outcome := ownership.Outcome{Key: s.Key, Action: ownership.Update, Reason: "it keeps how many names we have had within --deletion-guard-window"}
-		if len(s.Values) == 0 {
-			outcome.Action, outcome.Reason = ownership.Prune, "no peak of --deletion-guard-window counts any more"
-		}
-		tasks = append(tasks, consistency.Task{Zone: zone.ID, Name: s.Name, Keys: []record.Key{s.Key}, Request: s.Fingerprint(),
-			Decide: func(v ownership.View) ownership.Plan {
-				tx := transaction.New(v)
-				if tx.Write(s); len(tx.Changes()) == 0 {
-					return ownership.Plan{}
-				}
-				return ownership.Plan{Changes: tx.Changes(), Outcomes: []ownership.Outcome{outcome}}
-			}})
+		asked := record.Set{Key: p.rules.PeaksKey(zone), Values: p.guard.Peaks()}
+		tasks = append(tasks, consistency.Task{Zone: zone.ID, Name: asked.Name, Keys: []record.Key{asked.Key}, Request: asked.Fingerprint(),
+			Decide: func(v ownership.View) ownership.Plan { return p.planPeaks(v, asked.Key) }})
 	}
 	return tasks
+}
+
+// planPeaks keeps the stored peaks that still count, since an earlier read may have missed them.
+func (p *Provider) planPeaks(v ownership.View, key record.Key) ownership.Plan {
+	stored, _ := record.Find(v.At(key.Name), key)
+	s, tx := record.Set{Key: key, TTL: record.DefaultTTL, Values: p.guard.Peaks(stored.Values...)}, transaction.New(v)
+	if tx.Write(s); len(tx.Changes()) == 0 {
+		return ownership.Plan{}
+	}
+	outcome := ownership.Outcome{Key: key, Action: ownership.Update, Reason: "it keeps how many names we have had within --deletion-guard-window"}
+	if len(s.Values) == 0 {
+		outcome.Action, outcome.Reason = ownership.Prune, "no peak of --deletion-guard-window counts any more"
+	}
+	return ownership.Plan{Changes: tx.Changes(), Outcomes: []ownership.Outcome{outcome}}
 }
 
 // spentPeaks returns the zones whose set of peaks can go.
