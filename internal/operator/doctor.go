@@ -26,6 +26,8 @@ type Diagnosis struct {
 	Holds    []Hold       `json:"holds"`
 	Pinned   []Marked     `json:"pinned"`
 	Problems []Finding    `json:"problems"`
+	// HandMade counts the unowned records that are no problem, because external-dns rarely makes their kind.
+	HandMade int `json:"handMade"`
 }
 
 // OwnerCount is the number of records that one holder has in one zone. An empty owner stands for nobody.
@@ -153,10 +155,17 @@ func (d *doctor) checkRecords(entries []entry) {
 			}
 			d.find("conflict", e.zone.ID, e.Key, "claimed by "+e.Holders(),
 				d.command("transfer", e.zone, "--from="+Quote(from.Holder()), d.to(to.Owner), "--type="+e.Type, literal(e.Name)))
+		case e.State == ownership.Unowned && e.lookalike == nil && seemsHandMade(e.Key) && !slices.Contains(d.Selection.types, e.Type):
+			d.HandMade++
 		case e.State == ownership.Unowned && e.lookalike == nil && !e.TrafficPolicy:
 			d.find("unowned", e.zone.ID, e.Key, e.Data(), d.command("adopt", e.zone, d.to(d.Owner), "--type="+e.Type, literal(e.Name)))
 		}
 	}
+}
+
+// seemsHandMade is true of mail, delegation and certificate records: all but the addresses of hosts.
+func seemsHandMade(key record.Key) bool {
+	return !key.IsAddress() || strings.HasPrefix(key.Name, "_") || strings.Contains(key.Name, "._")
 }
 
 func (d *doctor) checkStrays(strays []*stray) {
@@ -177,11 +186,19 @@ func (d *doctor) checkStrays(strays []*stray) {
 		flags := slices.DeleteFunc(slices.Clone(d.Flags), func(flag string) bool {
 			return !strings.Contains(key.flags, "wildcard") && (strings.HasPrefix(flag, "--txt-prefix") || strings.HasPrefix(flag, "--txt-suffix"))
 		})
-		d.find("naming", key.zone.ID, others[key][0].Key,
-			fmt.Sprintf("%d claims like this one seem to be named under other flags, so their records are not judged", len(others[key])),
-			strings.Join(slices.Concat([]string{"webhook doctor"}, flags, []string{key.flags}), " "))
+		first := others[key][0]
+		if flags = append(flags, key.flags); slices.ContainsFunc(d.entries, hasNamedClaim) && first.also != first.flags {
+			flags = append(slices.Clip(d.Flags), first.also) // the flags show some claims, so these are a neighbour's
+		}
+		d.find("naming", key.zone.ID, first.Key,
+			fmt.Sprintf("%d claims like this one of %s seem to be named under other flags, so their records are not judged; a sidecar needs %s to see them",
+				len(others[key]), first.Claims[0].Holder(), first.also),
+			"webhook doctor "+strings.Join(flags, " "))
 	}
 }
+
+// hasNamedClaim reports whether the flags show a claim for a record. A fallback claim shows under any.
+func hasNamedClaim(e entry) bool { return len(e.Locks) > 0 && !ownership.IsFallback(e.Locks[0].Name) }
 
 // checkDrift compares zones of one name. Copies with different owners are meant to differ.
 func (d *doctor) checkDrift(entries []entry) {
@@ -198,7 +215,7 @@ func (d *doctor) checkDrift(entries []entry) {
 			if twin.Alias != nil && twin.Alias.Zone == other.ID {
 				twin.Alias = &record.Alias{Target: twin.Alias.Target, Zone: e.zone.ID, EvaluateHealth: twin.Alias.EvaluateHealth}
 			}
-			const repair = "; its owner's sidecar repairs that if it manages both zones and the record is not pinned"
+			const repair = "; its owner's sidecar repairs that if it manages both zones and the record is not meant for one alone"
 			switch {
 			case !present:
 				d.find("drift", other.ID, e.Key, "missing here, and held by "+e.Holders()+" in "+e.zone.ID+repair, "webhook explain "+Quote(e.Name))
@@ -242,6 +259,9 @@ func (d Diagnosis) Print(w io.Writer) error {
 		p.row(s.Name, s.Type, s.Zone, s.ID, s.Owner, strconv.FormatInt(s.Weight, 10), fmt.Sprintf("%.1f%%", s.Percent))
 	}
 	d.printMarks(&p)
+	if d.HandMade > 0 {
+		p.say(count(d.HandMade, "unowned record is", "unowned records are") + " for mail, delegation, certificates or the like, which is no problem; --type lists those of a type.")
+	}
 	if len(d.Problems) == 0 {
 		p.say("No problems found.")
 		return p.print(w)

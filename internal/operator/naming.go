@@ -45,10 +45,10 @@ func (z Zones) checkNaming(s *survey, todo restoration, entries []journal.Entry)
 	return notes, nil
 }
 
-// namedClaimsOf returns an owner's claims that cover a record under the flags. A fallback claim does so under any.
+// namedClaimsOf returns an owner's claims that cover a record under the flags.
 func (s *survey) namedClaimsOf(owner string) (claims []ownership.Claim) {
 	for _, e := range s.entries {
-		if len(e.Locks) > 0 && e.Claim.Owner == owner && !ownership.IsFallback(e.Locks[0].Name) {
+		if hasNamedClaim(e) && e.Claim.Owner == owner {
 			claims = append(claims, e.Claim)
 		}
 	}

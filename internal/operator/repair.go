@@ -127,8 +127,8 @@ func (z Zones) Adopt(ctx context.Context, sel Selection, to Receiver) (*Repair, 
 	}
 	if i := slices.IndexFunc(chosen, func(e entry) bool { return e.lookalike != nil }); i >= 0 {
 		st := chosen[i].lookalike
-		return nil, fmt.Errorf("%s seems to have the claim %s of %q, which %s would show; give the controller's naming flags, "+
-			"or remove that claim with prune --any-naming", chosen[i].Key, st.Name, st.Claims[0].Holder(), st.flags)
+		return nil, fmt.Errorf("%s seems to have the claim %s of %q, which %s would show; give the controller's naming flags, or a neighbour's as %s, "+
+			"or remove that claim with prune --any-naming", chosen[i].Key, st.Name, st.Claims[0].Holder(), st.flags, st.also)
 	}
 	others := len(slices.DeleteFunc(slices.Clone(chosen), func(e entry) bool { return e.State == ownership.Unowned || heldBy(to.Owner)(e) }))
 	r := z.repair(slices.DeleteFunc(chosen, func(e entry) bool { return e.State != ownership.Unowned }), func(v ownership.View, name string) ownership.Plan {

@@ -46,6 +46,11 @@ func (s Status) Print(w io.Writer) error {
 		p.row(zoneName(z.Zone), z.ID, scanned, strconv.Itoa(z.States[ownership.Ours]), strconv.Itoa(z.States[ownership.Unstamped]),
 			strconv.Itoa(z.States[ownership.Foreign]+z.States[ownership.Conflict]), strconv.Itoa(z.States[ownership.Unowned]), strconv.Itoa(len(z.Unconfirmed)))
 	}
+	for _, z := range s.Zones {
+		if z.ToMove > 0 {
+			p.say(fmt.Sprintf("In %s, %s under an old naming or key. Keep the --also-txt-* flags until none has.", z.ID, count(z.ToMove, "record has its claim", "records have their claims")))
+		}
+	}
 	if len(s.Problems) == 0 {
 		p.say("No problems.")
 	}

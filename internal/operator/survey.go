@@ -44,7 +44,8 @@ type stray struct {
 	zone record.Zone
 	ownership.Lock
 	// flags, if not empty, is the naming under which it would cover a record. It is then no orphan.
-	flags string
+	// also is the flag that has it count beside our own naming.
+	flags, also string
 }
 
 // survey is every record and stray claim of the zones.
@@ -162,7 +163,7 @@ func (z Zones) addStrays(s *survey, zone consistency.Zone, used map[located]bool
 			}
 			st := &stray{zone: zone.Zone(), Lock: ownership.Lock{Key: set.Key, Claims: claims}}
 			if !ownership.IsFallback(name) {
-				st.findLookalike(z.Rules.Naming, unowned)
+				st.resemble(z.Rules, zone.View, unowned)
 			}
 			s.strays = append(s.strays, st)
 		}
@@ -182,74 +183,24 @@ func (s *survey) mayBeElsewhere(zone consistency.Zone, name string, unowned map[
 	}
 }
 
-// findLookalike looks for an unowned record whose first label stands in the
-// claim's name. Given the wrong prefix, every claim would pass for an orphan and
-// every record for unowned, and the repairs would destroy the zone's ownership.
-func (st *stray) findLookalike(naming ownership.Naming, unowned map[string][]*entry) {
-	isBreak := func(c byte) bool { return c == '-' || c == '.' || c == '_' }
-	for dot := range len(st.Name) {
-		if st.Name[dot] != '.' || !record.InZone(st.Name[dot+1:], st.zone.Name) {
+// resemble ties a stray to the records that another naming would have it cover. Given the wrong prefix, every
+// claim would pass for an orphan and every record for unowned, and the repairs would destroy the zone's ownership.
+func (st *stray) resemble(rules *ownership.Rules, v ownership.View, unowned map[string][]*entry) {
+	for like := range rules.Lookalikes(v, slices.Values([]string{st.Name})) {
+		if like.Lock.Key != st.Key {
 			continue
 		}
-		head, rest := st.Name[:dot], st.Name[dot:]
-		for start := range len(head) {
-			for end := len(head); end > start; end-- {
-				// A prefix may be glued to an untyped name, or a suffix to a typed one, but not both.
-				before, after := head[:start], head[end:]
-				if before != "" && !isBreak(before[start-1]) && after != "" || after != "" && !isBreak(after[0]) && !endsInType(before) {
-					continue
-				}
-				for _, e := range unowned[head[start:end]+rest] {
-					st.resemble(naming, e, before, after)
-				}
-			}
+		if name, value := like.Flag(); st.flags == "" {
+			st.flags, st.also = "--"+strings.TrimPrefix(name, "also-")+"="+Quote(value), "--"+name+"="+Quote(value)
 		}
-		for _, e := range unowned["*"+rest] {
-			if i := strings.Index(head, strings.ToLower(e.Type)+"-"); i >= 0 && st.flags == "" && e.zone == st.zone && e.ID == st.ID {
-				st.flags, e.lookalike = "--txt-wildcard-replacement="+Quote(head[i+len(e.Type)+1:]), st
+		for _, e := range unowned[like.Of.Name] {
+			if e.zone == st.zone && e.Key == like.Of {
+				e.lookalike = st
 			}
 		}
 	}
-	if st.flags == "" && !naming.Recognises(st.Name) {
-		st.flags = "--txt-prefix=PREFIX"
-	}
-}
-
-func endsInType(s string) bool {
-	return slices.ContainsFunc(record.Types(), func(t string) bool { return strings.HasSuffix(s, strings.ToLower(t)+"-") })
-}
-
-// resemble ties the claim to the record if some other prefix or suffix would.
-func (st *stray) resemble(naming ownership.Naming, e *entry, before, after string) {
-	if e.zone != st.zone || e.ID != st.ID {
-		return
-	}
-	types := []string{e.Type}
-	if e.Alias != nil {
-		types = append(types, record.CNAME)
-	}
-	for _, t := range append(types, "") {
-		prefix, suffix := before, after
-		if lower := strings.ToLower(t); t != "" {
-			var typed bool
-			if prefix, typed = strings.CutSuffix(before, lower+"-"); !typed {
-				if !strings.Contains(before+after, lower) {
-					continue
-				}
-				prefix, suffix = strings.Replace(before, lower, "%{record_type}", 1), strings.Replace(after, lower, "%{record_type}", 1)
-			}
-		} else if endsInType(before) {
-			continue
-		}
-		if prefix != "" && suffix != "" || naming.Standard(e.Name, t) == st.Name || ownership.NewNaming(prefix, suffix, "").Standard(e.Name, t) != st.Name {
-			continue
-		}
-		if e.lookalike = st; suffix != "" {
-			st.flags = "--txt-suffix=" + Quote(suffix)
-		} else {
-			st.flags = "--txt-prefix=" + Quote(prefix)
-		}
-		return
+	if st.flags == "" && !rules.Naming.Recognises(st.Name) {
+		st.flags, st.also = "--txt-prefix=PREFIX", "--also-txt-prefix=PREFIX"
 	}
 }
 
@@ -259,6 +210,9 @@ func (s *survey) knows(owner string) bool {
 }
 
 func (s *survey) unknownOwner(owner, fix string) error {
+	if (ownership.Claim{Owner: owner}).Unreadable() {
+		return errors.New("a claim that is encrypted with a key that we lack has no owner that we could name; give that key as --also-txt-aes-key, and then name the owner that the doctor command shows")
+	}
 	holders := map[string]bool{}
 	for _, c := range s.claims {
 		holders[fmt.Sprintf("%q", c.Holder())] = true

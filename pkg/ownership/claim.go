@@ -76,8 +76,10 @@ func (c Claim) Holder() string {
 	return c.Owner + "/" + c.Cluster
 }
 
-// Names reports whether a take-over setting, OWNER or OWNER/CLUSTER, names this claim.
-func (c Claim) Names(setting string) bool { return setting == c.Owner || setting == c.Holder() }
+// Names reports whether a take-over setting, OWNER or OWNER/CLUSTER, names this claim. None names one that cannot be read.
+func (c Claim) Names(setting string) bool {
+	return !c.Unreadable() && (setting == c.Owner || setting == c.Holder())
+}
 
 // Unreadable reports whether the claim is encrypted with a key that we lack.
 func (c Claim) Unreadable() bool { return c.Owner == unreadableOwner }
