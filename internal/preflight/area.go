@@ -86,14 +86,14 @@ func (a *area) create(sets ...record.Set) {
 	a.applies("the CREATE of valid sets", each(create, sets)...)
 }
 
-// rejection demands one. It is never nil.
-func (a *area) rejection(what string, changes ...record.Change) *route53.Rejection {
+// rejection demands one.
+func (a *area) rejection(what string, changes ...record.Change) route53.Rejection {
 	rejection := a.answer(changes...)
 	a.demand(rejection != nil, "Route 53 accepted "+what)
 	if rejection == nil {
-		return &route53.Rejection{}
+		return route53.Rejection{}
 	}
-	return rejection
+	return *rejection
 }
 
 // rejects demands a rejection. Other words than the expected ones are only noted: nothing rests on them here.

@@ -332,7 +332,7 @@ func spelling(a *area) {
 func errorText(a *area) {
 	plain, member := a.address("plain", 1), a.weighted(a.address("routed", 1), "one", 10)
 	a.create(plain, member)
-	blames := func(what string, changes ...record.Change) *route53.Rejection {
+	blames := func(what string, changes ...record.Change) route53.Rejection {
 		answer := a.rejection(what, changes...)
 		a.demand(slices.Equal(answer.Names, []string{changes[0].Set.Name}), "the rejection of "+what+" does not name it in the known words", answer.Message)
 		return answer

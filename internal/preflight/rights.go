@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 )
 
@@ -22,6 +23,8 @@ var (
 		Fix: allowChange + "for the type; if you have no such records, give --type only those that you have"}
 	claimsRight = Check{Name: "claims", Kind: Right, About: "a record and its claim may be written together",
 		Fix: allowChange + "for the type TXT and the names of claims, in the statement that allows the records"}
+	otherClaimsRight = Check{Name: "other-claims", Kind: Right, About: "so may a record and a claim under each --also-txt-* naming",
+		Fix: allowChange + "for the names of those claims too: moving or taking over a record deletes them"}
 	fallbackRight = Check{Name: "fallback-claims", Kind: Right, About: "a record and a _claim-* set may be written together",
 		Fix: allowChange + "for the TXT names _claim-*.ZONE, in the statement that allows the records"}
 	peaksRight = Check{Name: "guard-peaks", Kind: Right, About: "a _guard-peaks-* set may be written",
@@ -40,17 +43,25 @@ func (r *run) checkWriting(ctx context.Context) (bool, error) {
 	a.try(upsertRight, upsert(a.address("plain", 2)))
 	a.tryTypes()
 	if r.Claims {
-		sets := []record.Set{a.address("app", 1)}
-		for _, t := range []string{record.A, record.AAAA, record.CNAME} { // an alias can have all three
-			sets = append(sets, textAt(r.naming.Standard(a.name("app"), t), "claim"))
+		a.tryTogether(claimsRight, a.claimed("app", &r.naming)...)
+		for i, other := range r.naming.Others() {
+			a.tryTogether(otherClaimsRight, a.claimed(fmt.Sprint("o", i), other)...)
 		}
-		a.tryTogether(claimsRight, sets...)
 		a.tryTogether(fallbackRight, a.address("apex", 1), textAt(r.atApex(fallbackPrefix, r.id), "claim"))
 	}
 	if r.Peaks {
 		a.tryTogether(peaksRight, textAt(r.atApex(peaksPrefix, r.id), "peaks"))
 	}
 	return !r.forbidden[record.TXT], a.err
+}
+
+// claimed returns a record, and sets at the three names where an alias can have claims.
+func (a *area) claimed(label string, naming *ownership.Naming) []record.Set {
+	sets := []record.Set{a.address(label, 1)}
+	for _, t := range []string{record.A, record.AAAA, record.CNAME} {
+		sets = append(sets, textAt(naming.Standard(a.name(label), t), "claim"))
+	}
+	return sets
 }
 
 // try reports whether IAM allows a batch. Route 53 may reject it only if it starts with a DELETE.

@@ -17,6 +17,16 @@ func TestEachRightFailsWhenItAloneIsDenied(t *testing.T) {
 	restrict := func(p sim.Policy) func(*world) { return func(w *world) { w.Restrict(caller, p) } }
 	deny := func(m sim.Match) func(*world) { return func(w *world) { w.Inject(m, denial) } }
 	names := func(patterns ...string) func(*world) { return restrict(sim.Policy{Names: patterns}) }
+	denyOwn := func(w *world) {
+		w.Intercept(func(c sim.Call) sim.Fault {
+			for _, change := range c.Changes {
+				if strings.HasPrefix(*change.ResourceRecordSet.Name, "own.") {
+					return denial
+				}
+			}
+			return sim.Fault{}
+		})
+	}
 	for _, c := range []struct {
 		right, flags, fix string
 		upset             func(*world)
@@ -32,16 +42,8 @@ func TestEachRightFailsWhenItAloneIsDenied(t *testing.T) {
 		{"create", "", "the action CREATE", restrict(sim.Policy{Actions: []string{"DELETE", "UPSERT"}})},
 		{"upsert", "", "the action UPSERT", restrict(sim.Policy{Actions: []string{"CREATE", "DELETE"}})},
 		{"record-types", "", "IAM denied AAAA", restrict(sim.Policy{Types: []string{"A", "CNAME", "TXT"}})},
-		{"claims", "--txt-prefix=own.", "the names of claims", func(w *world) {
-			w.Intercept(func(c sim.Call) sim.Fault {
-				for _, change := range c.Changes {
-					if strings.HasPrefix(*change.ResourceRecordSet.Name, "own.") {
-						return denial
-					}
-				}
-				return sim.Fault{}
-			})
-		}},
+		{"claims", "--txt-prefix=own.", "the names of claims", denyOwn},
+		{"other-claims", "--also-txt-suffix=-old --also-txt-prefix=own.", "those claims too", denyOwn},
 		{"fallback-claims", "", "_claim-*.ZONE", names("*.preflight-*", "_guard-peaks-*")},
 		{"guard-peaks", "", "_guard-peaks-*.ZONE", names("*.preflight-*", "_claim-*")},
 	} {

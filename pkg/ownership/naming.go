@@ -72,6 +72,9 @@ func (n Naming) Also(prefix, suffix string) Naming {
 	return n
 }
 
+// Others returns the namings that [Naming.Also] added.
+func (n Naming) Others() []*Naming { return slices.Clone(n.others) }
+
 // each yields the naming itself, and then the others.
 func (n *Naming) each(yield func(*Naming) bool) {
 	if !yield(n) {

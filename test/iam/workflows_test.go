@@ -37,6 +37,12 @@ var workflows = map[string]func(*testing.T, *world){
 		w.Put(zoneID, w.address("app"), w.claim("a-app", "green"))
 		w.start("--take-over-from=green").reaches(ownedBy("blue", "app A "+ip2), w.want("app", "A", ip2))
 	},
+	"change the prefix": func(t *testing.T, w *world) {
+		w.Put(zoneID, w.address("app"), w.claim("old.a-app", "blue"))
+		w.start("--also-txt-prefix=old.").reaches(ownedBy("blue", "app A "+ip2), w.want("app", "A", ip2))
+		_, moved := w.Get(zoneID, w.name("a-app"), "TXT", "")
+		require.True(t, moved)
+	},
 	"grace": func(t *testing.T, w *world) {
 		c := w.start("--delete-grace=1s")
 		c.reaches(ownedBy("blue", "app A "+ip1), w.want("app", "A", ip1))
