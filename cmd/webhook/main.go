@@ -45,6 +45,7 @@ type cli struct {
 	Adopt    adoptCommand    `cmd:"" help:"Give unowned records an owner."`
 	Disown   disownCommand   `cmd:"" help:"Remove the claims of records, and keep the records."`
 	Prune    pruneCommand    `cmd:"" help:"Remove claims that cover no record."`
+	HandBack handBackCommand `cmd:"" help:"Add the claims that the in-tree provider needs, and list what it would abandon or delete."`
 
 	History   historyCommand   `cmd:"" help:"Show the changes that the journal holds. Needs no sidecar and no AWS access."`
 	Undo      undoCommand      `cmd:"" help:"Put back records that were updated or deleted, and pin them."`

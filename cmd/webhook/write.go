@@ -14,14 +14,19 @@ import (
 // flushTime bounds the wait for the journal once the last batch has landed.
 const flushTime = 20 * time.Second
 
-// writing holds the flags of a command that writes.
-type writing struct {
+// writeFlags holds the flags of a command that writes.
+type writeFlags struct {
 	Yes       bool   `env:"-" help:"Carry out the plan. Without this, it is only printed."`
 	DryRun    bool   `negatable:"" help:"Only print the plan, even with --yes."`
 	ClusterID string `name:"cluster-id" group:"Ownership" placeholder:"ID" help:"Our own cluster id."`
 	journalled
 	running
 	direct
+}
+
+// writing adds the names that it is to write at.
+type writing struct {
+	writeFlags
 	Patterns []string `arg:"" help:"Names, or patterns like '*.example.com'. The wildcard record alone is '\\*.example.com'."`
 }
 

@@ -18,6 +18,7 @@ import (
 type Repair struct {
 	zones Zones
 	tasks []consistency.Task
+	risks []Risk
 	notes []string
 	// warning is a note that matters only if something is written.
 	warning string

@@ -26,10 +26,12 @@ type Result struct {
 	// Unchanged counts the records that need no step.
 	Unchanged int      `json:"unchanged,omitempty"`
 	Notes     []string `json:"notes,omitempty"`
+	// Risks has what the in-tree provider would do after a hand-back.
+	Risks []Risk `json:"risks,omitempty"`
 }
 
 func (r *Repair) result(steps []Step) Result {
-	result := Result{Steps: []Step{}}
+	result := Result{Steps: []Step{}, Risks: r.risks}
 	for _, step := range steps {
 		if step.Action == ownership.Keep {
 			result.Unchanged++
@@ -55,9 +57,9 @@ func (r Result) Names() []string {
 	return names
 }
 
-// OK reports whether nothing was refused.
+// OK reports whether nothing was refused, or is at risk.
 func (r Result) OK() bool {
-	return !slices.ContainsFunc(r.Steps, func(s Step) bool { return s.Action == ownership.Refuse })
+	return len(r.Risks) == 0 && !slices.ContainsFunc(r.Steps, func(s Step) bool { return s.Action == ownership.Refuse })
 }
 
 // Print writes the steps as a table.
@@ -68,6 +70,12 @@ func (r Result) Print(w io.Writer) error {
 	}
 	for _, s := range r.Steps {
 		p.row(strings.Replace(string(s.Action), string(ownership.TakeOver), "transfer", 1), s.Zone, s.String(), s.Reason)
+	}
+	if len(r.Risks) > 0 {
+		p.section("IN-TREE WOULD", "ZONE", "RECORD", "WHY, AND WHAT TO DO FIRST")
+	}
+	for _, risk := range r.Risks {
+		p.row(risk.Fate, risk.Zone, risk.String(), risk.Reason)
 	}
 	for _, note := range r.Notes {
 		p.say(note)

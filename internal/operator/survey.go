@@ -32,7 +32,8 @@ type Zones struct {
 
 // entry is a record in a zone.
 type entry struct {
-	zone record.Zone
+	// parent is the managed zone above, if there is one.
+	zone, parent record.Zone
 	record.Set
 	ownership.Standing
 	// lookalike is the claim that seems to cover this unowned record under another naming.
@@ -122,6 +123,9 @@ func (z Zones) addRecords(s *survey, zone consistency.Zone, used map[located]boo
 	for _, name := range slices.Sorted(zone.Names) {
 		for _, set := range z.Rules.Records(zone.View, name) {
 			e := entry{zone: zone.Zone(), Set: set, Standing: z.Rules.Judge(zone.View, set)}
+			if zone.Parent() != nil {
+				e.parent = zone.Parent().Zone()
+			}
 			for _, l := range slices.Concat(e.Locks, e.Leftovers) {
 				if !l.InParent {
 					used[located{e.zone.ID, l.Key}] = true

@@ -171,6 +171,25 @@ var differences = []difference{
 		sidecar: rests(pairSets("30 ", "weighted=1", "weighted=2")...),
 	},
 	{
+		name:    "target health is True",
+		steps:   []wanted{app("A", elb, "alias=true", "aws/evaluate-target-health=True")},
+		inTree:  rests("app A alias "+elb+". zone=Z35SXDOTRQ7X7K evaluate-health=false", "cname-app claim(blue)"),
+		sidecar: rests("app A alias "+elb+". zone=Z35SXDOTRQ7X7K evaluate-health=true", "cname-app claim(blue)"),
+	},
+	{
+		name:    "target health is empty",
+		steps:   []wanted{app("A", elb, "alias=true", "aws/evaluate-target-health=")},
+		inTree:  rests("app A alias "+elb+". zone=Z35SXDOTRQ7X7K evaluate-health=false", "cname-app claim(blue)"),
+		sidecar: rests("app A alias "+elb+". zone=Z35SXDOTRQ7X7K evaluate-health=true", "cname-app claim(blue)"),
+	},
+	{
+		name:   "a load balancer in capitals",
+		steps:  []wanted{app("CNAME", strings.ToUpper(elb))},
+		inTree: rests("app CNAME "+strings.ToUpper(elb), "cname-app claim(blue)"),
+		sidecar: rests("aaaa-app claim(blue)", "app A alias "+elb+". zone=Z35SXDOTRQ7X7K evaluate-health=true",
+			"app AAAA alias "+elb+". zone=Z35SXDOTRQ7X7K evaluate-health=true", "cname-app claim(blue)"),
+	},
+	{
 		name:    "an alias to CloudFront",
 		steps:   []wanted{app("A", "d111.cloudfront.net", "alias=true")},
 		inTree:  fails(),

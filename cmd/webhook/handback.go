@@ -1,0 +1,30 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
+)
+
+type handBackCommand struct {
+	Controller    string `env:"-" required:"" placeholder:"VERSION" help:"The version of external-dns that will run the in-tree provider, like v0.21.0."`
+	ClusterWeight string `placeholder:"0-255" help:"The sidecar's --cluster-weight, if it has one."`
+	writeFlags
+	Patterns []string `arg:"" optional:"" help:"Names, or patterns like '*.example.com'. By default, all."`
+}
+
+func (cmd *handBackCommand) Run(ctx context.Context, c console) error {
+	controller, err := operator.ParseController(cmd.Controller)
+	if err != nil {
+		return err
+	}
+	if cmd.TXTOwnerID == "" {
+		return errors.New("name the owner whose records go back with --txt-owner-id")
+	}
+	return writing{cmd.writeFlags, cmd.Patterns}.write(ctx, c, job{by: "hand-back"}, func(zones operator.Zones, selection operator.Selection) (*operator.Repair, error) {
+		return zones.HandBack(ctx, operator.HandingBack{
+			Selection: selection, Controller: controller, Holder: operator.Holder{Owner: cmd.TXTOwnerID, Cluster: cmd.ClusterID}, Weighted: cmd.ClusterWeight != "",
+		})
+	})
+}
