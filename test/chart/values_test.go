@@ -367,3 +367,8 @@ func TestEveryValueIsInTheManual(t *testing.T) {
 		assert.True(t, strings.Contains(manual, "`aws."+name+"`"), "aws."+name)
 	}
 }
+
+func TestTheControllerMayHaveAVariableThatOnlyTheSidecarReads(t *testing.T) {
+	_, err := template(t, required, "env: [{name: EXTERNAL_DNS_ADOPT, value: matching}, {name: EXTERNAL_DNS_REQUEST_DEADLINE, value: 8s}]")
+	require.NoError(t, err)
+}

@@ -79,6 +79,10 @@ var workflows = map[string]func(*testing.T, *world){
 		w.run(0, "disown", "--yes", w.name("*"), w.name("@"))
 		require.ElementsMatch(t, all, w.contents())
 	},
+	"hand back": func(t *testing.T, w *world) {
+		w.start().reaches(ownedBy("blue", "lb A lb-1.us-east-1.elb.amazonaws.com", "lb AAAA lb-1.us-east-1.elb.amazonaws.com"), w.want("lb", "CNAME", "lb-1.us-east-1.elb.amazonaws.com"))
+		require.Contains(t, w.run(0, "hand-back", "--controller=v0.24.0", "--yes"), "1 done")
+	},
 	"pin, undo and unpin": func(t *testing.T, w *world) {
 		c := w.start()
 		both := ownedBy("blue", "app A "+ip1, "gone A "+ip1)

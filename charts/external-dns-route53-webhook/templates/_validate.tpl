@@ -125,6 +125,7 @@ prevent: the controller's --dry-run does not stop the sidecar's writes, and its
 
 {{- $args := list }}
 {{- range .State.arguments }}{{ $args = concat $args .args }}{{ end }}
+{{- $asArgument := include "route53.flagValues" (list $args list) | fromJson }}
 {{- range $flag, $_ := include "route53.flagValues" (list $args $v.env) | fromJson }}
   {{- $row := index $rows $flag | default dict }}
   {{- $instead := $row.value | default $row.instead }}
@@ -132,6 +133,8 @@ prevent: the controller's --dry-run does not stop the sidecar's writes, and its
     {{- if not $dynamodb }}
       {{- fail (printf "extraArgs or env gives --%s to the controller, which does not call AWS: remove it, and set %s%s" $flag ($instead | default "it in provider.webhook.args if the sidecar has it") $hint) }}
     {{- end }}
+  {{- else if not (or (hasKey $asArgument $flag) $row.to (has $flag (list "migrate-from-txt-owner" "zone-id-filter" "provider" "interval"))) }}
+    {{- /* The controller ignores a variable for a flag that it lacks, as when both containers share one list. */}}
   {{- else if $instead }}
     {{- fail (printf "extraArgs or env gives --%s to the controller alone: remove it and set %s%s" $flag $instead $hint) }}
   {{- else if and (hasKey $rows $flag) (not $row.to) }}

@@ -28,7 +28,7 @@ spec:
       {{- include "route53.sidecarContainer" . | nindent 6 }}
       command: [/webhook]
       {{- /* The image has no shell to print a message with. preflight quotes a zone that it refuses. */}}
-      args: [preflight, {{ print "--zone=" ($v.preflight.zone | default "<set the chart value preflight.zone>") | quote }}, --yes]
+      args: [preflight, {{ print "--zone=" ($v.preflight.zone | default "<set the chart value preflight.zone>") | quote }}, --yes, --remove-leftovers]
       terminationMessagePolicy: FallbackToLogsOnError
       env:
         {{- toYaml $env | nindent 8 }}
