@@ -38,6 +38,8 @@ type Delete struct {
 	Scopes []Scope
 	// Stamps has the ids of the holds that its claims carry.
 	Stamps []string
+	// Released is set if its grace has begun, which it can only have with the guard's leave.
+	Released bool
 	// Kept is set if the record is pinned or protected, and so stays anyway.
 	Kept bool
 	// Edited, if not empty, stands for the value that someone else has given the record, and Revision
@@ -137,7 +139,7 @@ func (g *Guard) Check(s Sync) Verdict {
 	}
 	fresh := map[record.Key]Delete{}
 	for key, d := range s.Deletes {
-		if len(d.Stamps) == 0 {
+		if len(d.Stamps) == 0 && !d.Released {
 			d.Stamps = earlier[key].Stamps
 		}
 		switch delete(g.asked, key); {

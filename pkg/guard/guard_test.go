@@ -74,6 +74,15 @@ func TestAHoldThatIsNotStampedYetStandsToo(t *testing.T) {
 	require.Equal(t, 1, check(g, 1, 100), "nor does the return of the others")
 }
 
+func TestOnlyARecordThatTurnsOutReleasedLeavesAHoldThatIsNotStamped(t *testing.T) {
+	g, _ := newGuard(limits)
+	check(g, 5, 5)
+	released, replaced := key(0, record.A), key(1, record.A)
+	held := g.Check(guard.Sync{Deletes: map[record.Key]guard.Delete{released: {Released: true}, replaced: {}}}).Held
+	require.Len(t, held, 1)
+	require.Contains(t, held, replaced)
+}
+
 func TestApprovalCoversOnlyWhatWasHeld(t *testing.T) {
 	g, opts := newGuard(limits)
 	_, err := g.Approve("")

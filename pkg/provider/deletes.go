@@ -22,6 +22,7 @@ func (pl *placement) noteDrop(c index.Copy, resource string) {
 		d.Scopes = pl.limits.AppendScopes(d.Scopes, c.ZoneID(), c.Claim.Resource)
 	}
 	_, known := pl.deletes[key]
+	d.Released = !c.Claim.Released.IsZero() && (d.Released || !known)
 	kept := c.IsPinned() || c.IsProtected()
 	switch d.Kept = kept && (d.Kept || !known); {
 	case kept:
