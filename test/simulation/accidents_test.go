@@ -236,7 +236,7 @@ func (f fleet) edit(at time.Duration, c spec) {
 		case f.protecting && f.chance(0.4):
 			w.protect = !w.protect
 		case len(zones) > 1 && f.chance(0.3):
-			w.pin = pick(f.generator, zones...)
+			w.onlyZone = pick(f.generator, zones...)
 		case f.chance(0.4):
 			w = f.drawWish(w.name)
 		default:

@@ -28,8 +28,8 @@ func TestLastStampsStayUntilTheRestHaveOne(t *testing.T) {
 func TestSecondCopyIsNoNewName(t *testing.T) {
 	story(t, guarded(time.Hour, private), func(w *world) {
 		w.declares("A", "api cart docs help")
-		w.asks("a", wish{name: "img." + domain, kind: "A", value: 1, pin: public})
-		w.asks("a", wish{name: "mail." + domain, kind: "A", value: 1, pin: public})
+		w.asks("a", wish{name: "img." + domain, kind: "A", value: 1, onlyZone: public})
+		w.asks("a", wish{name: "mail." + domain, kind: "A", value: 1, onlyZone: public})
 		w.declares("", "api cart")
 		w.syncs("a")
 		w.declares("", "docs help")
@@ -67,7 +67,6 @@ func TestApprovedHoldWaitsForTheNextToBeStamped(t *testing.T) {
 		require.Len(t, w.contents(child), 1)
 	})
 }
-
 
 func TestStaleReadKeepsTheStoredPeaks(t *testing.T) {
 	story(t, guarded(time.Hour), func(w *world) {

@@ -216,9 +216,9 @@ func TestTakeOverFollowsThePin(t *testing.T) {
 	s.zones = []string{private}
 	w, _ := story(t, s, func(w *world) {
 		w.syncs("a")
-		w.asks("b", wish{name: app, kind: "A", value: 2, pin: private})
-		w.asks("a", wish{name: app, kind: "A", value: 1, pin: public})
-		w.asks("a", wish{name: app, kind: "A", value: 1, pin: private, takeFrom: "b"})
+		w.asks("b", wish{name: app, kind: "A", value: 2, onlyZone: private})
+		w.asks("a", wish{name: app, kind: "A", value: 1, onlyZone: public})
+		w.asks("a", wish{name: app, kind: "A", value: 1, onlyZone: private, takeFrom: "b"})
 	})
 	require.Equal(t, []string{"app A 192.0.2.1 of a"}, w.contents(private))
 }

@@ -226,7 +226,7 @@ func (g *generator) changeWishes(at time.Duration) {
 			w.takeFrom = g.rival(c)
 		}
 		if zones := g.zonesOf(w); len(zones) > 1 && g.chance(0.2) {
-			w.pin = pick(g, zones...)
+			w.onlyZone = pick(g, zones...)
 		}
 		g.want(at, c, w)
 	}

@@ -122,7 +122,7 @@ type wish struct {
 	routing  string // weighted, latency or failover
 	id       string
 	takeFrom string
-	pin      string // the one zone to write to
+	onlyZone string // the one zone to write to
 	// namespace is that of its object, if not the usual one.
 	namespace string
 	protect   bool
@@ -137,7 +137,7 @@ func (w wish) String() string {
 		return "nothing at " + brief(w.name)
 	}
 	text := fmt.Sprintf("%s %s #%d", brief(w.name), w.kind, w.value)
-	for _, extra := range [][2]string{{" ", w.routing}, {" id=", w.id}, {" taken from ", w.takeFrom}, {" only in ", w.pin}, {" of ", w.namespace}} {
+	for _, extra := range [][2]string{{" ", w.routing}, {" id=", w.id}, {" taken from ", w.takeFrom}, {" only in ", w.onlyZone}, {" of ", w.namespace}} {
 		if extra[1] != "" {
 			text += extra[0] + extra[1]
 		}
@@ -199,8 +199,8 @@ func (w wish) endpoints(inTree bool) []*endpoint.Endpoint {
 	if w.takeFrom != "" && !inTree {
 		options = append(options, "webhook/take-over-from="+w.takeFrom)
 	}
-	if w.pin != "" && !inTree {
-		options = append(options, aws+"hosted-zone-id="+w.pin)
+	if w.onlyZone != "" && !inTree {
+		options = append(options, aws+"hosted-zone-id="+w.onlyZone)
 	}
 	if w.protect && !inTree {
 		options = append(options, "webhook/protect=true")
@@ -314,8 +314,8 @@ type step struct {
 
 // zonesOf returns the zones that a wish belongs in: the nearest public one, and the private one.
 func (s *schedule) zonesOf(w wish) []string {
-	if w.pin != "" {
-		return []string{w.pin}
+	if w.onlyZone != "" {
+		return []string{w.onlyZone}
 	}
 	zones := []string{public}
 	if slices.Contains(s.zones, child) && inZone(w.name, childDomain) {

@@ -45,7 +45,7 @@ func simplifications(s schedule) []func(*schedule) {
 	for i, zone := range s.zones {
 		add(func(s *schedule) {
 			s.zones = slices.Delete(s.zones, i, i+1)
-			without(func(st step) bool { return st.zone == zone || st.wish.pin == zone })(s)
+			without(func(st step) bool { return st.zone == zone || st.wish.onlyZone == zone })(s)
 		})
 	}
 	for i, c := range s.clusters {

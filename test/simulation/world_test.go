@@ -122,7 +122,7 @@ func (w *world) addZones() {
 		w.AddZone(apexOf(zone), options...)
 	}
 	for _, l := range w.legacy {
-		l.pin = ""
+		l.onlyZone = ""
 		for _, zone := range w.zonesOf(l.wish) {
 			w.addLegacy(zone, l)
 		}
