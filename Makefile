@@ -29,7 +29,7 @@ build: ## Build bin/webhook
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/webhook ./cmd/webhook
 
 test: ## Run the tests that need only Go
-	go test -race ./...
+	go test -race -timeout 30m ./...
 
 demo: ## Show the lost-ownership bug and its fix, against the simulator
 	go run ./test/cmd/demo

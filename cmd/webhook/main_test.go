@@ -47,7 +47,7 @@ func newAccount(t *testing.T) *account {
 	return a
 }
 
-// run runs a command line, demands its exit code, and returns all that it printed.
+// run runs a command line, demands its exit code, and returns all that it printed. Progress, which a slow machine shows, is left out.
 func (a *account) run(code int, line string) string {
 	a.t.Helper()
 	var out bytes.Buffer
@@ -56,8 +56,10 @@ func (a *account) run(code int, line string) string {
 		args[i] = strings.ReplaceAll(args[i], "'", "")
 	}
 	require.Equal(a.t, code, run(a.t.Context(), args, console{&out, &out}), "%s\n%s", line, &out)
-	return out.String()
+	return progress.ReplaceAllString(out.String(), "")
 }
+
+var progress = regexp.MustCompile(`(?m)^(read \d+ of \d+ record sets|\d+ records done).*\n`)
 
 type sharedBuffer struct {
 	mu   sync.Mutex

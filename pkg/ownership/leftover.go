@@ -67,5 +67,9 @@ func (d *draft) isAlien(in intent, l Lock) bool {
 	}
 	home := d.homes(d.View, d.namingsOf(in)[0], d.like(in), in.want.ClaimType)[0]
 	readable := l.naming == d.namingsOf(in)[0] && !IsFallback(home.Name) && (in.Type != record.A || in.want.Set.Alias == nil || home.Name == l.naming.Standard(in.Name, record.CNAME))
-	return !in.claims() || readable && len(d.dependants(l.Key)) == 0
+	// One that a sidecar keeps for a bystander is outranked only for as long as that has a typed lock, which nothing here fences.
+	kept := l.Claims[0].Digest != "" && slices.ContainsFunc(d.covered(d.View, l.Key, d.name), func(s record.Set) bool {
+		return d.isBystander(s) && l.Claims[0].isFor(s.Digest())
+	})
+	return !in.claims() || (readable || kept) && len(d.dependants(l.Key)) == 0
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/external-dns/plan"
 
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
@@ -307,4 +308,23 @@ func TestThreeClustersStopTakingANameInTurn(t *testing.T) {
 		w.do(step{cluster: "b", do: doWish, wish: wish{name: app, kind: "MX", value: 2, takeFrom: "c"}})
 	})
 	require.LessOrEqual(t, r.counts.takeOvers, 6)
+}
+
+// A person removes the typed claim of a's record, and b's read still shows it. The untyped one is then all that a has.
+func TestACreateLeavesTheUntypedClaimThatASidecarKeepsForAnotherRecord(t *testing.T) {
+	apex := wish{name: domain, kind: "A", value: 1}
+	s := sidecars(spec{name: "a"}, spec{name: "b"})
+	s.legacy = []legacy{{wish: apex, owner: "a", untyped: true}}
+	w, _ := story(t, s, func(w *world) {
+		apex.value = 2
+		w.asks("a", apex)
+		old := w.now(public)
+		w.Remove(public, sim.Set(old.ownNames(key{name: domain, kind: "A"})[0], "TXT", 300))
+		w.history[public] = append(w.history[public], stateOf(public, w.Snapshot(public), w.naming))
+		w.staleUntilWritten(old)
+		w.syncs("b")
+		cluster := w.members["b"].running
+		require.NoError(w.t, cluster.controller.Registry.ApplyChanges(cluster.life, &plan.Changes{Create: wish{name: domain, kind: "MX", value: 1}.endpoints(false)}))
+	})
+	require.Equal(t, []string{"example.com A 192.0.2.2 of a"}, w.contents(public))
 }
