@@ -88,7 +88,7 @@ func New(ctx context.Context, cfg *config.Serve, w World) (*Sidecar, error) {
 		GuardNames: cfg.DeletionGuardNames, GuardPercent: cfg.DeletionGuardPercent, GuardWindow: cfg.DeletionGuardWindow,
 		GuardByZone: byZone, GuardByNamespace: byNamespace, ApprovedHolds: approved, Journal: changes,
 		NeverCacheForeign: cfg.InvalidateOnForeign == "zone", MaxListBytes: int(cfg.MaxBodySize), DryRun: cfg.DryRun,
-		Settings: w.Settings, Random: w.Random, Log: w.Log, Metrics: w.Metrics,
+		Settings: w.Settings, Random: w.Random, Stagger: w.Stagger, Log: w.Log, Metrics: w.Metrics,
 	})
 	server := &api.Server{Provider: p, Metrics: w.Metrics, Log: w.Log, Deadline: cfg.RequestDeadline, MaxBody: cfg.MaxBodySize}
 	return &Sidecar{Server: server, Store: store, Journal: changes}, nil

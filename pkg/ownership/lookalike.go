@@ -139,10 +139,10 @@ func (r *Rules) resembles(l Lock, s record.Set, before, after string) (Lookalike
 }
 
 // isLikely doubts a claim with another record's digest, an untyped one with none, and
-// one that we read as the claim of a record with a plain name, such as app.sub or app-v2.
+// one that we read as the untyped claim of the name, or as that of a plain name such as app.sub or app-v2.
 func (r *Rules) isLikely(l Lock, s record.Set, claimType string) bool {
 	c := l.Claims[0]
-	return c.isFor(s.Digest()) && (c.Digest != "" || claimType != untyped) &&
+	return c.isFor(s.Digest()) && (c.Digest != "" || claimType != untyped) && !r.Naming.gives(s.Name, untyped, l.Name) &&
 		all(r.Naming.typedReadings(l.Name), func(rd reading) bool { return strings.HasPrefix(rd.name, strings.ToLower(claimType)+"-") })
 }
 

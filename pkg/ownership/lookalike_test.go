@@ -30,8 +30,9 @@ func TestLookalikes(t *testing.T) {
 		{"", zone{star, lock("a-wildcard", "a")}, "txt-wildcard-replacement=wildcard likely"},
 		{"", zone{star, lock("a-old", "a", writtenFor(star, ""))}, "txt-wildcard-replacement=old"},
 
-		// These may well be the orphans of app-v2 and of www.app.
+		// These may well be the orphans of app-v2, of an old A at app, and of www.app.
 		{"", zone{a1, lock("a-app-v2", "a")}, "also-txt-suffix=-v2"},
+		{"txt-", zone{set("app", record.TXT, `"text"`), lock("txt-app", "a")}, "also-txt-prefix="},
 		{"", zone{a1, lock("a-www.app", "a", writtenFor(a1, ""))}, "also-txt-prefix=%{record_type}-www."},
 
 		{"", zone{star, lock("a-old", "a")}, ""},

@@ -43,6 +43,9 @@ func (p *Provider) storeFirst(ctx context.Context, pl *placement, resources map[
 	case <-job.Done:
 	case <-ctx.Done():
 	}
+	if p.opts.Stagger != nil {
+		p.opts.Stagger("")
+	}
 	return true, nil
 }
 

@@ -80,7 +80,9 @@ type Options struct {
 	// Settings is shown in the dump. It must contain no secret.
 	Settings map[string]any
 	// Random returns numbers in [0, 1).
-	Random  func() float64
+	Random func() float64
+	// Stagger, if set, is called between the two parts of an apply. See [consistency.Options.Stagger].
+	Stagger func(zoneID string)
 	Log     *slog.Logger
 	Metrics *metrics.Metrics
 }

@@ -265,7 +265,7 @@ func (c *cluster) restart(flags ...string) *config.Serve {
 		Log: slog.New(slog.NewTextHandler(&c.log, nil)), Objects: c.objects,
 	})
 	require.NoError(t, err)
-	t.Cleanup(c.Sidecar.Close)
+	t.Cleanup(c.Close)
 	c.hook.Handler = c.Webhook()
 	return cfg
 }
