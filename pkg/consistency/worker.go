@@ -25,10 +25,11 @@ type worker struct {
 }
 
 func (r *worker) run() {
-	if r.opts.Stagger != nil {
-		r.opts.Stagger(r.zone.ID)
-	}
-	for {
+	// Work that comes just as the worker would end is staggered as if it had.
+	for starting := true; ; {
+		if starting && r.opts.Stagger != nil {
+			r.opts.Stagger(r.zone.ID)
+		}
 		ctx, abandon := context.WithCancel(r.life)
 		batch, do := r.take(abandon)
 		if len(r.written) > 0 && (len(batch) == 0 || batch[0].triaged && batch[0].suspects == nil) {
@@ -43,7 +44,7 @@ func (r *worker) run() {
 			do(ctx, batch)
 		}
 		abandon()
-		if !r.putBack(batch) {
+		if starting = len(batch) == 0; !r.putBack(batch) {
 			return
 		}
 	}
