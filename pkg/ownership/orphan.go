@@ -12,6 +12,10 @@ import (
 
 // locksLeftFor returns the locks that any record with this key would have, alias or not, however routed.
 func (p planner) locksLeftFor(key record.Key) []Lock {
+	return only(p.locks(p.View, anyShape(key)), func(l Lock) bool { return !l.ambiguous })
+}
+
+func anyShape(key record.Key) record.Set {
 	shape := record.Set{Key: key}
 	if key.Type == record.A {
 		shape.Alias = &record.Alias{}
@@ -19,7 +23,7 @@ func (p planner) locksLeftFor(key record.Key) []Lock {
 	if key.ID != "" {
 		shape.Routing = &record.Routing{Policy: record.Failover}
 	}
-	return only(p.locks(p.View, shape), func(l Lock) bool { return !l.ambiguous })
+	return shape
 }
 
 // proveOrphan probes for the records that a lock could cover unseen. Of a fallback, that is the given one.

@@ -10,7 +10,12 @@ import (
 func (d *draft) then() (steps []Step) {
 	keys := d.tx.Keys()
 	for _, in := range d.intents {
-		if seen := d.ParentLocks(d.View, in.want.Set); len(seen) > 0 {
+		seen := d.ParentLocks(d.View, in.want.Set)
+		if in.Action == Prune { // ours would cover whatever is made there next
+			in.want.Set = anyShape(in.Key)
+			seen = only(d.ParentLocks(d.View, in.want.Set), func(l Lock) bool { return all(l.Claims, d.IsOurs) })
+		}
+		if len(seen) > 0 {
 			steps = append(steps, Step{Zone: d.Parent().Zone().ID, Decide: func(parent View) Plan { return d.followInParent(parent, in, seen) }})
 		}
 		for _, key := range only(keys, func(key record.Key) bool { return d.causes[key] == in.Key }) {

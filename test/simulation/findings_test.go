@@ -328,3 +328,19 @@ func TestACreateLeavesTheUntypedClaimThatASidecarKeepsForAnotherRecord(t *testin
 	})
 	require.Equal(t, []string{"example.com A 192.0.2.2 of a"}, w.contents(public))
 }
+
+// The claim in the parent has no digest, so it would pass for that of a person's record.
+func TestTheClaimInTheParentGoesWithTheOrphanOfAnApex(t *testing.T) {
+	apex := wish{name: childDomain, kind: "A", value: 1}
+	s := sidecars(spec{name: "a"})
+	s.zones, s.legacy = []string{child}, []legacy{{wish: apex, owner: "a", typed: true}}
+	w, _ := story(t, s, func(w *world) {
+		apex.value = 2
+		w.asks("a", apex)
+		w.Before(sim.Match{Op: sim.OpChange, Times: 1}, func() { w.do(step{zone: child, do: handDropRecords, wish: apex}) })
+		w.asks("a", wish{name: childDomain})
+		apex.value = personsValue
+		w.do(step{zone: child, do: handRemake, wish: apex})
+	})
+	require.Equal(t, []string{"sub A 192.0.2.9 of nobody"}, w.contents(child))
+}
