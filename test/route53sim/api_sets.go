@@ -154,7 +154,7 @@ func (s *Sim) write(c Call, f Fault, b Batch) error {
 		refusal = s.admit(c)
 	}
 	if refusal == nil && late {
-		s.postpone(b, f)
+		s.postponeBatch(b, f)
 		if f.Err != nil {
 			return f.Err
 		}

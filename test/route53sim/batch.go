@@ -60,18 +60,25 @@ func (s *Sim) evaluate(z *zone, b Batch) (*Snapshot, error) {
 	return t.next, nil
 }
 
-// checkHealthChecks lets a DELETE name any check: no report of its refusal was found.
+// checkHealthChecks lets a DELETE name any check, unless the readings say otherwise: no report of its refusal was found.
 func (s *Sim) checkHealthChecks(changes []types.Change) error {
 	for _, c := range changes {
 		id := c.ResourceRecordSet.HealthCheckId
-		if id == nil || s.healthChecks[*id] || c.Action == types.ChangeActionDelete {
+		if id == nil || s.checks[*id].exists() {
 			continue
 		}
-		message := "A health check with id " + *id + " does not exist." // wording invented
-		if s.readings.HealthCheckErrorInBatch {
-			return s.rejection(message)
+		accepted := c.Action == types.ChangeActionDelete
+		if deleted := s.checks[*id] != nil; deleted {
+			accepted = s.readings.DeletedCheckAccepted || accepted && !s.readings.DeletedCheckBlocksDelete
 		}
-		return &types.NoSuchHealthCheck{Message: &message}
+		if accepted {
+			continue
+		}
+		err := noSuchCheck(*id)
+		if s.readings.HealthCheckErrorInBatch {
+			return s.rejection(*err.Message)
+		}
+		return err
 	}
 	return nil
 }

@@ -20,7 +20,7 @@
 //
 // # Not modelled
 //
-//   - DNS itself: nothing answers queries, and health checks are only known ids.
+//   - DNS itself: nothing answers queries.
 //   - Signatures, and all of IAM but [Sim.Restrict] and [IAM]. Any credentials are accepted.
 //   - VPC associations, delegation sets, DNSSEC, traffic policies, zone tiers,
 //     Change History, and the two guardrails that count queries.

@@ -29,7 +29,7 @@ func status(err smithy.APIError) int {
 		return http.StatusForbidden
 	case "NoSuchHostedZone", "NoSuchChange", "NoSuchHealthCheck", "UnknownOperationException":
 		return http.StatusNotFound
-	case "HostedZoneAlreadyExists":
+	case "HostedZoneAlreadyExists", "HealthCheckAlreadyExists":
 		return http.StatusConflict
 	case "InternalFailure":
 		return http.StatusInternalServerError

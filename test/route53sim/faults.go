@@ -112,19 +112,28 @@ func (s *Sim) Deny(zoneID string) (stop func()) {
 	return s.Inject(Match{ZoneID: zoneID}, Fault{Err: ErrAccessDenied})
 }
 
-// LateWrite is a batch whose caller has been given an error, and which has not
-// reached its zone yet.
+// LateWrite is a batch, or a change to a health check, whose caller has been given an
+// error, and which has not taken effect yet.
 type LateWrite struct {
+	Op Op
+	// Batch has only its Actor unless Op is OpChange.
 	Batch Batch
+	apply func() // runs with the lock held
 	sim   *Sim
 	timer *time.Timer
 }
 
-func (s *Sim) postpone(b Batch, f Fault) {
+func (s *Sim) postponeBatch(b Batch, f Fault) {
+	b.Late = true
+	w := &LateWrite{Op: OpChange, Batch: b}
+	w.apply = func() { _ = s.commit(w.Batch) } // logged, and nobody is left to tell
+	s.postpone(w, f)
+}
+
+func (s *Sim) postpone(w *LateWrite, f Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	b.Late = true
-	w := &LateWrite{Batch: b, sim: s}
+	w.sim = s
 	if !f.Hold {
 		w.timer = time.AfterFunc(f.LandAfter, w.Land)
 	}
@@ -151,7 +160,7 @@ func (w *LateWrite) Land() {
 	defer w.sim.deliver()
 	w.sim.locked(func() {
 		if w.take() {
-			_ = w.sim.commit(w.Batch) // logged, and nobody is left to tell
+			w.apply()
 		}
 	})
 }

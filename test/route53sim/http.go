@@ -37,9 +37,9 @@ func (s *Sim) HandlerFor(actor string) http.Handler {
 				return
 			}
 			code := http.StatusOK
-			if created, ok := body.(wireResult); ok && op == OpCreateZone {
-				code = http.StatusCreated
-				w.Header().Set("Location", apiRoot+*created.HostedZone.Id)
+			if made, ok := body.(created); ok {
+				code, body = http.StatusCreated, made.body
+				w.Header().Set("Location", made.location)
 			}
 			writeXML(w, code, space, string(op)+"Response", body)
 		})
@@ -52,9 +52,20 @@ func (s *Sim) HandlerFor(actor string) http.Handler {
 	route("POST "+apiRoot+"/hostedzone/{id}/rrset/{$}", namespace, OpChange, changeSets) // as the AWS CLI spells it
 	route("GET "+apiRoot+"/change/{id}", namespace, OpGetChange, getChange)
 	route("POST "+apiRoot+"/tags/{type}", namespace, OpListTags, listTags)
+	route("POST "+apiRoot+"/tags/{type}/{id}", namespace, OpChangeTags, changeTags)
+	route("GET "+apiRoot+"/healthcheck", namespace, OpListChecks, listChecks)
+	route("POST "+apiRoot+"/healthcheck", namespace, OpCreateCheck, createCheck)
+	route("GET "+apiRoot+"/healthcheck/{id}", namespace, OpGetCheck, getCheck)
+	route("DELETE "+apiRoot+"/healthcheck/{id}", namespace, OpDeleteCheck, deleteCheck)
 	route("POST /{$}", stsNamespace, OpAssumeRole, assumeRole)
 	route("/", namespace, "", unknownOperation)
 	return mux
+}
+
+// created is a reply with the status 201.
+type created struct {
+	location string
+	body     any
 }
 
 func (s *Sim) actorOf(r *http.Request, fixed string) string {
@@ -142,7 +153,7 @@ func createZone(c *Client, r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return wireResult{out.HostedZone, out.ChangeInfo, delegationToWire(out.DelegationSet)}, nil
+	return created{*out.Location, wireResult{out.HostedZone, out.ChangeInfo, delegationToWire(out.DelegationSet)}}, nil
 }
 
 func getZone(c *Client, r *http.Request) (any, error) {

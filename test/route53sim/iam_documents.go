@@ -106,6 +106,8 @@ func (iam *IAM) needs(c Call) (needs []need) {
 		return []need{{"sts:AssumeRole", c.RoleARN}, {"sts:TagSession", c.RoleARN}}
 	case c.Op == OpAssumeRole:
 		return []need{{"sts:AssumeRole", c.RoleARN}}
+	case c.HealthCheckID != "":
+		return []need{{action, "arn:aws:route53:::healthcheck/" + c.HealthCheckID}}
 	case c.ZoneID != "":
 		return []need{{action, zoneARN + c.ZoneID}}
 	case len(c.TaggedZones) == 0:

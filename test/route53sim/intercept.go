@@ -23,6 +23,12 @@ const (
 	OpChange     Op = "ChangeResourceRecordSets"
 	OpGetChange  Op = "GetChange"
 	OpAssumeRole Op = "AssumeRole"
+
+	OpCreateCheck Op = "CreateHealthCheck"
+	OpGetCheck    Op = "GetHealthCheck"
+	OpListChecks  Op = "ListHealthChecks"
+	OpDeleteCheck Op = "DeleteHealthCheck"
+	OpChangeTags  Op = "ChangeTagsForResource"
 )
 
 // Call is a request, as a hook sees it before it is served.
@@ -32,7 +38,8 @@ type Call struct {
 	ZoneID string // without "/hostedzone/"; "" if the operation has no one zone
 
 	// StartName, which is canonical, StartType and StartID are where an OpListSets
-	// begins. Continues is set if that is where an earlier page told this actor to go on.
+	// begins. Continues is set if that is where an earlier page told this actor to go on,
+	// or if an OpListChecks has a marker.
 	StartName, StartType, StartID string
 	Continues                     bool
 
@@ -41,6 +48,10 @@ type Call struct {
 
 	// TaggedZones are the zones that an OpListTags asks about.
 	TaggedZones []string
+
+	// HealthCheckID is the subject of an OpGetCheck, OpDeleteCheck or OpChangeTags.
+	// CallerReference belongs to an OpCreateCheck.
+	HealthCheckID, CallerReference string
 
 	// RoleARN and ExternalID belong to an OpAssumeRole.
 	RoleARN, ExternalID string
@@ -60,10 +71,11 @@ type Fault struct {
 	// After runs once the call has been served, before the caller hears of it.
 	After func()
 
-	// PageSize shortens a page of record sets or of zones.
+	// PageSize shortens a page of record sets, zones or health checks.
 	PageSize int
 	// Lag and LagTime serve a page, or the record counts, from so many versions and
 	// so much time ago. Every batch, Put and Remove makes a version; 1,000 are kept.
+	// Health checks have versions of their own, one for each creation or deletion.
 	Lag     int
 	LagTime time.Duration
 	// From serves a page of record sets from this version.
@@ -72,7 +84,8 @@ type Fault struct {
 	MidPage func()
 
 	// LandAfter answers a write with Err, or else a broken connection, and
-	// validates and applies it this much later.
+	// validates and applies it this much later. Creating, tagging and deleting a
+	// health check are writes too.
 	LandAfter time.Duration
 	// Hold is LandAfter with no timer: the write waits in [Sim.LateWrites].
 	Hold bool

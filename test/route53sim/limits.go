@@ -11,6 +11,9 @@ import (
 const (
 	requestRate, requestBurst = 10, 50
 	changeRate, changeBurst   = 100, 1_500
+
+	createCheckRate, createCheckBurst = 0.5, 50
+	deleteCheckRate, deleteCheckBurst = 3, 15
 )
 
 type bucket = rate.Limiter
@@ -19,7 +22,8 @@ type bucketKey struct{ account, name string }
 
 // RateLimits turns AWS's token buckets on or off, and refills them. Each account
 // has 10 requests a second with a burst of 50, and 100 changes a second with a
-// burst of 1,500, of which an UPSERT takes two.
+// burst of 1,500, of which an UPSERT takes two. Health checks are created at 0.5 a
+// second with a burst of 50, and deleted at 3 a second with a burst of 15.
 func (s *Sim) RateLimits(on bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -36,9 +40,19 @@ func (s *Sim) bucket(actor, name string, refill rate.Limit, burst int) *bucket {
 }
 
 // spendRequest takes a request token. AWS also has a bucket for each action, but
-// it is the size of the account's, so it is never the first to run out.
+// all the others are the size of the account's, so they are never the first to run out.
 func (s *Sim) spendRequest(c Call) bool {
-	return !s.limited || c.Op == OpAssumeRole || s.bucket(c.Actor, "requests", requestRate, requestBurst).Allow()
+	switch {
+	case !s.limited || c.Op == OpAssumeRole:
+		return true
+	case !s.bucket(c.Actor, "requests", requestRate, requestBurst).Allow():
+		return false
+	case c.Op == OpCreateCheck:
+		return s.bucket(c.Actor, string(c.Op), createCheckRate, createCheckBurst).Allow()
+	case c.Op == OpDeleteCheck:
+		return s.bucket(c.Actor, string(c.Op), deleteCheckRate, deleteCheckBurst).Allow()
+	}
+	return true
 }
 
 // reserveChanges reports whether the account can afford a batch, and returns the

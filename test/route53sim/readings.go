@@ -68,6 +68,11 @@ type Readings struct {
 	// PrivateCloudFrontAllowed accepts an alias to CloudFront in a private zone,
 	// which AWS's documentation rules out and no report confirms.
 	PrivateCloudFrontAllowed bool
+	// DeletedCheckBlocksDelete rejects even the DELETE of a set that names a deleted health check.
+	DeletedCheckBlocksDelete bool
+	// DeletedCheckAccepted lets every change name a deleted health check. It outranks
+	// DeletedCheckBlocksDelete.
+	DeletedCheckAccepted bool
 }
 
 // RandomReadings draws each reading by the toss of a coin. It takes 20 numbers from

@@ -38,7 +38,9 @@ type Sim struct {
 	accounts     map[string]string      // by actor
 	roles        map[string]string      // ARN by access key id
 	policies     map[string]*conditions // by actor
-	healthChecks map[string]bool
+	checks       map[string]*check      // by id, deleted ones included
+	checkVersion int                    // rises when a check is made or deleted
+	checkQuota   int
 	goneTargets  map[string]bool // by canonical name
 	limited      bool
 	buckets      map[bucketKey]*bucket
@@ -57,15 +59,16 @@ type Sim struct {
 func New(o Options) *Sim {
 	return &Sim{
 		readings: o.Readings, syncDelay: o.SyncDelay, maxErrors: o.MaxErrors, limited: o.RateLimits,
-		zones:        map[string]*zone{},
-		accounts:     map[string]string{},
-		roles:        map[string]string{},
-		policies:     map[string]*conditions{},
-		healthChecks: map[string]bool{},
-		goneTargets:  map[string]bool{},
-		buckets:      map[bucketKey]*bucket{},
-		requests:     map[counter]int{},
-		throttled:    map[counter]int{},
+		zones:       map[string]*zone{},
+		accounts:    map[string]string{},
+		roles:       map[string]string{},
+		policies:    map[string]*conditions{},
+		checks:      map[string]*check{},
+		checkQuota:  defaultCheckQuota,
+		goneTargets: map[string]bool{},
+		buckets:     map[bucketKey]*bucket{},
+		requests:    map[counter]int{},
+		throttled:   map[counter]int{},
 	}
 }
 
@@ -177,25 +180,6 @@ func (s *Sim) Sets(zoneID string) []RecordSet { return s.Snapshot(zoneID).Sets()
 // Get returns one set. The name may be spelled in any way; id is "" for a simple set.
 func (s *Sim) Get(zoneID, name, typ, id string) (RecordSet, bool) {
 	return s.Snapshot(zoneID).Get(name, typ, id)
-}
-
-// AddHealthCheck makes health check ids known. A set that names another is rejected.
-func (s *Sim) AddHealthCheck(ids ...string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, id := range ids {
-		s.healthChecks[id] = true
-	}
-}
-
-// RemoveHealthCheck deletes health checks. As at AWS, the sets that name them stay
-// (presslabs/zinc#236). Such a set can be deleted, but not written again.
-func (s *Sim) RemoveHealthCheck(ids ...string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, id := range ids {
-		delete(s.healthChecks, id)
-	}
 }
 
 // RemoveAliasTarget deletes a load balancer or other target outside Route 53. The
