@@ -1,6 +1,7 @@
 package api
 
 import (
+	"io"
 	"net/http"
 
 	"github.com/go-chi/chi/v5"
@@ -19,6 +20,7 @@ type Approval struct {
 
 func (s *Server) debug(r chi.Router) {
 	r.Get("/dump", s.dump)
+	r.Get("/loaded", s.loaded)
 	// A web page cannot send JSON to a forwarded port without the browser asking first.
 	posts := r.With(middleware.AllowContentType(plainJSON))
 	posts.Post("/approve-deletes", s.approveDeletes)
@@ -34,6 +36,16 @@ func (s *Server) dump(w http.ResponseWriter, r *http.Request) {
 	} else {
 		writeJSON(w, plainJSON, s.Provider.Dump(filter))
 	}
+}
+
+// loaded answers 200 once the controller has nothing to gain by waiting, and until then 503. The body says why, in one line.
+func (s *Server) loaded(w http.ResponseWriter, _ *http.Request) {
+	done, progress := s.Provider.Loaded()
+	if !done {
+		http.Error(w, progress, http.StatusServiceUnavailable)
+		return
+	}
+	_, _ = io.WriteString(w, progress+"\n") // the caller has gone
 }
 
 func (s *Server) approveDeletes(w http.ResponseWriter, r *http.Request) {

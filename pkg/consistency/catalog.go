@@ -34,10 +34,8 @@ func (s *Store) listZones(ctx context.Context) error {
 	overdue := make([]bool, len(s.accounts))
 	for i, a := range s.accounts {
 		overdue[i] = a.listing != nil && a.err != nil
-		if a.listing == nil && (a.err != nil || a.listedAt.IsZero() || time.Since(a.listedAt) >= s.opts.ZoneListTTL) {
-			if done := make(chan struct{}); s.spawn(func() { s.list(a, done) }) {
-				a.listing = done
-			}
+		if a.err != nil || a.listedAt.IsZero() || time.Since(a.listedAt) >= s.opts.ZoneListTTL {
+			s.startListing(a)
 		}
 		listings[i] = a.listing
 	}
@@ -61,6 +59,24 @@ func (s *Store) listZones(ctx context.Context) error {
 		return errors.Join(errs...)
 	}
 	return s.life.Err()
+}
+
+// startListing lists an identity's zones in the background, unless that is under way. The caller holds the lock.
+func (s *Store) startListing(a *account) {
+	if done := make(chan struct{}); a.listing == nil && s.spawn(func() { s.list(a, done) }) {
+		a.listing = done
+	}
+}
+
+// startFirstListings lists the zones of each identity that has no list yet. One that
+// is denied is left to the syncs, once another has a list. The caller holds the lock.
+func (s *Store) startFirstListings() {
+	served := slices.ContainsFunc(s.accounts, func(a *account) bool { return !a.listedAt.IsZero() })
+	for _, a := range s.accounts {
+		if a.listedAt.IsZero() && (!served || !route53.IsLasting(a.err)) {
+			s.startListing(a)
+		}
+	}
 }
 
 // awaitListing gives up early on a listing that is being throttled, if there is an earlier one to go by.

@@ -2,6 +2,7 @@ package consistency
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"slices"
 	"strings"
@@ -47,7 +48,7 @@ func (s *Store) scan(z *zone, began uint64, splits int, priority route53.Priorit
 	_, end := s.beginRead(z)
 	defer end()
 	z.read.Store(0)
-	sc := &scanner{store: s, zone: z, priority: priority, splits: splits, found: map[string][]record.Set{}}
+	sc := &scanner{store: s, zone: z, priority: priority, began: time.Now(), splits: splits, found: map[string][]record.Set{}}
 	err := sc.run(s.life)
 
 	s.mu.Lock()
@@ -88,6 +89,7 @@ type scanner struct {
 	store    *Store
 	zone     *zone
 	priority route53.Priority
+	began    time.Time
 	group    *errgroup.Group
 
 	mu     sync.Mutex
@@ -107,7 +109,7 @@ func (sc *scanner) start(ctx context.Context, from route53.Cursor, limit string)
 	sc.active++
 	sc.group.Go(func() error {
 		for pages := 1; ; pages++ {
-			page, err := sc.zone.client.List(ctx, sc.zone.ID, from, route53.PageSize, sc.priority)
+			page, err := sc.page(ctx, from)
 			if err != nil {
 				return err
 			}
@@ -129,6 +131,24 @@ func (sc *scanner) start(ctx context.Context, from route53.Cursor, limit string)
 			sc.mu.Unlock()
 		}
 	})
+}
+
+// page reads one page. Throttling that outlasts the client's attempts is reported, but ends
+// the scan only once its first pages are too old: starting again would add to the load.
+func (sc *scanner) page(ctx context.Context, from route53.Cursor) (route53.Page, error) {
+	s, z := sc.store, sc.zone
+	for reported := false; ; reported = true {
+		page, err := z.client.List(ctx, z.ID, from, route53.PageSize, sc.priority)
+		throttled := errors.Is(err, route53.ErrThrottled)
+		if throttled || reported && err == nil {
+			s.mu.Lock()
+			z.err = err
+			s.mu.Unlock()
+		}
+		if !throttled || ctx.Err() != nil || time.Since(sc.began) > s.opts.RescanInterval {
+			return page, err
+		}
+	}
 }
 
 // keep adds a page to what was found. A name that is exactly as cached shares the

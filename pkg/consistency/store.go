@@ -120,6 +120,8 @@ type Snapshot struct {
 	Accounts map[string]error
 	// Listed is set once some identity's zones have been listed.
 	Listed bool
+	// Unlisted names the identities whose zones have never been listed.
+	Unlisted []string
 }
 
 // Zone is the view of one zone, and how good it is.
@@ -180,6 +182,9 @@ func (s *Store) snapshot() Snapshot {
 	for _, a := range s.accounts {
 		if snap.Listed = snap.Listed || !a.listedAt.IsZero(); a.err != nil {
 			snap.Accounts[a.client.Name] = a.err
+		}
+		if a.listedAt.IsZero() {
+			snap.Unlisted = append(snap.Unlisted, a.client.Name)
 		}
 	}
 	return snap

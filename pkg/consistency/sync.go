@@ -215,12 +215,11 @@ func (s *Store) Start() {
 	const tick = 5 * time.Second
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.startFirstListings()
 	s.spawn(func() {
-		for listed := false; ; {
-			if listed = listed || s.listZones(s.life) == nil; route53.Sleep(s.life, tick) != nil {
-				return
-			}
+		for route53.Sleep(s.life, tick) == nil {
 			s.mu.Lock()
+			s.startFirstListings()
 			s.startDueScans()
 			s.mu.Unlock()
 		}

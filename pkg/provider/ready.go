@@ -3,10 +3,13 @@ package provider
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
 )
 
 // Ready says why the zones have not been read yet, or returns nil. It names no
@@ -31,6 +34,41 @@ func (p *Provider) Ready() error {
 		return *last
 	}
 	return err
+}
+
+// Loaded reports whether every zone has been read once, or has failed in a way that
+// waiting will not cure. It calls nobody. progress says how far the reading has come.
+func (p *Provider) Loaded() (done bool, progress string) {
+	p.opts.Store.Read(func(snap consistency.Snapshot) {
+		var loaded, refused, read, listed int
+		for _, z := range snap.Zones {
+			switch {
+			case z.Loaded:
+				loaded++
+			case route53.IsLasting(z.Err):
+				refused++
+			default:
+				read, listed = read+z.Read, listed+max(z.Listed, z.Read)
+			}
+		}
+		unlisted := slices.DeleteFunc(slices.Clone(snap.Unlisted), func(name string) bool { return route53.IsLasting(snap.Accounts[name]) })
+		done = len(unlisted) == 0 && loaded+refused == len(snap.Zones)
+		var parts []string
+		if snap.Listed {
+			parts = append(parts, fmt.Sprintf("zones read: %d of %d", loaded, len(snap.Zones)))
+		}
+		if listed > 0 {
+			parts = append(parts, fmt.Sprintf("record sets read in the others: %d of %d", read, listed))
+		}
+		if len(snap.Unlisted) > 0 {
+			parts = append(parts, "the hosted zones have not been listed with "+strings.Join(snap.Unlisted, ", "))
+		}
+		if _, _, failed := p.noteZones(snap); failed+len(snap.Accounts) > 0 {
+			parts = append(parts, "a read has failed, and the log has the cause")
+		}
+		progress = strings.Join(parts, "; ")
+	})
+	return done, progress
 }
 
 // noteZones updates the problems and the metric that are about whole zones.
