@@ -2,9 +2,12 @@ package bench
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"os"
+	"reflect"
 	"strconv"
 	"testing"
 	"time"
@@ -22,10 +25,15 @@ import (
 const (
 	controlVariable = "BENCH_CONTROL_ADDRESS"
 	webhookVariable = "BENCH_WEBHOOK_URL" // if empty, it uses the in-tree provider
+	workVariable    = "BENCH_WORKLOAD"
 )
 
 // serveController runs external-dns's registry, planner and provider, and syncs when told to.
-func serveController(address, webhookURL string) error {
+func serveController(address, webhookURL, workJSON string) error {
+	var work workload
+	if err := json.Unmarshal([]byte(workJSON), &work); err != nil {
+		return err
+	}
 	ctx, cfg, build := context.Background(), controllerConfig(owner), aws.New
 	if webhookURL != "" {
 		cfg.WebhookProviderURL, build = webhookURL, webhook.New
@@ -41,10 +49,12 @@ func serveController(address, webhookURL string) error {
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("/healthz", func(http.ResponseWriter, *http.Request) {})
-	mux.HandleFunc("/sync/{sets}/{added}", func(w http.ResponseWriter, r *http.Request) {
-		sets, _ := strconv.Atoi(r.PathValue("sets"))
+	order := rand.New(rand.NewPCG(1, 1))
+	mux.HandleFunc("/sync/{added}", func(w http.ResponseWriter, r *http.Request) {
 		added, _ := strconv.Atoi(r.PathValue("added"))
-		if _, err := c.Sync(ctx, endpointsOf(append(hostsFilling(owner, domain, sets), newHosts(owner, 0, added)...))...); err != nil {
+		wanted := work.wanted(added)
+		order.Shuffle(len(wanted), reflect.Swapper(wanted)) // sources list in the order of a map
+		if _, err := c.Sync(ctx, wanted...); err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 		}
 	})
@@ -58,12 +68,14 @@ type controllerProcess struct {
 	url string
 }
 
-func startController(t *testing.T, simulatorURL, webhookURL string) controllerProcess {
+func startController(t *testing.T, simulatorURL, webhookURL string, w workload) controllerProcess {
+	work, err := json.Marshal(w)
+	require.NoError(t, err)
 	self, err := os.Executable()
 	require.NoError(t, err)
 	address, err := process.FreeAddress()
 	require.NoError(t, err)
-	p, err := process.Start(self, append(harness.AWSEnv(simulatorURL, owner), controlVariable+"="+address, webhookVariable+"="+webhookURL))
+	p, err := process.Start(self, append(harness.AWSEnv(simulatorURL, owner), controlVariable+"="+address, webhookVariable+"="+webhookURL, workVariable+"="+string(work)))
 	require.NoError(t, err)
 	t.Cleanup(p.Kill)
 	c := controllerProcess{p, t, "http://" + address}
@@ -71,10 +83,10 @@ func startController(t *testing.T, simulatorURL, webhookURL string) controllerPr
 	return c
 }
 
-// sync wants the names that fill so many sets, and so many more. It returns how long that took.
-func (c controllerProcess) sync(sets, added int) time.Duration {
+// sync wants the workload and so many more names. It returns how long that took.
+func (c controllerProcess) sync(added int) time.Duration {
 	began := time.Now()
-	_, err := process.Get(fmt.Sprintf("%s/sync/%d/%d", c.url, sets, added))
+	_, err := process.Get(fmt.Sprintf("%s/sync/%d", c.url, added))
 	require.NoError(c.t, err)
 	return time.Since(began)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -17,21 +18,36 @@ import (
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
-// usage is what a process has cost since it started.
+const (
+	mixedSyncs   = 10
+	writingSyncs = mixedSyncs / 3
+)
+
+// usage is what a process has cost.
 type usage struct {
-	cpu  time.Duration
-	peak int // resident bytes
+	// mixed is the CPU time from its start to the end of the mixed syncs, and idle the mean of a later sync.
+	mixed, idle time.Duration
+	peak        int // resident bytes
 }
 
-func usageOf(t *testing.T, p *process.Process) usage {
-	const tick = 10 * time.Millisecond // Linux's USER_HZ
-	var user, system, kib int
-	stat := strings.Fields(procText(t, fmt.Sprintf("%d/stat", p.PID()), ") "))
-	_, err := fmt.Sscan(strings.Join(stat[11:13], " "), &user, &system)
+// cpuOf adds up the threads of a process. The process's own counter has steps of 10 ms.
+func cpuOf(t *testing.T, p *process.Process) (sum time.Duration) {
+	threads, err := os.ReadDir(fmt.Sprintf("/proc/%d/task", p.PID()))
+	require.NoError(t, err, "the benchmark needs Linux")
+	for _, thread := range threads {
+		var ran time.Duration
+		_, err := fmt.Sscan(procText(t, fmt.Sprintf("%d/task/%s/schedstat", p.PID(), thread.Name()), ""), &ran)
+		require.NoError(t, err)
+		sum += ran
+	}
+	return sum
+}
+
+func peakOf(t *testing.T, p *process.Process) int {
+	var kib int
+	_, err := fmt.Sscan(procText(t, fmt.Sprintf("%d/status", p.PID()), "VmHWM:"), &kib)
 	require.NoError(t, err)
-	_, err = fmt.Sscan(procText(t, fmt.Sprintf("%d/status", p.PID()), "VmHWM:"), &kib)
-	require.NoError(t, err)
-	return usage{time.Duration(user+system) * tick, kib << 10}
+	return kib << 10
 }
 
 // procText returns the rest of the first line with the marker, in a file below /proc.
@@ -43,7 +59,7 @@ func procText(t *testing.T, file, marker string) string {
 	return strings.Trim(rest, " \t:")
 }
 
-// footprint is what ten syncs cost in real processes.
+// footprint is what a workload costs in real processes.
 type footprint struct {
 	controller, sidecar usage
 	idleSync            time.Duration
@@ -52,50 +68,76 @@ type footprint struct {
 	listBytes int
 }
 
-// measureFootprint runs the work of ten minutes without the pauses: a cold start, ten
-// syncs of which three add names, and a neighbour's write that makes the sidecar rescan.
-func measureFootprint(t *testing.T, s side, sets int) (f footprint) {
-	const syncs, namesAtOnce = 10, 50
+// measureFootprint runs the work of ten minutes without the pauses: a cold start, ten syncs of
+// which three add names, and a neighbour's write that makes the sidecar rescan. Idle syncs follow.
+func measureFootprint(t *testing.T, s side, w workload) (f footprint) {
 	route53 := sim.New(sim.Options{})
-	zone := route53.AddZone(domain)
-	route53.Put(zone, setsOf(owner, hostsFilling(owner, domain, sets))...)
+	zone := w.store(route53)
+	stored := route53.Snapshot(zone).Len()
 	server := httptest.NewServer(route53.Handler())
 	defer server.Close()
 
 	var sidecar *process.Sidecar
-	webhookURL := ""
+	processes, webhookURL := map[*usage]*process.Process{}, ""
 	if s == withSidecar {
-		var err error
-		sidecar, err = process.StartSidecar(harness.AWSEnv(server.URL, owner), "--txt-owner-id="+owner)
-		require.NoError(t, err)
+		sidecar = startSidecarProcess(t, server.URL, w)
 		defer sidecar.Kill()
-		require.NoError(t, sidecar.AwaitURL(sidecar.HealthURL()+"/readyz"))
-		webhookURL = sidecar.URL()
+		processes[&f.sidecar], webhookURL = sidecar.Process, sidecar.URL()
 	}
-	controller := startController(t, server.URL, webhookURL)
+	controller := startController(t, server.URL, webhookURL, w)
 	defer controller.Kill()
+	processes[&f.controller] = controller.Process
 
-	var idle []time.Duration
-	for n := 1; n <= syncs; n++ {
+	for n := 1; n <= mixedSyncs; n++ {
 		switch {
 		case n == 5:
 			route53.Put(zone, setsOf("green", newHosts("green", 0, 1))...)
-		case n == syncs && sidecar != nil:
+		case n == mixedSyncs && sidecar != nil:
 			awaitNeighbour(t, sidecar)
 		}
-		if took := controller.sync(sets, n/3*namesAtOnce); n%3 != 0 {
-			idle = append(idle, took)
-		}
+		controller.sync(n / 3 * w.step())
 	}
-	require.Equal(t, sets+2+2+syncs/3*namesAtOnce*2, route53.Snapshot(zone).Len())
-	require.Len(t, route53.Batches(), syncs/3)
+	for u, p := range processes {
+		u.mixed = cpuOf(t, p)
+	}
+	batches := len(route53.Batches())
+	if w.Journaled == 0 {
+		require.Equal(t, writingSyncs, batches)
+	}
 
-	f.controller, f.idleSync = usageOf(t, controller.Process), median(idle)
-	if sidecar != nil {
-		f.sidecar = usageOf(t, sidecar.Process)
+	// There are enough for several collections of garbage.
+	idle := make([]time.Duration, 20)
+	if w == huge {
+		idle = idle[:6]
+	}
+	for i := range idle {
+		idle[i] = controller.sync(writingSyncs * w.step())
+	}
+	for u, p := range processes {
+		u.idle, u.peak = (cpuOf(t, p)-u.mixed)/time.Duration(len(idle)), peakOf(t, p)
+	}
+	require.Equal(t, stored+2+2*writingSyncs*w.step(), route53.Snapshot(zone).Len())
+	require.Len(t, route53.Batches(), batches)
+
+	if f.idleSync = median(idle); sidecar != nil && w.Sets > 0 {
 		f.list, f.listBytes = timeList(t, sidecar)
 	}
 	return f
+}
+
+func startSidecarProcess(t *testing.T, simulatorURL string, w workload) *process.Sidecar {
+	flags := []string{"--txt-owner-id=" + owner}
+	if w.Sets == 0 { // these are compared only by CPU time and memory, which waiting does not add to
+		flags = append(flags, "--aws-requests-per-second=10000", "--aws-changes-per-second=100000")
+	}
+	if w.Journaled > 0 {
+		flags = append(flags, "--journal=file:"+filepath.Join(t.TempDir(), "journal"))
+	}
+	sidecar, err := process.StartSidecar(harness.AWSEnv(simulatorURL, owner), flags...)
+	require.NoError(t, err)
+	t.Cleanup(sidecar.Kill)
+	require.NoError(t, sidecar.AwaitURL(sidecar.HealthURL()+"/readyz"))
+	return sidecar
 }
 
 // awaitNeighbour waits for the rescan that finds the neighbour's name. It asks rarely, since an answer costs the sidecar time.

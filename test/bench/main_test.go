@@ -16,7 +16,7 @@ var (
 
 func TestMain(m *testing.M) {
 	if control := os.Getenv(controlVariable); control != "" {
-		fmt.Fprintln(os.Stderr, serveController(control, os.Getenv(webhookVariable)))
+		fmt.Fprintln(os.Stderr, serveController(control, os.Getenv(webhookVariable), os.Getenv(workVariable)))
 		os.Exit(1)
 	}
 	harness.Isolate()

@@ -22,28 +22,45 @@ func TestTable(t *testing.T) {
 		t.Skip("make bench runs this")
 	}
 	t.Cleanup(process.RemoveBuild)
-	r := &report{t: t}
+	r := &report{t: t, runs: map[run]footprint{}}
 	heaps := churn(t, churnMarks...)
-	footprints := map[int]pair[footprint]{}
-	for _, sets := range sizes {
-		t.Logf("real processes, %s sets", number(sets))
-		footprints[sets] = both(func(s side) footprint { return measureFootprint(t, s, sets) })
-	}
 
 	r.head("Work", "In-tree", "Sidecar", "Ratio", "Target", "Result")
 	r.requestRows()
 	r.waitingRows()
-	r.footprintRows(footprints, heaps)
+	r.cpuRows()
+	r.footprintRows(heaps)
 	for _, row := range stressRows() {
 		r.row(row.cells(row.measure(t))...)
 	}
 	r.text("Harder cases, which have no target:")
 	r.head("Work", "In-tree", "Sidecar", "Ratio")
 	r.harderRows()
-	r.text("Ten syncs in real processes, by the size of the zone:")
-	r.sizeTable(footprints)
+	r.text("Real processes, by the size of the zone:")
+	r.sizeTable()
+	r.growthTable()
 	r.text("The sidecar's live heap, with 10 of 40 names replaced on every sync:")
 	r.churnTable(heaps)
+	r.write()
+}
+
+// TestCPU is the part of TestTable that is about CPU time and peak memory:
+//
+//	go test ./test/bench -v -timeout 30m -run TestCPU -args -table=$PWD/cpu.md
+func TestCPU(t *testing.T) {
+	if *tableFile == "" {
+		t.Skip("make bench runs these rows")
+	}
+	t.Cleanup(process.RemoveBuild)
+	r := &report{t: t, runs: map[run]footprint{}}
+	r.head("Work", "In-tree", "Sidecar", "Ratio", "Target", "Result")
+	r.cpuRows()
+	r.growthTable()
+	r.write()
+}
+
+func (r *report) write() {
+	t := r.t
 	r.text(fmt.Sprintf("Measured by `make bench` with %s on %s/%s, %d cores (%s).",
 		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), procText(t, "cpuinfo", "model name")))
 	require.NoError(t, os.WriteFile(*tableFile, []byte(strings.TrimSpace(r.out.String())+"\n"), 0o644))
@@ -60,8 +77,9 @@ func both[T any](measure func(side) T) pair[T] { return pair[T]{measure(inTree),
 
 // report gathers Markdown.
 type report struct {
-	t   *testing.T
-	out strings.Builder
+	t    *testing.T
+	out  strings.Builder
+	runs map[run]footprint
 }
 
 func (r *report) text(paragraph string) { fmt.Fprintf(&r.out, "\n%s\n\n", paragraph) }
@@ -113,17 +131,11 @@ func (r *report) waitingRows() {
 		atMost(fleetTarget)+", no failed sync", verdict(within(f.sidecar.requests, f.inTree.requests, fleetTarget) && f.sidecar.failures == 0))
 }
 
-func (r *report) footprintRows(footprints map[int]pair[footprint], heaps []int) {
-	list := footprints[largeZone].sidecar.list
+func (r *report) footprintRows(heaps []int) {
+	list := r.footprint(withSidecar, large).list
 	r.row("Cached `GET /records`, 10,000 sets", "-", duration(list), "-", "25 ms", verdict(list <= 25*time.Millisecond))
-	size := footprints[100_000].sidecar.listBytes
+	size := r.footprint(withSidecar, huge).listBytes
 	r.row("Size of `/records`, 100,000 sets", "-", bytes(size), "-", "32 MiB", verdict(size < 32*mib))
-	peak := func(sets, limit int) {
-		in, ours := footprints[sets].inTree.controller.peak, footprints[sets].sidecar.sidecar.peak
-		r.row("Peak memory, "+number(sets)+" sets", bytes(in)+", controller included", bytes(ours), ratio(ours, in), number(limit)+" MiB", verdict(ours <= limit*mib))
-	}
-	peak(largeZone, 80)
-	peak(100_000, 200)
 	half, end := heaps[len(heaps)-3], heaps[len(heaps)-1]
 	r.row("Live heap with churn, at sync 5,000 and at sync 10,000", "-", bytes(half)+", "+bytes(end), "-", "flat: within 5%", verdict(within(end, half, 1.05)))
 }
@@ -139,7 +151,7 @@ func (r *report) harderRows() {
 	r.row("The 20 clusters, started and syncing at the same instant, for 10 minutes", f.inTree.String(), f.sidecar.String(), ratio(f.sidecar.requests, f.inTree.requests))
 }
 
-func (r *report) sizeTable(footprints map[int]pair[footprint]) {
+func (r *report) sizeTable() {
 	heading := []string{"Record sets"}
 	for _, sets := range sizes {
 		heading = append(heading, number(sets))
@@ -148,11 +160,11 @@ func (r *report) sizeTable(footprints map[int]pair[footprint]) {
 	line := func(what string, cell func(in, ours footprint) string) {
 		cells := []string{what}
 		for _, sets := range sizes {
-			cells = append(cells, cell(footprints[sets].inTree, footprints[sets].sidecar))
+			cells = append(cells, cell(r.footprint(inTree, workload{Sets: sets}), r.footprint(withSidecar, workload{Sets: sets})))
 		}
 		r.row(cells...)
 	}
-	line("Sidecar: CPU time, peak memory", func(_, ours footprint) string { return ours.sidecar.String() })
+	line("Sidecar: CPU time of the ten mixed syncs and of an idle one, peak memory", func(_, ours footprint) string { return ours.sidecar.String() })
 	line("Its controller", func(_, ours footprint) string { return ours.controller.String() })
 	line("A controller with the in-tree provider", func(in, _ footprint) string { return in.controller.String() })
 	line("Idle sync with the sidecar", func(_, ours footprint) string { return duration(ours.idleSync) })
@@ -169,7 +181,9 @@ func (r *report) churnTable(heaps []int) {
 	r.row(cells...)
 }
 
-func (u usage) String() string { return duration(u.cpu) + ", " + bytes(u.peak) }
+func (u usage) String() string {
+	return duration(u.mixed) + ", " + duration(u.idle) + ", " + bytes(u.peak)
+}
 
 func (p progress) outcome() string {
 	if p.failures == 0 {
