@@ -91,7 +91,7 @@ func (t *transaction) aliasProblem(i int, st step) string {
 		return triedAlias(st.set, "the target's health cannot be evaluated")
 	case cloudFront && t.zone.private && !t.PrivateCloudFrontAllowed: // the API reference; wording invented
 		return triedAlias(st.set, "a private hosted zone cannot route to CloudFront")
-	case t.AliasTargetMustExist && t.sim.goneTargets[strings.TrimPrefix(target, "dualstack.")]:
+	case t.AliasTargetMustExist && t.sim.goneTargets[targetKey(target)]:
 	case zoneID != t.zone.id:
 		return ""
 	case !within(target, t.zone.name): // aws-cdk#19643

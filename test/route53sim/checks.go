@@ -21,6 +21,9 @@ type HealthCheck struct {
 	Config types.HealthCheckConfig
 	Tags   map[string]string
 
+	// Healthy is what DNS answers go by.
+	Healthy bool
+
 	Created time.Time
 	// Deleted is zero while the check exists. InUse holds the sets that named it when it was deleted.
 	Deleted time.Time
@@ -33,6 +36,9 @@ type check struct {
 	declared bool // by AddHealthCheck: every account sees it, and nothing probes it
 	// born and died are values of Sim.checkVersion. died is 0 while the check exists.
 	born, died int
+
+	failing bool  // the verdict on its endpoint
+	dissent int32 // how many rounds in a row have found otherwise
 }
 
 func (c *check) exists() bool { return c != nil && c.died == 0 }
@@ -42,6 +48,7 @@ func (c *check) in(account string) bool { return c.declared || c.Account == acco
 func (c *check) describe() HealthCheck {
 	d := c.HealthCheck
 	d.Config, d.Tags, d.InUse = *cloneConfig(&c.Config), maps.Clone(c.Tags), nil
+	d.Healthy = c.healthy()
 	for i := range c.InUse {
 		d.InUse = append(d.InUse, clone(&c.InUse[i]))
 	}

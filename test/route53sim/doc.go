@@ -12,6 +12,9 @@
 //	sim.LoseReplies(1)
 //	server := httptest.NewServer(sim.Handler())
 //
+// [Sim.ListenDNS] and [Sim.Resolve] answer DNS queries by weights, failover and health.
+// [Sim.Probe] finds that health, and dials only the loopback addresses given to [Sim.MapHost].
+//
 // Every fault is built on [Sim.Intercept]. Where AWS's behaviour is not known,
 // [Readings] selects among the candidates.
 //
@@ -20,7 +23,10 @@
 //
 // # Not modelled
 //
-//   - DNS itself: nothing answers queries.
+//   - Where a DNS query comes from: the policies that go by place choose any healthy member.
+//     Nor is there any delay before a change is answered.
+//   - More than one health checker, the request interval, updates to a check, private
+//     checks, and the verdict of any check that has no endpoint.
 //   - Signatures, and all of IAM but [Sim.Restrict] and [IAM]. Any credentials are accepted.
 //   - VPC associations, delegation sets, DNSSEC, traffic policies, zone tiers,
 //     Change History, and the two guardrails that count queries.

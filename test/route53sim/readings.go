@@ -73,6 +73,11 @@ type Readings struct {
 	// DeletedCheckAccepted lets every change name a deleted health check. It outranks
 	// DeletedCheckBlocksDelete.
 	DeletedCheckAccepted bool
+	// DeletedCheckUnhealthy makes a set that names a deleted health check unhealthy.
+	DeletedCheckUnhealthy bool
+	// GoneTargetUnhealthy makes an alias unhealthy if it evaluates what [Sim.RemoveAliasTarget]
+	// removed, rather than leaving it its share, with empty answers.
+	GoneTargetUnhealthy bool
 }
 
 // RandomReadings draws each reading by the toss of a coin. It takes 20 numbers from

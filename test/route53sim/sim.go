@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"math/rand/v2"
+	"net/netip"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -23,6 +24,8 @@ type Options struct {
 	// MaxErrors is how many of a batch's problems a rejection lists; 0 means all.
 	// AWS may list only the first few (external-dns#3007).
 	MaxErrors int
+	// Seed fixes which members of their groups a series of DNS queries is given.
+	Seed uint64
 }
 
 // Sim is a simulated Route 53, safe for concurrent use. Methods that take a zone
@@ -41,7 +44,10 @@ type Sim struct {
 	checks       map[string]*check      // by id, deleted ones included
 	checkVersion int                    // rises when a check is made or deleted
 	checkQuota   int
-	goneTargets  map[string]bool // by canonical name
+	goneTargets  map[string]bool          // by canonical name
+	targets      map[string]outsideTarget // by canonical name
+	endpoints    map[endpoint]netip.AddrPort
+	rng          *rand.Rand
 	limited      bool
 	buckets      map[bucketKey]*bucket
 	hooks        []*hook
@@ -66,6 +72,9 @@ func New(o Options) *Sim {
 		checks:      map[string]*check{},
 		checkQuota:  defaultCheckQuota,
 		goneTargets: map[string]bool{},
+		targets:     map[string]outsideTarget{},
+		endpoints:   map[endpoint]netip.AddrPort{},
+		rng:         rand.New(rand.NewPCG(o.Seed, 0)),
 		buckets:     map[bucketKey]*bucket{},
 		requests:    map[counter]int{},
 		throttled:   map[counter]int{},
@@ -183,9 +192,9 @@ func (s *Sim) Get(zoneID, name, typ, id string) (RecordSet, bool) {
 }
 
 // RemoveAliasTarget deletes a load balancer or other target outside Route 53. The
-// aliases to it stay; see [Readings.AliasTargetMustExist].
+// aliases to it stay; see [Readings.AliasTargetMustExist] and [Readings.GoneTargetUnhealthy].
 func (s *Sim) RemoveAliasTarget(name string) {
-	s.locked(func() { s.goneTargets[strings.TrimPrefix(Canonical(name), "dualstack.")] = true })
+	s.locked(func() { s.goneTargets[targetKey(name)] = true })
 }
 
 // Protect turns on record set protection for a name and type, until stop is called.

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"github.com/alecthomas/kong"
+	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
@@ -39,8 +41,20 @@ func run(ctx context.Context, f flags, stdout io.Writer) error {
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
+	defer func() { _ = listener.Close() }()
 	url := "http://" + listener.Addr().String()
 	out.Printf("# route53sim is listening on %s; GET /zones shows what it holds", url)
+	if f.DNSListen != "" {
+		address, stop, err := sim.ListenDNS(f.DNSListen)
+		if err != nil {
+			return fmt.Errorf("--dns-listen: %w", err)
+		}
+		defer stop()
+		out.Printf("# it answers DNS queries on %s", address)
+	}
+	if f.ProbeEvery > 0 {
+		defer sim.ProbeEvery(f.ProbeEvery)()
+	}
 	for _, zone := range sim.Zones() {
 		out.Print(heading(zone))
 	}
@@ -75,5 +89,9 @@ func dump(out *log.Logger, sim *route53sim.Sim) {
 		for _, set := range sim.Sets(zone.ID) {
 			out.Print(route53sim.Format(set))
 		}
+	}
+	for _, c := range sim.HealthChecks() {
+		host := aws.ToString(cmp.Or(c.Config.IPAddress, c.Config.FullyQualifiedDomainName))
+		out.Printf("# health check %s type=%s host=%q healthy=%t", c.ID, c.Config.Type, host, c.Healthy)
 	}
 }

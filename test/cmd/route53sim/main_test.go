@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
+	"github.com/miekg/dns"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -71,6 +72,32 @@ func TestServesLogsAndDumps(t *testing.T) {
 	assert.NoError(t, <-done)
 }
 
+func TestAnswersDNS(t *testing.T) {
+	f := parse(t, "--listen=127.0.0.1:0 --dns-listen=127.0.0.1:0")
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	out, done := make(messages, 16), make(chan error, 1)
+	go func() { done <- run(ctx, f, out); close(out) }()
+	<-out
+	address := regexp.MustCompile(`127\S+`).FindString(<-out)
+	require.NotEmpty(t, address)
+	reply, err := dns.ExchangeContext(ctx, new(dns.Msg).SetQuestion("example.com.", dns.TypeNS), address)
+	require.NoError(t, err)
+	assert.Len(t, reply.Answer, 2)
+	stop()
+	assert.NoError(t, <-done)
+}
+
+func TestHealthFromFlags(t *testing.T) {
+	sim, err := parse(t, "--alias-target=a.test=192.0.2.1 --alias-target=b.test=192.0.2.2,192.0.2.3 --unhealthy-target=A.test. --unhealthy-check=down").simulator()
+	require.NoError(t, err)
+	sim.Put(sim.Zones()[0].ID,
+		route53sim.Weighted(route53sim.Alias("example.com", "A", "a.test", "ZLB", true), "a", 100),
+		route53sim.Weighted(route53sim.Alias("example.com", "A", "b.test", "ZLB", true), "b", 0),
+		route53sim.Checked(route53sim.Weighted(route53sim.Alias("example.com", "A", "a.test", "ZLB", false), "c", 100), "down"))
+	assert.Equal(t, []string{"192.0.2.2", "192.0.2.3"}, sim.Resolve("example.com", "A"))
+}
+
 func TestMaxErrors(t *testing.T) {
 	sim, err := parse(t, "--max-errors=2").simulator()
 	require.NoError(t, err)
@@ -85,12 +112,16 @@ func TestMaxErrors(t *testing.T) {
 
 func TestBadFlagsNameTheFix(t *testing.T) {
 	for args, fix := range map[string]string{
-		"--zone=a..b":        "such as example.com",
-		"--deny=other.test":  "add it with --zone",
-		"--reading=Nonsense": "choose from EscapesSortAsText",
-		"--late-by=0s":       "above zero",
-		"--listen=127.0.0.1": "with --listen",
+		"--zone=a..b":               "such as example.com",
+		"--deny=other.test":         "add it with --zone",
+		"--reading=Nonsense":        "choose from EscapesSortAsText",
+		"--dns-listen=localhost":    "loopback",
+		"--host=a.test=a.test:80":   "loopback",
+		"--host=a.test=127.0.0.1:1": "add --probe-every",
+		"--alias-target=lb.test=lb": "give a list such as",
+		"--late-by=0s":              "above zero",
+		"--listen=127.0.0.1":        "with --listen",
 	} {
-		assert.ErrorContains(t, run(t.Context(), parse(t, args), io.Discard), fix, args)
+		assert.ErrorContains(t, run(t.Context(), parse(t, "--listen=127.0.0.1:0 "+args), io.Discard), fix, args)
 	}
 }
