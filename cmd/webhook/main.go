@@ -47,6 +47,10 @@ type cli struct {
 	Prune    pruneCommand    `cmd:"" help:"Remove claims that cover no record."`
 	HandBack handBackCommand `cmd:"" help:"Add the claims that the in-tree provider needs, and list what it would abandon or delete."`
 
+	Records recordsCommand `cmd:"" help:"List records with their owner, target, weight and state. Needs only read access."`
+	Drain   drainCommand   `cmd:"" help:"Set an owner's weighted records to weight 0, and pin them."`
+	Retire  retireCommand  `cmd:"" help:"Delete the records, claims and health checks of an owner that is gone."`
+
 	History   historyCommand   `cmd:"" help:"Show the changes that the journal holds. Needs no sidecar and no AWS access."`
 	Undo      undoCommand      `cmd:"" help:"Put back records that were updated or deleted, and pin them."`
 	Pin       pinCommand       `cmd:"" help:"Keep records as they are, whatever the controller asks."`

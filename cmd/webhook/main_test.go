@@ -31,8 +31,10 @@ type account struct {
 	zone string
 }
 
-func newAccount(t *testing.T) *account {
-	a := &account{Sim: sim.New(sim.Options{}), t: t}
+func newAccount(t *testing.T) *account { return newAccountWith(t, sim.Options{}) }
+
+func newAccountWith(t *testing.T, opts sim.Options) *account {
+	a := &account{Sim: sim.New(opts), t: t}
 	a.zone = a.AddZone("example.com", sim.ID("ZPUBLIC"))
 	server := httptest.NewServer(a.Handler())
 	t.Cleanup(server.Close)

@@ -61,9 +61,9 @@ func (w writing) write(ctx context.Context, c console, j job, plan planner) erro
 			return err
 		}
 		if !w.Yes || w.DryRun {
-			result := repair.Plan()
+			result, err := repair.Plan(ctx)
 			result.DryRun = w.DryRun
-			return w.show(c, result, nil)
+			return w.show(c, result, err)
 		}
 		result, interrupted := repair.Apply(ctx)
 		ctx := context.WithoutCancel(ctx)

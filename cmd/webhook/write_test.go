@@ -15,7 +15,7 @@ func eachWrite(t *testing.T, test func(t *testing.T, a *account, name, line stri
 	lines := map[string]string{
 		"transfer": "--from=a theirs.example.com", "adopt": "bare.example.com", "disown": "app.example.com", "prune": "orphan.example.com",
 		"undo": "--since=1h gone.example.com", "pin": "app.example.com", "unpin": "marked.example.com", "unprotect": "marked.example.com",
-		"hand-back": "--controller=v0.21 old.example.com",
+		"hand-back": "--controller=v0.21 old.example.com", "drain": "--from=a shared.example.com", "retire": "--from=a shared.example.com",
 	}
 	for _, command := range commands() {
 		for _, f := range command.Flags {
@@ -30,6 +30,8 @@ func eachWrite(t *testing.T, test func(t *testing.T, a *account, name, line stri
 				a.own("b", "app")
 				a.Put(a.zone, address("bare"), claim("a-orphan", "b"), address("marked"), claim("a-marked", "b,external-dns/revision=r.abcdefghPN"))
 				a.Put(a.zone, aliasTo("old", "A", oldLB), claim("a-old", "b,external-dns/cluster=one"))
+				a.member("shared", "a", 90)
+				a.member("shared", "b", 10)
 				a.wrote(a.deleted("gone")...)
 				t.Setenv("EXTERNAL_DNS_TXT_OWNER_ID", "b")
 				t.Setenv("EXTERNAL_DNS_CLUSTER_ID", "one")

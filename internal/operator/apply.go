@@ -22,18 +22,36 @@ type Repair struct {
 	notes []string
 	// warning is a note that matters only if something is written.
 	warning string
+	// sequels clear away what the tasks leave unused.
+	sequels []sequel
 }
 
-// Plan returns what the repair would do.
-func (r *Repair) Plan() Result { return r.result(r.rehearse()) }
+// sequel is work that depends on how the steps before it went, or would go. It writes only if told to.
+type sequel func(ctx context.Context, before []Step, write bool) (more []Step, interrupted error)
 
-func (r *Repair) rehearse() (steps []Step) {
+// Plan returns what the repair would do.
+func (r *Repair) Plan(ctx context.Context) (Result, error) {
+	steps, interrupted := r.follow(ctx, r.rehearse(r.tasks), false)
+	return r.result(steps), interrupted
+}
+
+func (r *Repair) follow(ctx context.Context, steps []Step, write bool) ([]Step, error) {
+	for _, next := range r.sequels {
+		more, interrupted := next(ctx, steps, write)
+		if steps = append(steps, more...); interrupted != nil {
+			return steps, interrupted
+		}
+	}
+	return steps, nil
+}
+
+func (r *Repair) rehearse(tasks []consistency.Task) (steps []Step) {
 	r.zones.Store.Read(func(snap consistency.Snapshot) {
 		views := map[string]ownership.View{}
 		for _, z := range snap.Zones {
 			views[z.Zone().ID] = z.View
 		}
-		for _, task := range r.tasks {
+		for _, task := range tasks {
 			stage := rehearsal{views[task.Zone], map[string][]record.Set{}}
 			for _, o := range stage.play(task.Decide) {
 				steps = append(steps, Step{task.Zone, o})
@@ -76,7 +94,7 @@ func (r rehearsal) play(decide func(ownership.View) ownership.Plan) []ownership.
 // Apply makes the repair, through the sidecar's own fenced path. If the context
 // ends, it finishes the batch in flight and says so in the error.
 func (r *Repair) Apply(ctx context.Context) (Result, error) {
-	planned := r.rehearse()
+	planned := r.rehearse(r.tasks)
 	steps, interrupted := r.round(ctx, r.tasks, 0)
 	if interrupted == nil {
 		steps, interrupted = r.retryRejected(ctx, steps)
@@ -94,6 +112,9 @@ func (r *Repair) Apply(ctx context.Context) (Result, error) {
 		}
 	}
 	slices.SortStableFunc(steps, func(a, b Step) int { return cmp.Or(a.Compare(b.Key), cmp.Compare(a.Zone, b.Zone)) })
+	if interrupted == nil {
+		steps, interrupted = r.follow(ctx, steps, true)
+	}
 	result := r.result(steps)
 	result.Applied = true
 	return result, interrupted

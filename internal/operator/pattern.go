@@ -74,6 +74,11 @@ func (s Selection) hasKey(key record.Key) bool {
 	return (len(s.types) == 0 || slices.Contains(s.types, key.Type)) && s.hasName(key.Name)
 }
 
+// spellsOut reports whether a name was given in full, and not just matched by a glob.
+func (s Selection) spellsOut(name string) bool {
+	return slices.ContainsFunc(s.patterns, func(p pattern) bool { return p.name == name })
+}
+
 // unmatched returns the patterns that match none of the names.
 func (s Selection) unmatched(names []string) []pattern {
 	return slices.DeleteFunc(slices.Clone(s.patterns), func(p pattern) bool { return slices.ContainsFunc(names, p.matches) })

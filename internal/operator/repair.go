@@ -167,6 +167,13 @@ func (z Zones) namesOfStrays(strays []*stray) []string {
 	return names
 }
 
+func (z Zones) pruneTask(st *stray) consistency.Task {
+	return consistency.Task{
+		Zone: st.zone.ID, Name: st.Name, Keys: []record.Key{st.Key},
+		Decide: func(v ownership.View) ownership.Plan { return z.Rules.PruneOrphan(v, st.Lock) },
+	}
+}
+
 // Prune plans to remove orphans: those of one owner, or of all if from is empty.
 // anyNaming includes the claims that other naming flags would tie to a record.
 func (z Zones) Prune(ctx context.Context, sel Selection, from string, anyNaming bool) (*Repair, error) {
@@ -192,10 +199,7 @@ func (z Zones) Prune(ctx context.Context, sel Selection, from string, anyNaming 
 		case st.flags != "" && !anyNaming:
 			spared++
 		default:
-			r.tasks = append(r.tasks, consistency.Task{
-				Zone: st.zone.ID, Name: st.Name, Keys: []record.Key{st.Key},
-				Decide: func(v ownership.View) ownership.Plan { return z.Rules.PruneOrphan(v, st.Lock) },
-			})
+			r.tasks = append(r.tasks, z.pruneTask(st))
 		}
 	}
 	if spared > 0 {

@@ -76,7 +76,9 @@ func TestRepairs(t *testing.T) {
 				z, aws, zone := open(t, sim.Readings{})
 				repair, err := c.plan(z)
 				require.NoError(t, err)
-				require.Len(t, repair.Plan().Steps, 1)
+				plan, err := repair.Plan(t.Context())
+				require.NoError(t, err)
+				require.Len(t, plan.Steps, 1)
 				require.Empty(t, aws.Batches(), "a plan sends nothing")
 				if c.rival.Name != nil {
 					aws.RivalWrite("rival", zone, sim.Upsert(c.rival))

@@ -17,6 +17,20 @@ type Step struct {
 
 func (s Step) place() located { return located{s.Zone, s.Key} }
 
+// fallsShort reports whether the step, though it is not refused, does not do what the command is for.
+func (s Step) fallsShort() bool { return s.Cause == ownership.CauseNotice }
+
+func (s Step) isRefused() bool { return s.Action == ownership.Refuse }
+
+func countSteps(steps []Step, counts func(Step) bool) (n int) {
+	for _, s := range steps {
+		if counts(s) {
+			n++
+		}
+	}
+	return n
+}
+
 // Result is the plan of a repair, or what became of it.
 type Result struct {
 	Applied bool `json:"applied"`
@@ -33,7 +47,7 @@ type Result struct {
 func (r *Repair) result(steps []Step) Result {
 	result := Result{Steps: []Step{}, Risks: r.risks}
 	for _, step := range steps {
-		if step.Action == ownership.Keep {
+		if step.Action == ownership.Keep && !step.fallsShort() {
 			result.Unchanged++
 		} else {
 			result.Steps = append(result.Steps, step)
@@ -57,9 +71,9 @@ func (r Result) Names() []string {
 	return names
 }
 
-// OK reports whether nothing was refused, or is at risk.
+// OK reports whether nothing was refused, falls short, or is at risk.
 func (r Result) OK() bool {
-	return len(r.Risks) == 0 && !slices.ContainsFunc(r.Steps, func(s Step) bool { return s.Action == ownership.Refuse })
+	return len(r.Risks) == 0 && !slices.ContainsFunc(r.Steps, func(s Step) bool { return s.isRefused() || s.fallsShort() })
 }
 
 // Print writes the steps as a table.
@@ -81,7 +95,10 @@ func (r Result) Print(w io.Writer) error {
 		p.say(note)
 	}
 	changes := len(r.Names())
-	rest := fmt.Sprintf("%d refused", len(r.Steps)-changes)
+	rest := fmt.Sprintf("%d refused", countSteps(r.Steps, Step.isRefused))
+	if short := countSteps(r.Steps, Step.fallsShort); short > 0 {
+		rest += ", " + count(short, "still gets traffic", "still get traffic")
+	}
 	if r.Unchanged > 0 {
 		rest += fmt.Sprintf(", %d already so", r.Unchanged)
 	}

@@ -81,7 +81,7 @@ func (s Status) holds() []provider.Hold {
 	return s.Holds
 }
 
-const letGoOfPinned = "Once the objects say what you want, let go with: webhook unpin PATTERN --yes"
+const letGoOfPinned = "Once the objects say what you want, let go with: webhook unpin PATTERN --yes (a drained record then gets its traffic back)"
 
 // isMarked reports whether a problem says no more than that its record is pinned or protected.
 func isMarked(x provider.Problem) bool {

@@ -14,8 +14,8 @@ import (
 )
 
 // The labels that the sidecar adds to the registry's. The revision label is
-// REVISION.DIGEST, then any flags, then .HOLD if there is one. There they take the least room,
-// no endpoint can set them, and a writer that does not know them drops them with the revision.
+// REVISION.DIGEST, then any flags, then .HOLD and .WEIGHT as far as needed. There they take the least
+// room, no endpoint can set them, and a writer that does not know them drops them with the revision.
 const (
 	flagTentative = "T"
 	flagLends     = "L"
@@ -52,6 +52,8 @@ type Claim struct {
 	// Protected is set if no sidecar may delete or take the record, and Pinned if none may change it either.
 	Protected bool `json:"protected,omitempty"`
 	Pinned    bool `json:"pinned,omitempty"`
+	// FormerWeight is the weight that the record had, if a drain or a release has set that to 0.
+	FormerWeight int64 `json:"formerWeight,omitempty"`
 	// Doubled is set if the record, an alias, was claimed under both of its names.
 	Doubled bool `json:"-"`
 	// Spread is set if it was claimed under every naming, which shows that nobody else had it under any.
@@ -161,9 +163,14 @@ func (c *Claim) set(key, value string) {
 	case labelCluster:
 		c.Cluster = value
 	case labelRevision:
-		var rest string
+		var rest, weight string
 		c.Revision, rest, _ = strings.Cut(value, ".")
 		rest, c.Hold, _ = strings.Cut(rest, ".")
+		c.Hold, weight, _ = strings.Cut(c.Hold, ".")
+		if weight != "" {
+			n, _ := strconv.ParseUint(weight, 10, 8) // what is no number is no weight
+			c.FormerWeight = int64(n)
+		}
 		c.Digest = strings.TrimRightFunc(rest, unicode.IsUpper)
 		has := func(flag string) bool { return strings.Contains(rest[len(c.Digest):], flag) }
 		c.Doubled, c.Spread, c.Lends, c.Tentative = has(flagDoubled), has(flagSpread), has(flagLends), has(flagTentative)
@@ -192,7 +199,10 @@ func (c Claim) labels() endpoint.Labels {
 	put(labelRevision, c.Revision)
 	if c.Digest != "" {
 		labels[labelRevision] += "." + c.Digest + flagIf(c.Doubled, flagDoubled) + flagIf(c.Spread, flagSpread) + flagIf(c.Lends, flagLends) + flagIf(c.Tentative, flagTentative) +
-			flagIf(c.Protected, flagProtected) + flagIf(c.Pinned, flagPinned) + flagIf(c.Hold != "", "."+c.Hold)
+			flagIf(c.Protected, flagProtected) + flagIf(c.Pinned, flagPinned) + flagIf(c.Hold != "" || c.FormerWeight > 0, "."+c.Hold)
+		if c.FormerWeight > 0 {
+			labels[labelRevision] += "." + strconv.FormatInt(c.FormerWeight, 10)
+		}
 	}
 	if !c.Released.IsZero() {
 		put(labelReleased, c.Released.UTC().Format(time.RFC3339))

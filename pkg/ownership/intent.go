@@ -18,6 +18,8 @@ type intent struct {
 	// confirms makes a tentative claim firm, and verify looks at a new one again.
 	confirms, verify bool
 	claimless        bool // the record has no claim, and gets none
+	// survivor is the sibling that is to answer once the record is gone.
+	survivor *record.Set
 }
 
 func (in intent) claims() bool { return in.effect != removed && in.Action != Disown && !in.claimless }

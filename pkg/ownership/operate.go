@@ -17,7 +17,8 @@ func (r *Rules) Transfer(v View, name string, types []string, from, to string) P
 		case !all(in.Claims(), func(c Claim) bool { return c.Names(from) || c.Owner == to }):
 			in.Outcome = Refusal(in.Key, CauseConflict, "it is claimed by %s; transfer it to one of them first", in.Holders())
 		default:
-			in.want.Claim = Claim{Owner: to, Cluster: Pending, Resource: in.Claim.Resource, Other: in.Claim.Other, Protected: in.IsProtected(), Pinned: in.IsPinned()}
+			in.want.Claim = Claim{Owner: to, Cluster: Pending, Resource: in.Claim.Resource, Other: in.Claim.Other, Protected: in.IsProtected(), Pinned: in.IsPinned(),
+				FormerWeight: in.Claim.FormerWeight}
 			in.Action, in.Reason = TakeOver, fmt.Sprintf("from %s to %s", in.Holders(), to)
 		}
 	})

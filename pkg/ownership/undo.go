@@ -155,7 +155,7 @@ func (p planner) putBack(past Past, stored []record.Set) intent {
 		in.Action, in.effect, in.Reason = Update, written, in.want.Set.Data()+" in place of "+in.stored.Data()
 		if in.claimless = in.State == Unowned; !in.claimless {
 			in.want.Claim = in.kept()
-			in.want.Claim.Digest = ""
+			in.want.Claim.Digest, in.want.Claim.FormerWeight = "", 0
 		}
 	default:
 		in.Action, in.effect, in.Reason = Create, written, in.want.Set.Data()

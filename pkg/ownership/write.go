@@ -14,7 +14,7 @@ func (p planner) draft(intents []intent) (*draft, *Outcome) {
 		d.intents[i].Locks, d.intents[i].Leftovers = only(in.Locks, concerns), only(in.Leftovers, concerns)
 		d.writeRecord(d.intents[i])
 	}
-	for _, step := range []func(intent) *Outcome{d.claim, d.settle, d.swapWitness} {
+	for _, step := range []func(intent) *Outcome{d.claim, d.settle, d.swapWitness, d.expectSurvivor} {
 		for _, in := range d.intents {
 			if refusal := step(in); refusal != nil {
 				return nil, refusal

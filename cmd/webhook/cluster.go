@@ -1,0 +1,57 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+)
+
+// The commands for a cluster that has died.
+
+type recordsCommand struct {
+	output
+	From string `env:"-" placeholder:"OWNER" help:"Only the records of this owner, or of one OWNER/CLUSTER. By default, all."`
+	direct
+	Patterns []string `arg:"" optional:"" help:"Names, or patterns like '*.example.com'. By default, all."`
+}
+
+func (cmd *recordsCommand) Run(ctx context.Context, c console) error {
+	return cmd.open(ctx, c, cmd.Patterns, consistency.Options{}, func(zones operator.Zones, selection operator.Selection) error {
+		listing, err := zones.Records(ctx, selection, cmd.From)
+		return cmd.show(c, listing, err)
+	})
+}
+
+// evicting holds the flags of a command that changes another cluster's records. --from has no default, which would be our own id.
+type evicting struct {
+	From string `env:"-" required:"" placeholder:"OWNER" help:"The owner that has the records, or one OWNER/CLUSTER."`
+	writing
+}
+
+func (e evicting) evict(ctx context.Context, c console, by string, plan planner) error {
+	if e.From == "" { // as from a variable that is not set; it would name the claims that have no owner label
+		return errors.New("--from is empty; name the owner, as the records command shows it")
+	}
+	return e.write(ctx, c, job{by: by, owner: e.From}, plan)
+}
+
+type drainCommand struct{ evicting }
+
+func (cmd *drainCommand) Run(ctx context.Context, c console) error {
+	return cmd.evict(ctx, c, "drain", func(zones operator.Zones, selection operator.Selection) (*operator.Repair, error) {
+		return zones.Drain(ctx, selection, cmd.From)
+	})
+}
+
+type retireCommand struct {
+	TakeDown bool `env:"-" help:"Also delete records that no live record would answer for, so that their names stop resolving."`
+	evicting
+}
+
+func (cmd *retireCommand) Run(ctx context.Context, c console) error {
+	return cmd.evict(ctx, c, "retire", func(zones operator.Zones, selection operator.Selection) (*operator.Repair, error) {
+		return zones.Retire(ctx, operator.Retiring{Selection: selection, From: cmd.From, TakeDown: cmd.TakeDown})
+	})
+}
