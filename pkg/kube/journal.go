@@ -189,8 +189,7 @@ func (c *configMap) send(ctx context.Context, request *rest.Request) (*corev1.Co
 
 // explain translates a failed request.
 func (c *configMap) explain(verb string, err error) error {
-	status, answered := errors.AsType[*apierrors.StatusError](err)
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	status, _ := errors.AsType[*apierrors.StatusError](err)
 	var text string
 	switch {
 	case errors.Is(err, errImmutable):
@@ -201,18 +200,27 @@ func (c *configMap) explain(verb string, err error) error {
 			status.Status().Message, c.Namespace, c.Name, verbs)
 	case apierrors.IsNotFound(err):
 		text = fmt.Sprintf("%s; create the namespace %s, or choose another --journal", status.Status().Message, c.Namespace)
-	case apierrors.IsUnauthorized(err):
-		text = "the API server rejects the credentials; check the service account or the kubeconfig"
 	case apierrors.IsInvalid(err) || apierrors.IsBadRequest(err):
 		text = status.Status().Message + "; give the journal a ConfigMap of its own, which no admission policy refuses"
-	case answered:
-		text = fmt.Sprintf("the API server answers with status %d; check its health", status.Status().Code)
-	case untrusted:
-		text = "the API server's certificate is not trusted; check the CA of the service account or the kubeconfig"
 	default:
-		text = fmt.Sprintf("the API server cannot be reached (%v); check the network path to it and the kubeconfig", innermost(err))
+		text = describeFailure(err)
 	}
 	return fmt.Errorf("cannot %s the journal %s: %s", verb, c, text)
+}
+
+// describeFailure words a failure that is the same whatever was asked for.
+func describeFailure(err error) string {
+	status, answered := errors.AsType[*apierrors.StatusError](err)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	switch {
+	case apierrors.IsUnauthorized(err):
+		return "the API server rejects the credentials; check the service account or the kubeconfig"
+	case answered:
+		return fmt.Sprintf("the API server answers with status %d; check its health", status.Status().Code)
+	case untrusted:
+		return "the API server's certificate is not trusted; check the CA of the service account or the kubeconfig"
+	}
+	return fmt.Sprintf("the API server cannot be reached (%v); check the network path to it and the kubeconfig", innermost(err))
 }
 
 // innermost drops the addresses and ports around a cause, which differ from one failure to the next.
