@@ -60,6 +60,7 @@ type cli struct {
 	Status         statusCommand  `cmd:"" help:"Show the running sidecar's zones and problems."`
 	Explain        explainCommand `cmd:"" help:"Ask the running sidecar why a name is as it is."`
 	ApproveDeletes approveCommand `cmd:"" help:"Let the running sidecar make the deletes that it holds now."`
+	Wait           waitCommand    `cmd:"" help:"Wait until the running sidecar has read the zones, or until --timeout."`
 }
 
 // console is where a command writes: results to Out, and logs and progress to Err.
