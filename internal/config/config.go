@@ -45,8 +45,12 @@ type Sharing struct {
 	ClusterID           string        `name:"cluster-id" placeholder:"ID" help:"Tells this cluster from others with the same owner id. Required if the owner id is default."`
 	TakeOverFrom        []string      `placeholder:"OWNER" help:"Take wanted names from this owner, or from one OWNER/CLUSTER."`
 	MigrateFromTXTOwner string        `name:"migrate-from-txt-owner" placeholder:"OWNER" help:"The same as --take-over-from."`
+	TakeOverAnnotation  []string      `default:"all" placeholder:"all|off|NAMESPACE" help:"Where the annotation webhook-take-over-from counts: in all namespaces, in none (off), or in those named."`
 	DeleteGrace         time.Duration `default:"0s" help:"Keep a deleted record this long, released for any sidecar that wants it."`
 	ClusterWeight       string        `placeholder:"0-255" help:"Make every A, AAAA and CNAME with no routing of its own a weighted member, with this weight."`
+
+	ClusterHealthCheck         string `placeholder:"URL" help:"Make a Route 53 health check of this http, https or tcp URL, and attach it to every routed record that has none. AWS bills for it."`
+	HealthCheckAnnotationLimit int    `default:"0" help:"The most health checks that the annotation webhook-health-check may make in an account. With 0 it is ignored."`
 }
 
 // Deletes has the flags of the deletion guard and the journal.
@@ -104,6 +108,7 @@ type Kube struct {
 	CRDSourceAPIVersion string   `name:"crd-source-apiversion" default:"externaldns.k8s.io/v1alpha1" help:"The API group and version of DNSEndpoints."`
 	CRDSourceKind       string   `name:"crd-source-kind" default:"DNSEndpoint" help:"The kind of DNSEndpoints."`
 	KubeEvents          bool     `default:"true" negatable:"" help:"Report problems as events on the object concerned, where RBAC allows it."`
+	PublishStatus       string   `placeholder:"PLACE" help:"Keep the status in configmap:NAMESPACE/NAME, where kubectl get shows it."`
 }
 
 // Server has the listeners and their limits.

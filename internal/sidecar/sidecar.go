@@ -13,6 +13,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/api"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/health"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/metrics"
@@ -57,6 +58,7 @@ type Sidecar struct {
 	Store *consistency.Store
 	// Journal is nil without --journal, and in a dry run.
 	Journal *journal.Journal
+	checks  *health.Keeper
 }
 
 // New checks the flags and builds a sidecar. It calls nobody.
@@ -67,8 +69,10 @@ func New(ctx context.Context, cfg *config.Serve, w World) (*Sidecar, error) {
 	aliasZones, aliasErr := cfg.AliasZones()
 	byZone, byNamespace, byErr := cfg.GuardBy()
 	approved, approvedErr := cfg.ApprovedHolds()
+	takeOver, takeOverErr := cfg.TakeOverNamespaces()
+	checkOpts, checkErr := cfg.HealthChecks()
 	storage, storageErr := JournalStorage(cfg.Journal, cfg.Kubeconfig)
-	if err := errors.Join(rulesErr, weightErr, aliasErr, byErr, approvedErr, storageErr, cfg.CheckLimits()); err != nil {
+	if err := errors.Join(rulesErr, weightErr, aliasErr, byErr, approvedErr, takeOverErr, checkErr, storageErr, cfg.CheckLimits()); err != nil {
 		return nil, err
 	}
 	var changes *journal.Journal
@@ -82,8 +86,10 @@ func New(ctx context.Context, cfg *config.Serve, w World) (*Sidecar, error) {
 	if err != nil {
 		return nil, err
 	}
+	checkOpts.Clients, checkOpts.Random, checkOpts.Log, checkOpts.Metrics = store.Clients(), w.Random, w.Log, w.Metrics
+	checks := health.New(checkOpts)
 	p := provider.New(provider.Options{
-		Store: store, Rules: rules, Filter: filter, Objects: w.Objects,
+		Store: store, Rules: rules, Filter: filter, Objects: w.Objects, TakeOverNamespaces: takeOver, Checks: checks,
 		PreferCNAME: cfg.AWSPreferCNAME, EvaluateHealth: cfg.AWSEvaluateTargetHealth, AliasZones: aliasZones, ClusterWeight: weight,
 		GuardNames: cfg.DeletionGuardNames, GuardPercent: cfg.DeletionGuardPercent, GuardWindow: cfg.DeletionGuardWindow,
 		GuardByZone: byZone, GuardByNamespace: byNamespace, ApprovedHolds: approved, Journal: changes,
@@ -91,13 +97,14 @@ func New(ctx context.Context, cfg *config.Serve, w World) (*Sidecar, error) {
 		Settings: w.Settings, Random: w.Random, Stagger: w.Stagger, Log: w.Log, Metrics: w.Metrics,
 	})
 	server := &api.Server{Provider: p, Metrics: w.Metrics, Log: w.Log, Deadline: cfg.RequestDeadline, MaxBody: cfg.MaxBodySize}
-	return &Sidecar{Server: server, Store: store, Journal: changes}, nil
+	return &Sidecar{Server: server, Store: store, Journal: changes, checks: checks}, nil
 }
 
 // Close waits for any batch in flight, and then for the journal.
 func (s *Sidecar) Close() {
 	const patience = 5 * time.Second
 	s.Store.Close()
+	s.checks.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	if err := s.Journal.Close(ctx); err != nil {

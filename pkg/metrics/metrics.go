@@ -28,6 +28,7 @@ type Metrics struct {
 	Wanted          *prometheus.GaugeVec
 	Problems        *prometheus.GaugeVec
 	HeldDeletes     prometheus.Gauge
+	HealthChecks    *prometheus.GaugeVec
 	LastSuccess     *prometheus.GaugeVec
 	BuildInfo       *prometheus.GaugeVec
 }
@@ -63,6 +64,7 @@ func New() *Metrics {
 		Wanted:        gauge("wanted_records", "Records that the controller wants, by state.", "state"),
 		Problems:      gauge("problems", "Standing problems, by cause.", "cause"),
 		HeldDeletes:   gauge("held_deletes", "Names whose deletion waits for approval.").WithLabelValues(),
+		HealthChecks:  gauge("health_checks", "Managed health checks of this sidecar, by state.", "state"),
 		LastSuccess:   gauge("last_success_timestamp_seconds", "When an operation last succeeded; 0 if never.", "operation"),
 		BuildInfo:     gauge("build_info", "Always 1; the label is the version.", "version"),
 	}

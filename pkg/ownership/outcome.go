@@ -46,6 +46,7 @@ const (
 	CausePinned     Cause = "pinned"          // an operator has pinned the record
 	CauseProtected  Cause = "protected"       // the record is not wanted, and its object had it protected
 	CauseJournal    Cause = "journal"         // the journal cannot be written
+	CauseHealth     Cause = "health_check"    // a managed health check is lacking, or cannot be deleted
 	CauseUnreadable Cause = "zone_unreadable" // a zone, or the list of zones, cannot be read
 	CauseMismatch   Cause = "flag_mismatch"   // the controller's flags differ from ours
 	CauseTooLarge   Cause = "too_large"       // the list of records would kill the controller
@@ -62,7 +63,7 @@ func Causes() []Cause {
 	return []Cause{
 		CauseInvalid, CauseForeign, CauseUnowned, CauseConflict, CauseBlocked, CauseRejected, CauseWrite, CauseFight,
 		CauseTwin, CauseHeld, CauseUnreadable, CauseMismatch, CauseTooLarge, CauseNoZone, CausePolicy, CauseNotice,
-		CauseQueued, CauseUnapplied, CauseInternal, CausePinned, CauseProtected, CauseJournal,
+		CauseQueued, CauseUnapplied, CauseInternal, CausePinned, CauseProtected, CauseJournal, CauseHealth,
 	}
 }
 

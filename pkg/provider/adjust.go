@@ -32,42 +32,53 @@ func (p *Provider) Adjust(ctx context.Context, endpoints []*endpoint.Endpoint) [
 	// A controller with a cache of its own can get here first. What needs a view that is missing is refused below.
 	_ = p.opts.Store.Load(ctx)
 
-	a := &adjuster{Provider: p, previous: p.currentlyWanted(), wanted: index.NewWanted(len(endpoints))}
+	var a *adjuster
+	previous := p.currentlyWanted()
 	var audit index.Audit
 	var unwanted []record.Key
 	if list := p.listed.Load(); list != nil {
 		unwanted = list.unwanted
 	}
-	if !p.currentSync().listedNext && !a.previous.IsUnknown() {
+	if !p.currentSync().listedNext && !previous.IsUnknown() {
 		unwanted = p.list(nil).unwanted // no request for the records has brought the list up to date
 	}
-	p.opts.Store.Read(func(snap consistency.Snapshot) {
-		a.index, a.zonesListed = index.New(p.rules, snap), snap.Listed
-		for i, ep := range endpoints {
-			a.adjust(ep, recovered[i])
-			endpoints[i] = nil
-		}
-		a.dropHopelessAliases()
-		if a.wantsUnowned {
-			p.lookalikes.search(p.rules, snap)
-		}
-		audit = a.index.Audit(a.wanted, a.previous, unwanted, p.manages, time.Now())
-		a.invalidateChanged()
-	})
+	pass := func(last bool) (busy []<-chan struct{}, again bool) {
+		p.opts.Store.Read(func(snap consistency.Snapshot) {
+			a = &adjuster{Provider: p, previous: previous, wanted: index.NewWanted(len(endpoints)), index: index.New(p.rules, snap), zonesListed: snap.Listed}
+			a.checks = p.newAttacher(a.index)
+			for i, ep := range endpoints {
+				if a.adjust(ep, recovered[i]); last {
+					endpoints[i] = nil
+				}
+			}
+			if busy, again = p.demandChecks(a.checks, snap); again && !last {
+				return
+			}
+			a.dropHopelessAliases()
+			if a.wantsUnowned {
+				p.lookalikes.search(p.rules, snap)
+			}
+			audit = a.index.Audit(a.wanted, a.previous, unwanted, p.manages, time.Now())
+			a.invalidateChanged()
+		})
+		return busy, again && !last
+	}
+	p.passUntilChecked(ctx, pass)
 	for state, n := range audit.Counts {
 		p.opts.Metrics.Wanted.WithLabelValues(state).Set(float64(n))
 	}
-	p.problems.Replace(report.FromNotices, a.notices)
+	p.problems.Replace(report.FromNotices, append(a.notices, p.checkProblems(a.checks)...))
 	p.beginSync(a.wanted, audit.Gaps)
 	return a.out
 }
 
-// adjuster is one call of [Provider.Adjust].
+// adjuster is one pass of [Provider.Adjust].
 type adjuster struct {
 	*Provider
 	index       index.Index
 	zonesListed bool
 	previous    *index.Wanted
+	checks      *attacher
 
 	out     []*endpoint.Endpoint
 	wanted  *index.Wanted
@@ -103,8 +114,15 @@ func (a *adjuster) canonical(draft *translate.Draft, key record.Key, ep *endpoin
 	copies := all.Of(key)
 	ours := copies.Ours()
 	a.wantsUnowned = a.wantsUnowned || len(ours) == 0 && slices.ContainsFunc(all, isUnowned)
-	w, err := a.translator.Complete(draft, key, func() translate.Stored { return a.stored(key, copies, ours) })
-	a.wanted.Add(WantedRecord{Key: key, Resource: ep.Labels[endpoint.ResourceLabelKey], Pin: w.OnlyZone, TakeOverFrom: w.TakeOverFrom, Protected: w.Claim.Protected}.Like(w.Set, w.AnyTTL))
+	var otherChecks []string
+	w, err := a.translator.Complete(draft, key, func() translate.Stored { return a.stored(key, copies, ours) }, a.checks.chooser(copies, &otherChecks))
+	wanted := WantedRecord{Key: key, Resource: ep.Labels[endpoint.ResourceLabelKey], Pin: w.OnlyZone, TakeOverFrom: w.TakeOverFrom, Protected: w.Claim.Protected}
+	a.wanted.Add(wanted.Like(w.Set, w.AnyTTL))
+	for _, id := range otherChecks { // the copy in another account is as wanted with that account's check
+		there := w.Set
+		there.HealthCheck = id
+		a.wanted.Add(wanted.Like(there, w.AnyTTL))
+	}
 	if err != nil {
 		return translate.Refused(key, ep, err)
 	}

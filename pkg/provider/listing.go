@@ -6,6 +6,7 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/guard"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/health"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
@@ -17,6 +18,7 @@ type listing struct {
 	observation
 	// The listing is valid until the views or what is wanted change, or the observation expires.
 	version, wanted, generation uint64
+	checks                      *health.Table
 }
 
 // list returns the listing of every zone but those to skip. It is built again only if something changed.
@@ -28,9 +30,9 @@ func (p *Provider) list(skip []string) *listing {
 	built := false
 	p.opts.Store.Read(func(snap consistency.Snapshot) {
 		now, size := time.Now(), 0
-		generation := p.listings.Load()
+		generation, checks := p.listings.Load(), p.checkTable()
 		if list = p.listed.Load(); list != nil {
-			if len(skip) == 0 && list.generation == generation && list.version == snap.Version && list.wanted == wanted.Digest() && (list.until.IsZero() || now.Before(list.until)) {
+			if len(skip) == 0 && list.generation == generation && list.checks == checks && list.version == snap.Version && list.wanted == wanted.Digest() && (list.until.IsZero() || now.Before(list.until)) {
 				return
 			}
 			size = len(list.body)
@@ -38,7 +40,7 @@ func (p *Provider) list(skip []string) *listing {
 		}
 		snap.Zones = slices.DeleteFunc(snap.Zones, func(z consistency.Zone) bool { return slices.Contains(skip, z.Zone().ID) })
 		list, built = p.buildListing(snap, wanted, now, size), true
-		if list.generation = generation; len(skip) == 0 {
+		if list.generation, list.checks = generation, checks; len(skip) == 0 {
 			p.listed.Store(list)
 		}
 	})

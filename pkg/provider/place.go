@@ -6,6 +6,7 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/guard"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/health"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
@@ -23,6 +24,7 @@ type located struct {
 type placement struct {
 	index  index.Index
 	memory *index.Memory
+	checks *health.Table
 	wanted *index.Wanted
 	// partial is set if some account's zones cannot be listed.
 	partial  bool
@@ -60,7 +62,7 @@ func (pl *placement) settle(zone record.Zone, outcomes ...ownership.Outcome) {
 
 func (p *Provider) place(snap consistency.Snapshot, q *translate.Request) *placement {
 	pl := &placement{index: index.New(p.rules, snap), partial: len(snap.Accounts) > 0, requests: map[place]*ownership.Request{}, deletes: map[record.Key]guard.Delete{},
-		left: map[place]bool{}, memory: p.memory, wanted: p.currentlyWanted(),
+		left: map[place]bool{}, memory: p.memory, checks: p.checkTable(), wanted: p.currentlyWanted(),
 		limits: p.limits, plain: p.rules.Plain, unstamped: map[located]bool{}, counted: map[string][]guard.Scope{}, hidesHold: map[place]bool{}, peaks: p.peaksIn(snap)}
 	elsewhere := func(key record.Key) bool { return !p.manages(key.Name) || len(pl.index.Enclosing(key.Name)) == 0 }
 	for _, o := range q.Invalid {
@@ -123,6 +125,7 @@ func (pl *placement) placeWanted(w translate.Wanted) {
 			if was := c.Set.Alias; was != nil && was.Zone == z.Zone().ID && (want.Set.Alias == nil || want.Set.Alias.Target != record.Name(was.Target)) {
 				pl.left[place{was.Zone, record.Name(was.Target)}] = true
 			}
+			want.Set.HealthCheck = pl.checks.In(z.Client(), want.Set.HealthCheck)
 			want.Paired = want.Set.Alias != nil && pl.wanted.Has(key.OtherFamily())
 			want.New = want.New || !present && len(ours) > 0 // the controller knows it from another zone
 			at.Put = append(at.Put, want)

@@ -19,6 +19,7 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/guard"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/health"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
@@ -64,6 +65,10 @@ type Options struct {
 	AliasZones     map[string]string
 	// ClusterWeight is nil unless every address record is to be a weighted member.
 	ClusterWeight *int64
+	// TakeOverNamespaces has the namespaces in which the take-over annotation counts. If it is nil, all do.
+	TakeOverNamespaces map[string]bool
+	// Checks is nil where no health check is ever managed.
+	Checks *health.Keeper
 
 	GuardNames, GuardPercent      int
 	GuardWindow                   time.Duration
@@ -99,6 +104,8 @@ type Provider struct {
 	ledger     *report.Ledger
 	watch      watch
 	lookalikes lookalikes
+	// named is nil until health checks are first of interest.
+	named atomic.Pointer[namedChecks]
 
 	listMu sync.Mutex // locked while the list of records is built
 	listed atomic.Pointer[listing]
@@ -123,6 +130,7 @@ func New(opts Options) *Provider {
 	p.rules.EverTookFrom, p.rules.Lookalike = p.memory.EverTookFrom, p.lookalikes.of
 	p.translator = translate.New(translate.Options{
 		Rules: p.rules, PreferCNAME: opts.PreferCNAME, EvaluateHealth: opts.EvaluateHealth, AliasZones: opts.AliasZones, ClusterWeight: opts.ClusterWeight,
+		TakeOverNamespaces: opts.TakeOverNamespaces, ShownCheck: func(id string) string { return p.checkTable().Lead(id) },
 	})
 	reporting := report.Options{Log: opts.Log, Metrics: opts.Metrics}
 	if opts.Objects != nil && !opts.DryRun {

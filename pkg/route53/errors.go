@@ -20,6 +20,13 @@ var ErrNotSent = errors.New("the batch was not sent")
 // ErrThrottled marks a request that was still throttled when we gave up.
 var ErrThrottled = errors.New("throttled")
 
+// ErrDenied marks a request other than a batch that IAM refused. For a batch, see [Rejection].
+var ErrDenied = errors.New("denied")
+
+type denial struct{ error }
+
+func (denial) Is(target error) bool { return target == ErrDenied }
+
 // The outcomes of a request, as the metric labels them.
 const (
 	outcomeOK        = "ok"
@@ -46,10 +53,18 @@ func classify(err error) string {
 		return outcomeThrottled
 	case "PriorRequestNotComplete":
 		return outcomeBusy
-	case "InvalidChangeBatch", "InvalidInput", "NoSuchHealthCheck", "NoSuchHostedZone":
+	case "InvalidChangeBatch", "InvalidInput", "NoSuchHealthCheck", "NoSuchHostedZone", "TooManyHealthChecks", "HealthCheckAlreadyExists":
 		return outcomeRejected
 	}
 	return outcomeError
+}
+
+// codeOf returns Route 53's code of an error, or "".
+func codeOf(err error) string {
+	if api, ok := errors.AsType[smithy.APIError](err); ok && !isUnsigned(err) {
+		return api.ErrorCode()
+	}
+	return ""
 }
 
 func isUnsigned(err error) bool {
@@ -75,7 +90,7 @@ func describe(operation string, err error) error {
 		api, _ := errors.AsType[smithy.APIError](err)
 		return fmt.Errorf("%s: %w: %s", operation, ErrThrottled, api.ErrorMessage())
 	case outcomeDenied:
-		return fmt.Errorf("%s: %w; allow route53:%[1]s in the IAM policy", operation, plain(err))
+		return denial{fmt.Errorf("%s: %w; allow route53:%[1]s in the IAM policy", operation, plain(err))}
 	}
 	return fmt.Errorf("%s: %w", operation, plain(err))
 }

@@ -39,6 +39,9 @@ func (t *Translator) Draft(ep *endpoint.Endpoint, r Recovery) (Draft, error) {
 	if protect, _ := parseBool(d.settings[propProtect]); protect && t.opts.Rules.Plain {
 		d.notice(key, "the annotation %s is kept in the record's claim, and without the txt registry there is none; the record is not protected", annotation(propProtect))
 	}
+	if t.limitTakeOver(ep, d.settings) {
+		d.notice(key, "the annotation %s is ignored, because --take-over-annotation does not allow it here; remove it, or have an operator set --take-over-from or run the transfer command", annotation(propTakeOverFrom))
+	}
 	if weight := t.opts.ClusterWeight; weight != nil && key.IsAddress() && key.ID == "" && len(d.settings.policies()) == 0 {
 		d.key.ID, d.settings[propWeight] = cmp.Or(t.opts.Rules.Cluster, t.opts.Rules.Owner), strconv.FormatInt(*weight, 10)
 	}
@@ -59,13 +62,16 @@ func (d *Draft) Keys(yield func(record.Key) bool) {
 func (d *Draft) Name() string { return d.key.Name }
 
 // Complete checks one record of a draft, once. It calls stored only if settings may have been lost on the way.
+// If check is not nil, it chooses the health check of a record that has routing or asks for one.
 // Even with an error, the result has the take-over setting, and the one zone if that could be read.
-func (t *Translator) Complete(d *Draft, key record.Key, stored func() Stored) (w Wanted, err error) {
+func (t *Translator) Complete(d *Draft, key record.Key, stored func() Stored, check func(CheckRequest) string) (w Wanted, err error) {
 	s := d.settings
 	if d.pair {
 		s = maps.Clone(s) // each half has a stored record of its own
 	}
+	_, checkArrived := s[propHealthCheck]
 	if err = t.keepStored(d, key, s, stored); err == nil {
+		attachCheck(d, key, s, checkArrived, check)
 		w, err = t.parse(key, d.endpoint, s)
 	}
 	if err != nil {

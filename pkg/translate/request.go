@@ -50,7 +50,9 @@ func (t *Translator) ReadChanges(changes *plan.Changes) (*Request, error) {
 		seen[key], q.Resources[key] = true, ep.Labels[endpoint.ResourceLabelKey]
 		var w Wanted
 		if err == nil {
-			if w, err = t.parse(key, ep, settingsOf(ep, nil)); err != nil {
+			s := settingsOf(ep, nil)
+			t.limitTakeOver(ep, s)
+			if w, err = t.parse(key, ep, s); err != nil {
 				q.Unwritable = append(q.Unwritable, key)
 			}
 		}

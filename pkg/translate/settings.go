@@ -30,6 +30,7 @@ const (
 	propBias         = "aws/geoproximity-bias"
 	propMultiValue   = "aws/multi-value-answer"
 	propTakeOverFrom = "webhook/take-over-from"
+	propCheckURL     = "webhook/health-check"
 	propProtect      = "webhook/protect"
 
 	// propMark makes the two sides of a record differ, so that the controller sends an update.

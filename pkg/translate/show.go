@@ -63,7 +63,9 @@ func (t *Translator) describe(s record.Set, zoneID string) settings {
 	out := settings{}
 	describeRouting(s.Routing, out)
 	if s.HealthCheck != "" {
-		out[propHealthCheck] = s.HealthCheck
+		if out[propHealthCheck] = s.HealthCheck; t.opts.ShownCheck != nil {
+			out[propHealthCheck] = t.opts.ShownCheck(s.HealthCheck)
+		}
 	}
 	if s.Alias == nil {
 		if s.Type == record.CNAME {

@@ -22,6 +22,10 @@ type Options struct {
 	AliasZones map[string]string
 	// ClusterWeight is nil unless every address record is to be a weighted member.
 	ClusterWeight *int64
+	// TakeOverNamespaces has the namespaces whose objects may have a take-over setting. If it is nil, all may.
+	TakeOverNamespaces map[string]bool
+	// ShownCheck, if set, returns the id by which the controller knows a stored health check.
+	ShownCheck func(id string) string
 }
 
 // Translator has the settings that are the same for every endpoint. It is safe for concurrent use.

@@ -49,7 +49,7 @@ func roundTrip(t *testing.T, tr *translate.Translator, e *endpoint.Endpoint, r t
 	require.NoError(t, err)
 	var changes plan.Changes
 	for key := range draft.Keys {
-		if w, err := tr.Complete(&draft, key, func() translate.Stored { return stored }); err != nil {
+		if w, err := tr.Complete(&draft, key, func() translate.Stored { return stored }, nil); err != nil {
 			changes.Create = append(changes.Create, translate.Refused(key, e, err))
 		} else {
 			changes.Create = append(changes.Create, tr.Endpoint(w.Set, "", translate.Marks{OnlyZone: w.OnlyZone, TakeOverFrom: w.TakeOverFrom}, e.Labels))

@@ -12,7 +12,7 @@ groups:
       - alert: ExternalDNSRoute53RecordsRefused
         expr: |
           max by (namespace, job, cause) (
-            external_dns_route53_problems{job!="", cause=~"invalid|foreign|unowned|conflict|blocked|rejected|write_failed|flag_mismatch|too_large|unapplied|internal"}
+            external_dns_route53_problems{job!="", cause=~"invalid|foreign|unowned|conflict|blocked|rejected|write_failed|flag_mismatch|too_large|unapplied|internal|health_check"}
             or label_replace(external_dns_route53_wanted_records{job!="", state=~"unowned|foreign"}, "cause", "$1", "state", "(.*)")
           ) > 0
         for: 15m

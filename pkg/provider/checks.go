@@ -1,0 +1,277 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/health"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/translate"
+)
+
+// checkPatience is how long an adjust waits for health checks, so that a new record is written once, with its check.
+const checkPatience = 3 * time.Second
+
+// attacher chooses the health check of each wanted record, in one pass over the endpoints.
+type attacher struct {
+	health.Options
+	table  *health.Table
+	index  index.Index
+	demand health.Demand
+	// rejected has the records whose last write Route 53 rejected for a health check.
+	rejected map[record.Key]bool
+	// leftover is set if a record of ours has a check that its endpoint does not name.
+	leftover bool
+	// shared remembers, by host, whether other clusters answer for it too.
+	shared map[string]bool
+
+	problems []Problem
+	// clusterLacks counts the records that lack the cluster's check, by the reason.
+	clusterLacks map[string]int
+	// unmade has the URLs that only a dry run keeps from having a check.
+	unmade map[string]bool
+}
+
+// newAttacher returns nil if the provider has no keeper.
+func (p *Provider) newAttacher(ix index.Index) *attacher {
+	if p.opts.Checks == nil {
+		return nil
+	}
+	a := &attacher{Options: p.opts.Checks.Options(), table: p.opts.Checks.Table(), index: ix, demand: health.Demand{Needs: map[health.Need]bool{}},
+		rejected: map[record.Key]bool{}, shared: map[string]bool{}, clusterLacks: map[string]int{}, unmade: map[string]bool{}}
+	if a.On {
+		for _, f := range p.ledger.Failed() {
+			if f.Cause == ownership.CauseRejected && strings.Contains(strings.ReplaceAll(strings.ToLower(f.Reason), " ", ""), "healthcheck") {
+				a.rejected[f.Key] = true
+			}
+		}
+	}
+	return a
+}
+
+// chooser returns the function that chooses a record's check, given its copies. It adds the ids that the check has in other accounts to others.
+func (a *attacher) chooser(copies index.Copies, others *[]string) func(translate.CheckRequest) string {
+	if a == nil {
+		return nil
+	}
+	return func(q translate.CheckRequest) string {
+		ids := a.choose(q, copies)
+		if len(ids) == 0 {
+			return ""
+		}
+		lead := a.table.Lead(ids[0])
+		*others = slices.DeleteFunc(ids, func(id string) bool { return id == lead })
+		return lead
+	}
+}
+
+// choose returns the ids of a record's check: that which the endpoint names, or else the annotation's, or else the cluster's.
+// While a check is lacking, the record keeps the one that it has.
+func (a *attacher) choose(q translate.CheckRequest, copies index.Copies) []string {
+	ours := copies.Ours()
+	annotated := q.URL != "" && !health.IsOff(q.URL)
+	var stored []string
+	for _, c := range ours {
+		if id := c.Set.HealthCheck; id != "" {
+			if a.leftover = a.leftover || q.Given == ""; !a.table.IsGone(c.Zone.Client(), id) {
+				stored = append(stored, id)
+			}
+		}
+	}
+	switch {
+	case !annotated:
+	case q.ID == "":
+		a.report(q, "the annotation webhook-health-check is ignored, because only a record with routing can have a check; add set-identifier and a policy such as aws-weight, or set --cluster-weight")
+	case q.Given != "":
+		a.report(q, "the annotation webhook-health-check is ignored, because aws-health-check-id names a check; remove one of the two")
+	case a.Limit == 0:
+		a.report(q, "the annotation webhook-health-check is ignored, because each check costs money; to allow it, set --health-check-annotation-limit")
+	default:
+		url, err := health.ParseURL(q.URL)
+		var ids []string
+		if err == nil {
+			if ids, err = a.checksOf(url, q, ours); err == nil {
+				return ids
+			}
+		}
+		keeps := len(stored) > 0 && !errors.Is(err, health.ErrLimit)
+		if !errors.Is(err, health.ErrDryRun) {
+			a.report(q, fmt.Sprintf("it lacks the check of its annotation webhook-health-check: %v%s", err, keeping(keeps)))
+		}
+		if keeps {
+			return stored
+		}
+	}
+	if q.Given != "" {
+		return []string{q.Given}
+	}
+	return a.chooseForCluster(q, copies, stored)
+}
+
+func (a *attacher) chooseForCluster(q translate.CheckRequest, copies index.Copies, stored []string) []string {
+	ours := copies.Ours()
+	wanted := a.ClusterURL != nil && q.ID != "" && !health.IsOff(q.URL)
+	if q.Kept != "" && !slices.ContainsFunc(copies, func(c index.Copy) bool {
+		return c.Set.HealthCheck == q.Kept && (a.table.IsManaged(c.Zone.Client(), q.Kept) || a.On && a.table.IsGone(c.Zone.Client(), q.Kept))
+	}) {
+		return []string{q.Kept} // it may be the user's own
+	}
+	if !wanted {
+		return nil
+	}
+	ids, err := a.checksOf(*a.ClusterURL, q, ours)
+	switch {
+	case err == nil:
+		return ids
+	case errors.Is(err, errOwnName):
+		a.report(q, fmt.Sprintf("it lacks the check of --cluster-health-check: %v, or give this object webhook-health-check: \"off\"", err))
+	case !errors.Is(err, health.ErrDryRun):
+		a.clusterLacks[err.Error()]++
+	}
+	return stored
+}
+
+func keeping(keeps bool) string {
+	if keeps {
+		return "; it keeps the check that it has"
+	}
+	return ""
+}
+
+var errOwnName = errors.New("the URL's host is the record's own name, so the check would follow the very answer that it decides; use the load balancer's name or address")
+
+// checksOf notes that a record needs a check, and returns its id in the account of each of the record's zones.
+func (a *attacher) checksOf(url health.URL, q translate.CheckRequest, ours index.Copies) (ids []string, err error) {
+	if wildcard, ok := strings.CutPrefix(q.Name, "*"); q.Name == url.Host || ok && strings.HasSuffix(url.Host, wildcard) && len(a.index.At(url.Host)) == 0 {
+		return nil, errOwnName
+	}
+	if a.isShared(url.Host) {
+		return nil, fmt.Errorf("other clusters answer for %s too, so the check would pass while this one is dead; use the load balancer's name or address", url.Host)
+	}
+	for _, z := range a.index.Targets(q.Key, q.OnlyZone, ours) {
+		need := health.Need{Client: z.Client(), URL: url}
+		a.demand.Needs[need] = a.demand.Needs[need] || z.Loaded
+		id, lack := a.table.Check(need)
+		if errors.Is(lack, health.ErrDryRun) {
+			a.unmade[url.String()] = true
+		}
+		if lack != nil {
+			err = lack
+		} else if !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	a.demand.Doubtful = a.demand.Doubtful || err == nil && a.rejected[q.Key]
+	return ids, err
+}
+
+// isShared reports whether a host is a routed name with members of ours and of others.
+func (a *attacher) isShared(host string) bool {
+	shared, known := a.shared[host]
+	if !known {
+		members := slices.DeleteFunc(slices.Clone(a.index.At(host)), func(c index.Copy) bool { return c.Set.ID == "" || !c.Set.IsAddress() })
+		ours := len(members.Ours())
+		shared = ours > 0 && ours < len(members)
+		a.shared[host] = shared
+	}
+	return shared
+}
+
+func (a *attacher) report(q translate.CheckRequest, reason string) {
+	a.problems = append(a.problems, Problem{Key: q.Key, Cause: ownership.CauseHealth, Reason: reason, Resource: q.Resource})
+}
+
+// namedChecks is the checks that the views of one version name.
+type namedChecks struct {
+	version uint64
+	ids     map[string]*route53.Client
+}
+
+// demandChecks hands a pass's needs to the keeper. It reports whether another pass would choose better, once the returned channels are closed.
+func (p *Provider) demandChecks(a *attacher, snap consistency.Snapshot) (busy []<-chan struct{}, again bool) {
+	if a == nil || !snap.Listed {
+		return nil, false
+	}
+	named := p.named.Load()
+	if !a.On && !a.leftover && named == nil {
+		return nil, false
+	}
+	if named == nil || named.version != snap.Version {
+		named = &namedChecks{snap.Version, map[string]*route53.Client{}}
+		for _, z := range snap.Zones {
+			for name := range z.Names {
+				for _, s := range z.At(name) {
+					if s.HealthCheck != "" {
+						named.ids[s.HealthCheck] = z.Client()
+					}
+				}
+			}
+		}
+		p.named.Store(named)
+	}
+	a.demand.Named = named.ids
+	a.demand.Complete = len(snap.Accounts) == 0 && !slices.ContainsFunc(snap.Zones, func(z consistency.Zone) bool { return !z.Loaded || z.Err != nil })
+	busy = p.opts.Checks.Want(a.demand)
+	return busy, len(busy) > 0 || p.opts.Checks.Table() != a.table
+}
+
+// passUntilChecked repeats a pass over the endpoints while health checks come in. One pass can
+// have them listed, the next have them made, and the last attach them. Most syncs need one.
+func (p *Provider) passUntilChecked(ctx context.Context, pass func(last bool) (busy []<-chan struct{}, again bool)) {
+	const mostPasses = 3
+	ctx, cancel := context.WithTimeout(ctx, checkPatience)
+	defer cancel()
+	for n := 1; ; n++ {
+		busy, again := pass(n == mostPasses || ctx.Err() != nil || p.opts.Checks == nil || !p.opts.Checks.Options().On)
+		if !again {
+			return
+		}
+		for _, done := range busy {
+			select {
+			case <-done:
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+// checkProblems returns the problems of a pass: one for each record with an annotation, and one for all else.
+func (p *Provider) checkProblems(a *attacher) []Problem {
+	const mostReasons = 5
+	if a == nil {
+		return nil
+	}
+	if len(a.unmade) > 0 {
+		a.problems = append(a.problems, Problem{Cause: ownership.CausePolicy,
+			Reason: fmt.Sprintf("a health check of %s would be made, but for --dry-run", report.Clip(strings.Join(slices.Sorted(maps.Keys(a.unmade)), ", and one of ")))})
+	}
+	var reasons []string
+	for _, reason := range slices.Sorted(maps.Keys(a.clusterLacks)) {
+		reasons = append(reasons, fmt.Sprintf("the check of --cluster-health-check is lacking on %d of our records, which keep any that they have: %s", a.clusterLacks[reason], reason))
+	}
+	if reasons = append(reasons, p.opts.Checks.Undeleted()...); len(reasons) > mostReasons {
+		reasons = append(reasons[:mostReasons], fmt.Sprintf("and %d more", len(reasons)-mostReasons))
+	}
+	if len(reasons) == 0 {
+		return a.problems
+	}
+	return append(a.problems, Problem{Cause: ownership.CauseHealth, Reason: strings.Join(reasons, ". Also, ")})
+}
+
+// checkTable returns what is known of the managed health checks. It changes only with the pointer.
+func (p *Provider) checkTable() *health.Table {
+	if p.opts.Checks == nil {
+		return health.NoChecks
+	}
+	return p.opts.Checks.Table()
+}
