@@ -239,12 +239,24 @@ func (p planner) decideUnwanted(s record.Set, q Request) (in intent, concerned b
 	case blocked >= 0 || q.Replaces(s.Key) || slices.ContainsFunc(q.Put, func(w Want) bool { return w.Set.SharesTTL(s) && w.Set.TTL != s.TTL }):
 		return p.follow(replaced, right, in), true
 	case q.Now.Before(in.Claim.Released):
-		return p.follow(inGrace, right, in), true
+		return p.followInGrace(inGrace, right, in, q), true
 	case in.Claim.Released.IsZero() && p.DeleteGrace > 0:
 		in.want.Claim.Released = q.Now.Add(p.DeleteGrace + time.Second - 1).Truncate(time.Second)
-		return p.follow(leaving, right, in), true
+		return p.followInGrace(leaving, right, in, q), true
 	}
 	return p.follow(unwanted, right, in), true
+}
+
+// followInGrace is [planner.follow] for a record that stays until its grace period ends.
+func (p planner) followInGrace(s situation, r right, in intent, q Request) intent {
+	if !in.stored.Routing.Is(record.Weighted) {
+		return p.follow(s, r, in)
+	}
+	has, needs := in.stored.Routing.Weight, p.weightInGrace(*in.stored, in.Claim, q)
+	if has != needs {
+		s, in.want.Set, in.want.Claim.FormerWeight = misweighted, withWeight(*in.stored, needs), has
+	}
+	return p.follow(s, r, in)
 }
 
 func (p planner) decideGone(key record.Key) intent {

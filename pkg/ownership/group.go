@@ -30,6 +30,34 @@ func (r *Rules) isLive(v View, s record.Set) bool {
 	return st.Claim.Released.IsZero() && len(st.Holds()) == 0 && !st.IsDrained(s)
 }
 
+// weightInGrace returns the weight that a released member should have. Beside a live sibling with a weight, that is 0.
+// Nothing fences the sibling, since a sole member answers whatever its weight. But members that are
+// all at 0 share the traffic, so then it takes back the weight that it had.
+func (p planner) weightInGrace(s record.Set, c Claim, q Request) int64 {
+	siblings := p.siblings(p.View, s)
+	relieves := func(o record.Set) bool {
+		if i := slices.IndexFunc(q.Put, func(w Want) bool { return w.Set.Key == o.Key }); i >= 0 && !hasWeight(q.Put[i].Set) {
+			return false
+		}
+		return hasWeight(o) && !slices.Contains(q.Drop, o.Key) && p.isLive(p.View, o)
+	}
+	switch {
+	case slices.ContainsFunc(siblings, relieves):
+		return 0
+	case !hasWeight(s) && len(siblings) > 0 && !slices.ContainsFunc(siblings, hasWeight):
+		return c.FormerWeight
+	}
+	return s.Routing.Weight
+}
+
+// Undrained returns the record with the weight that a drain or a release took from it.
+func (s Standing) Undrained(set record.Set) record.Set {
+	if s.Claim.FormerWeight == 0 || s.Edited || !set.Routing.Is(record.Weighted) || hasWeight(set) {
+		return set
+	}
+	return withWeight(set, s.Claim.FormerWeight)
+}
+
 // standsIn reports whether Route 53 would answer with a record wherever it now answers with another at that name.
 // Where routing goes by the client's place, only the default does. An A stands in for an AAAA, but not the reverse.
 func standsIn(s, gone record.Set) bool {

@@ -7,18 +7,19 @@ package ownership
 type situation uint16
 
 const (
-	absent   situation = 1 << iota // wanted, and not there
-	same                           // wanted, and as wanted
-	differs                        // wanted, with other values
-	obstacle                       // it cannot exist beside a wanted record
-	replaced                       // not wanted, and another is wanted in its place
-	leaving                        // not wanted, and its grace period has not begun
-	inGrace                        // not wanted, and within its grace period
-	unwanted                       // not wanted, and there is no grace period, or no more
-	tooMany                        // not wanted, and the deletion guard holds its delete
-	gone                           // not wanted, and not there
+	absent      situation = 1 << iota // wanted, and not there
+	same                              // wanted, and as wanted
+	differs                           // wanted, with other values
+	obstacle                          // it cannot exist beside a wanted record
+	replaced                          // not wanted, and another is wanted in its place
+	leaving                           // not wanted, and its grace period has not begun
+	inGrace                           // not wanted, and within its grace period
+	misweighted                       // not wanted, before or within its grace period, and its weight is not that of [planner.weightInGrace]
+	unwanted                          // not wanted, and there is no grace period, or no more
+	tooMany                           // not wanted, and the deletion guard holds its delete
+	gone                              // not wanted, and not there
 
-	dropped = replaced | leaving | inGrace | unwanted | tooMany
+	dropped = replaced | leaving | inGrace | misweighted | unwanted | tooMany
 	present = same | differs | obstacle | dropped
 )
 
@@ -96,6 +97,7 @@ var table = []row{
 	{replaced, ours | outdated, Delete, removed, "", "it is replaced"},
 	{leaving, ours | outdated, Release, untouched, "", "any sidecar may take it until {until}"},
 	{inGrace, ours | outdated, Defer, untouched, "", "it is released until {until}"},
+	{misweighted, ours | outdated, Release, written, "", "any sidecar may take it until {until}, and it leaves the traffic to any live sibling: {wanted}"},
 	{unwanted, ours | outdated, Delete, removed, "", "it is no longer wanted"},
 	{tooMany, ours | outdated, Hold, untouched, "", "its delete waits for approval, under the hold {hold}"},
 	{dropped, onHold, Defer, untouched, CauseHeld, onHoldReason},

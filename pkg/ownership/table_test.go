@@ -67,6 +67,12 @@ func rowCases() []decision {
 	hold, protect, newMX := dropA, put(a1), put(mx).drop(a1)
 	hold.Holds, protect.Put[0].Claim.Protected, newMX.Put[0].New = map[record.Key]string{a1.Key: "h2"}, true, true
 	approveHold := func(id string) Request { q := dropA; q.ApprovedHolds = []string{id}; return q }
+	member := func(id, owner string, weight int64) zone {
+		s, l := withWeight(a1, weight), withWeight(lock("a-app", owner, writtenFor(withWeight(a1, weight), "")), weight)
+		s.ID, l.ID = id, id
+		return zone{s, l}
+	}
+	blue := member("blue", "b", 90)
 	byPolicy := a1
 	byPolicy.TrafficPolicy = true
 	return []decision{
@@ -108,6 +114,7 @@ func rowCases() []decision {
 		{"replaced", held("b"), withGrace, put(cname).drop(a1), "delete, create: -a-app(b 192.0.2.1) -A 192.0.2.1 +CNAME x.org +cname-app(b x.org)"},
 		{"leaving", held("b"), withGrace, dropA, "release: -a-app(b 192.0.2.1) +a-app(b 192.0.2.1 released)"},
 		{"in grace", held("b", future), withGrace, dropA, "defer:"},
+		{"leaving, beside a live sibling", slices.Concat(blue, member("green", "a", 10)), withGrace, put().drop(blue[0]), "release: -a-app(b) +a-app(b released) -A 192.0.2.1 +A 192.0.2.1"},
 		{"after grace", held("b", past), withGrace, dropA, "delete: -a-app(b 192.0.2.1 released) -A 192.0.2.1"},
 		{"unwanted", held("b"), nil, dropA, "delete: -a-app(b 192.0.2.1) -A 192.0.2.1"},
 		{"another type is no replacement", held("b"), withGrace, newMX, "release, create: -a-app(b 192.0.2.1) +a-app(b 192.0.2.1 released) +MX 10 mail.org +mx-app(b 10 mail.org)"},

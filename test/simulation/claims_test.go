@@ -91,6 +91,7 @@ func parseClaim(zone string, at key, text string) (claim, bool) {
 			var rest string
 			c.revision, rest, _ = strings.Cut(value, ".")
 			rest, c.hold, _ = strings.Cut(rest, ".")
+			c.hold, _, _ = strings.Cut(c.hold, ".") // a former weight may follow
 			c.digest, c.tentative, c.lends = strings.TrimRight(rest, "DSLTPN"), strings.Contains(rest, "T"), strings.Contains(rest, "L")
 			c.protected, c.pinned = strings.Contains(rest, "P"), strings.Contains(rest, "N")
 		case "resource":
