@@ -38,9 +38,10 @@ const everyName = "*"
 
 // command is a repair of one name, or of everyName, with --yes.
 type command struct {
-	verb     string // transfer, adopt, disown, prune, pin, unpin, unprotect or undo
+	verb     string // transfer, adopt, disown, prune, pin, unpin, unprotect, undo, drain or retire
 	name     string
 	from, to string
+	takeDown bool
 }
 
 func (c command) String() string {
@@ -49,6 +50,9 @@ func (c command) String() string {
 		if flag[1] != "" {
 			text += flag[0] + flag[1]
 		}
+	}
+	if c.takeDown {
+		text += " --take-down"
 	}
 	return text + " " + brief(c.name)
 }
@@ -69,6 +73,10 @@ func (c command) plan(ctx context.Context, zones operator.Zones, storage journal
 		return zones.Disown(ctx, selection, c.from)
 	case "pin", "unpin", "unprotect":
 		return zones.Mark(ctx, selection, operator.Holder{Owner: c.from}, ownership.Action(c.verb))
+	case "drain":
+		return zones.Drain(ctx, selection, c.from)
+	case "retire":
+		return zones.Retire(ctx, operator.Retiring{Selection: selection, From: c.from, TakeDown: c.takeDown})
 	case "undo":
 		history, err := journal.Read(ctx, storage)
 		if err != nil {
@@ -140,7 +148,7 @@ func (w *world) forget(pod string, names []string) error {
 	return nil
 }
 
-// judgeCommand judges a command's batch. Unless it is an undo, it may change no record, and only the holders that it was asked to.
+// judgeCommand judges a command's batch. Unless it is an undo, a drain or a retirement, it may change no record, and only the holders that it was asked to.
 func (v verdict) judgeCommand() {
 	v.counts.repairs++
 	records := maps.Clone(v.before.records)
@@ -153,6 +161,10 @@ func (v verdict) judgeCommand() {
 			})
 		case v.command.verb == "undo" && v.command.names(k.name):
 			v.judgeUndo(k)
+		case v.command.verb == "drain" && v.command.names(k.name):
+			v.judgeDrain(k)
+		case v.command.verb == "retire" && v.command.names(k.name):
+			v.judgeRetirement(k)
 		default:
 			v.blame(v.process, edited, "%s, by %s", k, v.command)
 		}
@@ -267,14 +279,14 @@ func TestCheckerCatchesCommands(t *testing.T) {
 		changes []types.Change
 		want    []offence
 	}{
-		{command{"transfer", app, "a", "c"}, []types.Change{sim.Upsert(toC), sim.Delete(stored), sim.Create(stored)}, nil},
-		{command{"transfer", app, "a", "c"}, []types.Change{sim.Upsert(sim.Set(app, "A", 60, "192.0.2.1"))}, []offence{edited}},
-		{command{"transfer", domain, "a", "c"}, []types.Change{sim.Upsert(toC)}, []offence{unasked}},
-		{command{"transfer", app, "b", "c"}, []types.Change{sim.Upsert(toC)}, []offence{misapplied}},
-		{command{"transfer", app, "a", "b"}, []types.Change{sim.Upsert(toC)}, []offence{misapplied}},
-		{command{"adopt", app, "", "c"}, []types.Change{sim.Upsert(toC)}, []offence{misapplied}},
-		{command{"disown", app, "b", ""}, []types.Change{sim.Delete(claimOf("a"))}, []offence{misapplied}},
-		{command{"prune", app, "", ""}, []types.Change{sim.Delete(claimOf("a"))}, []offence{misapplied}},
+		{command{"transfer", app, "a", "c", false}, []types.Change{sim.Upsert(toC), sim.Delete(stored), sim.Create(stored)}, nil},
+		{command{"transfer", app, "a", "c", false}, []types.Change{sim.Upsert(sim.Set(app, "A", 60, "192.0.2.1"))}, []offence{edited}},
+		{command{"transfer", domain, "a", "c", false}, []types.Change{sim.Upsert(toC)}, []offence{unasked}},
+		{command{"transfer", app, "b", "c", false}, []types.Change{sim.Upsert(toC)}, []offence{misapplied}},
+		{command{"transfer", app, "a", "b", false}, []types.Change{sim.Upsert(toC)}, []offence{misapplied}},
+		{command{"adopt", app, "", "c", false}, []types.Change{sim.Upsert(toC)}, []offence{misapplied}},
+		{command{"disown", app, "b", "", false}, []types.Change{sim.Delete(claimOf("a"))}, []offence{misapplied}},
+		{command{"prune", app, "", "", false}, []types.Change{sim.Delete(claimOf("a"))}, []offence{misapplied}},
 	} {
 		r := inWorld(t, schedule{legacy: []legacy{{wish: atApp("A", 1), owner: "a", typed: true}}}, func(w *world) {
 			p, _ := w.startCommand(spec{}, c.command)

@@ -153,12 +153,12 @@ func (v verdict) judgeHeld(p passage) {
 func (v verdict) judgeCommandsMarks(p passage) {
 	does := func(verbs ...string) bool { return v.command.names(p.name) && slices.Contains(verbs, v.command.verb) }
 	switch {
-	case does("disown") && len(p.has) == 0, does("undo") && !p.exists:
+	case does("disown") && len(p.has) == 0, does("undo", "retire") && !p.exists:
 	case p.was.pinned && !p.is.pinned && !does("unpin"),
 		p.was.protected && !p.is.protected && !does("unprotect"),
 		!every(p.was.holds, func(id string) bool { return slices.Contains(p.is.holds, id) }) && !does("transfer"):
 		v.blame(v.process, markRemoved, "%s, by %s", p.key, v.command)
-	case !p.was.pinned && p.is.pinned && !does("pin", "undo"),
+	case !p.was.pinned && p.is.pinned && !does("pin", "undo", "drain"),
 		!p.was.protected && p.is.protected && (p.existed || !does("undo")),
 		!every(p.is.holds, func(id string) bool { return slices.Contains(p.was.holds, id) }):
 		v.blame(v.process, markUnasked, "%s, by %s", p.key, v.command)

@@ -21,6 +21,7 @@ var (
 	runs      = flag.Int("runs", 50, "the number of runs")
 	accidents = flag.Bool("accidents", false, "draw the schedules that test the deletion guard, protection, pins and the journal")
 	mixed     = flag.Bool("namings", false, "give the clusters different claim prefixes and suffixes")
+	canaries  = flag.Bool("canaries", false, "make most records weighted, and drain and retire clusters")
 	allInTree = flag.Bool("in-tree", false, "put every cluster on the in-tree provider, and count what that does")
 	only      = flag.String("only", "", "fail only on the offences that start with this text, such as no-theft")
 	keepGoing = flag.Bool("keep-going", false, "list the seed of each failure instead of shrinking the first")
@@ -68,21 +69,27 @@ func scheduleOf(seed uint64) schedule {
 	if *mixed {
 		draw = generateNamings
 	}
+	if *canaries {
+		draw = generateCanaries
+	}
 	if *allInTree {
 		return draw(seed).inTreeOnly()
 	}
 	return draw(seed)
 }
 
-// makeTarget returns the one that draws the same schedules.
-func makeTarget() string {
-	if *mixed {
-		return "namings"
+// replayOf returns the command that draws the same schedule.
+func replayOf(seed uint64) string {
+	target := "simulate"
+	switch {
+	case *canaries:
+		return fmt.Sprintf("go test ./test/simulation -run 'TestSimulate$' -canaries -seed=%d -runs=1", seed)
+	case *mixed:
+		target = "namings"
+	case *accidents:
+		target = "accidents"
 	}
-	if *accidents {
-		return "accidents"
-	}
-	return "simulate"
+	return fmt.Sprintf("make %s SEED=%d RUNS=1", target, seed)
 }
 
 // failure returns the index of the first violation that -only lets through, or -1.
@@ -133,7 +140,7 @@ func tallyRuns(t *testing.T, first uint64, n int) bool {
 			return false
 		} else if !*keepGoing {
 			s := shrink(t, scheduleOf(seed), r.violations[found].offence)
-			fmt.Printf("\n%s\n%s\nreplay: make %s SEED=%d RUNS=1\n", &s, run(t, s).transcript(), makeTarget(), seed)
+			fmt.Printf("\n%s\n%s\nreplay: %s\n", &s, run(t, s).transcript(), replayOf(seed))
 			heap.check(t)
 			return false
 		}
