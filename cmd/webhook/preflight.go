@@ -24,6 +24,9 @@ type preflightCommand struct {
 	DryRun              bool          `group:"Ownership" negatable:"" help:"Write nothing, even with --yes."`
 	DeletionGuardWindow time.Duration `group:"Ownership" default:"0s" help:"If it is not zero, the right to write _guard-peaks-* is checked."`
 
+	ClusterHealthCheck         string `group:"Several clusters" placeholder:"URL" help:"If it is set, the calls that manage health checks are checked."`
+	HealthCheckAnnotationLimit int    `group:"Several clusters" default:"0" help:"The same, if it is above 0."`
+
 	config.Naming `group:"Ownership"`
 	config.Zones  `group:"Zones"`
 	config.AWS    `group:"AWS"`
@@ -33,7 +36,8 @@ func (cmd *preflightCommand) Run(ctx context.Context, c console) error {
 	report, unfinished := preflight.Run(ctx, preflight.Options{
 		Zone: cmd.Zone, Under: cmd.Under, Types: cmd.Type, Write: cmd.Yes, DryRun: cmd.DryRun, RemoveLeftovers: cmd.RemoveLeftovers,
 		Claims: cmd.Registry == "txt", Peaks: cmd.DeletionGuardWindow > 0, Naming: cmd.Naming, Zones: cmd.Zones, AWS: cmd.AWS,
-		Owner: cmd.TXTOwnerID, Cluster: cmd.ClusterID, Progress: c.Err,
+		HealthChecks: cmd.ClusterHealthCheck != "" || cmd.HealthCheckAnnotationLimit > 0,
+		Owner:        cmd.TXTOwnerID, Cluster: cmd.ClusterID, Progress: c.Err,
 	})
 	if report == nil {
 		return unfinished

@@ -79,6 +79,7 @@ func (r *run) checkReading(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	r.identities = identities
 	var zones []seenZone
 	for _, id := range identities {
 		seen, err := r.zonesOf(ctx, id, identities)

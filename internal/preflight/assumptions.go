@@ -20,11 +20,13 @@ const (
 	refused  = "expect the sidecar to refuse or misreport some changes on this endpoint" + reportIt
 )
 
-// assumptions is the contract with Route 53. Each check ends with [area.verify].
-var assumptions = []struct {
+type assumption struct {
 	name, about, fix string
 	check            func(*area)
-}{
+}
+
+// assumptions is the contract with Route 53. Each check ends with [area.verify].
+var assumptions = []assumption{
 	{"swap-or-fresh-reads", "an identical DELETE and CREATE is checked, or reads lag by under five minutes", unsafe, swapOrFreshReads},
 	{"atomic-batch", "a batch is applied whole or not at all", unsafe, atomicBatch},
 	{"exact-delete", "a DELETE fails unless it matches exactly", unsafe, exactDelete},
@@ -45,24 +47,31 @@ var assumptions = []struct {
 
 func (r *run) checkAssumptions(ctx context.Context) error {
 	for _, assumption := range assumptions {
-		a := r.area(ctx, assumption.name)
-		assumption.check(a)
-		a.verify()
-		check := Check{Name: assumption.name, Kind: Assumption, About: assumption.about, Fix: assumption.fix}
-		broken, isBroken := errors.AsType[*violation](a.err)
-		switch {
-		case isBroken:
-			check = check.failed(broken.text, broken.evidence...)
-		case errors.Is(a.err, errDenied):
-			check.Status, check.Details, check.Fix = Skipped, []string{a.err.Error()}, allowChange+"with all three actions, for every name below --under"
-		case a.err != nil:
-			return fmt.Errorf("cannot check %s: %w", assumption.name, a.err)
-		default:
-			check = check.passed()
+		if err := r.checkAssumption(ctx, assumption); err != nil {
+			return err
 		}
-		check.Details, check.evidence = append(check.Details, a.details...), append(check.evidence, a.evidence...)
-		r.report.add(check)
 	}
+	return nil
+}
+
+func (r *run) checkAssumption(ctx context.Context, assumption assumption) error {
+	a := r.area(ctx, assumption.name)
+	assumption.check(a)
+	a.verify()
+	check := Check{Name: assumption.name, Kind: Assumption, About: assumption.about, Fix: assumption.fix}
+	broken, isBroken := errors.AsType[*violation](a.err)
+	switch {
+	case isBroken:
+		check = check.failed(broken.text, broken.evidence...)
+	case errors.Is(a.err, errDenied):
+		check.Status, check.Details, check.Fix = Skipped, []string{a.err.Error()}, allowChange+"with all three actions, for every name below --under"
+	case a.err != nil:
+		return fmt.Errorf("cannot check %s: %w", assumption.name, a.err)
+	default:
+		check = check.passed()
+	}
+	check.Details, check.evidence = append(check.Details, a.details...), append(check.evidence, a.evidence...)
+	r.report.add(check)
 	return nil
 }
 

@@ -44,7 +44,7 @@ func (r *run) find(ctx context.Context) (map[runID][]record.Set, error) {
 
 func leftovers(found map[runID][]record.Set) (all []Leftover) {
 	for _, id := range slices.Sorted(maps.Keys(found)) {
-		all = append(all, Leftover{Sets: len(found[id]), MayBeRunning: time.Since(id.began()) < longestRun, id: id, sets: found[id]})
+		all = append(all, Leftover{Sets: len(found[id]), MayBeRunning: id.mayBeRunning(), id: id, sets: found[id]})
 	}
 	return all
 }
@@ -57,6 +57,9 @@ func (r *run) removeLeftovers(ctx context.Context) {
 				known[s.Key] = s
 			}
 			r.report.add(r.removeRun(ctx, removeLeftovers, l.id, known))
+			if l.HealthChecks > 0 {
+				r.report.add(r.removeChecks(ctx, removeLeftovers, l.id, l.checks))
+			}
 		}
 		return !l.MayBeRunning
 	})
@@ -66,6 +69,9 @@ func (r *run) cleanUp(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), CleanupTime)
 	defer cancel()
 	r.report.add(r.removeRun(ctx, cleanUp, r.id, r.made))
+	if r.askedForCheck {
+		r.report.add(r.removeChecks(ctx, checkCleanUp, r.id, r.madeChecks))
+	}
 }
 
 // removal deletes the sets of one run.

@@ -40,6 +40,8 @@ func (id runID) began() time.Time {
 	return time.Unix(seconds, 0).UTC()
 }
 
+func (id runID) mayBeRunning() bool { return time.Since(id.began()) < longestRun }
+
 // place is a zone, and the domain in it that has the roots.
 type place struct {
 	zone   record.Zone

@@ -44,9 +44,11 @@ type Options struct {
 
 	// Claims is set if the sidecar writes claims, and Peaks if it stores the deletion guard's peaks.
 	Claims, Peaks bool
-	Naming        config.Naming
-	Zones         config.Zones
-	AWS           config.AWS
+	// HealthChecks is set if the sidecar manages health checks.
+	HealthChecks bool
+	Naming       config.Naming
+	Zones        config.Zones
+	AWS          config.AWS
 	// Owner and Cluster go into the comment of each batch.
 	Owner, Cluster string
 
@@ -63,7 +65,8 @@ type run struct {
 	filter *endpoint.DomainFilter
 	naming ownership.Naming
 
-	identity // the one that reaches the zone
+	identities []identity
+	identity   // the one that reaches the zone
 	place
 	id runID
 
@@ -71,6 +74,10 @@ type run struct {
 	made map[record.Key]record.Set
 	// forbidden holds the record types that IAM denies.
 	forbidden map[string]bool
+
+	// listsChecks is set if health checks can be listed, and askedForCheck once one may have been made.
+	listsChecks, askedForCheck bool
+	madeChecks                 []string
 }
 
 // Run makes the checks, and removes what it wrote even if the context ends.
@@ -128,6 +135,11 @@ func (r *run) check(ctx context.Context) error {
 		return err
 	}
 	r.report.Leftovers = leftovers(earlier)
+	if r.HealthChecks {
+		if err := r.checkListingOfChecks(ctx); err != nil {
+			return err
+		}
+	}
 	r.report.plan = r.plan()
 	if r.DryRun || !r.Write {
 		r.report.Result, r.report.DryRun = Planned, r.DryRun
@@ -149,6 +161,11 @@ func (r *run) check(ctx context.Context) error {
 	if err := r.checkAssumptions(ctx); err != nil {
 		return err
 	}
+	if r.HealthChecks {
+		if err := r.checkHealthChecks(ctx); err != nil {
+			return err
+		}
+	}
 	return r.observeUnknowns(ctx)
 }
 
@@ -163,9 +180,12 @@ func (r *run) plan() []string {
 	if r.Peaks {
 		plan = append(plan, "  create and delete "+r.atApex(peaksPrefix, r.id)+" TXT")
 	}
+	if r.HealthChecks {
+		plan = append(plan, "  create and delete a health check of "+testURL.String())
+	}
 	for _, l := range r.report.Leftovers {
 		if r.RemoveLeftovers && !l.MayBeRunning {
-			plan = append(plan, fmt.Sprintf("  delete the %d sets that run %s left", l.Sets, l.id))
+			plan = append(plan, fmt.Sprintf("  delete the %d sets%s that run %s left", l.Sets, l.andChecks(), l.id))
 		}
 	}
 	return plan

@@ -67,14 +67,24 @@ func (r *Report) paragraphs() (all [][]string) {
 }
 
 func (l Leftover) describe() []string {
-	lines := []string{fmt.Sprintf("The run %s, begun at %s, has %d sets in the zone:", l.id, l.id.began().Format(time.RFC3339), l.Sets)}
+	lines := []string{fmt.Sprintf("The run %s, begun at %s, has %d sets in the zone%s:", l.id, l.id.began().Format(time.RFC3339), l.Sets, l.andChecks())}
 	for _, s := range l.sets {
 		lines = append(lines, "  "+s.String())
+	}
+	for _, id := range l.checks {
+		lines = append(lines, "  health check "+id)
 	}
 	if l.MayBeRunning {
 		return append(lines, "It may still be running. From "+l.id.began().Add(longestRun).Format(time.RFC3339)+", --remove-leftovers --yes deletes them.")
 	}
 	return append(lines, "To delete them, run this again with --remove-leftovers --yes.")
+}
+
+func (l Leftover) andChecks() string {
+	if l.HealthChecks == 0 {
+		return ""
+	}
+	return " and a health check"
 }
 
 func (r *Report) wrote() bool { return r.includes(Cleanup) }

@@ -65,10 +65,12 @@ func (c Check) denied(id identity, err error) Check {
 // Leftover is what an earlier run has in the zone.
 type Leftover struct {
 	Sets         int  `json:"sets"`
+	HealthChecks int  `json:"healthChecks,omitempty"`
 	MayBeRunning bool `json:"mayBeRunning"`
 
-	id   runID
-	sets []record.Set
+	id     runID
+	sets   []record.Set
+	checks []string
 }
 
 // Report is what a run found.

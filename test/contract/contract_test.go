@@ -28,7 +28,7 @@ const (
 func options(t *testing.T, zone string) preflight.Options {
 	defaults, err := config.ParseServe()
 	require.NoError(t, err)
-	return preflight.Options{Zone: zone, Write: true, AWS: defaults.AWS, Zones: config.Zones{ZoneIDFilter: []string{zone}}, Progress: t.Output()}
+	return preflight.Options{Zone: zone, Write: true, HealthChecks: true, AWS: defaults.AWS, Zones: config.Zones{ZoneIDFilter: []string{zone}}, Progress: t.Output()}
 }
 
 func TestContract(t *testing.T) {

@@ -7,8 +7,10 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
+	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -16,29 +18,35 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/process"
 )
 
-// moto checks the wire format independently of the simulator. It does not check
-// a batch's conditions as Route 53 does, so it says nothing about safety.
-func TestCreateUpdateAndDeleteAgainstMoto(t *testing.T) {
-	t.Parallel()
+// startMoto returns the environment of a process that calls moto, a client, and the id of the zone example.com.
+func startMoto(t *testing.T) (env []string, client *route53.Client, zoneID *string) {
 	address, err := process.FreeAddress()
 	require.NoError(t, err)
 	host, port, err := net.SplitHostPort(address)
 	require.NoError(t, err)
 	url := "http://" + address
-	env := harness.AWSEnv(url, "blue")
+	env = harness.AWSEnv(url, "blue")
 	withoutProfile := slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return entry == "AWS_PROFILE=" }) // boto3 would look for it
 	moto, err := process.Start(tool(t, "E2E_MOTO"), withoutProfile, "--host", host, "--port", port)
 	require.NoError(t, err)
 	keep(t, "moto", moto)
 	require.NoError(t, moto.AwaitURL(url+"/moto-api/"))
 
-	client := route53.New(route53.Options{Region: "us-east-1", BaseEndpoint: &url, Credentials: credentials.NewStaticCredentialsProvider("blue", "dummy", "")})
+	client = route53.New(route53.Options{Region: "us-east-1", BaseEndpoint: &url, Credentials: credentials.NewStaticCredentialsProvider("blue", "dummy", "")})
 	zone, err := client.CreateHostedZone(t.Context(), &route53.CreateHostedZoneInput{Name: new("example.com."), CallerReference: new("e2e")})
 	require.NoError(t, err)
+	return env, client, zone.HostedZone.Id
+}
+
+// moto checks the wire format independently of the simulator. It does not check
+// a batch's conditions as Route 53 does, so it says nothing about safety.
+func TestCreateUpdateAndDeleteAgainstMoto(t *testing.T) {
+	t.Parallel()
+	env, client, zone := startMoto(t)
 	reaches := func(want ...string) {
 		t.Helper()
 		eventually(t, func(c *assert.CollectT) {
-			page, err := client.ListResourceRecordSets(t.Context(), &route53.ListResourceRecordSetsInput{HostedZoneId: zone.HostedZone.Id})
+			page, err := client.ListResourceRecordSets(t.Context(), &route53.ListResourceRecordSetsInput{HostedZoneId: zone})
 			require.NoError(c, err)
 			assert.ElementsMatch(c, want, short(page.ResourceRecordSets))
 		})
@@ -61,4 +69,35 @@ func TestCreateUpdateAndDeleteAgainstMoto(t *testing.T) {
 	reaches()
 	c.syncs(0)
 	require.NotContains(t, c.Log(), "level=error")
+}
+
+func TestHealthChecksAreMadeFoundAndDeletedAgainstMoto(t *testing.T) {
+	t.Parallel()
+	env, client, zone := startMoto(t)
+	var ids []string
+	for _, url := range []string{"https://lb.example.net/up?deep=1", "https://lb.example.net/up?deep=1", "tcp://52.1.2.3:443", "http://lb.example.net:8080", "off"} {
+		sidecar := startSidecar(t, env, "blue", "--cluster-weight=1", "--cluster-health-check="+url, "--zone-rescan-interval=200ms")
+		controller := drive(t, sidecar, "blue")
+		id := ""
+		eventually(t, func(c *assert.CollectT) {
+			changes, err := controller.Sync(t.Context(), ep("app", "A", ip1))
+			require.NoError(c, err)
+			require.False(c, changes.HasChanges())
+			checks, err := client.ListHealthChecks(t.Context(), &route53.ListHealthChecksInput{})
+			require.NoError(c, err)
+			if url == "off" {
+				require.Empty(c, checks.HealthChecks)
+				return
+			}
+			require.Len(c, checks.HealthChecks, 1)
+			id = *checks.HealthChecks[0].Id
+			page, err := client.ListResourceRecordSets(t.Context(), &route53.ListResourceRecordSetsInput{HostedZoneId: zone})
+			require.NoError(c, err)
+			require.True(c, slices.ContainsFunc(page.ResourceRecordSets, func(s types.ResourceRecordSet) bool { return s.Type == "A" && aws.ToString(s.HealthCheckId) == id }))
+		})
+		ids = append(ids, id)
+		sidecar.Kill()
+	}
+	require.Equal(t, ids[0], ids[1], "a restart finds its check")
+	require.Len(t, slices.Compact(ids), 4)
 }

@@ -3,17 +3,13 @@
 package e2e
 
 import (
-	"net"
 	"os/exec"
-	"slices"
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 	"github.com/stretchr/testify/require"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/process"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
@@ -36,38 +32,31 @@ func requireExit(t *testing.T, code int, p *process.Process) {
 
 func TestPreflightFailsAgainstMotoAndSaysWhy(t *testing.T) {
 	t.Parallel()
-	address, err := process.FreeAddress()
-	require.NoError(t, err)
-	host, port, err := net.SplitHostPort(address)
-	require.NoError(t, err)
-	url := "http://" + address
-	env := slices.DeleteFunc(harness.AWSEnv(url, "blue"), func(entry string) bool { return entry == "AWS_PROFILE=" }) // boto3 would look for it
-	moto, err := process.Start(tool(t, "E2E_MOTO"), env, "--host", host, "--port", port)
-	require.NoError(t, err)
-	keep(t, "moto", moto)
-	require.NoError(t, moto.AwaitURL(url+"/moto-api/"))
-
-	client := route53.New(route53.Options{Region: "us-east-1", BaseEndpoint: &url, Credentials: credentials.NewStaticCredentialsProvider("blue", "dummy", "")})
-	zone, err := client.CreateHostedZone(t.Context(), &route53.CreateHostedZoneInput{Name: new("example.com."), CallerReference: new("e2e")})
-	require.NoError(t, err)
+	env, client, zone := startMoto(t)
 	// moto deletes every set that has the identifier of a deleted one.
 	bystander := sim.Create(sim.Weighted(sim.Set("app.example.com.", "A", 60, ip1), "one", 1))
-	_, err = client.ChangeResourceRecordSets(t.Context(), &route53.ChangeResourceRecordSetsInput{
-		HostedZoneId: zone.HostedZone.Id, ChangeBatch: &types.ChangeBatch{Changes: []types.Change{bystander}},
+	_, err := client.ChangeResourceRecordSets(t.Context(), &route53.ChangeResourceRecordSetsInput{
+		HostedZoneId: zone, ChangeBatch: &types.ChangeBatch{Changes: []types.Change{bystander}},
 	})
 	require.NoError(t, err)
 	contents := func() []string {
-		page, err := client.ListResourceRecordSets(t.Context(), &route53.ListResourceRecordSetsInput{HostedZoneId: zone.HostedZone.Id})
+		page, err := client.ListResourceRecordSets(t.Context(), &route53.ListResourceRecordSetsInput{HostedZoneId: zone})
 		require.NoError(t, err)
 		return short(page.ResourceRecordSets)
 	}
 	before := contents()
 
-	p := startPreflight(t, env, "--yes")
+	p := startPreflight(t, env, "--yes", "--health-check-annotation-limit=1")
 	requireExit(t, 1, p)
 	require.Regexp(t, `exact-delete failed: Route 53 accepted a DELETE with .*\n(  .*\n)*  Fix: do not run the sidecar against this endpoint`, p.Log())
 	require.Contains(t, p.Log(), "swap failed: Route 53 accepted the swap of a claim whose DELETE has a stale value")
 	require.Equal(t, before, contents())
+	for _, check := range []string{"list-health-checks", "create-health-check", "delete-health-check", "clean-up-health-check"} {
+		require.Regexp(t, check+" +passed", p.Log())
+	}
+	checks, err := client.ListHealthChecks(t.Context(), &route53.ListHealthChecksInput{})
+	require.NoError(t, err)
+	require.Empty(t, checks.HealthChecks)
 }
 
 func TestPreflightCleansUpAfterSIGTERMAndFindsWhatSIGKILLLeft(t *testing.T) {

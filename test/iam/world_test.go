@@ -37,7 +37,7 @@ const (
 )
 
 // policies are the JSON blocks of docs/iam.md.
-type policies struct{ sidecar, readOnly, tags, limited, pod, trust string }
+type policies struct{ sidecar, readOnly, tags, checks, limited, pod, trust string }
 
 var jsonBlock = regexp.MustCompile("(?s)```json\n(.*?)```")
 
@@ -46,7 +46,7 @@ func documented(t *testing.T) (p policies) {
 	require.NoError(t, err)
 	places := map[string][]*string{
 		"The sidecar": {&p.sidecar}, "Reading only": {&p.readOnly}, "Choosing zones by tag": {&p.tags},
-		"Limiting names and types": {&p.limited}, "Other accounts": {&p.pod, &p.trust},
+		"Health checks": {&p.checks}, "Limiting names and types": {&p.limited}, "Other accounts": {&p.pod, &p.trust},
 	}
 	for section := range strings.SplitSeq(string(page), "\n## ") {
 		heading, _, _ := strings.Cut(section, "\n")
