@@ -28,7 +28,7 @@ var (
 	listChecksRight = Check{Name: "list-health-checks", Kind: Right, About: "each identity may list health checks",
 		Fix: `allow route53:ListHealthChecks on "*", for the caller and for each role`}
 	deleteCheckRight = Check{Name: "delete-health-check", Kind: Right, About: "a health check may be deleted",
-		Fix: "allow route53:DeleteHealthCheck on arn:aws:route53:::healthcheck/*"}
+		Fix: "allow route53:DeleteHealthCheck on every health check"}
 	createCheckRight = Check{Name: "create-health-check", Kind: Right, About: "a health check may be created",
 		Fix: `allow route53:CreateHealthCheck on "*"`}
 	checkIsFound = assumption{name: "health-check-reference", about: "a health check is made once, found by its reference, and can be attached",

@@ -158,13 +158,13 @@ func (r *run) check(ctx context.Context) error {
 	if err != nil || !writable {
 		return err
 	}
-	if err := r.checkAssumptions(ctx); err != nil {
-		return err
-	}
 	if r.HealthChecks {
 		if err := r.checkHealthChecks(ctx); err != nil {
 			return err
 		}
+	}
+	if err := r.checkAssumptions(ctx); err != nil {
+		return err
 	}
 	return r.observeUnknowns(ctx)
 }
