@@ -261,6 +261,21 @@ func TestANewURLMakesANewCheckAndTheOldOneGoes(t *testing.T) {
 	}
 }
 
+func TestTheUnusedChecksOfOthersAreLeftAlone(t *testing.T) {
+	story(t, func(t *testing.T, w *world) {
+		w.AddHealthCheck("hand-made")
+		for _, other := range []*cluster{w.sidecar("g", weighted, blueCheck), w.sidecar("b", weighted, blueCheck, "--cluster-id=two")} {
+			other.settle(ep("app", "A", ip1))
+			other.settle()
+		}
+		b := w.sidecar("b", weighted, blueCheck)
+		b.settle(ep("app", "A", ip1))
+		require.Len(t, w.HealthChecks(), 4)
+		b.keepSyncing(25)
+		require.Len(t, w.HealthChecks(), 3)
+	})
+}
+
 func TestACheckIsKeptWhileAnySetOfTheAccountNamesIt(t *testing.T) {
 	story(t, func(t *testing.T, w *world) {
 		elsewhere := w.AddZone("example.org")
