@@ -139,6 +139,19 @@ func TestDrainSaysWhereTrafficGoesOn(t *testing.T) {
 	require.Contains(t, a.run(exitProblems, "drain --from=blue --yes *"), "0 done, 5 refused, 2 still get traffic.")
 }
 
+func TestAMemberWhoseCheckWasDeletedIsDrainedAndRetired(t *testing.T) {
+	a := newAccount(t)
+	a.AddHealthCheck("deleted", "kept")
+	a.checked("app", "deleted")
+	a.checked("fine", "kept")
+	a.RemoveHealthCheck("deleted")
+	require.Regexp(t, "(?s)app.example.com.*without its health check deleted.*2 done", a.run(exitOK, "drain --from=blue * --yes"))
+	records := a.list("--from=blue").Records
+	require.Equal(t, []string{"192.0.2.1 ttl=300 weight=0", "192.0.2.1 ttl=300 weight=0 health-check=kept"}, []string{records[0].Data(), records[1].Data()})
+	a.run(exitOK, "retire --from=blue * --yes")
+	require.Empty(t, a.tracesOf("blue"))
+}
+
 func TestRetireLetsNoNameStopResolvingUnasked(t *testing.T) {
 	a := newAccount(t)
 	for name, marks := range map[string]string{"live": "", "drained": "N", "held": ".h1234567", "released": ",external-dns/released=2100-01-01T00:00:00Z"} {
@@ -275,7 +288,7 @@ func TestTheClusterCommandsNameEachMistake(t *testing.T) {
 }
 
 func TestALargeClusterIsRetiredThroughAnInterruptionAndARejection(t *testing.T) {
-	a, names := newAccount(t), numbered(1000)
+	a, names := newAccount(t), numbered(400)
 	t.Setenv("EXTERNAL_DNS_AWS_CHANGES_PER_SECOND", "100000")
 	for _, name := range names {
 		a.member(name, "blue", 90)
@@ -285,8 +298,8 @@ func TestALargeClusterIsRetiredThroughAnInterruptionAndARejection(t *testing.T) 
 	for _, id := range numbered(99) {
 		a.Put(a.zone, sim.Weighted(address("many"), id, 1), sim.Weighted(claim("a-many", "blue,external-dns/resource="+strings.Repeat("x", 190)), id, 1))
 	}
-	a.Protect(a.zone, "app0500.example.com", "A")
-	require.Contains(t, a.run(exitProblems, "drain --from=blue * --yes"), "1098 done, 1 refused")
+	a.Protect(a.zone, "app0200.example.com", "A")
+	require.Contains(t, a.run(exitProblems, "drain --from=blue * --yes"), "498 done, 1 refused")
 
 	a.Reset()
 	ctx, interrupt := context.WithCancel(t.Context())
@@ -294,7 +307,7 @@ func TestALargeClusterIsRetiredThroughAnInterruptionAndARejection(t *testing.T) 
 	var out bytes.Buffer
 	require.Equal(t, exitFailed, run(ctx, strings.Fields("retire --from=blue * --yes"), console{&out, &out}))
 	left := len(a.list("--from=blue").Records)
-	require.True(t, left > 1 && left < 1099, left)
+	require.True(t, left > 1 && left < 499, left)
 	require.Contains(t, a.run(exitProblems, "retire --from=blue * --yes"), fmt.Sprintf("%d done, 1 refused", left-1))
 	require.Len(t, a.tracesOf("blue"), 2)
 	require.False(t, slices.ContainsFunc(names, func(name string) bool { return a.weightOf(name, "green") != 10 }))

@@ -28,7 +28,8 @@ type direct struct {
 func (d direct) open(ctx context.Context, c console, patterns []string, opts consistency.Options, use func(operator.Zones, operator.Selection) error) error {
 	rules, rulesErr := d.Rules()
 	selection, selectErr := operator.Select(patterns, d.Type, d.Zone)
-	if err := errors.Join(rulesErr, selectErr); err != nil {
+	checks, checksErr := (&config.Serve{Zones: d.Zones}).HealthChecks()
+	if err := errors.Join(rulesErr, selectErr, checksErr); err != nil {
 		return err
 	}
 	opts.RescanInterval = time.Hour
@@ -38,5 +39,5 @@ func (d direct) open(ctx context.Context, c console, patterns []string, opts con
 	}
 	defer store.Close()
 	rules.Revision = func() string { return ownership.NewCommandRevision(rand.Float64) }
-	return use(operator.Zones{Store: store, Rules: &rules, Filter: filter, Progress: c.Err}, selection)
+	return use(operator.Zones{Store: store, Rules: &rules, Filter: filter, Scope: checks.Scope, Progress: c.Err}, selection)
 }

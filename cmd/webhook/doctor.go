@@ -14,7 +14,9 @@ import (
 
 type doctorCommand struct {
 	output
-	Ignore []string `env:"-" placeholder:"KIND" help:"Leave out this kind of problem, such as unowned."`
+	Ignore    []string `env:"-" placeholder:"KIND" help:"Leave out this kind of problem, such as unowned."`
+	Resolve   bool     `env:"-" help:"Ask DNS whether the targets of aliases and CNAMEs still exist."`
+	DNSServer string   `name:"dns-server" env:"-" placeholder:"IP[:PORT]" help:"The DNS server to ask; implies --resolve. By default, the first in /etc/resolv.conf."`
 	direct
 	Patterns []string `arg:"" optional:"" help:"Names, or patterns like '*.example.com'. By default, all."`
 }
@@ -25,8 +27,15 @@ func (cmd *doctorCommand) Run(ctx context.Context, parsed *kong.Context, c conso
 			return fmt.Errorf("--ignore is %q; use one of: %s", kind, strings.Join(operator.Kinds(), ", "))
 		}
 	}
+	var resolver *operator.Resolver
+	if cmd.Resolve || cmd.DNSServer != "" {
+		var err error
+		if resolver, err = operator.NewResolver(cmd.DNSServer, "/etc/resolv.conf"); err != nil {
+			return err
+		}
+	}
 	return cmd.open(ctx, c, cmd.Patterns, consistency.Options{}, func(zones operator.Zones, selection operator.Selection) error {
-		checkup := operator.Checkup{Selection: selection, Ignore: cmd.Ignore, Owner: cmd.TXTOwnerID, Flags: sharedFlags(parsed)}
+		checkup := operator.Checkup{Selection: selection, Ignore: cmd.Ignore, Owner: cmd.TXTOwnerID, Flags: sharedFlags(parsed), Resolver: resolver}
 		diagnosis, err := zones.Doctor(ctx, checkup)
 		return cmd.show(c, diagnosis, err)
 	})

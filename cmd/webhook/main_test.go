@@ -61,7 +61,7 @@ func (a *account) run(code int, line string) string {
 	return progress.ReplaceAllString(out.String(), "")
 }
 
-var progress = regexp.MustCompile(`(?m)^(read \d+ of \d+ record sets|\d+ records done).*\n`)
+var progress = regexp.MustCompile(`(?m)^(read \d+ of \d+ record sets|\d+ records done|resolved \d+ of).*\n`)
 
 type sharedBuffer struct {
 	mu   sync.Mutex

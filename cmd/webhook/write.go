@@ -65,6 +65,7 @@ func (w writing) write(ctx context.Context, c console, j job, plan planner) erro
 			result.DryRun = w.DryRun
 			return w.show(c, result, err)
 		}
+		opts.Journal.DescribeChecks(repair.DescribeCheck)
 		result, interrupted := repair.Apply(ctx)
 		ctx := context.WithoutCancel(ctx)
 		flushing, cancel := context.WithTimeout(ctx, flushTime)

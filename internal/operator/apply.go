@@ -10,8 +10,10 @@ import (
 	"sync"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
 )
 
 // Repair is a change that has been checked, and not yet made.
@@ -24,6 +26,30 @@ type Repair struct {
 	warning string
 	// sequels clear away what the tasks leave unused.
 	sequels []sequel
+	// prelude, if not nil, makes what the planned steps need. It writes only if told to.
+	prelude func(ctx context.Context, planned []Step, write bool)
+	// checks has what those two do to health checks, and described the managed checks that were listed.
+	checks    []CheckStep
+	described map[string]route53.HealthCheck
+}
+
+var errInterrupted = errors.New("interrupted; run the command again to finish")
+
+// DescribeCheck is for [journal.Journal.DescribeChecks].
+func (r *Repair) DescribeCheck(id string) *journal.Check {
+	if c, managed := r.described[id]; managed {
+		return &journal.Check{URL: c.URL.String(), Reference: c.Reference}
+	}
+	return nil
+}
+
+// begin returns the steps of the tasks, as they would go.
+func (r *Repair) begin(ctx context.Context, write bool) []Step {
+	planned := r.rehearse(r.tasks)
+	if r.checks = nil; r.prelude != nil {
+		r.prelude(ctx, planned, write)
+	}
+	return planned
 }
 
 // sequel is work that depends on how the steps before it went, or would go. It writes only if told to.
@@ -31,7 +57,7 @@ type sequel func(ctx context.Context, before []Step, write bool) (more []Step, i
 
 // Plan returns what the repair would do.
 func (r *Repair) Plan(ctx context.Context) (Result, error) {
-	steps, interrupted := r.follow(ctx, r.rehearse(r.tasks), false)
+	steps, interrupted := r.follow(ctx, r.begin(ctx, false), false)
 	return r.result(steps), interrupted
 }
 
@@ -94,7 +120,10 @@ func (r rehearsal) play(decide func(ownership.View) ownership.Plan) []ownership.
 // Apply makes the repair, through the sidecar's own fenced path. If the context
 // ends, it finishes the batch in flight and says so in the error.
 func (r *Repair) Apply(ctx context.Context) (Result, error) {
-	planned := r.rehearse(r.tasks)
+	planned := r.begin(ctx, true)
+	if ctx.Err() != nil { // or a record could go back without the check that was being made
+		return Result{}, errInterrupted
+	}
 	steps, interrupted := r.round(ctx, r.tasks, 0)
 	if interrupted == nil {
 		steps, interrupted = r.retryRejected(ctx, steps)
@@ -163,7 +192,7 @@ func (r *Repair) round(ctx context.Context, tasks []consistency.Task, done int) 
 		}
 	}, func(stopped bool) {
 		if stopped {
-			interrupted = errors.New("interrupted; run the command again to finish")
+			interrupted = errInterrupted
 		}
 	})
 	if err != nil {

@@ -9,14 +9,18 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 )
 
-// Kinds lists the kinds of problem that the doctor finds, the gravest first.
+// Kinds lists the kinds of problem and notice that the doctor finds, the gravest first.
 func Kinds() []string {
-	return []string{"unreadable", "naming", "conflict", "default-owner", "held", "pinned", "drift", "unowned", "orphan"}
+	return []string{
+		"unreadable", "naming", "conflict", "dangling", "deleted-check", "default-owner", "held", "pinned", "expired", "drift",
+		"unowned", "orphan", "leaked-check", "unknown", "unchecked",
+	}
 }
 
 // Diagnosis is the doctor's report.
@@ -26,6 +30,8 @@ type Diagnosis struct {
 	Holds    []Hold       `json:"holds"`
 	Pinned   []Marked     `json:"pinned"`
 	Problems []Finding    `json:"problems"`
+	// Notices has what may well be intended, and what could not be checked. They leave the exit code at 0.
+	Notices []Finding `json:"notices"`
 	// HandMade counts the unowned records that are no problem, because external-dns rarely makes their kind.
 	HandMade int `json:"handMade"`
 }
@@ -64,6 +70,8 @@ type Checkup struct {
 	Owner string
 	// Flags are those that a fix needs in order to see the same zones and claims.
 	Flags []string
+	// Resolver, if not nil, is asked whether targets exist.
+	Resolver *Resolver
 }
 
 type doctor struct {
@@ -78,7 +86,7 @@ func (z Zones) Doctor(ctx context.Context, c Checkup) (Diagnosis, error) {
 	if err != nil {
 		return Diagnosis{}, err
 	}
-	d := &doctor{Checkup: c, survey: s, Diagnosis: Diagnosis{Owners: []OwnerCount{}, Shares: []Share{}, Holds: []Hold{}, Pinned: []Marked{}, Problems: []Finding{}}}
+	d := &doctor{Checkup: c, survey: s, Diagnosis: Diagnosis{Owners: []OwnerCount{}, Shares: []Share{}, Holds: []Hold{}, Pinned: []Marked{}, Problems: []Finding{}, Notices: []Finding{}}}
 	d.Owner = cmp.Or(d.Owner, "OWNER")
 	chosen := slices.DeleteFunc(slices.Clone(s.entries), func(e entry) bool { return !c.Selection.has(e) })
 	strays := z.chosenStrays(s, c.Selection)
@@ -95,8 +103,21 @@ func (z Zones) Doctor(ctx context.Context, c Checkup) (Diagnosis, error) {
 	d.checkStrays(strays)
 	d.checkDrift(chosen)
 	d.addShares(chosen)
-	slices.SortStableFunc(d.Problems, func(a, b Finding) int { return slices.Index(Kinds(), a.Kind) - slices.Index(Kinds(), b.Kind) })
-	return d.Diagnosis, nil
+	d.checkReleases(chosen, time.Now())
+	d.checkSignals(chosen)
+	d.checkHealthChecks(ctx, z, chosen)
+	d.checkTargets(ctx, z, chosen)
+	kinds := Kinds()
+	for _, findings := range [][]Finding{d.Problems, d.Notices} {
+		slices.SortStableFunc(findings, func(a, b Finding) int { return slices.Index(kinds, a.Kind) - slices.Index(kinds, b.Kind) })
+	}
+	return d.Diagnosis, ctx.Err()
+}
+
+func (d *doctor) note(kind, zone string, key record.Key, detail, fix string) {
+	if !slices.Contains(d.Ignore, kind) {
+		d.Notices = append(d.Notices, Finding{kind, zone, key, detail, fix})
+	}
 }
 
 func (d *doctor) find(kind, zone string, key record.Key, detail, fix string) {
@@ -262,6 +283,7 @@ func (d Diagnosis) Print(w io.Writer) error {
 	if d.HandMade > 0 {
 		p.say(count(d.HandMade, "unowned record is", "unowned records are") + " for mail, delegation, certificates or the like, which is no problem; --type lists those of a type.")
 	}
+	d.printNotices(&p)
 	if len(d.Problems) == 0 {
 		p.say("No problems found.")
 		return p.print(w)
@@ -275,6 +297,21 @@ func (d Diagnosis) Print(w io.Writer) error {
 		p.row(strconv.Itoa(i+1), f.Fix)
 	}
 	return p.print(w)
+}
+
+// printNotices lists the first few of each kind.
+func (d Diagnosis) printNotices(p *page) {
+	for _, kind := range Kinds() {
+		alike := slices.DeleteFunc(slices.Clone(d.Notices), func(f Finding) bool { return f.Kind != kind })
+		if len(alike) == 0 {
+			continue
+		}
+		p.section("NOTICE", "ZONE", "RECORD", "DETAIL")
+		for _, f := range alike[:min(len(alike), mostAlike)] {
+			p.row(f.Kind, f.Zone, keyText(f.Key), f.Detail)
+		}
+		p.say(fmt.Sprintf("%s of this kind%s. For the first: %s", count(len(alike), "notice", "notices"), notListed(len(alike)), alike[0].Fix))
+	}
 }
 
 // OK reports whether there is no problem.

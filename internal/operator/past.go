@@ -65,7 +65,7 @@ func pastOf(entries []journal.Entry, first int) past {
 		case e.By != ByUndo && e.Old != nil:
 			oldest.Set, oldest.Claim = cmp.Or(oldest.Set, e.Old), cmp.Or(oldest.Claim, claimOf(e.OldClaim))
 			had, harmed = append(had, *e.Old), harmed || !isOfClaimOnly(e) || e.Action == string(ownership.Release)
-		case e.By == ByUndo && e.New != nil && !isOfClaimOnly(e) && !slices.ContainsFunc(had, e.New.Same):
+		case e.By == ByUndo && e.New != nil && !isOfClaimOnly(e) && !slices.ContainsFunc(had, isRestoredAs(*e.New)):
 			oldest, harmed = ownership.Version{Set: e.New, Claim: claimOf(e.NewClaim)}, true
 			had, p.Created, p.age = append(had, *e.New), false, beforeAnEarlierUndo
 		}
@@ -78,6 +78,16 @@ func pastOf(entries []journal.Entry, first int) past {
 		p.Was = ownership.Version{Set: &set, Claim: oldest.Claim}
 	}
 	return p
+}
+
+// isRestoredAs allows for an undo that had to make the record's health check again, or do without.
+func isRestoredAs(restored record.Set) func(record.Set) bool {
+	return func(old record.Set) bool {
+		if old.HealthCheck != "" {
+			old.HealthCheck = restored.HealthCheck
+		}
+		return old.Same(restored)
+	}
 }
 
 // leftBy returns what the last entry left. Where outcomes are unknown, that is each state since the last known one.

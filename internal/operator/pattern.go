@@ -74,6 +74,10 @@ func (s Selection) hasKey(key record.Key) bool {
 	return (len(s.types) == 0 || slices.Contains(s.types, key.Type)) && s.hasName(key.Name)
 }
 
+func (s Selection) isAll() bool {
+	return len(s.types)+len(s.zones) == 0 && (len(s.patterns) == 0 || slices.ContainsFunc(s.patterns, func(p pattern) bool { return p.glob == "*" }))
+}
+
 // spellsOut reports whether a name was given in full, and not just matched by a glob.
 func (s Selection) spellsOut(name string) bool {
 	return slices.ContainsFunc(s.patterns, func(p pattern) bool { return p.name == name })

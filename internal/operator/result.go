@@ -22,7 +22,7 @@ func (s Step) fallsShort() bool { return s.Cause == ownership.CauseNotice }
 
 func (s Step) isRefused() bool { return s.Action == ownership.Refuse }
 
-func countSteps(steps []Step, counts func(Step) bool) (n int) {
+func countSteps[S any](steps []S, counts func(S) bool) (n int) {
 	for _, s := range steps {
 		if counts(s) {
 			n++
@@ -31,12 +31,23 @@ func countSteps(steps []Step, counts func(Step) bool) (n int) {
 	return n
 }
 
+// CheckStep is a step that is about a managed health check.
+type CheckStep struct {
+	Action ownership.Action `json:"action"`
+	ID     string           `json:"id,omitempty"`
+	URL    string           `json:"url,omitempty"`
+	Reason string           `json:"reason"`
+}
+
+func (s CheckStep) isRefused() bool { return s.Action == ownership.Refuse }
+
 // Result is the plan of a repair, or what became of it.
 type Result struct {
 	Applied bool `json:"applied"`
 	// DryRun is set if --dry-run keeps the plan from being carried out.
-	DryRun bool   `json:"dryRun,omitempty"`
-	Steps  []Step `json:"steps"`
+	DryRun bool        `json:"dryRun,omitempty"`
+	Steps  []Step      `json:"steps"`
+	Checks []CheckStep `json:"healthChecks,omitempty"`
 	// Unchanged counts the records that need no step.
 	Unchanged int      `json:"unchanged,omitempty"`
 	Notes     []string `json:"notes,omitempty"`
@@ -45,7 +56,7 @@ type Result struct {
 }
 
 func (r *Repair) result(steps []Step) Result {
-	result := Result{Steps: []Step{}, Risks: r.risks}
+	result := Result{Steps: []Step{}, Risks: r.risks, Checks: r.checks}
 	for _, step := range steps {
 		if step.Action == ownership.Keep && !step.fallsShort() {
 			result.Unchanged++
@@ -73,7 +84,8 @@ func (r Result) Names() []string {
 
 // OK reports whether nothing was refused, falls short, or is at risk.
 func (r Result) OK() bool {
-	return len(r.Risks) == 0 && !slices.ContainsFunc(r.Steps, func(s Step) bool { return s.isRefused() || s.fallsShort() })
+	return len(r.Risks) == 0 && !slices.ContainsFunc(r.Checks, CheckStep.isRefused) &&
+		!slices.ContainsFunc(r.Steps, func(s Step) bool { return s.isRefused() || s.fallsShort() })
 }
 
 // Print writes the steps as a table.
@@ -85,6 +97,12 @@ func (r Result) Print(w io.Writer) error {
 	for _, s := range r.Steps {
 		p.row(strings.Replace(string(s.Action), string(ownership.TakeOver), "transfer", 1), s.Zone, s.String(), s.Reason)
 	}
+	if len(r.Checks) > 0 {
+		p.section("ACTION", "HEALTH CHECK", "URL", "DETAIL")
+	}
+	for _, s := range r.Checks {
+		p.row(string(s.Action), s.ID, s.URL, s.Reason)
+	}
 	if len(r.Risks) > 0 {
 		p.section("IN-TREE WOULD", "ZONE", "RECORD", "WHY, AND WHAT TO DO FIRST")
 	}
@@ -94,8 +112,9 @@ func (r Result) Print(w io.Writer) error {
 	for _, note := range r.Notes {
 		p.say(note)
 	}
-	changes := len(r.Names())
-	rest := fmt.Sprintf("%d refused", countSteps(r.Steps, Step.isRefused))
+	refusedChecks, empty := countSteps(r.Checks, CheckStep.isRefused), len(r.Steps)+len(r.Checks) == 0
+	changes := len(r.Names()) + len(r.Checks) - refusedChecks
+	rest := fmt.Sprintf("%d refused", countSteps(r.Steps, Step.isRefused)+refusedChecks)
 	if short := countSteps(r.Steps, Step.fallsShort); short > 0 {
 		rest += ", " + count(short, "still gets traffic", "still get traffic")
 	}
@@ -103,9 +122,9 @@ func (r Result) Print(w io.Writer) error {
 		rest += fmt.Sprintf(", %d already so", r.Unchanged)
 	}
 	switch {
-	case len(r.Steps) == 0 && r.Unchanged > 0:
+	case empty && r.Unchanged > 0:
 		p.say(fmt.Sprintf("Nothing to do: %s already so.", count(r.Unchanged, "record is", "records are")))
-	case len(r.Steps) == 0:
+	case empty:
 		p.say("Nothing to do.")
 	case r.Applied:
 		p.say(fmt.Sprintf("%d done, %s.", changes, rest))

@@ -46,10 +46,11 @@ func (z Zones) Retire(ctx context.Context, t Retiring) (*Repair, error) {
 		r.addLeftovers(chosen)
 		r.addOrphans(strays)
 	}
-	peaks := r.peakTasks()
+	peaks, accounts := r.peakTasks(), r.findChecks(ctx)
+	hasChecks := slices.ContainsFunc(accounts, func(a account) bool { return len(a.checks) > 0 })
 	missed := t.Selection.unmatched(append(namesOf(chosen), z.namesOfStrays(strays)...))
 	switch {
-	case len(r.tasks) > 0 || len(peaks) > 0 && r.isLeftEmpty(nil):
+	case len(r.tasks) > 0 || (len(peaks) > 0 || hasChecks) && r.isLeftEmpty(nil):
 	case len(missed) > 0 && s.knows(t.From):
 		return nil, nothingMatches(missed[0], "record or claim")
 	default:
@@ -67,6 +68,8 @@ func (z Zones) Retire(ctx context.Context, t Retiring) (*Repair, error) {
 			return r.round(ctx, peaks, len(before))
 		}
 		return r.rehearse(peaks), nil
+	}, func(ctx context.Context, before []Step, write bool) ([]Step, error) {
+		return nil, r.dropChecks(ctx, accounts, before, write)
 	})
 	return r.Repair, nil
 }

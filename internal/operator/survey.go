@@ -17,6 +17,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
 )
 
 const progressEvery = 2 * time.Second
@@ -26,6 +27,8 @@ type Zones struct {
 	Store  *consistency.Store
 	Rules  *ownership.Rules
 	Filter *endpoint.DomainFilter
+	// Scope spells the zone filters, as the reference of a managed health check has them.
+	Scope string
 	// Progress is told how a long scan or write is getting on.
 	Progress io.Writer
 }
@@ -55,6 +58,8 @@ type survey struct {
 	entries []entry
 	strays  []*stray
 	claims  []ownership.Claim
+	// clients has the identity that reaches each zone, by its id.
+	clients map[string]*route53.Client
 	// failures holds why a zone or an account could not be read, by its id or name.
 	failures map[string]error
 }
@@ -81,11 +86,12 @@ func (z Zones) survey(ctx context.Context, sel Selection) (*survey, error) {
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return nil, err
 	}
-	s := &survey{}
+	s := &survey{clients: map[string]*route53.Client{}}
 	z.Store.Read(func(snap consistency.Snapshot) {
 		s.failures = maps.Clone(snap.Accounts)
 		used := map[located]bool{}
 		for _, zone := range snap.Zones {
+			s.clients[zone.Zone().ID] = zone.Client()
 			if s.zones = append(s.zones, zone.Zone()); zone.Loaded {
 				z.addRecords(s, zone, used)
 			} else {

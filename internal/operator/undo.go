@@ -82,6 +82,8 @@ func (z Zones) Undo(ctx context.Context, u Undoing) (*Repair, error) {
 	if fresh > 0 {
 		r.notes = append(r.notes, fmt.Sprintf("Left alone: %s created in that time.", count(fresh, "record that was", "records that were")))
 	}
+	lost := r.findLostChecks(ctx, s, todo, u.Journal.Entries)
+	r.prelude = func(ctx context.Context, planned []Step, write bool) { r.remakeChecks(ctx, lost, planned, write) }
 	r.warning = todo.warning()
 	return r, nil
 }

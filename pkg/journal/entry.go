@@ -39,6 +39,8 @@ type Entry struct {
 	New      *record.Set `json:"new,omitempty"`
 	OldClaim *Claim      `json:"oldClaim,omitempty"`
 	NewClaim *Claim      `json:"newClaim,omitempty"`
+	// OldCheck is the managed health check that Old named, and New does not.
+	OldCheck *Check `json:"oldCheck,omitempty"`
 	// ChangeID is Route 53's. It may be empty though the write landed.
 	ChangeID string `json:"changeId,omitempty"`
 	// Unknown says that nobody learnt whether the write landed.

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -34,6 +35,8 @@ type Journal struct {
 	life    context.Context // ends when Close stops waiting
 	cancel  context.CancelFunc
 	hurry   chan struct{} // ends the worker's pause
+
+	describe atomic.Pointer[func(id string) *Check]
 
 	mu       sync.Mutex // never held while the storage is called
 	serial   int64

@@ -51,6 +51,7 @@ type rowKind struct {
 	New      *setKind `json:"new,omitempty"`
 	OldClaim *Claim   `json:"oldClaim,omitempty"`
 	NewClaim *Claim   `json:"newClaim,omitempty"`
+	OldCheck *Check   `json:"oldCheck,omitempty"`
 }
 
 type setKind struct {
@@ -76,7 +77,7 @@ func compress(rows []row) ([]byte, error) {
 	var c columns
 	var lastTime, lastSerial int64
 	for _, r := range rows {
-		k := rowKind{Writer: r.write.writer, Zone: r.Zone, Type: r.Type, Action: r.Action, Reason: r.Reason, By: r.By, Unknown: r.Unknown}
+		k := rowKind{Writer: r.write.writer, Zone: r.Zone, Type: r.Type, Action: r.Action, Reason: r.Reason, By: r.By, Unknown: r.Unknown, OldCheck: r.OldCheck}
 		names := [5]string{r.Name, r.ID, r.Object}
 		var values [2][]string
 		k.Old, values[0] = splitSet(r.Old, r.Key)
@@ -129,7 +130,7 @@ func (b block) decompress() ([]row, bool) {
 			Time: time.Unix(0, at).UTC(), Zone: k.Zone, Key: key, Action: k.Action, Reason: k.Reason, Object: names[2], By: k.By,
 			Old: joinSet(k.Old, c.Values[i][0], key), New: joinSet(k.New, c.Values[i][1], key),
 			OldClaim: joinClaim(k.OldClaim, names[3], names[2]), NewClaim: joinClaim(k.NewClaim, names[4], names[2]),
-			ChangeID: c.ChangeIDs[i], Unknown: k.Unknown,
+			ChangeID: c.ChangeIDs[i], Unknown: k.Unknown, OldCheck: k.OldCheck,
 		}}
 	}
 	return rows, true

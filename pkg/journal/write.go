@@ -38,6 +38,7 @@ func newWrite(j *Journal, entries []Entry) *Write {
 			e.Time = now
 		}
 		e.Old, e.New, e.OldClaim, e.NewClaim = clone(e.Old), clone(e.New), clone(e.OldClaim), clone(e.NewClaim)
+		j.addCheck(e)
 		w.bytes += valueBytes(e.Old) + valueBytes(e.New)
 	}
 	return w

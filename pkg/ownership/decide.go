@@ -254,7 +254,7 @@ func (p planner) followInGrace(s situation, r right, in intent, q Request) inten
 	}
 	has, needs := in.stored.Routing.Weight, p.weightInGrace(*in.stored, in.Claim, q)
 	if has != needs {
-		s, in.want.Set, in.want.Claim.FormerWeight = misweighted, withWeight(*in.stored, needs), has
+		s, in.want.Set, in.want.Claim.FormerWeight = misweighted, p.reweighted(*in.stored, needs), has
 	}
 	return p.follow(s, r, in)
 }

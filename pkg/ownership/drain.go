@@ -44,8 +44,11 @@ func (p planner) drain(in *intent, e Eviction) {
 	}
 	switch {
 	case hasWeight(s):
-		in.Action, in.effect, in.want.Set, in.want.Claim.FormerWeight = Drain, written, withWeight(s, 0), s.Routing.Weight
+		in.Action, in.effect, in.want.Set, in.want.Claim.FormerWeight = Drain, written, p.reweighted(s, 0), s.Routing.Weight
 		in.Reason = fmt.Sprintf("weight 0 in place of %d, for %s", s.Routing.Weight, in.Holders())
+		if in.want.Set.HealthCheck != s.HealthCheck {
+			in.Reason += "; without its health check " + s.HealthCheck + ", with which Route 53 rejected it"
+		}
 	case in.IsPinned():
 		in.Action, in.Reason = Keep, "it is already drained"
 	default:

@@ -19,6 +19,14 @@ func withWeight(s record.Set, weight int64) record.Set {
 	return s
 }
 
+// reweighted is [withWeight] for a write. Route 53 takes no set that names a deleted health check, so a lean one goes without.
+func (p planner) reweighted(s record.Set, weight int64) record.Set {
+	if p.lean {
+		s.HealthCheck = ""
+	}
+	return withWeight(s, weight)
+}
+
 // IsDrained reports whether a record is pinned at weight 0.
 func (s Standing) IsDrained(set record.Set) bool {
 	return s.IsPinned() && set.Routing.Is(record.Weighted) && !hasWeight(set)

@@ -100,3 +100,19 @@ func TestAReleasedMemberThatIsTakenOverGetsItsNewWeight(t *testing.T) {
 		w.weights(t, map[string]int64{"blue": 90, "green": 10})
 	})
 }
+
+func TestAReleasedMemberWhoseCheckWasDeletedLeavesToo(t *testing.T) {
+	story(t, func(t *testing.T, w *world) {
+		w.AddHealthCheck("deleted")
+		blue, green := w.canary()
+		green.settle(ep("app", "A", ip2))
+		blue.rescan()
+		blue.settle(ep("app", "A", ip1, "webhook/aws-health-check-id=deleted"))
+		w.RemoveHealthCheck("deleted")
+		blue.sync()
+		w.weights(t, map[string]int64{"blue": 0, "green": 10})
+		time.Sleep(time.Hour + time.Second)
+		blue.settle()
+		w.weights(t, map[string]int64{"green": 10})
+	})
+}

@@ -1,0 +1,39 @@
+package health
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+)
+
+// This file has what it takes to make a deleted check again, as its maker would have.
+
+// Find returns a check of ours by its id. It calls nobody.
+func (k *Keeper) Find(id string) (route53.HealthCheck, bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, a := range k.accounts {
+		if c, ok := a.ours[id]; ok {
+			return c.HealthCheck, true
+		}
+	}
+	return route53.HealthCheck{}, false
+}
+
+// HasScope reports whether the check was made under the zone filters of this [Maker.Scope].
+func (r Reference) HasScope(scope string) bool { return r.scope == hash(scope, len(r.scope)) }
+
+// IsLike reports whether one sidecar made both checks, for one URL.
+func (r Reference) IsLike(o Reference) bool {
+	o.Made = r.Made
+	return r == o
+}
+
+// Renew returns a CallerReference for a new check that is like this one. random is as for [Maker.NewReference].
+func (r Reference) Renew(now time.Time, random float64) string {
+	return fmt.Sprintf("%s-%07s-%06s", strings.Join([]string{"edr53", r.owner, r.cluster, r.scope, r.url}, "-"),
+		strconv.FormatInt(now.Unix(), 32), strconv.FormatInt(int64(random*(1<<30)), 32))
+}
