@@ -63,6 +63,11 @@ func (cmd *serveCommand) Run(ctx context.Context, parsed *kong.Context, c consol
 		return err
 	}
 	defer shutDown(health, time.Second)
+	stopPublishing, err := publishStatus(cfg, s)
+	if err != nil {
+		return err
+	}
+	defer stopPublishing()
 
 	log.Info("serving", "version", buildVersion(), "listen", webhookAddress.String(), "health", healthAddress.String(),
 		"owner", cfg.TXTOwnerID, "cluster", cfg.ClusterID, "policy", cfg.Policy, "dryRun", cfg.DryRun)
