@@ -56,11 +56,19 @@ adopt: never
 clusterId: ""
 # Take wanted names from these owners, each OWNER or OWNER/CLUSTER.
 takeOverFrom: []
+# Where an object's take-over annotation counts: all, off, or a list of namespaces. There,
+# whoever can annotate an object can take another cluster's live name.
+takeOverAnnotation: all
 # Keep a deleted record this long, released for any sidecar that wants it.
 deleteGrace: 0s
 # From 0 to 255: make every A, AAAA and CNAME with no routing of its own a
 # weighted member. 0 drains this cluster; "" leaves records unweighted.
 clusterWeight: ""
+# A URL that reaches this cluster alone, like https://blue.example.net/healthz. The sidecar makes
+# a Route 53 health check of it for the routed records that have none. AWS bills each check.
+clusterHealthCheck: ""
+# How many checks the annotation webhook-health-check may make. 0 turns it off.
+healthCheckAnnotationLimit: 0
 # Hold a sync that deletes more than both of these. A percent of 100 turns it off.
 deletionGuard:
   names: 20
@@ -76,6 +84,11 @@ journal:
   enabled: true
   # configmap:NAMESPACE/NAME, or file:PATH on a volume. By default the ConfigMap
   # RELEASE-journal beside the pod. The sidecar creates it, so no upgrade resets it.
+  location: ""
+# The sidecar's status, where kubectl get shows it. See docs/kubernetes.md.
+publishStatus:
+  enabled: true
+  # configmap:NAMESPACE/NAME. By default RELEASE-status beside the pod. The sidecar creates it.
   location: ""
 # Scan each zone in full at least this often.
 zoneRescanInterval: 10m
@@ -117,6 +130,19 @@ aws:
 
 # Start the sidecar first and stop it last. Set false before Kubernetes 1.29.
 nativeSidecar: true
+# Hold the controller back until the sidecar has read the zones, for at most this long. 0 or
+# false turns that off. By default 5m, but off if extraContainers would be held back too.
+waitForZones:
+
+# Run a command once, as a Job with the sidecar's image, identity, settings and journal.
+job:
+  # Like [retire, --from=blue, "*.example.com", --yes].
+  command: []
+  # Change this to run the same command again.
+  id: ""
+  podLabels: {}
+  # Added to podAnnotations, as to keep a service mesh's proxy out.
+  podAnnotations: {}
 
 # The pod of helm test, which runs preflight with the sidecar's credentials.
 preflight:

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -42,7 +43,7 @@ func TestTheJournalsPlaceAndRights(t *testing.T) {
 		granted := ""
 		for _, role := range render[rbacv1.Role](t, "Role", values) {
 			for _, rule := range role.Rules {
-				if rule.Resources[0] == "configmaps" {
+				if rule.Resources[0] == "configmaps" && !strings.HasSuffix(role.Name, ":status") {
 					require.Len(t, rule.ResourceNames, 1)
 					granted += role.Namespace + "/" + rule.ResourceNames[0]
 				}
@@ -127,8 +128,9 @@ func chartWithReleasedValues(t *testing.T) string {
 	require.NoError(t, os.CopyFS(dir, os.DirFS(chartDir)))
 	var values map[string]any
 	require.NoError(t, yaml.Unmarshal([]byte(readFile(t, dir+"/values.yaml")), &values))
-	delete(values, "journal")
-	delete(values, "approveDeletes")
+	for _, name := range []string{"journal", "approveDeletes", "publishStatus", "job", "waitForZones", "takeOverAnnotation", "clusterHealthCheck", "healthCheckAnnotationLimit"} {
+		delete(values, name)
+	}
 	values["deletionGuard"] = map[string]any{"names": 20, "percent": 50}
 	text, err := yaml.Marshal(values)
 	require.NoError(t, err)

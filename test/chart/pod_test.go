@@ -177,14 +177,21 @@ func start(t *testing.T, binary string, args, env []string) *process {
 	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = env, log, log
 	require.NoError(t, p.cmd.Start())
 	t.Cleanup(func() {
-		_ = p.cmd.Process.Kill()
-		assert.ErrorContains(t, p.cmd.Wait(), "killed", "%s ended by itself", binary)
+		if p.cmd.ProcessState == nil {
+			assert.ErrorContains(t, p.stop(os.Kill), "killed", "%s ended by itself", binary)
+		}
 		assert.NotContains(t, p.log(), "is forbidden", "the chart's RBAC is not enough")
 		if t.Failed() {
 			t.Logf("%s %q:\n%s", binary, args, p.log())
 		}
 	})
 	return p
+}
+
+// stop sends a signal, and waits for the end.
+func (p *process) stop(signal os.Signal) error {
+	_ = p.cmd.Process.Signal(signal) // Wait tells if it has ended already
+	return p.cmd.Wait()
 }
 
 func (p *process) log() string {

@@ -9,42 +9,49 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-func TestTheTestPodIsLikeTheSidecarAndNotTakenForIt(t *testing.T) {
+func TestACommandsPodIsLikeTheSidecarAndNotTakenForIt(t *testing.T) {
 	manifest, err := template(t, required, readFile(t, "testdata/everything.yaml"), `
 preflight: {zone: Z1}
+job: {command: [doctor]}
 networkPolicy: {enabled: true, extraEgress: [{ports: [{port: 3128}]}]}
 podLabels: {budget: dns}
 podAnnotations: {iam.amazonaws.com/role: dns}
 extraVolumes: [{name: aws, secret: {secretName: aws}}]
 provider: {webhook: {extraVolumeMounts: [{name: aws, mountPath: /aws}]}}`)
 	require.NoError(t, err)
-	test, pod := objectsOf[corev1.Pod](t, "Pod", manifest)[0], objectsOf[appsv1.Deployment](t, "Deployment", manifest)[0].Spec
+	test, pod := objectsOf[corev1.Pod](t, "Pod", manifest)[0], objectsOf[appsv1.Deployment](t, "Deployment", manifest)[0].Spec.Template
+	assert.Equal(t, "test", test.Annotations["helm.sh/hook"])
 	access := func(spec corev1.PodSpec, name string) []any {
 		c := container(t, spec, name)
 		return []any{spec.ServiceAccountName, spec.SecurityContext, spec.Volumes, c.Image, c.Env, c.VolumeMounts, c.SecurityContext}
 	}
-	assert.Equal(t, access(pod.Template.Spec, "webhook"), access(test.Spec, "preflight"))
-	assert.Subset(t, test.Annotations, map[string]string{"helm.sh/hook": "test", "iam.amazonaws.com/role": "dns"})
-	for key, value := range pod.Template.Labels {
-		assert.NotEqual(t, value, test.Labels[key], "a selector of %s would take it", key)
-	}
-
-	var egress [2][]networkingv1.NetworkPolicyEgressRule
-	for _, policy := range objectsOf[networkingv1.NetworkPolicy](t, "NetworkPolicy", manifest) {
-		for i, set := range []labels.Set{pod.Template.Labels, test.Labels} {
-			if labels.SelectorFromSet(policy.Spec.PodSelector.MatchLabels).Matches(set) {
-				egress[i] = append(egress[i], policy.Spec.Egress...)
+	egress := func(of labels.Set) (rules []networkingv1.NetworkPolicyEgressRule) {
+		for _, policy := range objectsOf[networkingv1.NetworkPolicy](t, "NetworkPolicy", manifest) {
+			if labels.SelectorFromSet(policy.Spec.PodSelector.MatchLabels).Matches(of) {
+				rules = append(rules, policy.Spec.Egress...)
 			}
 		}
+		return rules
 	}
-	assert.Len(t, egress[0], 3)
-	assert.Equal(t, egress[0], egress[1])
+	assert.Len(t, egress(pod.Labels), 3)
+	for name, command := range map[string]corev1.PodTemplateSpec{
+		"preflight": {ObjectMeta: test.ObjectMeta, Spec: test.Spec},
+		"webhook":   objectsOf[batchv1.Job](t, "Job", manifest)[0].Spec.Template,
+	} {
+		assert.Equal(t, access(pod.Spec, "webhook"), access(command.Spec, name))
+		assert.Equal(t, "dns", command.Annotations["iam.amazonaws.com/role"])
+		for key, value := range pod.Labels {
+			assert.NotEqual(t, value, command.Labels[key], "a selector of %s would take it", key)
+		}
+		assert.Equal(t, egress(pod.Labels), egress(command.Labels))
+	}
 }
 
 func TestHelmTestRunsPreflight(t *testing.T) {

@@ -75,6 +75,9 @@ func (r *release) upgrade(values []string, args ...string) string {
 	require.Equal(r.t, before, r.identity())
 	require.Equal(r.t, appsv1.RecreateDeploymentStrategyType, r.deployment().Spec.Strategy.Type)
 	require.Contains(r.t, r.controller().Args, "--provider=webhook")
+	if first := r.deployment().Spec.Template.Spec.InitContainers; len(first) > 0 {
+		require.Equal(r.t, "wait-for-zones", first[len(first)-1].Name, "before the sidecar, it would wait in vain")
+	}
 	return out
 }
 

@@ -72,7 +72,7 @@ func TestDefaultsAreTheSidecars(t *testing.T) {
 	defaults := flagDefaults(t)
 	pod := renderPod(t, "")
 	for name, value := range settings(t, container(t, pod, "webhook")) {
-		if name != variable("txt-owner-id") && name != variable("annotation-prefix") && name != variable("journal") {
+		if name != variable("txt-owner-id") && name != variable("annotation-prefix") && name != variable("journal") && name != variable("publish-status") {
 			assert.Equal(t, defaults[name], value, name)
 		}
 	}
@@ -90,18 +90,22 @@ func TestEveryValueReachesAFlag(t *testing.T) {
 		}
 	}
 	assert.Subset(t, got, map[string]string{
-		variable("also-txt-prefix"):            "old.\n\"\"",
-		variable("also-txt-suffix"):            "-old",
-		variable("cluster-weight"):             "0",
-		variable("deletion-guard-percent"):     "0",
-		variable("deletion-guard-names"):       "1000000",
-		variable("aws-requests-per-second"):    "2.5",
-		variable("aws-evaluate-target-health"): "false",
-		variable("aws-zone-tags"):              "team=a, b\nmanaged",
-		variable("take-over-from"):             "blue\ngreen/west",
-		variable("deletion-guard-window"):      "1h",
-		variable("deletion-guard-by"):          "zone\nnamespace",
-		variable("approve-deletes"):            "a1b2c3d4\ne1234567",
+		variable("also-txt-prefix"):               "old.\n\"\"",
+		variable("also-txt-suffix"):               "-old",
+		variable("cluster-weight"):                "0",
+		variable("deletion-guard-percent"):        "0",
+		variable("deletion-guard-names"):          "1000000",
+		variable("aws-requests-per-second"):       "2.5",
+		variable("aws-evaluate-target-health"):    "false",
+		variable("aws-zone-tags"):                 "team=a, b\nmanaged",
+		variable("take-over-from"):                "blue\ngreen/west",
+		variable("take-over-annotation"):          "shop,web",
+		variable("cluster-health-check"):          "https://east.example.net/healthz?a=1,2",
+		variable("health-check-annotation-limit"): "5",
+		variable("publish-status"):                "configmap:audit/status",
+		variable("deletion-guard-window"):         "1h",
+		variable("deletion-guard-by"):             "zone\nnamespace",
+		variable("approve-deletes"):               "a1b2c3d4\ne1234567",
 	})
 	assert.Contains(t, sidecar.Env, corev1.EnvVar{Name: "AWS_REGION", Value: "cn-north-1"})
 }
@@ -201,6 +205,12 @@ func TestValuesAsPeopleTypeThem(t *testing.T) {
 	for typed, plain := range map[string]string{
 		`{clusterWeight: "95", deletionGuard: {names: "5", percent: "10"}, aws: {apiRetries: "0", requestsPerSecond: "4", batchChangeSize: "4000"}}`: `{clusterWeight: 95, deletionGuard: {names: 5, percent: 10}, aws: {apiRetries: 0, requestsPerSecond: 4, batchChangeSize: 4000}}`,
 		`{replicaCount: "0", revisionHistoryLimit: "0", terminationGracePeriodSeconds: "060", service: {port: "80"}}`:                                `{replicaCount: 0, revisionHistoryLimit: 0, terminationGracePeriodSeconds: 60, service: {port: 80}}`,
+		`takeOverAnnotation: off`:    `takeOverAnnotation: "off"`,
+		`takeOverAnnotation: []`:     `takeOverAnnotation: "off"`,
+		`takeOverAnnotation: [a, b]`: `takeOverAnnotation: "a,b"`,
+		`{takeOverAnnotation: true, healthCheckAnnotationLimit: "0", waitForZones: true, job: null, publishStatus: null}`: "",
+		`job: {command: " Doctor", id: 1}`:        `job: {command: [doctor], id: "1"}`,
+		`job: {command: ""}`:                      "",
 		`{deleteGrace: 0, alsoTxtPrefixes: old.}`: `{deleteGrace: "0", alsoTxtPrefixes: [old.]}`,
 		`{image: {tag: null}, terminationGracePeriodSeconds: null, replicaCount: null, registry: null, kubeEvents: null}`: "",
 		`{image: {tag: ""}, serviceAccount: null, rbac: null, service: null, serviceMonitor: null, prometheusRule: null}`: "",
@@ -237,13 +247,13 @@ func TestOtherNamingsGoToTheSidecarAlone(t *testing.T) {
 }
 
 func TestNativeSidecarSwitch(t *testing.T) {
-	pod := renderPod(t, "")
+	pod := renderPod(t, "waitForZones: 0")
 	require.Len(t, pod.InitContainers, 1)
 	native := pod.InitContainers[0]
 	assert.Equal(t, new(corev1.ContainerRestartPolicyAlways), native.RestartPolicy)
 	assert.Equal(t, "/healthz", native.StartupProbe.HTTPGet.Path, "the controller must wait for the listener, but not for AWS")
 
-	pod = renderPod(t, "nativeSidecar: false")
+	pod = renderPod(t, "{nativeSidecar: false, waitForZones: 0}")
 	assert.Empty(t, pod.InitContainers)
 	native.RestartPolicy = nil
 	assert.Equal(t, native, pod.Containers[0])
@@ -271,7 +281,7 @@ func TestRBACGrantsOnlyWhatTheSourcesNeed(t *testing.T) {
 		{APIGroups: []string{"example.com"}, Resources: []string{"hosts"}, Verbs: []string{"list"}},
 	}, renderOne[rbacv1.ClusterRole](t, "ClusterRole", "sources: [ingress, unstructured]\n"+extra).Rules)
 
-	const narrow = "{namespaced: true, sourceNamespace: shop, serviceTypeFilter: [LoadBalancer], journal: {enabled: false}}"
+	const narrow = "{namespaced: true, sourceNamespace: shop, serviceTypeFilter: [LoadBalancer], journal: {enabled: false}, publishStatus: {enabled: false}}"
 	assert.Empty(t, render[rbacv1.ClusterRole](t, "ClusterRole", narrow))
 	assert.Equal(t, "shop", renderOne[rbacv1.Role](t, "Role", narrow).Namespace)
 }
@@ -317,7 +327,29 @@ func TestMistakesAreRefused(t *testing.T) {
 		"journal: {location: 'file:/data/journal'}":          "mount one at /data",
 		"{journal: {location: 'file:/data/journal'}, provider: {webhook: {extraVolumeMounts: [{name: a, mountPath: /dat}, {name: b, mountPath: /data, readOnly: true}]}}}": "mount one at /data",
 
+		// The status.
+		"publishStatus: {location: 'file:/status'}":                       "write configmap:NAMESPACE/NAME",
+		"publishStatus: {location: 'configmap:dns/edns-journal'}":         "the journal's ConfigMap",
+		"provider: {webhook: {args: ['--publish-status=configmap:a/b']}}": "set publishStatus.location",
+
+		// The Job.
+		"job: {command: [status]}":                 "kubectl -n dns describe configmap edns-status",
+		"job: {command: [explain, a.example.com]}": "records, doctor and history",
+		"job: {command: [Approve-Deletes]}":        "set the value approveDeletes",
+		"job: {command: [serve]}":                  "a command and its arguments",
+		"job: {command: [--dry-run, doctor]}":      "a command and its arguments",
+		"job: {command: ['']}":                     "a command and its arguments",
+		"job: {command: [/webhook, doctor]}":       "a command and its arguments",
+		"job: {command: records --from=blue}":      "a command and its arguments",
+		"job: {command: [records, --from, 007]}":   "command",
+		"{job: {command: [history]}, journal: {location: 'file:/data/journal'}, extraVolumes: [{name: a, emptyDir: {}}], provider: {webhook: {extraVolumeMounts: [{name: a, mountPath: /data}]}}}": "would not share",
+
 		// The schema.
+		"waitForZones: 300":                   "waitForZones",
+		"waitForZones: -1m":                   "waitForZones",
+		"takeOverAnnotation: [no]":            "takeOverAnnotation",
+		"clusterHealthCheck: a.example.net":   "clusterHealthCheck",
+		"healthCheckAnnotationLimit: -1":      "healthCheckAnnotationLimit",
 		"journal: false":                      "journal",
 		"approveDeletes: [12345678]":          "approveDeletes",
 		"approveDeletes: [all]":               "approveDeletes",

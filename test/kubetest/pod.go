@@ -20,13 +20,13 @@ func (c *Cluster) Deployment(t testing.TB, namespace string) appsv1.Deployment {
 	return deployments.Items[0]
 }
 
-var reference = regexp.MustCompile(`\$\(\w+\)`)
+var reference = regexp.MustCompile(`\$\$|\$\(\w+\)`)
 
 // Resolve returns the arguments and variables that a kubelet would start a container with,
 // so that a test can run it as a local process.
 func (c *Cluster) Resolve(t testing.TB, namespace string, container corev1.Container) (args, env []string) {
 	t.Helper()
-	known := map[string]string{}
+	known := map[string]string{"$$": "$"}
 	expand := func(text string) string {
 		return reference.ReplaceAllStringFunc(text, func(match string) string {
 			if value, ok := known[match]; ok {

@@ -45,10 +45,10 @@ cluster-id: {value: clusterId}
 take-over-from: {value: takeOverFrom, kind: list}
 delete-grace: {value: deleteGrace, default: 0s}
 cluster-weight: {value: clusterWeight}
-take-over-annotation: {kind: list}
-cluster-health-check: {}
-health-check-annotation-limit: {}
-publish-status: {}
+take-over-annotation: {value: takeOverAnnotation, default: all, kind: list}
+cluster-health-check: {value: clusterHealthCheck}
+health-check-annotation-limit: {value: healthCheckAnnotationLimit}
+publish-status: {instead: publishStatus.location}
 deletion-guard-names: {value: deletionGuard.names, default: 20}
 deletion-guard-percent: {value: deletionGuard.percent, default: 50}
 deletion-guard-window: {value: deletionGuard.window, default: 0s}

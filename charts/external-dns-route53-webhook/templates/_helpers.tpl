@@ -80,10 +80,16 @@ metadata:
 {{- end }}
 {{- end }}
 
-{{/* The namespace and name of the journal's ConfigMap, as a list that is empty if there is none. */}}
-{{- define "route53.journalConfigMap" -}}
-{{- $location := include "route53.journal" . -}}
-{{ hasPrefix "configmap:" $location | ternary ($location | trimPrefix "configmap:" | splitList "/") list | toJson }}
+{{/* Where the status is published, or nothing if it is not. */}}
+{{- define "route53.statusLocation" -}}
+{{- if .Values.publishStatus.enabled -}}
+{{ .Values.publishStatus.location | default (printf "configmap:%s/%s-status" (include "route53.namespace" .) (include "route53.fullname" .)) }}
+{{- end }}
+{{- end }}
+
+{{/* Takes a location, and gives its ConfigMap's namespace and name, as a list that is empty if it has none. */}}
+{{- define "route53.configMapAt" -}}
+{{ hasPrefix "configmap:" . | ternary (trimPrefix "configmap:" . | splitList "/") list | toJson }}
 {{- end }}
 
 {{/* Takes a map, and writes those of its fields that are not empty, each on a new line. */}}

@@ -7,14 +7,16 @@ Under helm template, lookup finds nothing, and the values alone decide.
 {{- define "route53.switchedAnnotation" -}}external-dns-route53-webhook/from-official-chart{{- end }}
 
 {{/*
-Sets .State.official and .State.live. The latter is empty, or has the Deployment's name, its
-selector, the controller's tag and flags, and `switching`, if the official chart still renders it.
+Sets .State.seesCluster, .State.official and .State.live. The last is empty, or has the Deployment's name, its
+selector, the controller's tag and flags, its revision's `job`, and `switching`, if the official chart still renders it.
 */}}
 {{- define "route53.findLive" -}}
 {{- $stated := .Values.fromOfficialChart }}
 {{- $live := dict }}
 {{- $strays := list }}
-{{- range (lookup "apps/v1" "Deployment" (include "route53.namespace" .) "").items }}
+{{- $deployments := lookup "apps/v1" "Deployment" (include "route53.namespace" .) "" }}
+{{- $_ := set .State "seesCluster" (not (empty $deployments)) }}
+{{- range $deployments.items }}
   {{- $deployment := . }}
   {{- $selector := .spec.selector.matchLabels | default dict }}
   {{- range .spec.template.spec.containers }}
@@ -26,6 +28,7 @@ selector, the controller's tag and flags, and `switching`, if the official chart
         "selector" $selector
         "tag" (regexFind ":.*" (base .image) | trimPrefix ":")
         "flags" (include "route53.flagValues" (list .args .env) | fromJson)
+        "job" (get ($deployment.metadata.annotations | default dict) (include "route53.jobAnnotation" $))
         "switching" $switching
         "official" (or $switching (hasKey ($deployment.metadata.annotations | default dict) (include "route53.switchedAnnotation" $))) }}
       {{- $official := kindIs "bool" $stated | ternary $stated $found.official }}

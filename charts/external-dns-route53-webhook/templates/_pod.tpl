@@ -1,4 +1,4 @@
-{{/* What the Deployment's pod and the pod of helm test share. */}}
+{{/* What the Deployment's pod and that of a command share. */}}
 
 {{/* The fields of a pod that decide who it is, where it runs and what it can reach. */}}
 {{- define "route53.podSpec" -}}
@@ -53,14 +53,4 @@ imagePullPolicy: {{ $webhook.image.pullPolicy }}
 {{- $data := dict }}
 {{- range $name, $text := .Values.secretConfiguration.data }}{{ $_ := set $data $name (tpl $text $ | b64enc) }}{{ end }}
 {{- toYaml $data }}
-{{- end }}
-
-{{/* The pod of helm test has neither label of the selector, so that nothing takes it for the sidecar. */}}
-{{- define "route53.preflightLabels" -}}
-app.kubernetes.io/name: {{ include "route53.preflightName" . | quote }}
-app.kubernetes.io/component: preflight
-{{- end }}
-
-{{- define "route53.preflightName" -}}
-{{ include "route53.fullname" . | trunc 53 | trimSuffix "-" }}-preflight
 {{- end }}

@@ -8,6 +8,7 @@ Every template starts by including this. It replaces .Values with a completed co
   arguments   the items of extraArgs that are the controller's (_arguments.tpl)
   settings    the value of each flag in `flags` (_settings.tpl)
   prefixes    the annotation prefixes that both containers read, by precedence
+  job         the command to run, if there is one (_job.tpl)
 */}}
 {{- define "route53.resolve" -}}
 {{- if not .State }}
@@ -21,6 +22,7 @@ Every template starts by including this. It replaces .Values with a completed co
   {{- if .State.official }}{{ include "route53.readAsOfficial" . }}{{ end }}
   {{- include "route53.choosePrefixes" . }}
   {{- include "route53.validate" . }}
+  {{- include "route53.readJob" . }}
 {{- end }}
 {{- end }}
 
@@ -49,9 +51,16 @@ Every template starts by including this. It replaces .Values with a completed co
   "rbac" (dict "create" true)
   "service" (dict "enabled" true "port" 7979)
   "journal" (dict "enabled" true)
-  "aws" dict "deletionGuard" dict "deploymentStrategy" dict "global" dict "preflight" dict
+  "publishStatus" (dict "enabled" true)
+  "aws" dict "deletionGuard" dict "deploymentStrategy" dict "global" dict "job" dict "preflight" dict
   "prometheusRule" dict "secretConfiguration" dict "serviceMonitor" dict)) }}
 {{- $_ := set $v.provider "name" (tpl $v.provider.name .) }}
+{{- /* YAML reads a bare off as false. A list of no namespaces is off too. */}}
+{{- if kindIs "bool" $v.takeOverAnnotation }}
+  {{- $_ := set $v "takeOverAnnotation" (ternary "all" "off" $v.takeOverAnnotation) }}
+{{- else if kindIs "slice" $v.takeOverAnnotation }}
+  {{- $_ := set $v "takeOverAnnotation" (join "," $v.takeOverAnnotation | default "off") }}
+{{- end }}
 {{- range compact (list $v.resources $v.provider.webhook.resources) }}{{ include "route53.capRequests" . }}{{ end }}
 {{- end }}
 

@@ -57,6 +57,7 @@ an empty list and null leave a flag out; 0 and false are values.
 {{- $settings := omit .State.settings }}
 {{- $_ := set $settings "annotation-prefix" .State.prefixes }}
 {{- $_ := set $settings "journal" (include "route53.journal" .) }}
+{{- $_ := set $settings "publish-status" (include "route53.statusLocation" .) }}
 {{- if kindIs "slice" (index $settings "also-txt-prefix") }}
   {{- /* The sidecar skips an empty line, and reads two double quotes as "no prefix". */}}
   {{- $prefixes := list }}

@@ -7,6 +7,7 @@
 {{- include "route53.validateVersion" . }}
 {{- include "route53.validateObjects" . }}
 {{- include "route53.validateJournal" . }}
+{{- include "route53.validateStatus" . }}
 {{- end }}
 
 {{/* Ends a refusal that would not apply to a release of the official chart. */}}
@@ -72,7 +73,7 @@
   {{- fail "a rolling update would run two writers at once: set deploymentStrategy.type to Recreate and remove deploymentStrategy.rollingUpdate; if the release rolls now, also give Helm 4 --server-side=false, without which Kubernetes refuses that change" }}
 {{- end }}
 {{- range concat ($v.initContainers | default list) ($v.extraContainers | default list) }}
-  {{- if has .name (list "webhook" "external-dns") }}
+  {{- if has .name (list "webhook" "external-dns" "wait-for-zones") }}
     {{- fail (printf "initContainers or extraContainers has a container named %s, as the chart does: rename or remove it" .name) }}
   {{- end }}
 {{- end }}
@@ -106,6 +107,21 @@
   {{- if not $mounted }}
     {{- fail (printf "journal.location is on no writable volume: mount one at %s, with extraVolumes and provider.webhook.extraVolumeMounts" (dir $path)) }}
   {{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "route53.validateStatus" -}}
+{{- $webhook := .Values.provider.webhook }}
+{{- $location := include "route53.statusLocation" . }}
+{{- if hasKey (include "route53.flagValues" (list $webhook.args $webhook.env) | fromJson) "publish-status" }}
+  {{- fail "provider.webhook.args or env gives --publish-status, to which the chart would grant no rights: remove it and set publishStatus.location" }}
+{{- end }}
+{{- $label := "[a-z0-9]([a-z0-9-]*[a-z0-9])?" }}
+{{- if and $location (not (regexMatch (printf `^configmap:%s/%s(\.%s)*$` $label $label $label) $location)) }}
+  {{- fail (printf "publishStatus.location is %q: write configmap:NAMESPACE/NAME in lower case, or set publishStatus.enabled to false" $location) }}
+{{- end }}
+{{- if and $location (eq $location (include "route53.journal" .)) }}
+  {{- fail "publishStatus.location is the journal's ConfigMap, which the journal may fill: choose another" }}
 {{- end }}
 {{- end }}
 

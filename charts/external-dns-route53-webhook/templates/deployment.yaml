@@ -6,6 +6,10 @@ name: webhook
 {{ include "route53.sidecarContainer" . }}
 {{- if .Values.nativeSidecar }}
 restartPolicy: Always
+{{- else }}
+{{- with include "route53.waitCommand" . | fromJsonArray }}
+lifecycle: {postStart: {exec: {command: {{ toJson . }}}}}
+{{- end }}
 {{- end }}
 env:
   {{- include "route53.sidecarEnv" . | fromJsonArray | toYaml | nindent 2 }}
@@ -33,11 +37,15 @@ ports:
 
 {{- $annotations := omit ($v.deploymentAnnotations | default dict) }}
 {{- if .State.official }}{{ $_ := set $annotations (include "route53.switchedAnnotation" .) "true" }}{{ end }}
+{{- with .State.job }}{{ $_ := set $annotations (include "route53.jobAnnotation" $) .name }}{{ end }}
 {{- $podAnnotations := dict "kubectl.kubernetes.io/default-container" "webhook" }}
 {{- if $v.secretConfiguration.enabled }}{{ $_ := set $podAnnotations "checksum/secret" (include "route53.secretData" . | sha256sum) }}{{ end }}
 {{- $sidecar := list (include "route53.sidecar" . | fromYaml) }}
 {{- $controller := list (include "route53.controller" . | fromYaml) }}
-{{- $native := $v.nativeSidecar | default false -}}
+{{- $native := $v.nativeSidecar | default false }}
+{{- if and $native (include "route53.waitCommand" . | fromJsonArray) }}
+  {{- $sidecar = append $sidecar (include "route53.waitContainer" . | fromYaml) }}
+{{- end -}}
 
 apiVersion: apps/v1
 kind: Deployment

@@ -19,18 +19,19 @@ spec:
       {{- end }}
   egress:
     {{- include "route53.egress" . | nindent 4 }}
-{{- if $.Values.preflight.zone }}
+{{- /* That of a Job is always there, since a Job may be created outside the release. */}}
+{{- range $component := list "job" (and $.Values.preflight.zone "preflight") | compact }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
-{{ include "route53.metadata" (dict "root" $ "name" (include "route53.preflightName" $)) }}
+{{ include "route53.metadata" (dict "root" $ "name" (include "route53.commandName" (list $ $component))) }}
 spec:
   podSelector:
     matchLabels:
-      {{- include "route53.preflightLabels" $ | nindent 6 }}
+      {{- include "route53.commandLabels" (list $ $component) | nindent 6 }}
   policyTypes: [Ingress, Egress]
   egress:
-    {{- include "route53.egress" . | nindent 4 }}
+    {{- include "route53.egress" $.Values.networkPolicy | nindent 4 }}
 {{- end }}
 {{- end }}
 {{- end }}

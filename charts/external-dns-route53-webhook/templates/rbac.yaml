@@ -1,7 +1,7 @@
 {{- include "route53.resolve" . -}}
 {{- /*
 Both containers use the one service account. To the controller's rights the
-sidecar adds only the creation of events, and its journal.
+sidecar adds only the creation of events, its journal and its status.
 */}}
 {{- if .Values.rbac.create }}
 {{- $v := .Values }}
@@ -90,10 +90,14 @@ sidecar adds only the creation of events, and its journal.
     (dict "apiGroups" $ours "resources" (list "dnsrecords/status") "verbs" (list "update")) }}
   {{- $roles = append $roles (dict "name" (print $name ":registry") "rules" $records "namespace" $namespace) }}
 {{- end }}
-{{- with include "route53.journalConfigMap" . | fromJsonArray }}
+{{- with include "route53.journal" . | include "route53.configMapAt" | fromJsonArray }}
   {{- /* The sidecar creates it by server-side apply, which takes patch and create, and obeys resourceNames. */}}
   {{- $rule := dict "apiGroups" (list "") "resources" (list "configmaps") "resourceNames" (rest .) "verbs" (list "get" "create" "patch" "update") }}
   {{- $roles = append $roles (dict "name" (print $name ":journal") "rules" (list $rule) "namespace" (first .)) }}
+{{- end }}
+{{- with include "route53.statusLocation" . | include "route53.configMapAt" | fromJsonArray }}
+  {{- $rule := dict "apiGroups" (list "") "resources" (list "configmaps") "resourceNames" (rest .) "verbs" (list "get" "create" "patch") }}
+  {{- $roles = append $roles (dict "name" (print $name ":status") "rules" (list $rule) "namespace" (first .)) }}
 {{- end }}
 
 {{- range $roles }}

@@ -20,6 +20,10 @@ alsoTxtSuffixes: [-old]
 adopt: matching
 clusterId: east
 takeOverFrom: [blue, green/west]
+takeOverAnnotation: [shop, web]
+clusterHealthCheck: https://east.example.net/healthz?a=1,2
+healthCheckAnnotationLimit: 5
+publishStatus: {location: "configmap:audit/status"}
 deleteGrace: 1h30m
 clusterWeight: 0
 deletionGuard: {names: 1000000, percent: 0, window: 1h, by: [zone, namespace]}
