@@ -6,21 +6,21 @@ import (
 	"strings"
 	"time"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
 )
 
 // This file has what it takes to make a deleted check again, as its maker would have.
 
-// Find returns a check of ours by its id. It calls nobody.
-func (k *Keeper) Find(id string) (route53.HealthCheck, bool) {
+// Describe is for [journal.Journal.DescribeChecks]. It knows our own checks, and calls nobody.
+func (k *Keeper) Describe(id string) *journal.Check {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for _, a := range k.accounts {
 		if c, ok := a.ours[id]; ok {
-			return c.HealthCheck, true
+			return &journal.Check{URL: c.URL.String(), Reference: c.Reference}
 		}
 	}
-	return route53.HealthCheck{}, false
+	return nil
 }
 
 // HasScope reports whether the check was made under the zone filters of this [Maker.Scope].
