@@ -2,6 +2,7 @@ package route53
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -29,6 +30,47 @@ type Pacer struct {
 	requests, changes *rate.Limiter
 	ceiling           rate.Limit
 	random            func() float64
+	background        spacing
+}
+
+// longestGap is the most time between two background requests.
+const longestGap = 30 * time.Second
+
+// spacing keeps background requests apart while the account is throttled. Many clusters at their lowest
+// rate still exceed its limit, and their writes would be throttled along with their scans. The gap
+// doubles on throttling and loses a fifth on success, so it settles where three requests in four succeed.
+type spacing struct {
+	mu              sync.Mutex
+	gap             time.Duration
+	last, widenedAt time.Time
+}
+
+// widen doubles the gap, once for all the requests that were in flight together.
+func (s *spacing) widen(least time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if now := time.Now(); now.Sub(s.widenedAt) >= s.gap/2 {
+		s.gap, s.widenedAt = min(2*max(s.gap, least), longestGap), now
+	}
+}
+
+func (s *spacing) narrow(least time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.gap -= s.gap / 5; s.gap < least {
+		s.gap = 0
+	}
+}
+
+// take takes the next turn, or says how long it is until then.
+func (s *spacing) take() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	wait := s.gap - time.Since(s.last)
+	if wait <= 0 {
+		s.last = time.Now()
+	}
+	return wait
 }
 
 // NewPacer takes the account's rates, and a source of jitter in [0, 1).
@@ -49,10 +91,13 @@ func (p *Pacer) wait(ctx context.Context, priority Priority, changes int) error 
 	}
 	for priority == Background {
 		short := float64(p.requests.Burst())/5 + 1 - p.requests.Tokens()
+		pause := time.Duration(short/float64(p.requests.Limit())*float64(time.Second)) + time.Millisecond
 		if short <= 0 {
-			break
+			if pause = p.background.take(); pause <= 0 {
+				break
+			}
 		}
-		if err := Sleep(ctx, time.Duration(short/float64(p.requests.Limit())*float64(time.Second))+time.Millisecond); err != nil {
+		if err := Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}
@@ -71,12 +116,19 @@ func reserve(ctx context.Context, limiter *rate.Limiter, n int) error {
 // IsSlowed reports whether the account has been throttled of late.
 func (p *Pacer) IsSlowed() bool { return p.requests.Limit() < p.ceiling }
 
+// leastGap is the time between requests at the account's full rate.
+func (p *Pacer) leastGap() time.Duration {
+	return time.Duration(float64(time.Second) / float64(p.ceiling))
+}
+
 func (p *Pacer) slowDown() {
+	p.background.widen(p.leastGap())
 	p.requests.SetLimit(max(p.requests.Limit()/2, p.ceiling/10))
 	p.requests.AllowN(time.Now(), max(0, int(p.requests.Tokens())-1)) // the account's bucket is empty, whatever ours says
 }
 
 func (p *Pacer) speedUp() {
+	p.background.narrow(p.leastGap())
 	if limit := p.requests.Limit(); limit < p.ceiling {
 		p.requests.SetLimit(min(limit+p.ceiling/20, p.ceiling))
 	}
