@@ -25,15 +25,29 @@ const (
 	stalePause   = 100 * time.Millisecond
 )
 
+// Optional bounds reads that a request can do without. They leave it a third of its time, to build its answer.
+func Optional(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	if deadline, ok := ctx.Deadline(); ok {
+		limit = min(limit, time.Until(deadline)*2/3)
+	}
+	return context.WithTimeout(ctx, limit)
+}
+
 // readNames reads names afresh, and returns those whose read was stale.
 func (s *Store) readNames(ctx context.Context, z *zone, todo []string) (stale []string, err error) {
+	_, stale, err = s.readInOrder(ctx, z, todo)
+	return stale, err
+}
+
+// readInOrder is readNames, and also returns the names that it has read, whether or not it failed then.
+func (s *Store) readInOrder(ctx context.Context, z *zone, todo []string) (read, stale []string, err error) {
 	began, end := s.beginRead(z)
 	defer end()
-	for todo = inListingOrder(todo); len(todo) > 0 && err == nil; {
-		covered, more, readErr := s.readNext(ctx, z, todo, began)
-		todo, stale, err = todo[covered:], append(stale, more...), readErr
+	for todo = inListingOrder(todo); len(read) < len(todo) && err == nil; {
+		covered, more, readErr := s.readNext(ctx, z, todo[len(read):], began)
+		read, stale, err = todo[:len(read)+covered], append(stale, more...), readErr
 	}
-	return stale, err
+	return read, stale, err
 }
 
 // readNext reads the first name, and as many of the next as its page reaches.
@@ -116,11 +130,15 @@ func (s *Store) freshen(ctx context.Context, z *zone, fresh names, look func(own
 		// A parent has a shorter name than its child, and is read after it.
 		for _, in := range slices.SortedFunc(maps.Keys(consulted), func(a, b *zone) int { return cmp.Compare(len(b.Name), len(a.Name)) }) {
 			todo := slices.DeleteFunc(slices.Collect(maps.Keys(consulted[in])), func(name string) bool { return fresh[in][name] })
-			if _, err := s.readNames(ctx, in, todo); err != nil {
-				return err
+			if !s.isLoaded(in) {
+				return fmt.Errorf("zone %s (%s) has not been read", in.Name, in.ID)
 			}
-			for _, name := range todo {
+			done, _, err := s.readInOrder(ctx, in, todo)
+			for _, name := range done {
 				fresh.add(in, name)
+			}
+			if err != nil {
+				return err
 			}
 			read = read || len(todo) > 0
 		}
@@ -144,12 +162,13 @@ func (s *Store) consult(v view, look func(ownership.View)) (version uint64, err 
 		}
 	}()
 	look(v)
-	for in := range v.consulted {
-		if in.names == nil {
-			return 0, fmt.Errorf("zone %s (%s) has not been read", in.Name, in.ID)
-		}
-	}
 	return s.version, nil
+}
+
+func (s *Store) isLoaded(z *zone) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return z.names != nil
 }
 
 // Freshen reads afresh every name that look consults in a zone. look runs while

@@ -58,6 +58,7 @@ func (s *Store) scan(z *zone, began uint64, splits int, priority route53.Priorit
 		z.dueAt = now.Add(retryScanAfter)
 		return
 	}
+	z.scanBegan = began
 	// The jitter keeps clusters that started together from rescanning together.
 	z.scannedAt, z.dueAt = now, now.Add(time.Duration(float64(s.opts.RescanInterval)*(1-s.opts.Random()/8)))
 	if z.names == nil {

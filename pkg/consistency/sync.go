@@ -18,6 +18,7 @@ type scanState struct {
 	scanning  chan struct{} // closed when the scan under way ends; nil if there is none
 	read      atomic.Int64  // the sets that the latest scan has reached
 	scannedAt time.Time
+	scanBegan uint64 // the store's clock as the last scan that succeeded began
 	dueAt     time.Time
 	err       error
 	overdue   bool // a request has given up waiting for the scan under way
@@ -96,7 +97,7 @@ func (s *Store) Sync(ctx context.Context) error {
 		maps.DeleteFunc(z.doubtful, func(_ string, until time.Time) bool { return time.Now().After(until) })
 		if names := slices.AppendSeq(slices.Collect(maps.Keys(z.pending)), maps.Keys(z.doubtful)); len(names) > 0 {
 			wg.Go(func() {
-				ctx, cancel := context.WithTimeout(ctx, optionalReadTime)
+				ctx, cancel := Optional(ctx, optionalReadTime)
 				defer cancel()
 				_, _ = s.readNames(ctx, z, names) // the overlay stands in for a read that fails
 			})

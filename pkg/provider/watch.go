@@ -2,11 +2,11 @@ package provider
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 )
@@ -14,17 +14,21 @@ import (
 // A write checks itself, but a name that the cache gives no reason to write does not.
 // This file chooses which of those to read afresh.
 
-const (
-	// watchTime bounds all of a sync's reads that this file chooses.
-	watchTime = 3500 * time.Millisecond
-	// invalidatedAtOnce is how many names are read between two looks at the time.
-	invalidatedAtOnce = 200
-)
+// watchTime bounds all of a sync's reads that this file chooses.
+const watchTime = 3500 * time.Millisecond
+
+// round is the names of a zone that became invalid together. Reading them may take several syncs.
+type round struct {
+	*consistency.Reading
+	names []string
+}
 
 // watch holds the names that are to be read afresh once.
 type watch struct {
 	mu  sync.Mutex
 	due map[place]bool
+	// unfinished holds, by zone, the rounds that ran out of time, the oldest first. No name is in two.
+	unfinished map[string][]round
 	// foreign holds a fingerprint of the foreign claims at each name that concerns us, as last read afresh.
 	foreign map[place]uint64
 }
@@ -35,7 +39,7 @@ func (w *watch) invalidate(where place) {
 	w.due[where] = true
 }
 
-// compare invalidates the names whose foreign claims are new, changed or gone, and returns all that are due, by zone.
+// compare invalidates the names whose foreign claims are new, changed or gone, and hands over all that are due, by zone.
 func (w *watch) compare(list *listing, wanted *index.Wanted) map[string][]string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -54,22 +58,87 @@ func (w *watch) compare(list *listing, wanted *index.Wanted) map[string][]string
 	for where := range w.due {
 		byZone[where.zone] = append(byZone[where.zone], where.name)
 	}
+	clear(w.due)
 	return byZone
 }
 
-func (w *watch) done(zone string, names []string) {
+// accept takes foreign claims as known: what fresh reads have changed needs no second one.
+func (w *watch) accept(list *listing) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, name := range names {
-		delete(w.due, place{zone, name})
+	w.foreign = list.foreign
+}
+
+// postpone keeps a zone's latest rounds for the next sync.
+func (w *watch) postpone(zone string, rounds ...round) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.unfinished == nil {
+		w.unfinished = map[string][]round{}
+	}
+	for _, r := range rounds {
+		kept := w.unfinished[zone]
+		for i := range kept {
+			kept[i].names = slices.DeleteFunc(kept[i].names, func(name string) bool {
+				_, again := slices.BinarySearch(r.names, name)
+				return again
+			})
+		}
+		w.unfinished[zone] = append(slices.DeleteFunc(kept, func(r round) bool { return len(r.names) == 0 }), r)
 	}
 }
 
-// refresh reads afresh the names that are invalid. If there are none, it reads those at which we are
-// refused or wait to confirm a claim, in turn, and then any that this has shown to be invalid.
+func (w *watch) takeUnfinished() (rounds map[string][]round) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	rounds, w.unfinished = w.unfinished, nil
+	return rounds
+}
+
+// refresh reads afresh, for as long as it has time: the names that have just become invalid; in turn, those at which
+// we are refused or wait to confirm a claim; any that this has shown to be invalid; and what earlier syncs left.
 func (p *Provider) refresh(ctx context.Context, list *listing) *listing {
-	ctx, cancel := context.WithTimeout(ctx, watchTime)
+	ctx, cancel := consistency.Optional(ctx, watchTime)
 	defer cancel()
+	polled := p.polled(list)
+	list, read := p.readInvalid(ctx, list)
+	for zone, names := range polled {
+		if r, ok := read[zone]; ok {
+			names = slices.DeleteFunc(names, r.Has)
+		}
+		if polled[zone] = names; len(names) == 0 {
+			delete(polled, zone)
+		}
+	}
+	if len(polled) > 0 {
+		eachZone(polled, func(zone string, names []string) {
+			read, err := p.opts.Store.Poll(ctx, zone, names)
+			p.noteReads(zone, read, err)
+		})
+		before := list
+		list = p.list(nil)
+		for _, zone := range list.surprises(before) {
+			p.invalidateZone(zone)
+		}
+		list, _ = p.readInvalid(ctx, list)
+	}
+	if ctx.Err() != nil {
+		return list
+	}
+	if left := p.watch.takeUnfinished(); len(left) > 0 {
+		eachZone(left, func(zone string, rounds []round) {
+			for len(rounds) > 0 && p.reread(ctx, zone, rounds[len(rounds)-1]) {
+				rounds = rounds[:len(rounds)-1]
+			}
+			p.watch.postpone(zone, rounds...)
+		})
+		list = p.list(nil)
+	}
+	return list
+}
+
+// polled returns, by zone, the names that are read in turn.
+func (p *Provider) polled(list *listing) map[string][]string {
 	polled := map[string][]string{}
 	for zone, names := range list.polled {
 		polled[zone] = slices.Clone(names)
@@ -86,57 +155,52 @@ func (p *Provider) refresh(ctx context.Context, list *listing) *listing {
 			polled[f.Zone] = append(polled[f.Zone], list.kept[place{f.Zone, f.Name}]...)
 		}
 	}
-	due := p.watch.compare(list, p.currentlyWanted())
-	maps.DeleteFunc(polled, func(zone string, names []string) bool { return len(due[zone]) >= len(names) })
-	if len(polled) > 0 {
-		eachZone(polled, func(zone string, names []string) {
-			read, err := p.opts.Store.Poll(ctx, zone, names)
-			p.noteReads(zone, read, err)
-		})
-		before := list
-		list = p.list(nil)
-		due = p.watch.compare(list, p.currentlyWanted())
-		for _, zone := range list.surprises(before) {
-			p.invalidateZone(zone)
-		}
-	}
-	if len(due) == 0 {
-		return list
-	}
-	eachZone(due, func(zone string, names []string) { p.reread(ctx, zone, names) })
-	list = p.list(nil)
-	p.watch.mu.Lock()
-	p.watch.foreign = list.foreign // what these reads have changed needs no second one
-	p.watch.mu.Unlock()
-	return list
+	return polled
 }
 
-func eachZone(names map[string][]string, do func(zone string, names []string)) {
-	var wg sync.WaitGroup
-	for zone, names := range names {
+// readInvalid begins a round in each zone that has invalid names, and returns the listing after them.
+func (p *Provider) readInvalid(ctx context.Context, list *listing) (*listing, map[string]round) {
+	rounds := map[string]round{}
+	for zone, names := range p.watch.compare(list, p.currentlyWanted()) {
 		slices.Sort(names)
-		wg.Go(func() { do(zone, names) })
+		rounds[zone] = round{p.opts.Store.NewReading(zone), names}
+		p.noteReads(zone, len(names), nil)
+	}
+	if len(rounds) == 0 {
+		return list, nil
+	}
+	eachZone(rounds, func(zone string, r round) {
+		if !p.reread(ctx, zone, r) {
+			p.watch.postpone(zone, r)
+		}
+	})
+	list = p.list(nil)
+	p.watch.accept(list)
+	return list, rounds
+}
+
+func eachZone[T any](work map[string]T, do func(zone string, work T)) {
+	var wg sync.WaitGroup
+	for zone, work := range work {
+		wg.Go(func() { do(zone, work) })
 	}
 	wg.Wait()
 }
 
-// reread reads names with their claims. If one turns out to have a new holder, the zone is rescanned too.
-func (p *Provider) reread(ctx context.Context, zone string, names []string) {
-	for names := range slices.Chunk(names, invalidatedAtOnce) {
-		watches := make([]index.Surprise, len(names))
-		err := p.opts.Store.Freshen(ctx, zone, func(v ownership.View) {
-			for i, name := range names {
-				watches[i].Look(p.rules, v, name)
-			}
-		})
-		if slices.ContainsFunc(watches, index.Surprise.Happened) {
-			p.invalidateZone(zone)
+// reread goes on reading a round's names with their claims, and reports whether all have
+// been read. If one turns out to have a new holder, the zone is rescanned too.
+func (p *Provider) reread(ctx context.Context, zone string, r round) bool {
+	watches := make([]index.Surprise, len(r.names))
+	err := r.Continue(ctx, func(v ownership.View) {
+		for i, name := range r.names {
+			watches[i].Look(p.rules, v, name)
 		}
-		if p.noteReads(zone, len(names), err); err != nil {
-			return
-		}
-		p.watch.done(zone, names)
+	})
+	if slices.ContainsFunc(watches, index.Surprise.Happened) {
+		p.invalidateZone(zone)
 	}
+	p.noteReads(zone, 0, err)
+	return err == nil
 }
 
 func (p *Provider) noteReads(zone string, names int, err error) {
