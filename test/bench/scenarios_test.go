@@ -22,6 +22,9 @@ const (
 	manyZonesTarget = 0.5
 	fleetTarget     = 0.25
 	standingTarget  = 0.1
+	weightedTarget  = 0.05
+	heldTarget      = 0.35
+	heldBackTarget  = 0.7
 )
 
 // takeOverTarget is the most that a take-over may last, as a multiple of what the change limit allows.
@@ -109,16 +112,22 @@ func (c *cluster) follow(op sim.Op) progress {
 	return progress{done: done, synced: time.Since(began), slowest: c.slowest, failures: c.failures, requests: c.w.requests()}
 }
 
+// fillZones makes so many zones, each with so many of our sets, and returns the endpoints that ask for them.
+func (w *world) fillZones(zones, sets int) []*endpoint.Endpoint {
+	wanted := w.fill(owner, sets)
+	for i := 1; i < zones; i++ {
+		name := fmt.Sprintf("team-%d.example.org", i)
+		hosts := hostsFilling(owner, name, sets)
+		w.Put(w.AddZone(name), setsOf(owner, hosts)...)
+		wanted = append(wanted, endpointsOf(hosts)...)
+	}
+	return wanted
+}
+
 // coldStart starts a controller and its provider at one instant, on zones that hold so many of its sets each.
 func coldStart(t *testing.T, s side, zones, sets int) progress {
 	return simulate(t, limited, func(w *world) progress {
-		wanted := w.fill(owner, sets)
-		for i := 1; i < zones; i++ {
-			name := fmt.Sprintf("team-%d.example.org", i)
-			hosts := hostsFilling(owner, name, sets)
-			w.Put(w.AddZone(name), setsOf(owner, hosts)...)
-			wanted = append(wanted, endpointsOf(hosts)...)
-		}
+		wanted := w.fillZones(zones, sets)
 		w.Latency(latency)
 		result := w.start(s, owner, wanted).follow(sim.OpListSets)
 		require.Empty(w.t, w.Batches(), "a sync saw only part of the records")
@@ -134,47 +143,6 @@ func manyNames(t *testing.T, s side) progress {
 		added := c.want(newHosts(owner, 0, 2_000))
 		result := c.follow(sim.OpChange)
 		require.Zero(w.t, w.missing(added))
-		return result
-	})
-}
-
-// fleet is several clusters of one account, with equal shares of a large zone. Each adds a name on every third sync.
-type fleet struct {
-	clusters, syncs int
-	// apart is the time between the starts of two clusters.
-	apart time.Duration
-}
-
-type fleetResult struct{ requests, throttled, syncs, failures, missing int }
-
-func (f fleet) run(t *testing.T, s side) fleetResult {
-	return simulate(t, limited, func(w *world) (result fleetResult) {
-		w.Latency(latency)
-		owners, wanted := make([]string, f.clusters), make([][]*endpoint.Endpoint, f.clusters)
-		for i := range owners {
-			owners[i] = fmt.Sprintf("cluster-%02d", i)
-			wanted[i] = w.fill(owners[i], largeZone/f.clusters)
-		}
-		var wg sync.WaitGroup
-		clusters := make([]*cluster, f.clusters)
-		for i, owner := range owners {
-			c := w.start(s, owner, wanted[i])
-			clusters[i] = c
-			wg.Go(func() {
-				for n := range f.syncs {
-					if n > 0 && (n+i)%3 == 0 {
-						c.want(newHosts(owner, n, 1))
-					}
-					c.tick()
-				}
-			})
-			time.Sleep(f.apart)
-		}
-		wg.Wait()
-		result = fleetResult{requests: w.requests(), throttled: w.Throttled("", "")}
-		for _, c := range clusters {
-			result.syncs, result.failures, result.missing = result.syncs+c.syncs, result.failures+c.failures, result.missing+w.missing(c.wanted)
-		}
 		return result
 	})
 }

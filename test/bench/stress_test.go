@@ -11,6 +11,7 @@ import (
 
 // stressRow is a row of the table that can also run alone, as a subtest of TestStress.
 type stressRow struct {
+	// A row without a target is only reported.
 	name, work, target string
 	// long marks a row that takes more than a few seconds of real time.
 	long    bool
@@ -23,6 +24,9 @@ type measured struct {
 }
 
 func (r stressRow) cells(m measured) []string {
+	if r.target == "" {
+		return []string{r.work, m.inTree, m.sidecar, m.ratio, "none", "-"}
+	}
 	return []string{r.work, m.inTree, m.sidecar, m.ratio, r.target, verdict(m.met)}
 }
 
@@ -35,12 +39,13 @@ func TestStress(t *testing.T) {
 			}
 			m := row.measure(t)
 			t.Log(strings.Join(row.cells(m), " | "))
-			require.True(t, m.met, "the target is missed")
+			require.True(t, m.met || row.target == "", "the target is missed")
 		})
 	}
 }
 
-func stressRows() (rows []stressRow) {
+func stressRows() []stressRow {
+	rows := append(sharingRows(), fleetRows()...)
 	for _, r := range refusals {
 		rows = append(rows,
 			behindRow("behind/"+r.name, "One healthy change behind 2,000 that have stood refused: "+r.text, r, 3),
