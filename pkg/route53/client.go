@@ -134,7 +134,7 @@ func (c *Client) List(ctx context.Context, zone string, from Cursor, size int32,
 		StartRecordName: optional(from.name), StartRecordType: types.RRType(from.recordType), StartRecordIdentifier: optional(from.id),
 	}
 	out, err := read(ctx, c, "ListResourceRecordSets", priority, func(ctx context.Context) (*sdk.ListResourceRecordSetsOutput, error) {
-		return c.API.ListResourceRecordSets(ctx, in)
+		return c.API.ListResourceRecordSets(ctx, in, quickPages)
 	})
 	if err != nil {
 		return Page{}, err
