@@ -1,19 +1,19 @@
 package api
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"mime"
-	"net"
 	"net/http"
 	"slices"
 	"strings"
 
 	"sigs.k8s.io/external-dns/endpoint"
 	"sigs.k8s.io/external-dns/plan"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/jsonlist"
 )
 
 func isOurMediaType(value string) bool {
@@ -62,20 +62,20 @@ func decode(body io.Reader, v any) error {
 func expectEnd(decoder *json.Decoder) error {
 	switch _, err := decoder.Token(); {
 	case err == nil:
-		return errors.New("more follows the first value")
+		return jsonlist.ErrMore
 	case !errors.Is(err, io.EOF):
 		return err
 	}
 	return nil
 }
 
-func decodeEndpoints(body io.Reader) ([]*endpoint.Endpoint, error) {
-	decoder := json.NewDecoder(body)
-	endpoints, err := readList(decoder)
-	if err != nil {
-		return nil, err
+// splitBody returns the members of a list that has been received.
+func splitBody(body io.Reader) ([][]byte, error) {
+	whole, ok := body.(*received)
+	if !ok {
+		return nil, io.EOF // there was none
 	}
-	return endpoints, expectEnd(decoder)
+	return jsonlist.Split(whole.Buffers, int(whole.endpoints))
 }
 
 // decodeChanges matches names without regard to case, as encoding/json does. Older controllers send "Create".
@@ -125,23 +125,4 @@ func readEach(decoder *json.Decoder, open json.Delim, what string, read func() e
 	}
 	_, err := decoder.Token()
 	return err
-}
-
-// encodeEndpoints lets go of each endpoint once it is written. The text comes
-// in pieces, because one buffer would be kept beside all the endpoints, and copied as it grew.
-func encodeEndpoints(endpoints []*endpoint.Endpoint) (pieces net.Buffers, size int64) {
-	out := bytes.NewBufferString("[")
-	encoder := json.NewEncoder(out)
-	for i, ep := range endpoints {
-		if i > 0 {
-			out.WriteByte(',')
-		}
-		_ = encoder.Encode(ep) // strings into a buffer cannot fail
-		if endpoints[i] = nil; out.Len() >= pieceSize {
-			pieces, size = append(pieces, bytes.Clone(out.Bytes())), size+int64(out.Len())
-			out.Reset()
-		}
-	}
-	out.WriteByte(']')
-	return append(pieces, out.Bytes()), size + int64(out.Len())
 }

@@ -42,6 +42,14 @@ func (s *Server) applyLimit() int64 {
 	return 2*min(s.MaxBody, ample) + applyFactor*(s.listed.Load()+s.adjusted.Load())
 }
 
+// received is a body that has been read and measured.
+type received struct {
+	net.Buffers
+	endpoints int64
+}
+
+func (*received) Close() error { return nil }
+
 // receive reads a whole body, or says which limit it is past.
 func (s *Server) receive(w http.ResponseWriter, r *http.Request, operation string, by time.Time) (io.ReadCloser, error) {
 	if r.Body == nil || r.Body == http.NoBody {
@@ -67,7 +75,7 @@ func (s *Server) receive(w http.ResponseWriter, r *http.Request, operation strin
 		case errors.Is(err, io.EOF):
 			_ = conn.SetReadDeadline(time.Time{})
 			pieces = append(pieces, piece)
-			return io.NopCloser(&pieces), nil
+			return &received{pieces, m.endpoints}, nil
 		case err != nil:
 			return nil, fmt.Errorf("the request did not arrive whole within --request-deadline: %w", err)
 		case len(piece) == cap(piece):

@@ -16,6 +16,7 @@ import (
 	"github.com/go-chi/chi/v5/middleware"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/jsonlist"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/metrics"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
 )
@@ -76,14 +77,9 @@ func (s *Server) negotiate(w http.ResponseWriter, _ *http.Request) {
 }
 
 func (s *Server) records(w http.ResponseWriter, r *http.Request) {
-	body, err := s.Provider.Records(r.Context())
-	if s.failed(w, "records", err) {
-		return
+	if endpoints, err := s.Provider.RecordsJSON(r.Context()); !s.failed(w, "records", err) {
+		answerList(w, endpoints, &s.listed)
 	}
-	s.listed.note(int64(len(body)))
-	w.Header().Set("Content-Type", MediaType)
-	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-	_, _ = w.Write(body) // the caller has gone
 }
 
 func (s *Server) apply(w http.ResponseWriter, r *http.Request) {
@@ -95,21 +91,30 @@ func (s *Server) apply(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) adjust(w http.ResponseWriter, r *http.Request) {
-	endpoints, err := decodeEndpoints(r.Body)
+	var endpoints jsonlist.List
+	texts, err := splitBody(r.Body)
+	if err == nil {
+		endpoints, err = s.Provider.AdjustJSON(r.Context(), texts)
+	}
 	if err != nil {
 		s.badBody(w, err)
 		return
 	}
-	body, size := encodeEndpoints(s.Provider.Adjust(r.Context(), endpoints))
-	if size > s.MaxBody {
+	if int64(endpoints.Size()) > s.MaxBody {
 		err = errors.New("the adjusted endpoints are over --max-body-size, which would kill the controller; narrow its sources, or raise the limit on both containers")
 		s.Provider.TurnedAway(err)
 	}
 	if !s.failed(w, "adjust", err) {
-		s.adjusted.note(size)
-		w.Header().Set("Content-Type", MediaType)
-		_, _ = body.WriteTo(w) // the caller has gone
+		answerList(w, endpoints, &s.adjusted)
 	}
+}
+
+func answerList(w http.ResponseWriter, endpoints jsonlist.List, largest *peak) {
+	size := int64(endpoints.Size())
+	largest.note(size)
+	w.Header().Set("Content-Type", MediaType)
+	w.Header().Set("Content-Length", strconv.FormatInt(size, 10))
+	_, _ = endpoints.WriteTo(w) // the caller has gone
 }
 
 // failed answers an error. The controller discards the body, so a spell of 503s

@@ -18,8 +18,9 @@ type zone struct {
 	client *route53.Client
 	parent *zone
 
-	names map[string][]record.Set // nil until the first scan; writes are already applied
-	size  int
+	names   map[string][]record.Set // nil until the first scan; writes are already applied
+	size    int
+	changes changeLog
 	// pending holds, by name, the writes that no read has confirmed.
 	pending map[string][]*write
 	// doubtful holds the names that a batch with a lost reply may yet change, and until when.
@@ -101,6 +102,10 @@ func (v view) Parent() ownership.View {
 }
 
 func (z *zone) put(name string, sets []record.Set) {
+	if slices.EqualFunc(sets, z.names[name], record.Set.Identical) {
+		return
+	}
+	z.changes.note(name)
 	z.size += len(sets) - len(z.names[name])
 	if len(sets) == 0 {
 		delete(z.names, name)
@@ -123,8 +128,8 @@ func (s *Store) beginRead(z *zone) (began uint64, end func()) {
 	return s.tick(), func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if z.readers--; z.readers == 0 {
-			clear(z.touched)
+		if z.readers--; z.readers == 0 && len(z.touched) > 0 {
+			z.touched = map[string]uint64{} // clearing it would keep the memory of a whole scan
 		}
 	}
 }
@@ -170,7 +175,9 @@ func (s *Store) absorb(z *zone, name string, sets []record.Set, began uint64) (s
 	if z.touched[name] > began {
 		return false
 	}
-	s.touch(z, name, began)
+	if z.readers > 1 { // this read is one of them
+		s.touch(z, name, began)
+	}
 	if writes := z.pending[name]; len(writes) > 0 {
 		writes = slices.DeleteFunc(writes, func(w *write) bool { return w.isSettledBy(sets) })
 		for _, w := range writes {

@@ -18,64 +18,73 @@ type Audit struct {
 	Gaps []report.Gap
 }
 
-// Audit compares what is wanted at the managed names with what is stored. previous is what the sync
-// before wanted, and unwanted has the records of ours that it did not want.
-func (ix Index) Audit(wanted, previous *Wanted, unwanted []record.Key, manages func(name string) bool, now time.Time) Audit {
-	a := auditor{Index: ix, previous: previous, now: now}
-	counts := map[string]int{"ours": 0, "absent": 0, "unowned": 0, "foreign": 0}
-	for name, records := range wanted.names {
-		if !manages(name) {
-			continue
-		}
-		copies := ix.At(name)
+// Auditor compares what is wanted with what is stored.
+type Auditor struct {
+	ix               Cursor
+	rules            *ownership.Rules
+	wanted, previous *Wanted
+	now              time.Time
+	Audit
+}
+
+// NewAuditor begins an audit. previous is what the sync before wanted.
+func (ix Index) NewAuditor(wanted, previous *Wanted, now time.Time) *Auditor {
+	return &Auditor{Cursor{Index: ix}, ix.rules, wanted, previous, now, Audit{Counts: map[string]int{"ours": 0, "absent": 0, "unowned": 0, "foreign": 0}}}
+}
+
+// Finish adds the records of ours that are not wanted, and the zones. unwanted has those that the sync before did not want.
+func (a *Auditor) Finish(unwanted []record.Key, manages func(name string) bool) Audit {
+	for name, records := range a.previous.Changed(a.wanted) {
 		for _, w := range records {
-			zones := ix.Targets(w.Key, w.Pin, copies.Of(w.Key).Ours())
-			for _, z := range zones {
-				if z.Loaded {
-					counts[a.check(z, w, copies)]++
-				}
-			}
-			if len(zones) == 0 {
-				a.note(report.Gap{Problem: report.Problem{Key: w.Key, Cause: ownership.CauseNoZone, Reason: NoZoneReason, Resource: w.Resource}, Certain: ix.complete})
-			} else if w.Pin != "" {
-				a.checkUnwanted(without(copies.Of(w.Key), func(c Copy) bool { return c.Zone == zones[0] }), 0)
-			}
-		}
-	}
-	for name, records := range previous.names {
-		for _, w := range records {
-			if !wanted.Has(w.Key) && manages(name) {
-				a.checkUnwanted(ix.At(name).Of(w.Key), 0)
+			if !a.wanted.Has(w.Key) && manages(name) {
+				a.checkUnwanted(a.ix.At(name).Of(w.Key), 0)
 			}
 		}
 	}
 	for _, key := range unwanted {
-		if !wanted.Has(key) && !previous.Has(key) {
-			a.checkUnwanted(ix.At(key.Name).Of(key), 1)
+		if !a.wanted.Has(key) && !a.previous.Has(key) {
+			a.checkUnwanted(a.ix.At(key.Name).Of(key), 1)
 		}
 	}
-	for _, z := range ix.zones {
+	for _, z := range a.ix.zones {
 		if !z.Loaded && z.Err == nil {
 			a.note(report.Gap{Problem: report.Problem{Zone: z.Zone().ID, Cause: ownership.CauseUnreadable,
 				Reason: "zone " + z.Zone().Name + " is still being read, and nothing is written to it until then; if that lasts, look at throttles_total"}})
 		}
 	}
-	return Audit{counts, a.found}
+	return a.Audit
 }
 
 // NoZoneReason says why a record is written nowhere.
 const NoZoneReason = "no managed zone is meant to hold it; check the zone filters and aws-hosted-zone-id, or set --domain-filter on the controller"
 
-type auditor struct {
-	Index
-	previous *Wanted
-	now      time.Time
-	found    []report.Gap
+func (a *Auditor) note(gap report.Gap) { a.Gaps = append(a.Gaps, gap) }
+
+// Check compares the wanted records of one name. It returns the number of their copies
+// if it finds no gap, and otherwise 0. Only a gap depends on more than the views.
+func (a *Auditor) Check(name string) (met int) {
+	copies, gaps := a.ix.At(name), len(a.Gaps)
+	for _, w := range a.wanted.At(name) {
+		zones := a.ix.Targets(w.Key, w.Pin, copies.Of(w.Key).Ours())
+		for _, z := range zones {
+			if z.Loaded {
+				a.Counts[a.check(z, w, copies)]++
+				met++
+			}
+		}
+		if len(zones) == 0 {
+			a.note(report.Gap{Problem: report.Problem{Key: w.Key, Cause: ownership.CauseNoZone, Reason: NoZoneReason, Resource: w.Resource}, Certain: a.ix.complete})
+		} else if w.Pin != "" {
+			a.checkUnwanted(without(copies.Of(w.Key), func(c Copy) bool { return c.Zone == zones[0] }), 0)
+		}
+	}
+	if len(a.Gaps) > gaps {
+		return 0
+	}
+	return met
 }
 
-func (a *auditor) note(gap report.Gap) { a.found = append(a.found, gap) }
-
-func (a *auditor) check(z *consistency.Zone, w WantedRecord, copies Copies) (state string) {
+func (a *Auditor) check(z *consistency.Zone, w WantedRecord, copies Copies) (state string) {
 	closed := func(c Copy) bool {
 		return !c.IsOurs() && !a.rules.MayTake(c.Zone.View, c.Set, c.Standing, w.TakeOverFrom, a.now)
 	}
@@ -116,7 +125,7 @@ func (a *auditor) check(z *consistency.Zone, w WantedRecord, copies Copies) (sta
 }
 
 // checkUnwanted notes our copies of a record that has not been wanted for so many earlier syncs.
-func (a *auditor) checkUnwanted(copies Copies, age int) {
+func (a *Auditor) checkUnwanted(copies Copies, age int) {
 	for _, c := range copies.Ours() {
 		gap := report.Gap{Problem: report.Problem{Zone: c.ZoneID(), Key: c.Set.Key, Cause: ownership.CausePolicy}, Age: age}
 		switch {

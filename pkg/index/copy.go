@@ -29,12 +29,31 @@ type Copies []Copy
 
 // Of returns the copies of one record.
 func (cs Copies) Of(key record.Key) Copies {
-	return without(cs, func(c Copy) bool { return c.Set.Key != key })
+	return cs.only(func(c *Copy) bool { return c.Set.ID == key.ID && c.Set.Key == key })
 }
 
 // Ours returns the copies that are ours to update.
 func (cs Copies) Ours() Copies {
-	return without(cs, func(c Copy) bool { return !c.IsOurs() })
+	return cs.only(func(c *Copy) bool { return c.State.Held() })
+}
+
+// only shares the first run of copies that it keeps, which is usually all of them. A copy is large.
+func (cs Copies) only(keep func(*Copy) bool) Copies {
+	from := 0
+	for from < len(cs) && !keep(&cs[from]) {
+		from++
+	}
+	to := from
+	for to < len(cs) && keep(&cs[to]) {
+		to++
+	}
+	kept := cs[from:to:to]
+	for i := to; i < len(cs); i++ {
+		if keep(&cs[i]) {
+			kept = append(kept, cs[i])
+		}
+	}
+	return kept
 }
 
 // In returns the first copy in a zone.

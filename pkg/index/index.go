@@ -3,7 +3,6 @@
 package index
 
 import (
-	"iter"
 	"slices"
 	"strings"
 
@@ -72,29 +71,34 @@ func IsDelegated(z *consistency.Zone, key record.Key) bool {
 
 // At returns the records at a name, in every zone.
 func (ix Index) At(name string) Copies {
-	var copies Copies
+	return ix.at(name, func(v ownership.View) ownership.View { return v })
+}
+
+func (ix Index) at(name string, through func(ownership.View) ownership.View) (copies Copies) {
 	for _, z := range ix.Enclosing(name) {
-		for _, s := range ix.rules.Records(z.View, name) {
-			copies = append(copies, Copy{z, s, ix.rules.Judge(z.View, s)})
+		v := through(z.View)
+		records := ix.rules.Records(v, name)
+		copies = slices.Grow(copies, len(records))
+		for _, s := range records {
+			copies = append(copies, Copy{z, s, ix.rules.Judge(v, s)})
 		}
 	}
 	return copies
 }
 
-// All yields, in order, each name that is managed and has records, with its copies.
-func (ix Index) All(manages func(name string) bool) iter.Seq2[string, Copies] {
-	return func(yield func(string, Copies) bool) {
-		var names []string
-		for _, z := range ix.zones {
-			names = slices.AppendSeq(names, z.Names)
-		}
-		slices.Sort(names)
-		for _, name := range slices.Compact(names) {
-			if copies := ix.At(name); len(copies) > 0 && manages(name) && !yield(name, copies) {
-				return
-			}
-		}
+// Cursor is an [Index] for a caller that goes through records in the order of their names. It judges each name once.
+type Cursor struct {
+	Index
+	name   string
+	copies Copies
+}
+
+// At is [Index.At]. The caller must not modify the result.
+func (c *Cursor) At(name string) Copies {
+	if name != c.name {
+		c.name, c.copies = name, c.Index.At(name)
 	}
+	return c.copies
 }
 
 // Targets returns the zones to write a record to: the one that it is meant for,

@@ -3,6 +3,7 @@ package index
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -61,6 +62,10 @@ type Memory struct {
 	// known has the zones that have been listed before.
 	// Only See and FinishLook use it, and they must not run concurrently.
 	known map[string]bool
+
+	mu sync.Mutex
+	// disturbed has the names at which something other than See has changed what is remembered.
+	disturbed map[consistency.NameHash]bool
 }
 
 func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
@@ -155,7 +160,7 @@ func (m *Memory) See(rules *ownership.Rules, c Copy) {
 		m.alarm(where, c, "belongs to the cluster "+c.Claim.Cluster)
 		fallthrough
 	case ok && (c.State != ownership.Unowned || seen.record != c.Set.Fingerprint()):
-		m.Forget(where.zone, where.key)
+		m.forget(where)
 	}
 }
 
@@ -166,7 +171,29 @@ func (m *Memory) mayHaveWritten(c ownership.Claim) bool {
 
 // Forget makes sure that the record is not healed.
 func (m *Memory) Forget(zone string, key record.Key) {
-	where := located{zone, key}
+	m.forget(located{zone, key})
+	m.disturb(key.Name)
+}
+
+func (m *Memory) disturb(name string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.disturbed == nil {
+		m.disturbed = map[consistency.NameHash]bool{}
+	}
+	m.disturbed[consistency.HashOf(name)] = true
+}
+
+// TakeDisturbed returns the names whose records must be seen again even if they are the same, since
+// the last call. It reports false if that may be any, because the memory is full and drops the oldest.
+func (m *Memory) TakeDisturbed() (names map[consistency.NameHash]bool, complete bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	names, m.disturbed = m.disturbed, nil
+	return names, m.ours.Len() < rememberedRecords
+}
+
+func (m *Memory) forget(where located) {
 	if seen, ok := m.ours.Peek(record.Hash(where)); ok {
 		seen.record = 0
 		m.ours.Add(record.Hash(where), seen)
@@ -198,6 +225,7 @@ func (m *Memory) Twins() []report.Problem {
 
 // NoteWrite remembers a write that landed.
 func (m *Memory) NoteWrite(result consistency.Result, o ownership.Outcome) {
+	defer m.disturb(o.Key.Name)
 	where := located{result.Zone.ID, o.Key}
 	if o.From != "" {
 		holders, _ := m.took.Peek(where)

@@ -2,6 +2,7 @@ package index
 
 import (
 	"iter"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -20,15 +21,15 @@ type Wanted struct {
 // WantedRecord is a record that the controller asked for.
 type WantedRecord struct {
 	record.Key
-	Resource  string `json:"resource,omitempty"`
-	Protected bool   `json:"protected,omitempty"`
+	Resource string `json:"resource,omitempty"`
 	// Pin is the id of the one zone that it is meant for, or "".
 	Pin          string   `json:"pinnedTo,omitempty"`
 	TakeOverFrom []string `json:"takeOverFrom,omitempty"`
+	Protected    bool     `json:"protected,omitempty"`
 
-	// value is a fingerprint of the wanted set, and never 0. It leaves out what is left open.
-	value              uint64
 	anyTTL, anyRouting bool
+	// value is a fingerprint of the wanted set, and never 0. It leaves out what is left open.
+	value uint64
 	// rivals has the other values that are wanted. The controller picks one.
 	rivals []WantedRecord
 }
@@ -77,47 +78,94 @@ func NewWanted(names int) *Wanted { return &Wanted{names: make(map[string][]Want
 
 // Add notes a record. Of two with one key the first stays, unless the second has a take-over setting.
 func (w *Wanted) Add(r WantedRecord) {
-	records := w.names[r.Name]
-	i := slices.IndexFunc(records, func(o WantedRecord) bool { return o.Key == r.Key })
-	if i >= 0 && records[i].value != r.value && !slices.ContainsFunc(records[i].rivals, func(o WantedRecord) bool { return o.value == r.value }) {
-		records = slices.Clone(records) // it may be shared
-		records[i].rivals, w.names[r.Name] = append(slices.Clip(records[i].rivals), r), records
+	records := w.At(r.Name)
+	i := indexOf(records, r.Key)
+	if i < 0 {
+		w.names[r.Name], w.digest = append(records, r), w.digest+r.digest()
+		return
 	}
-	if i >= 0 {
-		r.value, r.anyTTL, r.anyRouting, r.rivals = records[i].value, records[i].anyTTL, records[i].anyRouting, records[i].rivals
+	records = slices.Clone(records) // it may be shared
+	first := records[i]
+	if first.value != r.value && !slices.ContainsFunc(first.rivals, func(o WantedRecord) bool { return o.value == r.value }) {
+		first.rivals = append(slices.Clip(first.rivals), r)
 	}
-	if i < 0 || len(r.TakeOverFrom) > 0 {
-		w.Remove(r.Key)
-		w.names[r.Name] = append(w.names[r.Name], r)
-		w.digest += record.Hash([4]string{r.Name, r.Type, r.ID, strings.Join(r.TakeOverFrom, ",")})
+	if records[i] = first; len(r.TakeOverFrom) > 0 {
+		r.value, r.anyTTL, r.anyRouting, r.rivals = first.value, first.anyTTL, first.anyRouting, first.rivals
+		records[i], w.digest = r, w.digest-first.digest()+r.digest()
 	}
+	w.names[r.Name] = records
+}
+
+func (r *WantedRecord) digest() uint64 {
+	return record.Hash([4]string{r.Name, r.Type, r.ID, strings.Join(r.TakeOverFrom, ",")})
+}
+
+func digestOf(records []WantedRecord) (sum uint64) {
+	for i := range records {
+		sum += records[i].digest()
+	}
+	return sum
+}
+
+func indexOf(records []WantedRecord, key record.Key) int {
+	for i := range records {
+		if records[i].ID == key.ID && records[i].Key == key {
+			return i
+		}
+	}
+	return -1
+}
+
+// Without returns what is wanted less some names, whose records can then be added anew. With no names, it may be w itself.
+func (w *Wanted) Without(names []string) *Wanted {
+	switch {
+	case w.IsUnknown():
+		return NewWanted(len(names))
+	case len(names) == 0:
+		return w
+	}
+	rest := &Wanted{maps.Clone(w.names), w.digest}
+	for _, name := range names {
+		rest.digest -= digestOf(rest.names[name])
+		delete(rest.names, name)
+	}
+	return rest
 }
 
 // Share uses the previous sync's records at a name if they are the same, so that two syncs do not keep them twice.
 func (w *Wanted) Share(name string, previous *Wanted) {
-	if old := previous.names[name]; len(old) > 0 && reflect.DeepEqual(old, w.names[name]) {
-		w.names[old[0].Name] = slices.Clip(old)
+	if old := previous.At(name); len(old) > 0 && reflect.DeepEqual(old, w.At(name)) {
+		w.names[name] = slices.Clip(old)
 	}
+}
+
+func areShared(these, those []WantedRecord) bool {
+	return len(these) == len(those) && (len(these) == 0 || &these[0] == &those[0])
 }
 
 // IsSameAt reports whether the same is wanted at a name as in another sync, in whatever order.
 func (w *Wanted) IsSameAt(name string, other *Wanted) bool {
-	these, those := w.names[name], other.names[name]
-	if len(these) != len(those) || len(these) > 0 && &these[0] == &those[0] {
+	return areSame(w.At(name), other.At(name))
+}
+
+func areSame(these, those []WantedRecord) bool {
+	if len(these) != len(those) || areShared(these, those) {
 		return len(these) == len(those)
 	}
 	return !slices.ContainsFunc(these, func(r WantedRecord) bool {
-		return !slices.ContainsFunc(those, func(o WantedRecord) bool {
-			return o.Key == r.Key && o.Pin == r.Pin && slices.Equal(o.TakeOverFrom, r.TakeOverFrom) && o.values() == r.values()
-		})
+		i := indexOf(those, r.Key)
+		return i < 0 || those[i].Pin != r.Pin || !slices.Equal(those[i].TakeOverFrom, r.TakeOverFrom) || those[i].values() != r.values()
 	})
 }
 
 // Changed yields the names at which something else is wanted than in an earlier sync, and some record is.
 func (w *Wanted) Changed(earlier *Wanted) iter.Seq2[string, []WantedRecord] {
 	return func(yield func(string, []WantedRecord) bool) {
+		if w == earlier || earlier.IsUnknown() {
+			return
+		}
 		for name, records := range w.names {
-			if !earlier.IsUnknown() && !w.IsSameAt(name, earlier) && !yield(name, records) {
+			if !areSame(records, earlier.At(name)) && !yield(name, records) {
 				return
 			}
 		}
@@ -129,15 +177,15 @@ func (w *Wanted) IsUnknown() bool { return w.names == nil }
 
 // Remove takes a record out again.
 func (w *Wanted) Remove(key record.Key) {
-	if records, ok := w.names[key.Name]; ok {
-		w.names[key.Name] = without(records, func(r WantedRecord) bool { return r.Key == key })
+	records := w.At(key.Name)
+	if i := indexOf(records, key); i >= 0 {
+		w.digest -= records[i].digest()
+		w.names[key.Name] = slices.Delete(slices.Clone(records), i, i+1)
 	}
 }
 
 // Has reports whether the record is wanted.
-func (w *Wanted) Has(key record.Key) bool {
-	return slices.ContainsFunc(w.names[key.Name], func(r WantedRecord) bool { return r.Key == key })
-}
+func (w *Wanted) Has(key record.Key) bool { return indexOf(w.At(key.Name), key) >= 0 }
 
 // At returns the records that are wanted at a name, or nil. The caller must not modify them.
 func (w *Wanted) At(name string) []WantedRecord { return w.names[name] }
@@ -162,11 +210,15 @@ func (w *Wanted) Digest() uint64 {
 	return w.digest + 1
 }
 
+// DigestAt changes with anything that one name's part of the list depends on.
+func (w *Wanted) DigestAt(name string) uint64 { return digestOf(w.At(name)) }
+
 // TakeOverFrom returns the owners from whom the records at a name may be taken.
 func (w *Wanted) TakeOverFrom(name string) []string {
 	var owners []string
-	for _, r := range w.names[name] {
-		owners = append(owners, r.TakeOverFrom...)
+	records := w.At(name)
+	for i := range records {
+		owners = append(owners, records[i].TakeOverFrom...)
 	}
 	return owners
 }

@@ -2,6 +2,8 @@ package provider
 
 import (
 	"context"
+	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -10,24 +12,40 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/jsonlist"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/translate"
 )
 
-// Adjust returns the endpoints in the form that [Provider.Records] uses, with
-// the settings that the controller stripped put back. It notes what is wanted,
-// and reports what of that cannot be had. It reuses the slice that it is given.
-func (p *Provider) Adjust(ctx context.Context, endpoints []*endpoint.Endpoint) []*endpoint.Endpoint {
+// Adjust is [Provider.AdjustJSON] for endpoints that are decoded.
+func (p *Provider) Adjust(ctx context.Context, endpoints []*endpoint.Endpoint) (adjusted []*endpoint.Endpoint) {
+	// None of this can fail: an endpoint is strings and numbers.
+	texts := make([][]byte, len(endpoints))
+	for i, ep := range endpoints {
+		texts[i], _ = json.Marshal(ep)
+	}
+	answer, _ := p.AdjustJSON(ctx, texts)
+	_ = json.Unmarshal(answer.Bytes(), &adjusted)
+	return adjusted
+}
+
+// AdjustJSON returns the endpoints in the form that [Provider.Records] uses, with the settings that
+// the controller stripped put back. It notes what is wanted, and reports what of that cannot be had.
+// Each text is one endpoint, and an error means that one is not.
+func (p *Provider) AdjustJSON(ctx context.Context, texts [][]byte) (jsonlist.List, error) {
 	if deadline, ok := ctx.Deadline(); ok {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)*3/4) // leaves time for the work itself
 		defer cancel()
 	}
-	endpoints = slices.DeleteFunc(endpoints, func(ep *endpoint.Endpoint) bool { return ep == nil })
-	recovered := make([]translate.Recovery, len(endpoints))
-	for i, ep := range endpoints {
-		recovered[i] = p.recoverSettings(ctx, ep)
+	fs := p.forms.Swap(nil)
+	if fs == nil {
+		fs = newForms()
+	}
+	asks, err := p.recognise(ctx, fs, texts)
+	if err != nil {
+		return jsonlist.List{}, err
 	}
 	// A controller with a cache of its own can get here first. What needs a view that is missing is refused below.
 	_ = p.opts.Store.Load(ctx)
@@ -44,35 +62,34 @@ func (p *Provider) Adjust(ctx context.Context, endpoints []*endpoint.Endpoint) [
 	}
 	pass := func(last bool) (busy []<-chan struct{}, again bool) {
 		p.opts.Store.Read(func(snap consistency.Snapshot) {
-			a = &adjuster{Provider: p, previous: previous, wanted: index.NewWanted(len(endpoints)), index: index.New(p.rules, snap), zonesListed: snap.Listed}
-			a.checks = p.newAttacher(a.index)
-			for i, ep := range endpoints {
-				if a.adjust(ep, recovered[i]); last {
-					endpoints[i] = nil
-				}
-			}
+			a = p.newAdjuster(snap, previous)
+			names := a.update(fs, asks, snap)
 			if busy, again = p.demandChecks(a.checks, snap); again && !last {
 				return
 			}
-			a.dropHopelessAliases()
 			if a.wantsUnowned {
 				p.lookalikes.search(p.rules, snap)
 			}
-			audit = a.index.Audit(a.wanted, a.previous, unwanted, p.manages, time.Now())
+			audit = a.audit(names, unwanted)
 			a.invalidateChanged()
 		})
 		return busy, again && !last
 	}
 	p.passUntilChecked(ctx, pass)
+	answer := jsonlist.New(len(asks))
+	for _, q := range asks {
+		answer.Add(q.answer)
+	}
+	p.forms.Store(fs)
 	for state, n := range audit.Counts {
 		p.opts.Metrics.Wanted.WithLabelValues(state).Set(float64(n))
 	}
 	p.problems.Replace(report.FromNotices, append(a.notices, p.checkProblems(a.checks)...))
 	p.beginSync(a.wanted, audit.Gaps)
-	return a.out
+	return answer, nil
 }
 
-// adjuster is one pass of [Provider.Adjust].
+// adjuster is one pass of [Provider.AdjustJSON].
 type adjuster struct {
 	*Provider
 	index       index.Index
@@ -80,42 +97,113 @@ type adjuster struct {
 	previous    *index.Wanted
 	checks      *attacher
 
-	out     []*endpoint.Endpoint
 	wanted  *index.Wanted
 	notices []Problem
 	// wantsUnowned is set if some wanted name has a record that nobody seems to own.
 	wantsUnowned bool
-	// pairs lists the in-zone aliases that we made, an A and an AAAA from each CNAME.
-	pairs []*endpoint.Endpoint
+	pairs        []pair
 }
 
-func (a *adjuster) adjust(ep *endpoint.Endpoint, r translate.Recovery) {
-	draft, err := a.translator.Draft(ep, r)
+func (p *Provider) newAdjuster(snap consistency.Snapshot, previous *index.Wanted) *adjuster {
+	ix := index.New(p.rules, snap)
+	return &adjuster{Provider: p, index: ix, zonesListed: snap.Listed, previous: previous, checks: p.newAttacher(ix)}
+}
+
+// pair is the in-zone aliases that we made from a CNAME, an A and an AAAA. Its answer waits until all that is wanted is known.
+type pair struct {
+	*form
+	draft  *translate.Draft
+	halves []*endpoint.Endpoint
+}
+
+// update adjusts the names that are outdated. It returns all the names of the request, having taken in their effects.
+func (a *adjuster) update(fs *forms, asks []ask, snap consistency.Snapshot) []*judgedName {
+	table, doubted := a.checks.inputs()
+	todo := fs.outdated(asks, snap, table, doubted)
+	a.wanted = fs.wanted.Without(slices.Collect(maps.Keys(todo)))
+	for _, q := range asks {
+		if len(todo) == 0 {
+			break
+		}
+		if ofName, outdated := todo[q.at.name]; outdated {
+			a.adjustName(ofName)
+			delete(todo, q.at.name)
+		}
+	}
+	a.dropHopelessAliases()
+	fs.wanted = a.wanted
+
+	names := fs.names(asks)
+	for _, at := range names {
+		if e := at.effects; e != nil {
+			a.notices, a.wantsUnowned = append(a.notices, e.notices...), a.wantsUnowned || e.wantsUnowned
+			a.checks.take(e)
+		}
+	}
+	return names
+}
+
+// audit passes over the names that were as wanted, and have not been adjusted since.
+func (a *adjuster) audit(names []*judgedName, unwanted []record.Key) index.Audit {
+	auditor := a.index.NewAuditor(a.wanted, a.previous, time.Now())
+	met := 0
+	for _, at := range names {
+		if met += int(at.met); at.met == 0 && a.wanted.At(at.name) != nil && a.manages(at.name) {
+			at.met = int32(auditor.Check(at.name))
+		}
+	}
+	audit := auditor.Finish(unwanted, a.manages)
+	audit.Counts["ours"] += met
+	return audit
+}
+
+// adjustName gives each endpoint of one name its answer.
+func (a *adjuster) adjustName(asks []ask) {
+	at := &judgedName{name: asks[0].at.name}
+	var all index.Copies
+	all, at.basis = a.index.Trace(at.name)
+	for _, q := range asks {
+		q.at, q.answer = at, jsonlist.Part{}
+		a.adjust(q, all)
+	}
+	a.wanted.Share(at.name, a.previous)
+}
+
+func (a *adjuster) adjust(q ask, all index.Copies) {
+	at := q.at
+	ep, _ := decodeEndpoint(q.text) // it has been decoded before
+	draft, err := a.translator.Draft(ep, q.lookup.recovery())
 	if err != nil {
-		a.out = append(a.out, ep) // the apply refuses it
+		q.answer = jsonlist.Encode([]*endpoint.Endpoint{ep}) // the apply refuses it
 		return
 	}
+	var out []*endpoint.Endpoint
 	for key := range draft.Keys {
-		out := a.canonical(&draft, key, ep)
-		if a.index.IsOutside(key.Name) {
-			continue // the controller would plan it, and with --events-emit announce it as ready
-		}
-		if a.out = append(a.out, out); a.translator.IsInZonePair(&draft, out) {
-			a.pairs = append(a.pairs, out)
-		}
+		key.Name = at.name                       // the same text, which is then kept once
+		at.stale = at.stale || a.wanted.Has(key) // which of two comes first matters
+		out = append(out, a.canonical(&draft, key, ep, at, all))
 	}
-	a.notices = append(a.notices, draft.Notices...)
-	a.wanted.Share(draft.Name(), a.previous)
+	if len(draft.Notices) > 0 {
+		at.effect().notices = append(at.effect().notices, draft.Notices...)
+	}
+	switch {
+	case a.index.IsOutside(at.name): // the controller would plan it, and with --events-emit announce it as ready
+	case slices.ContainsFunc(out, func(half *endpoint.Endpoint) bool { return a.translator.IsInZonePair(&draft, half) }):
+		a.pairs, at.stale = append(a.pairs, pair{q.form, new(draft), out}), true
+	default:
+		q.answer = jsonlist.Encode(out)
+	}
 }
 
 // canonical returns the endpoint for one record.
-func (a *adjuster) canonical(draft *translate.Draft, key record.Key, ep *endpoint.Endpoint) *endpoint.Endpoint {
-	all := a.index.At(key.Name)
+func (a *adjuster) canonical(draft *translate.Draft, key record.Key, ep *endpoint.Endpoint, at *judgedName, all index.Copies) *endpoint.Endpoint {
 	copies := all.Of(key)
 	ours := copies.Ours()
-	a.wantsUnowned = a.wantsUnowned || len(ours) == 0 && slices.ContainsFunc(all, isUnowned)
+	if len(ours) == 0 && slices.ContainsFunc(all, isUnowned) {
+		at.effect().wantsUnowned = true
+	}
 	var otherChecks []string
-	w, err := a.translator.Complete(draft, key, func() translate.Stored { return a.stored(key, copies, ours) }, a.checks.chooser(copies, &otherChecks))
+	w, err := a.translator.Complete(draft, key, func() translate.Stored { return a.stored(key, copies, ours) }, a.checks.chooser(at, copies, &otherChecks))
 	wanted := WantedRecord{Key: key, Resource: ep.Labels[endpoint.ResourceLabelKey], Pin: w.OnlyZone, TakeOverFrom: w.TakeOverFrom, Protected: w.Claim.Protected}
 	a.wanted.Add(wanted.Like(w.Set, w.AnyTTL))
 	for _, id := range otherChecks { // the copy in another account is as wanted with that account's check
@@ -184,18 +272,24 @@ func (a *adjuster) dropHopelessAliases() {
 			slices.ContainsFunc(a.wanted.At(key.Name), func(w WantedRecord) bool { return w.Type == key.Type })
 	}
 	other := map[string]string{record.A: record.AAAA, record.AAAA: record.A}
-	dropped := map[*endpoint.Endpoint]bool{}
-	for again := len(a.pairs) > 0; again; {
+	for again := true; again; {
 		again = false
-		for _, ep := range a.pairs {
-			key, target := record.Key{Name: ep.DNSName, Type: ep.RecordType, ID: ep.SetIdentifier}, ep.Targets[0]
-			if !dropped[ep] && !exists(record.Key{Name: target, Type: key.Type}) && exists(record.Key{Name: target, Type: other[key.Type]}) {
-				dropped[ep], again = true, true
-				a.wanted.Remove(key)
-			}
+		for i := range a.pairs {
+			a.pairs[i].halves = slices.DeleteFunc(a.pairs[i].halves, func(ep *endpoint.Endpoint) bool {
+				if !a.translator.IsInZonePair(a.pairs[i].draft, ep) {
+					return false
+				}
+				target := ep.Targets[0]
+				if exists(record.Key{Name: target, Type: ep.RecordType}) || !exists(record.Key{Name: target, Type: other[ep.RecordType]}) {
+					return false
+				}
+				a.wanted.Remove(record.Key{Name: ep.DNSName, Type: ep.RecordType, ID: ep.SetIdentifier})
+				again = true
+				return true
+			})
 		}
 	}
-	if len(dropped) > 0 {
-		a.out = slices.DeleteFunc(a.out, func(ep *endpoint.Endpoint) bool { return dropped[ep] })
+	for _, p := range a.pairs {
+		p.answer = jsonlist.Encode(p.halves)
 	}
 }

@@ -33,7 +33,9 @@ type attacher struct {
 	// leftover is set if a record of ours has a check that its endpoint does not name.
 	leftover bool
 	// shared remembers, by host, whether other clusters answer for it too.
-	shared map[string]bool
+	shared map[string]sharing
+	// at is the name that is being adjusted. It keeps what a choice has read and needs, for the passes that skip it.
+	at *judgedName
 
 	problems []Problem
 	// clusterLacks counts the records that lack the cluster's check, by the reason.
@@ -48,7 +50,7 @@ func (p *Provider) newAttacher(ix index.Index) *attacher {
 		return nil
 	}
 	a := &attacher{Options: p.opts.Checks.Options(), table: p.opts.Checks.Table(), index: ix, demand: health.Demand{Needs: map[health.Need]bool{}},
-		rejected: map[record.Key]bool{}, shared: map[string]bool{}, clusterLacks: map[string]int{}, unmade: map[string]bool{}}
+		rejected: map[record.Key]bool{}, shared: map[string]sharing{}, clusterLacks: map[string]int{}, unmade: map[string]bool{}}
 	if a.On {
 		for _, f := range p.ledger.Failed() {
 			if f.Cause == ownership.CauseRejected && strings.Contains(strings.ReplaceAll(strings.ToLower(f.Reason), " ", ""), "healthcheck") {
@@ -59,12 +61,38 @@ func (p *Provider) newAttacher(ix index.Index) *attacher {
 	return a
 }
 
+// inputs returns what the choices of a pass rest on, beside the endpoints and the views.
+func (a *attacher) inputs() (table *health.Table, rejected map[record.Key]bool) {
+	if a == nil {
+		return nil, nil
+	}
+	return a.table, a.rejected
+}
+
+// zoneNeed is a need in a zone, which may not have been read yet.
+type zoneNeed struct {
+	health.Need
+	loaded bool
+}
+
+// take adds what one name needs to the pass's demand.
+func (a *attacher) take(e *effects) {
+	if a == nil {
+		return
+	}
+	a.leftover = a.leftover || e.leftover
+	for _, need := range e.needs {
+		a.demand.Needs[need.Need] = a.demand.Needs[need.Need] || need.loaded
+	}
+}
+
 // chooser returns the function that chooses a record's check, given its copies. It adds the ids that the check has in other accounts to others.
-func (a *attacher) chooser(copies index.Copies, others *[]string) func(translate.CheckRequest) string {
+func (a *attacher) chooser(at *judgedName, copies index.Copies, others *[]string) func(translate.CheckRequest) string {
 	if a == nil {
 		return nil
 	}
 	return func(q translate.CheckRequest) string {
+		a.at = at
 		ids := a.choose(q, copies)
 		if len(ids) == 0 {
 			return ""
@@ -83,7 +111,10 @@ func (a *attacher) choose(q translate.CheckRequest, copies index.Copies) []strin
 	var stored []string
 	for _, c := range ours {
 		if id := c.Set.HealthCheck; id != "" {
-			if a.leftover = a.leftover || q.Given == ""; !a.table.IsGone(c.Zone.Client(), id) {
+			if q.Given == "" {
+				a.at.effect().leftover = true
+			}
+			if !a.table.IsGone(c.Zone.Client(), id) {
 				stored = append(stored, id)
 			}
 		}
@@ -152,15 +183,18 @@ var errOwnName = errors.New("the URL's host is the record's own name, so the che
 
 // checksOf notes that a record needs a check, and returns its id in the account of each of the record's zones.
 func (a *attacher) checksOf(url health.URL, q translate.CheckRequest, ours index.Copies) (ids []string, err error) {
-	if wildcard, ok := strings.CutPrefix(q.Name, "*"); q.Name == url.Host || ok && strings.HasSuffix(url.Host, wildcard) && len(a.index.At(url.Host)) == 0 {
+	defer func() { a.at.stale = a.at.stale || err != nil }() // a lack is counted and reported in every pass
+	if wildcard, ok := strings.CutPrefix(q.Name, "*"); q.Name == url.Host || ok && strings.HasSuffix(url.Host, wildcard) && a.sharingOf(url.Host).empty {
 		return nil, errOwnName
 	}
-	if a.isShared(url.Host) {
+	if a.sharingOf(url.Host).shared {
 		return nil, fmt.Errorf("other clusters answer for %s too, so the check would pass while this one is dead; use the load balancer's name or address", url.Host)
 	}
 	for _, z := range a.index.Targets(q.Key, q.OnlyZone, ours) {
 		need := health.Need{Client: z.Client(), URL: url}
-		a.demand.Needs[need] = a.demand.Needs[need] || z.Loaded
+		if e := a.at.effect(); !slices.Contains(e.needs, zoneNeed{need, z.Loaded}) {
+			e.needs = append(e.needs, zoneNeed{need, z.Loaded})
+		}
 		id, lack := a.table.Check(need)
 		if errors.Is(lack, health.ErrDryRun) {
 			a.unmade[url.String()] = true
@@ -175,19 +209,29 @@ func (a *attacher) checksOf(url health.URL, q translate.CheckRequest, ours index
 	return ids, err
 }
 
-// isShared reports whether a host is a routed name with members of ours and of others.
-func (a *attacher) isShared(host string) bool {
-	shared, known := a.shared[host]
+// sharing is what the zones have at the host of a URL.
+type sharing struct {
+	// shared is set if it is a routed name with members of ours and of others.
+	shared, empty bool
+	basis         index.Basis
+}
+
+func (a *attacher) sharingOf(host string) sharing {
+	s, known := a.shared[host]
 	if !known {
-		members := slices.DeleteFunc(slices.Clone(a.index.At(host)), func(c index.Copy) bool { return c.Set.ID == "" || !c.Set.IsAddress() })
+		copies, basis := a.index.Trace(host)
+		s = sharing{empty: len(copies) == 0, basis: basis}
+		members := slices.DeleteFunc(copies, func(c index.Copy) bool { return c.Set.ID == "" || !c.Set.IsAddress() })
 		ours := len(members.Ours())
-		shared = ours > 0 && ours < len(members)
-		a.shared[host] = shared
+		s.shared = ours > 0 && ours < len(members)
+		a.shared[host] = s
 	}
-	return shared
+	a.at.basis.Add(s.basis...)
+	return s
 }
 
 func (a *attacher) report(q translate.CheckRequest, reason string) {
+	a.at.stale = true
 	a.problems = append(a.problems, Problem{Key: q.Key, Cause: ownership.CauseHealth, Reason: reason, Resource: q.Resource})
 }
 

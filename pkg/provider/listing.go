@@ -8,14 +8,20 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/health"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/jsonlist"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 )
 
 // listing is the answer to GET /records, and what was observed in the same views.
 type listing struct {
-	body []byte
+	// body stops growing once it is over the limit, because it will be refused.
+	body jsonlist.List
 	observation
+	// names, dubious and mark are for the next listing.
+	names   []*listedName
+	dubious map[string]bool
+	mark    consistency.Mark
 	// The listing is valid until the views or what is wanted change, or the observation expires.
 	version, wanted, generation uint64
 	checks                      *health.Table
@@ -29,17 +35,22 @@ func (p *Provider) list(skip []string) *listing {
 	var list *listing
 	built := false
 	p.opts.Store.Read(func(snap consistency.Snapshot) {
-		now, size := time.Now(), 0
+		now, last := time.Now(), earlier{}
 		generation, checks := p.listings.Load(), p.checkTable()
-		if list = p.listed.Load(); list != nil {
-			if len(skip) == 0 && list.generation == generation && list.checks == checks && list.version == snap.Version && list.wanted == wanted.Digest() && (list.until.IsZero() || now.Before(list.until)) {
+		if list = p.listed.Load(); list != nil && (list.generation != generation || list.checks != checks) {
+			list = nil
+		}
+		if len(skip) == 0 {
+			disturbed, complete := p.memory.TakeDisturbed()
+			if list != nil && len(disturbed) == 0 && list.version == snap.Version && list.wanted == wanted.Digest() && (list.until.IsZero() || now.Before(list.until)) {
 				return
 			}
-			size = len(list.body)
-			p.listed.Store(&listing{observation: list.observation}) // lets go of the body
+			if list != nil && complete {
+				last = list.forNext(snap, disturbed)
+			}
 		}
 		snap.Zones = slices.DeleteFunc(snap.Zones, func(z consistency.Zone) bool { return slices.Contains(skip, z.Zone().ID) })
-		list, built = p.buildListing(snap, wanted, now, size), true
+		list, built = p.buildListing(snap, wanted, now, last), true
 		if list.generation, list.checks = generation, checks; len(skip) == 0 {
 			p.listed.Store(list)
 		}
@@ -52,28 +63,51 @@ func (p *Provider) list(skip []string) *listing {
 
 // buildListing gives each name to the observer, which updates the memory, and to the
 // renderer, which changes nothing. They share one walk, because judging the records is most of the cost.
-func (p *Provider) buildListing(snap consistency.Snapshot, wanted *index.Wanted, now time.Time, lastSize int) *listing {
+func (p *Provider) buildListing(snap consistency.Snapshot, wanted *index.Wanted, now time.Time, last earlier) *listing {
 	ix := index.New(p.rules, snap)
 	o := observer{rules: p.rules, memory: p.memory, wanted: wanted, limits: p.limits, now: now, judged: map[located]bool{}, byDigest: map[string]map[string][]record.Set{},
 		observation: observation{polled: map[string][]string{}, foreign: map[place]uint64{}, holders: map[place]uint64{},
 			kept: map[place][]string{}, ourNames: guard.Census{}, stamps: map[record.Key]guard.Delete{}, peaks: p.peaksIn(snap)}}
 	r := renderer{rules: p.rules, translator: p.translator, memory: p.memory, index: ix, wanted: wanted, now: now}
-	body := newJSONList(lastSize+lastSize/32, p.opts.MaxListBytes)
+	list := &listing{body: jsonlist.New(len(last.names)), names: make([]*listedName, 0, len(last.names)), mark: snap.Mark(), version: snap.Version, wanted: wanted.Digest()}
+	var scopes []guard.Scope
 	searched := false
-	for name, copies := range ix.All(p.manages) {
+	for name, listed := range last.each(snap, wanted) {
+		if listed != nil {
+			o.ourNames.Add(listed.scopes)
+			list.add(listed, p.opts.MaxListBytes)
+			continue
+		}
+		copies, basis := ix.Trace(name)
+		if len(copies) == 0 || !p.manages(name) {
+			continue
+		}
 		if !searched && p.rules.Adopt != ownership.AdoptNever && slices.ContainsFunc(copies, isUnowned) {
 			p.lookalikes.search(p.rules, snap)
 			searched = true
 		}
 		o.observe(name, copies)
-		body.add(r.show(name, copies))
+		if listed = (&listedName{name: name, text: jsonlist.Encode(r.show(name, copies))}); o.isQuiet(name, copies) {
+			scopes = o.scopesOf(copies, scopes)
+			listed.basis, listed.wanted, listed.scopes = basis, wanted.DigestAt(name), scopes
+		}
+		list.add(listed, p.opts.MaxListBytes)
 	}
 	p.memory.FinishLook(snap)
-	o.findOrphans(snap, p.manages)
+	list.dubious = o.findOrphans(snap, p.manages, func(name string) bool { return last.hasChanged(name) || last.dubious[name] })
 	if p.opts.NeverCacheForeign {
 		o.findShared(snap)
 	}
-	return &listing{body: body.close(), observation: o.observation, version: snap.Version, wanted: wanted.Digest()}
+	list.observation = o.observation
+	return list
+}
+
+func (l *listing) add(listed *listedName, limit int) {
+	if l.body.Size() > limit {
+		listed = &listedName{name: listed.name}
+	}
+	l.names = append(l.names, listed)
+	l.body.Add(listed.text)
 }
 
 func isUnowned(c index.Copy) bool { return c.State == ownership.Unowned }

@@ -22,7 +22,7 @@ type located struct {
 
 // placement is a request, sorted by zone and name.
 type placement struct {
-	index  index.Index
+	index  index.Cursor
 	memory *index.Memory
 	checks *health.Table
 	wanted *index.Wanted
@@ -61,7 +61,7 @@ func (pl *placement) settle(zone record.Zone, outcomes ...ownership.Outcome) {
 }
 
 func (p *Provider) place(snap consistency.Snapshot, q *translate.Request) *placement {
-	pl := &placement{index: index.New(p.rules, snap), partial: len(snap.Accounts) > 0, requests: map[place]*ownership.Request{}, deletes: map[record.Key]guard.Delete{},
+	pl := &placement{index: index.Cursor{Index: index.New(p.rules, snap)}, partial: len(snap.Accounts) > 0, requests: map[place]*ownership.Request{}, deletes: map[record.Key]guard.Delete{},
 		left: map[place]bool{}, memory: p.memory, checks: p.checkTable(), wanted: p.currentlyWanted(),
 		limits: p.limits, plain: p.rules.Plain, unstamped: map[located]bool{}, counted: map[string][]guard.Scope{}, hidesHold: map[place]bool{}, peaks: p.peaksIn(snap)}
 	elsewhere := func(key record.Key) bool { return !p.manages(key.Name) || len(pl.index.Enclosing(key.Name)) == 0 }

@@ -107,6 +107,8 @@ type Provider struct {
 	// named is nil until health checks are first of interest.
 	named atomic.Pointer[namedChecks]
 
+	forms atomic.Pointer[forms]
+
 	listMu sync.Mutex // locked while the list of records is built
 	listed atomic.Pointer[listing]
 	// listings counts how often the listing has been declared out of date.

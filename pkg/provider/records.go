@@ -7,14 +7,23 @@ import (
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/jsonlist"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
 )
 
 // Records returns the JSON list of endpoints for GET /records. It has no
 // claims: ownership travels as labels, so the controller has no claim to skip.
-// The caller must not modify it.
 func (p *Provider) Records(ctx context.Context) ([]byte, error) {
+	list, err := p.RecordsJSON(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return list.Bytes(), nil
+}
+
+// RecordsJSON is [Provider.Records] without a copy of the whole text.
+func (p *Provider) RecordsJSON(ctx context.Context) (none jsonlist.List, _ error) {
 	began := time.Now()
 	err := p.opts.Store.Sync(ctx)
 	p.opts.Store.Read(func(snap consistency.Snapshot) {
@@ -24,7 +33,7 @@ func (p *Provider) Records(ctx context.Context) ([]byte, error) {
 		}
 	})
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	list := p.list(nil)
 	if p.opts.NeverCacheForeign {
@@ -33,15 +42,15 @@ func (p *Provider) Records(ctx context.Context) ([]byte, error) {
 		list = p.refresh(ctx, list)
 	}
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	p.withdraw(ctx, append(p.voidTasks(list.void), p.peakTasks(p.spentPeaks(list))...))
 	p.problems.Replace(report.FromTwins, p.memory.Twins())
-	if len(list.body) > p.opts.MaxListBytes {
+	if list.body.Size() > p.opts.MaxListBytes {
 		err := fmt.Errorf("the list of records is over %d bytes, which would kill the controller; "+
 			"narrow it with --domain-filter, --exclude-domains or --zone-id-filter", p.opts.MaxListBytes)
 		p.problems.Replace(report.FromList, []Problem{{Cause: ownership.CauseTooLarge, Reason: err.Error()}})
-		return nil, err
+		return none, err
 	}
 	p.problems.Replace(report.FromList, nil)
 	p.mu.Lock()

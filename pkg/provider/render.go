@@ -1,8 +1,6 @@
 package provider
 
 import (
-	"bytes"
-	"encoding/json"
 	"slices"
 	"time"
 
@@ -25,8 +23,9 @@ type renderer struct {
 
 // show returns one endpoint for each record at a name, however many zones have it.
 func (r *renderer) show(name string, copies index.Copies) []*endpoint.Endpoint {
+	from := r.wanted.TakeOverFrom(name)
 	hide := slices.ContainsFunc(copies, func(c index.Copy) bool {
-		return r.rules.MayTake(c.Zone.View, c.Set, c.Standing, r.wanted.TakeOverFrom(name), r.now)
+		return r.rules.MayTake(c.Zone.View, c.Set, c.Standing, from, r.now)
 	})
 	slices.SortStableFunc(copies, func(a, b index.Copy) int { return a.Set.Compare(b.Set.Key) })
 	var out []*endpoint.Endpoint
@@ -82,37 +81,4 @@ func (r *renderer) labels(c index.Copy) endpoint.Labels {
 		labels[endpoint.ResourceLabelKey] = c.Claim.Resource
 	}
 	return labels
-}
-
-// jsonList is a list of endpoints as text. It stops growing once it is over its limit, because it will be refused.
-type jsonList struct {
-	out     bytes.Buffer
-	encoder *json.Encoder
-	limit   int
-}
-
-func newJSONList(size, limit int) *jsonList {
-	l := &jsonList{limit: limit}
-	l.encoder = json.NewEncoder(&l.out)
-	l.encoder.SetEscapeHTML(false)
-	l.out.Grow(size)
-	l.out.WriteByte('[')
-	return l
-}
-
-func (l *jsonList) add(endpoints []*endpoint.Endpoint) {
-	for _, ep := range endpoints {
-		if l.out.Len() > l.limit {
-			return
-		}
-		if l.out.Len() > 1 {
-			l.out.WriteByte(',')
-		}
-		_ = l.encoder.Encode(ep) // strings into a buffer cannot fail
-	}
-}
-
-func (l *jsonList) close() []byte {
-	l.out.WriteByte(']')
-	return l.out.Bytes()
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
@@ -24,23 +25,36 @@ type voidClaim struct {
 	of   record.Key
 }
 
-// findOrphans adds the void claims whose record is not there. One that is not plainly our own
-// tentative claim must also fit no record of the zone: its writer may name claims in another way.
-func (o *observer) findOrphans(snap consistency.Snapshot, manages func(string) bool) {
+// findOrphans adds the void claims whose record is not there. It looks only at the
+// names to visit, and returns those that must be visited again even if they stay as they are.
+func (o *observer) findOrphans(snap consistency.Snapshot, manages, visit func(string) bool) (dubious map[string]bool) {
+	dubious = map[string]bool{}
 	for _, z := range snap.Zones {
 		for name := range z.Names {
-			for l, of := range o.rules.VoidAt(z.View, name) {
-				ours, known := o.rules.IsOurs(l.Claims[0]), of != l.Key
-				if o.judged[located{z.Zone().ID, l.Key}] || known && !manages(of.Name) || !known && !ours {
-					continue
-				}
-				if ours && known || !o.mayBeInUse(z, l) {
-					o.void = append(o.void, voidClaim{z.Zone().ID, l, of})
-				}
+			if visit(name) && o.findOrphansAt(z, name, manages) {
+				dubious[name] = true
 			}
 		}
 	}
 	slices.SortFunc(o.void, func(a, b voidClaim) int { return cmp.Or(a.lock.Compare(b.lock.Key), cmp.Compare(a.zone, b.zone)) })
+	return dubious
+}
+
+// findOrphansAt reports whether the result rests on more than the name's own sets. A claim that is not
+// plainly our own tentative one must also fit no record of the zone: its writer may name claims in another way.
+func (o *observer) findOrphansAt(z consistency.Zone, name string, manages func(string) bool) (dubious bool) {
+	var basis index.Basis
+	for l, of := range o.rules.VoidAt(basis.Tracing(z.View), name) {
+		dubious = true
+		ours, known := o.rules.IsOurs(l.Claims[0]), of != l.Key
+		if o.judged[located{z.Zone().ID, l.Key}] || known && !manages(of.Name) || !known && !ours {
+			continue
+		}
+		if ours && known || !o.mayBeInUse(z, l) {
+			o.void = append(o.void, voidClaim{z.Zone().ID, l, of})
+		}
+	}
+	return dubious || len(basis) > 1
 }
 
 // mayBeInUse looks through the zone only once for all its claims.

@@ -114,6 +114,14 @@ func (s Set) Same(o Set) bool {
 	return s.TTL == o.TTL && (slices.Equal(s.Values, o.Values) || slices.Equal(s.CanonicalValues(), o.CanonicalValues()))
 }
 
+// Identical reports whether two sets are equal in every field, spelling included.
+func (s Set) Identical(o Set) bool {
+	return s.Key == o.Key && s.TTL == o.TTL && slices.Equal(s.Values, o.Values) && equalAt(s.Alias, o.Alias) && equalAt(s.Routing, o.Routing) &&
+		s.HealthCheck == o.HealthCheck && s.TrafficPolicy == o.TrafficPolicy
+}
+
+func equalAt[T comparable](a, b *T) bool { return a == b || a != nil && b != nil && *a == *b }
+
 // CanonicalValues returns the values sorted and spelled as by [ParseValue].
 // One that does not parse is kept as it is.
 func (s Set) CanonicalValues() []string {
@@ -194,9 +202,9 @@ func (s Set) Fingerprint() uint64 {
 
 // Find returns the set with the given key.
 func Find(sets []Set, key Key) (Set, bool) {
-	for _, s := range sets {
-		if s.Key == key {
-			return s, true
+	for i := range sets {
+		if sets[i].ID == key.ID && sets[i].Key == key { // the members of a name differ only in their id
+			return sets[i], true
 		}
 	}
 	return Set{}, false

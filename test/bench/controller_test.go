@@ -37,7 +37,7 @@ func serveController(address, webhookURL, workJSON string) error {
 	ctx, cfg, build := context.Background(), controllerConfig(owner), aws.New
 	if webhookURL != "" {
 		cfg.WebhookProviderURL, build = webhookURL, webhook.New
-		cfg.WebhookProviderReadTimeout, cfg.WebhookProviderWriteTimeout = timeout/3, timeout*2/3
+		cfg.WebhookProviderReadTimeout, cfg.WebhookProviderWriteTimeout = process.Patience/2, process.Patience/2
 	}
 	p, err := build(ctx, cfg, endpoint.NewDomainFilter(nil))
 	if err != nil {

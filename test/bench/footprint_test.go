@@ -126,8 +126,8 @@ func measureFootprint(t *testing.T, s side, w workload) (f footprint) {
 }
 
 func startSidecarProcess(t *testing.T, simulatorURL string, w workload) *process.Sidecar {
-	flags := []string{"--txt-owner-id=" + owner}
-	if w.Sets == 0 { // these are compared only by CPU time and memory, which waiting does not add to
+	flags := []string{"--txt-owner-id=" + owner, "--request-deadline=" + (process.Patience / 2).String()} // a busy machine must not fail a sync
+	if w.Sets == 0 {                                                                                      // these are compared only by CPU time and memory, which waiting does not add to
 		flags = append(flags, "--aws-requests-per-second=10000", "--aws-changes-per-second=100000")
 	}
 	if w.Journaled > 0 {
