@@ -1,11 +1,13 @@
 package bench
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -42,4 +44,37 @@ func TestPriceOfCaching(t *testing.T) {
 			})
 		})
 	}
+}
+
+// TestPriceOfReadingInTurn changes every claim that keeps us from a name, so that one of them is the last to have its turn.
+func TestPriceOfReadingInTurn(t *testing.T) {
+	t.Parallel()
+	simulate(t, limited, func(w *world) any {
+		w.Latency(latency)
+		sh := sharing{sets: largeZone, held: 200, nested: true}
+		c := w.start(withSidecar, owner, sh.store(w))
+		c.holdBack()
+		c.tick()
+		c.side = unplanned
+		c.tick()
+
+		held := sh.hosts(someHosts("green", sh.held))
+		for i := range held {
+			held[i].resource = "ingress/renamed/app"
+		}
+		w.Put(w.zone, setsOf("green", held)...)
+		for range 3 {
+			c.tick()
+		}
+		c.Store.Read(func(snap consistency.Snapshot) {
+			for _, h := range held {
+				claim := "a-"
+				if h.alias {
+					claim = "cname-"
+				}
+				require.Contains(w.t, fmt.Sprint(snap.Zones[0].At(claim + h.name)[0].Values), h.resource, h.name)
+			}
+		})
+		return nil
+	})
 }
