@@ -88,6 +88,7 @@ func New(ctx context.Context, cfg *config.Serve, w World) (*Sidecar, error) {
 	}
 	checkOpts.Clients, checkOpts.Random, checkOpts.Log, checkOpts.Metrics = store.Clients(), w.Random, w.Log, w.Metrics
 	checks := health.New(checkOpts)
+	changes.DescribeChecks(checks.Describe)
 	p := provider.New(provider.Options{
 		Store: store, Rules: rules, Filter: filter, Objects: w.Objects, TakeOverNamespaces: takeOver, Checks: checks,
 		PreferCNAME: cfg.AWSPreferCNAME, EvaluateHealth: cfg.AWSEvaluateTargetHealth, AliasZones: aliasZones, ClusterWeight: weight,

@@ -42,7 +42,11 @@ func (m Maker) hashes(url URL) Reference {
 // NewReference returns a CallerReference for a new check. Route 53 refuses that of
 // a deleted check for days, so it ends in a tail from random, which is in [0, 1).
 func (m Maker) NewReference(url URL, now time.Time, random float64) string {
-	r := m.hashes(url)
+	return m.hashes(url).Renew(now, random)
+}
+
+// Renew returns a CallerReference for a new check that is like this one. random is as for [Maker.NewReference].
+func (r Reference) Renew(now time.Time, random float64) string {
 	return fmt.Sprintf("edr53-%s-%s-%s-%s-%07s-%06s", r.owner, r.cluster, r.scope, r.url,
 		strconv.FormatInt(now.Unix(), 32), strconv.FormatInt(int64(random*(1<<30)), 32))
 }

@@ -1,11 +1,6 @@
 package health
 
 import (
-	"fmt"
-	"strconv"
-	"strings"
-	"time"
-
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
 )
 
@@ -30,10 +25,4 @@ func (r Reference) HasScope(scope string) bool { return r.scope == hash(scope, l
 func (r Reference) IsLike(o Reference) bool {
 	o.Made = r.Made
 	return r == o
-}
-
-// Renew returns a CallerReference for a new check that is like this one. random is as for [Maker.NewReference].
-func (r Reference) Renew(now time.Time, random float64) string {
-	return fmt.Sprintf("%s-%07s-%06s", strings.Join([]string{"edr53", r.owner, r.cluster, r.scope, r.url}, "-"),
-		strconv.FormatInt(now.Unix(), 32), strconv.FormatInt(int64(random*(1<<30)), 32))
 }

@@ -239,9 +239,9 @@ func (a *adjuster) canonical(draft *translate.Draft, key record.Key, ep *endpoin
 func (a *adjuster) stored(key record.Key, copies, ours index.Copies) translate.Stored {
 	switch {
 	case len(ours) > 0:
-		return translate.Stored{Set: &ours[0].Set, Zone: ours[0].ZoneID(), OnlyOurs: len(ours) == 1}
+		return translate.Stored{Set: new(ours[0].Undrained(ours[0].Set)), Zone: ours[0].ZoneID(), OnlyOurs: len(ours) == 1}
 	case len(copies) > 0:
-		return translate.Stored{Set: &copies[0].Set, Zone: copies[0].ZoneID()}
+		return translate.Stored{Set: new(copies[0].Undrained(copies[0].Set)), Zone: copies[0].ZoneID()}
 	}
 	zones := a.index.Suitable(key)
 	return translate.Stored{Unread: !a.zonesListed || len(zones) > 0 && !slices.ContainsFunc(zones, func(z *consistency.Zone) bool { return z.Loaded })}

@@ -16,15 +16,21 @@ func TestHealthChecksUnderTheirPolicy(t *testing.T) {
 		if name == "tags" { // its other zone is the denial that the page announces
 			continue
 		}
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+		checked := func(t *testing.T) *world {
 			w := setup(t, p)
 			w.attach(podRole, p.checks)
 			w.attach(dnsRole, p.checks)
 			w.set("CLUSTER_WEIGHT", "90")
 			w.set("HEALTH_CHECK_ANNOTATION_LIMIT", "2")
-			require.Contains(t, w.run(0, preflight...), "health-check-reference")
-
+			return w
+		}
+		t.Run(name+"/preflight", func(t *testing.T) {
+			t.Parallel()
+			require.Contains(t, checked(t).run(0, preflight...), "health-check-reference")
+		})
+		t.Run(name+"/from the first check to undo", func(t *testing.T) {
+			t.Parallel()
+			w := checked(t)
 			c := w.start("--zone-rescan-interval=100ms")
 			for _, host := range []string{"one.example.net", "two.example.net"} {
 				c.syncUntil(func(t *assert.CollectT) {
