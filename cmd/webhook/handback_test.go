@@ -76,6 +76,21 @@ func TestHandBackGivesAnAliasTheClaimOfTheVersion(t *testing.T) {
 	}
 }
 
+func TestHandBackListsTheRecordsThatWouldLoseAManagedCheck(t *testing.T) {
+	a := newAccount(t)
+	a.withJournal()
+	a.AddHealthCheck("own")
+	c, _ := a.serve("b", "--cluster-health-check=https://lb.example.net/")
+	a.settle(c, ep("managed", "A", "192.0.2.1", "id=one", "webhook/aws-weight=5"),
+		ep("own", "A", "192.0.2.1", "id=one", "webhook/aws-weight=5", "webhook/aws-health-check-id=own"))
+	out := a.run(exitProblems, "hand-back --txt-owner-id=b --controller=v0.24")
+	require.Regexp(t, `overwrite .*managed.example.com .*its health check is a managed one`, out)
+	require.NotContains(t, out, "own.example.com")
+
+	a.Inject(sim.Match{Op: sim.OpListChecks}, sim.Fault{Err: sim.ErrAccessDenied})
+	require.Contains(t, a.run(exitOK, "hand-back --txt-owner-id=b --controller=v0.24"), "Whether there are any is not known")
+}
+
 func TestHandBackListsWhatWouldBeAbandonedOrDeleted(t *testing.T) {
 	a := newAccount(t)
 	c, _ := a.serve("b", "--cluster-id=one")

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -36,6 +37,21 @@ func listChecks(ctx context.Context, client *route53.Client) account {
 		a.checks = append(a.checks, check{h, ref, managed})
 	}
 	return a
+}
+
+// managedChecks returns the ids of the checks that sidecars made, in the accounts where one of the records has a check.
+func (s *survey) managedChecks(ctx context.Context, records []entry) (managed map[string]bool, err error) {
+	managed, listed := map[string]bool{}, map[*route53.Client]bool{}
+	for _, e := range records {
+		if client := s.clients[e.zone.ID]; e.HealthCheck != "" && !listed[client] {
+			a := listChecks(ctx, client)
+			for _, c := range a.checks {
+				managed[c.ID] = c.managed
+			}
+			listed[client], err = true, cmp.Or(err, a.err)
+		}
+	}
+	return managed, err
 }
 
 func (a account) has(id string) bool {

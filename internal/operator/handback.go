@@ -86,6 +86,7 @@ func (z Zones) HandBack(ctx context.Context, h HandingBack) (*Repair, error) {
 		return rules.HandBack(v, name, h.Selection.types, h.Controller.aliasClaim())
 	})
 	routed := 0
+	managed, unlisted := s.managedChecks(ctx, owned)
 	for _, e := range owned {
 		_, claimable := rules.InTreeKey(e.zone.Name, e.Set, h.Controller.aliasClaim())
 		if _, inParent := rules.InTreeKey(e.parent.Name, e.Set, h.Controller.aliasClaim()); !claimable && inParent && e.Name == e.zone.Name && e.parent.ID != "" {
@@ -98,12 +99,17 @@ func (z Zones) HandBack(ctx context.Context, h HandingBack) (*Repair, error) {
 		}
 		if fate, reason := h.fateOf(&rules, e, claimable); fate != "" {
 			r.risks = append(r.risks, Risk{e.zone.ID, e.Key, fate, reason})
+		} else if managed[e.HealthCheck] {
+			r.risks = append(r.risks, Risk{e.zone.ID, e.Key, "overwrite", "its health check is a managed one, which would be taken off and stay billed; " +
+				"name a check of your own in aws-health-check-id, or turn managed checks off, and let the sidecar delete its own"})
 		}
 		if e.Routing != nil {
 			routed++
 		}
 	}
-	r.notes = h.notes(routed)
+	if r.notes = h.notes(routed); unlisted != nil {
+		r.notes = append(r.notes, "The in-tree provider takes managed health checks off the records. Whether there are any is not known: "+unlisted.Error())
+	}
 	return r, nil
 }
 
