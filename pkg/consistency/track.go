@@ -1,6 +1,7 @@
 package consistency
 
 import (
+	"slices"
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
@@ -62,6 +63,12 @@ func (s *Store) noteWrite(t *Task) {
 			"look for a second cluster with this owner id, or another tool that manages the name"
 	}
 	s.remember(t, tr)
+}
+
+// onlyReweights reports whether a plan only moves released members with their siblings. The request stays the same meanwhile, and nothing was undone.
+func onlyReweights(p ownership.Plan) bool {
+	reweights := func(o ownership.Outcome) bool { return o.Action == ownership.Release && !o.IsOfClaimOnly() }
+	return slices.ContainsFunc(p.Outcomes, reweights) && !slices.ContainsFunc(p.Outcomes, func(o ownership.Outcome) bool { return o.Writes() && !reweights(o) })
 }
 
 // noteFailure backs a name off. A stale read may clear by itself, so it gets two more syncs first.

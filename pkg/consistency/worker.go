@@ -169,7 +169,7 @@ func (r *worker) report(w *work, result Result) {
 // finish reports a task whose changes, if it had any, have landed, and queues the steps that follow.
 func (r *worker) finish(w *work, landed []record.Change) {
 	const maxSteps = 8 // stale reads could otherwise repeat a chain for ever
-	if len(landed) > 0 && w.step == 0 {
+	if len(landed) > 0 && w.step == 0 && !onlyReweights(w.plan) {
 		r.noteWrite(w.Task)
 	}
 	outcomes := w.plan.Outcomes

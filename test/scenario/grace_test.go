@@ -1,6 +1,7 @@
 package scenario_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -114,5 +115,18 @@ func TestAReleasedMemberWhoseCheckWasDeletedLeavesToo(t *testing.T) {
 		time.Sleep(time.Hour + time.Second)
 		blue.settle()
 		w.weights(t, map[string]int64{"green": 10})
+	})
+}
+
+func TestFollowingItsSiblingsIsNoFight(t *testing.T) {
+	story(t, func(t *testing.T, w *world) {
+		blue, green := w.canary()
+		blue.sync()
+		for _, weights := range [][2]int64{{0, 10}, {90, 0}, {0, 10}, {90, 0}} {
+			green.settle(ep("app", "A", ip2, "id=green", fmt.Sprint("webhook/aws-weight=", weights[1])))
+			blue.rescan()
+			blue.sync()
+			w.weights(t, map[string]int64{"blue": weights[0], "green": weights[1]})
+		}
 	})
 }
