@@ -23,11 +23,13 @@ import (
 // A dump judges every record, so one is taken only when a metric has moved, or after dumpEvery.
 const (
 	publishTick = 5 * time.Second
-	dumpEvery   = 5 * time.Minute
+	dumpEvery   = 15 * time.Minute
 	// dumpRest times the length of a dump must pass before the next, which keeps dumps to 1% of a core.
 	dumpRest = 100
 	// verifyEvery is how often the ConfigMap is read back, and a failed write is repeated.
 	verifyEvery = time.Minute
+	// The controller is missed after quietTime, or after quietSyncs of its intervals if that is longer.
+	quietTime, quietSyncs = 15 * time.Minute, 3
 	// farewellTime bounds what the last status adds to a shutdown.
 	farewellTime = 3 * time.Second
 )
@@ -51,25 +53,55 @@ func publishStatus(cfg *config.Serve, s *sidecar.Sidecar) (stop func(), err erro
 		s.Log.Warn("the status is not published", "error", err)
 		return func() {}, nil
 	}
-	p := &publisher{to: statusMap, log: s.Log, vitals: vitalsOf(s.Metrics), dump: func() provider.Dump {
+	p := &publisher{to: statusMap, log: s.Log, metrics: s.Metrics, dump: func() provider.Dump {
 		return s.Provider.Dump(provider.DumpFilter{Summary: true})
 	}}
 	return p.start(), nil
 }
 
-// vitalsOf returns a cheap reading of the metrics that move when the status does, and stand still in an idle sync.
-func vitalsOf(m *metrics.Metrics) func() []float64 {
+// vitals is a cheap reading of the metrics.
+type vitals struct {
+	// values move when the status does, and stand still in an idle sync.
+	values []float64
+	syncs  float64
+}
+
+func vitalsOf(m *metrics.Metrics) func() vitals {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(m.Problems, m.Zones, m.Wanted, m.HeldDeletes, m.Unconfirmed, m.Changes)
-	return func() (values []float64) {
+	registry.MustRegister(m.Problems, m.Zones, m.Wanted, m.HeldDeletes, m.Unconfirmed, m.Changes, m.WebhookRequests)
+	return func() (v vitals) {
 		families, _ := registry.Gather() // fails only if metrics are declared wrongly
 		for _, family := range families {
 			for _, metric := range family.GetMetric() {
-				values = append(values, metric.GetGauge().GetValue()+metric.GetCounter().GetValue())
+				value := metric.GetGauge().GetValue() + metric.GetCounter().GetValue()
+				if family.GetName() != metrics.Prefix+"webhook_requests_total" {
+					v.values = append(v.values, value)
+					continue
+				}
+				for _, label := range metric.GetLabel() {
+					if label.GetValue() == "adjust" {
+						v.syncs += value
+					}
+				}
 			}
 		}
-		return values
+		return v
 	}
+}
+
+// pulse follows the controller's count of syncs.
+type pulse struct {
+	syncs    float64
+	at       time.Time     // of the last sync, or else of the start
+	interval time.Duration // before the last sync
+}
+
+// isSilent takes in the count, and reports whether the next sync is long overdue.
+func (p *pulse) isSilent(syncs float64) bool {
+	if syncs != p.syncs {
+		*p = pulse{syncs, time.Now(), time.Since(p.at)}
+	}
+	return time.Since(p.at) > max(quietTime, quietSyncs*p.interval)
 }
 
 // statusMap is a [kube.StatusMap].
@@ -81,12 +113,13 @@ type statusMap interface {
 
 // publisher works on a goroutine of its own, which nothing waits for but a shutdown.
 type publisher struct {
-	to     statusMap
-	log    *slog.Logger
-	vitals func() []float64
-	dump   func() provider.Dump
+	to      statusMap
+	log     *slog.Logger
+	metrics *metrics.Metrics
+	dump    func() provider.Dump
 
-	summarizer
+	vitals           func() vitals
+	pulse            pulse
 	current          summary
 	seen             []float64 // the vitals before the last dump
 	dumped, restedAt time.Time
@@ -98,7 +131,7 @@ type publisher struct {
 func (p *publisher) start() (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	stopping, stopped := make(chan struct{}), make(chan struct{})
-	p.began = time.Now()
+	p.vitals, p.pulse.at = vitalsOf(p.metrics), time.Now()
 	go func() {
 		defer close(stopped)
 		for {
@@ -141,12 +174,13 @@ func (p *publisher) step(ctx context.Context) {
 // refresh takes a dump if one is due, and reports whether the status has changed.
 func (p *publisher) refresh() bool {
 	now, vitals := time.Now(), p.vitals()
-	moved := !slices.Equal(vitals, p.seen) || p.current.awaitsSync
+	silent, state := p.pulse.isSilent(vitals.syncs), p.current.Labels["state"]
+	moved := !slices.Equal(vitals.values, p.seen) || silent != (state == stateNoSync) || state == stateStarting
 	if now.Sub(p.dumped) < dumpEvery && (!moved || now.Before(p.restedAt)) {
 		return false
 	}
-	next := p.summarize(p.dump())
-	p.seen, p.dumped, p.restedAt = vitals, now, now.Add(dumpRest*time.Since(now))
+	next := summarize(p.dump(), silent)
+	p.seen, p.dumped, p.restedAt = vitals.values, now, now.Add(dumpRest*time.Since(now))
 	if next.digest == p.current.digest {
 		return false
 	}

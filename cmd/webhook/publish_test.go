@@ -38,7 +38,7 @@ type published struct {
 func withPublisher(t *testing.T, test func(*testing.T, *published)) {
 	synctest.Test(t, func(t *testing.T) {
 		p := &published{metrics: metrics.New(), state: provider.Dump{Zones: []provider.ZoneDump{{Loaded: true}}}}
-		p.stop = sync.OnceFunc((&publisher{to: p, log: slog.New(slog.NewTextHandler(&p.log, nil)), vitals: vitalsOf(p.metrics), dump: p.dump}).start())
+		p.stop = sync.OnceFunc((&publisher{to: p, log: slog.New(slog.NewTextHandler(&p.log, nil)), metrics: p.metrics, dump: p.dump}).start())
 		defer p.stop()
 		synctest.Wait()
 		test(t, p)
@@ -48,9 +48,7 @@ func withPublisher(t *testing.T, test func(*testing.T, *published)) {
 func (p *published) dump() provider.Dump {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.dumps++; p.interval > 0 {
-		p.state.LastSync = time.Now().Truncate(p.interval)
-	}
+	p.dumps++
 	p.state.Zones[0].AgeSeconds++
 	return p.state
 }
@@ -83,8 +81,15 @@ func (p *published) after(d time.Duration, change func()) string {
 	p.mu.Lock()
 	change()
 	p.mu.Unlock()
-	time.Sleep(d)
-	synctest.Wait()
+	for end := time.Now().Add(d); time.Now().Before(end); synctest.Wait() {
+		p.mu.Lock()
+		if p.interval > 0 && time.Since(p.state.LastSync) >= p.interval {
+			p.state.LastSync = time.Now()
+			p.metrics.WebhookRequests.WithLabelValues("adjust", "200").Inc()
+		}
+		p.mu.Unlock()
+		time.Sleep(publishTick)
+	}
 	return p.stored.Labels["state"]
 }
 
@@ -102,9 +107,9 @@ func TestTheStatusIsWrittenOnlyWhenItChanges(t *testing.T) {
 		require.Contains(t, p.stored.Text, "it keeps failing")
 		require.Equal(t, "1", p.stored.Labels["problems"])
 
-		p.after(24*time.Hour, func() { p.dumps = 0 })
+		p.after(6*time.Hour, func() { p.dumps = 0 })
 		require.Equal(t, 3, p.writes)
-		require.InDelta(t, 24*12, p.dumps, 1)
+		require.Equal(t, 6*4, p.dumps)
 
 		p.after(dumpEvery, func() { p.state.Problems[0].Reason = "no metric shows this" })
 		require.Contains(t, p.stored.Text, "no metric shows this")
@@ -121,10 +126,12 @@ func TestASilentControllerIsNotOK(t *testing.T) {
 		require.Equal(t, stateNoSync, p.after(quietTime+publishTick, func() {}))
 		require.Equal(t, stateOK, p.after(publishTick, func() { p.interval = time.Minute }))
 		p.after(time.Hour, func() {})
-		require.Equal(t, stateNoSync, p.after(quietTime+dumpEvery, func() { p.interval = 0 }))
+		require.Equal(t, stateNoSync, p.after(quietTime+time.Minute, func() { p.interval = 0 }))
+		p.after(time.Hour, func() { p.dumps = 0 })
+		require.Equal(t, 4, p.dumps)
 
 		p.after(3*time.Hour, func() { p.interval = time.Hour })
-		require.Equal(t, stateOK, p.after(24*time.Hour+30*time.Minute, func() { p.writes = 0 }))
+		require.Equal(t, stateOK, p.after(6*time.Hour+30*time.Minute, func() { p.writes = 0 }))
 		require.Zero(t, p.writes, "a long interval is no silence")
 	})
 }
@@ -155,7 +162,7 @@ func TestALargeStatusIsCutAndKeepsItsAdvice(t *testing.T) {
 		d.Hold.Records = append(d.Hold.Records, key)
 	}
 	d.Hold.ID = "a1b2c3d4"
-	s := new(summarizer).summarize(d)
+	s := summarize(d, false)
 	require.Subset(t, s.Labels, map[string]string{"problems": "20000", "held-deletes": "20000"})
 	require.Equal(t, 2, strings.Count(s.Text, "and 19950 more"))
 	require.Contains(t, s.Text, "--hold=a1b2c3d4")
@@ -164,7 +171,7 @@ func TestALargeStatusIsCutAndKeepsItsAdvice(t *testing.T) {
 	for i := range 2_000 {
 		d.Holds = append(d.Holds, provider.Hold{ID: fmt.Sprint(i), Records: d.Hold.Records[i : i+10]})
 	}
-	require.InDelta(t, mostStatusBytes, len(new(summarizer).summarize(d).Text), mostLineBytes)
+	require.InDelta(t, mostStatusBytes, len(summarize(d, false).Text), mostLineBytes)
 }
 
 func TestOnlyABadPlaceForTheStatusStopsTheSidecar(t *testing.T) {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -25,9 +24,6 @@ const (
 )
 
 const (
-	// The controller is missed after quietTime, or after quietSyncs of its intervals if that is longer.
-	quietTime, quietSyncs = 15 * time.Minute, 3
-
 	mostTableRows   = 50
 	mostLineBytes   = 1 << 10
 	mostStatusBytes = 128 << 10
@@ -38,21 +34,10 @@ type summary struct {
 	kube.Status
 	// digest covers all of it but the times.
 	digest [sha256.Size]byte
-	// awaitsSync is set if the controller's next sync will change it.
-	awaitsSync bool
 }
 
-// summarizer turns a series of dumps into summaries.
-type summarizer struct {
-	began, lastSync time.Time
-	interval        time.Duration // between the last two syncs that it saw
-}
-
-func (s *summarizer) summarize(d provider.Dump) summary {
-	if !s.lastSync.IsZero() && d.LastSync.After(s.lastSync) {
-		s.interval = d.LastSync.Sub(s.lastSync)
-	}
-	s.lastSync = d.LastSync
+// summarize describes a dump. silent says that the controller has stopped syncing.
+func summarize(d provider.Dump, silent bool) summary {
 	faults := 0
 	for _, problem := range d.Problems {
 		if problem.Cause.IsFault() {
@@ -61,7 +46,7 @@ func (s *summarizer) summarize(d provider.Dump) summary {
 	}
 	state := stateOK
 	switch {
-	case time.Since(cmp.Or(d.LastSync, s.began)) > max(quietTime, quietSyncs*s.interval):
+	case silent:
 		state = stateNoSync
 	case faults > 0:
 		state = stateProblems
@@ -72,7 +57,7 @@ func (s *summarizer) summarize(d provider.Dump) summary {
 	_ = operator.Status{Dump: d}.Print(&text) // a Builder does not fail
 	status := statusNow(state, "It is rewritten only when more than its times change, and holds only while its pod is running.\n\n"+shorten(text.String()))
 	status.Labels["problems"], status.Labels["held-deletes"] = strconv.Itoa(faults), strconv.Itoa(len(d.Hold.Records))
-	return summary{status, digestOf(state, d), state == stateStarting || state == stateNoSync}
+	return summary{status, digestOf(state, d)}
 }
 
 func stoppedStatus() kube.Status {
