@@ -213,6 +213,16 @@ func (w *Wanted) Digest() uint64 {
 // DigestAt changes with anything that one name's part of the list depends on.
 func (w *Wanted) DigestAt(name string) uint64 { return digestOf(w.At(name)) }
 
+// WantedDigest returns what [Wanted.DigestAt] would if just these records were wanted, with no take-over setting.
+func (cs Copies) WantedDigest() (sum uint64) {
+	for i := range cs {
+		if key := cs[i].Set.Key; len(cs[:i].Of(key)) == 0 {
+			sum += (&WantedRecord{Key: key}).digest()
+		}
+	}
+	return sum
+}
+
 // TakeOverFrom returns the owners from whom the records at a name may be taken.
 func (w *Wanted) TakeOverFrom(name string) []string {
 	var owners []string

@@ -161,7 +161,9 @@ func (a *adjuster) audit(names []*judgedName, unwanted []record.Key) index.Audit
 func (a *adjuster) adjustName(asks []ask) {
 	at := &judgedName{name: asks[0].at.name}
 	var all index.Copies
-	all, at.basis = a.index.Trace(at.name)
+	if all, at.basis = a.index.Trace(at.name); len(all) > 0 {
+		at.name = all[0].Set.Name // the same text, which is then kept once
+	}
 	for _, q := range asks {
 		q.at, q.answer = at, jsonlist.Part{}
 		a.adjust(q, all)
@@ -179,7 +181,7 @@ func (a *adjuster) adjust(q ask, all index.Copies) {
 	}
 	var out []*endpoint.Endpoint
 	for key := range draft.Keys {
-		key.Name = at.name                       // the same text, which is then kept once
+		key.Name = at.name
 		at.stale = at.stale || a.wanted.Has(key) // which of two comes first matters
 		out = append(out, a.canonical(&draft, key, ep, at, all))
 	}
@@ -205,6 +207,9 @@ func (a *adjuster) canonical(draft *translate.Draft, key record.Key, ep *endpoin
 	var otherChecks []string
 	w, err := a.translator.Complete(draft, key, func() translate.Stored { return a.stored(key, copies, ours) }, a.checks.chooser(at, copies, &otherChecks))
 	wanted := WantedRecord{Key: key, Resource: ep.Labels[endpoint.ResourceLabelKey], Pin: w.OnlyZone, TakeOverFrom: w.TakeOverFrom, Protected: w.Claim.Protected}
+	if len(ours) > 0 && ours[0].Claim.Resource == wanted.Resource {
+		wanted.Resource = ours[0].Claim.Resource // the same text, which is then kept once
+	}
 	a.wanted.Add(wanted.Like(w.Set, w.AnyTTL))
 	for _, id := range otherChecks { // the copy in another account is as wanted with that account's check
 		there := w.Set

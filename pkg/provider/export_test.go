@@ -31,7 +31,9 @@ func (p *Provider) findAdjusted(ctx context.Context, fs *forms, texts [][]byte) 
 		for _, q := range asks {
 			answer.Add(q.answer)
 		}
-		slices.SortFunc(audit.Gaps, func(a, b report.Gap) int { return cmp.Compare(fmt.Sprint(a.Zone, a.Key, a.Age), fmt.Sprint(b.Zone, b.Key, b.Age)) })
+		slices.SortFunc(audit.Gaps, func(a, b report.Gap) int {
+			return cmp.Compare(fmt.Sprint(a.Zone, a.Key, a.Age), fmt.Sprint(b.Zone, b.Key, b.Age))
+		})
 		found = Findings{
 			"answer": string(answer.Bytes()), "wanted": a.wanted.Sorted(func(string) bool { return true }), "digest": a.wanted.Digest(), "audit": audit,
 			"problems": sortedTexts(append(a.notices, p.checkProblems(a.checks)...)), "unowned": a.wantsUnowned, "demand": a.checks.demand, "leftover": a.checks.leftover,

@@ -25,6 +25,10 @@ type listedName struct {
 	scopes []guard.Scope
 }
 
+func (l *listedName) holds(changed map[consistency.NameHash]bool, wanted *index.Wanted) bool {
+	return l.basis != nil && l.basis.Survives(changed) && (wanted.IsUnknown() || l.wanted == wanted.DigestAt(l.name))
+}
+
 // isQuiet reports whether the observer finds nothing at a name but a count for the guard, and whether that and
 // the name's endpoints stay the same as time passes. A case that is added to either of the two must be left out here.
 func (o *observer) isQuiet(name string, copies index.Copies) bool {
@@ -36,13 +40,22 @@ func (o *observer) isQuiet(name string, copies index.Copies) bool {
 		case slices.ContainsFunc(c.Claims(), func(c ownership.Claim) bool { return !c.Released.IsZero() }):
 			return true
 		case c.IsOurs():
-			return c.IsPinned() || c.IsProtected() || len(c.Holds()) > 0 || !o.wanted.Has(c.Set.Key)
+			return c.IsPinned() || c.IsProtected() || len(c.Holds()) > 0 || !o.wanted.IsUnknown() && !o.wanted.Has(c.Set.Key)
 		case c.State == ownership.Unowned:
 			return o.rules.Adopt != ownership.AdoptNever || o.rules.MayTake(c.Zone.View, c.Set, c.Standing, nil, o.now)
 		}
 		mayBeTwin := o.rules.Cluster == "" && c.Claim.Owner == o.rules.Owner
 		return concernsUs || mayBeTwin || len(o.rules.TakeOverFrom) > 0
 	})
+}
+
+// wantedAt returns the digest of what must be wanted at a quiet name for it to stay as it is.
+// Until the controller has said, that is just our own records: they look the same once they are wanted.
+func (o *observer) wantedAt(name string, copies index.Copies) uint64 {
+	if o.wanted.IsUnknown() {
+		return copies.Ours().WantedDigest()
+	}
+	return o.wanted.DigestAt(name)
 }
 
 // scopesOf returns those in which a name counts for the guard. Most names have the same as the one before.
@@ -99,7 +112,7 @@ func (e earlier) each(snap consistency.Snapshot, wanted *index.Wanted) iter.Seq2
 			var kept *listedName
 			if len(changed) > 0 && (len(names) == 0 || changed[0] <= names[0].name) {
 				name, changed = changed[0], changed[1:]
-			} else if name = names[0].name; names[0].basis != nil && names[0].basis.Survives(e.changed) && names[0].wanted == wanted.DigestAt(name) {
+			} else if name = names[0].name; names[0].holds(e.changed, wanted) {
 				kept = names[0]
 			}
 			if len(names) > 0 && names[0].name == name {

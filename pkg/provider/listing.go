@@ -89,7 +89,7 @@ func (p *Provider) buildListing(snap consistency.Snapshot, wanted *index.Wanted,
 		o.observe(name, copies)
 		if listed = (&listedName{name: name, text: jsonlist.Encode(r.show(name, copies))}); o.isQuiet(name, copies) {
 			scopes = o.scopesOf(copies, scopes)
-			listed.basis, listed.wanted, listed.scopes = basis, wanted.DigestAt(name), scopes
+			listed.basis, listed.wanted, listed.scopes = basis, o.wantedAt(name, copies), scopes
 		}
 		list.add(listed, p.opts.MaxListBytes)
 	}

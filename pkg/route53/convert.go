@@ -5,6 +5,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 )
@@ -14,6 +15,18 @@ func optional(s string) *string {
 		return nil
 	}
 	return &s
+}
+
+// aliases has those that were read last. Many names point at one load balancer.
+var aliases, _ = lru.New[record.Alias, *record.Alias](1 << 10) // fails only for a size below 1
+
+func shared(a record.Alias) *record.Alias {
+	known, ok := aliases.Get(a)
+	if !ok {
+		known = new(a)
+		aliases.Add(a, known)
+	}
+	return known
 }
 
 func fromSDK(in *types.ResourceRecordSet) record.Set {
@@ -28,7 +41,7 @@ func fromSDK(in *types.ResourceRecordSet) record.Set {
 		s.Values = append(s.Values, aws.ToString(value.Value))
 	}
 	if a := in.AliasTarget; a != nil {
-		s.Alias = &record.Alias{Target: aws.ToString(a.DNSName), Zone: ZoneID(aws.ToString(a.HostedZoneId)), EvaluateHealth: a.EvaluateTargetHealth}
+		s.Alias = shared(record.Alias{Target: aws.ToString(a.DNSName), Zone: ZoneID(aws.ToString(a.HostedZoneId)), EvaluateHealth: a.EvaluateTargetHealth})
 	}
 	return s
 }
