@@ -48,21 +48,64 @@ func TestTheCachesAgreeWithANaiveTwin(t *testing.T) {
 	}
 }
 
-func TestTheCachesSurviveMoreChangesThanAreLogged(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		h := newHistory(t, 0)
-		h.wanted = map[string]*endpoint.Endpoint{"": ep("app", "A", ip)}
-		h.sync()
-		h.sync()
-		h.compare()
-		h.aws.Put(h.zones[0], sim.Set("app.example.com", "A", 300, "192.0.2.9"))
-		h.rescan()
-		for i := range 5000 {
-			h.aws.Put(h.zones[0], sim.Set(fmt.Sprint("n", i, ".example.com"), "A", 300, ip))
-		}
-		h.rescan()
-		h.compare()
-	})
+// TestTheCachesAgreeInRareCases has what random histories seldom reach. Each case returns its last change.
+func TestTheCachesAgreeInRareCases(t *testing.T) {
+	claim := func(name, labels string) sim.RecordSet {
+		return sim.Set(name+".example.com", "TXT", 300, `"heritage=external-dns,external-dns/owner=`+labels+`"`)
+	}
+	for name, c := range map[string]struct {
+		flag  string
+		stage func(h *history, zone string) func()
+	}{
+		"more changes than are logged": {stage: func(h *history, zone string) func() {
+			h.wanted[""] = ep("app", "A", ip)
+			return func() {
+				h.aws.Put(zone, sim.Set("app.example.com", "A", 300, "192.0.2.9"))
+				h.rescan()
+				for i := range 5000 {
+					h.aws.Put(zone, sim.Set(fmt.Sprint("n", i, ".example.com"), "A", 300, ip))
+				}
+			}
+		}},
+		"another reason why an object cannot be read": {stage: func(h *history, _ string) func() {
+			h.wanted[""], h.objects["ingress/one/x"] = ep("app", "A", ip, "id=1", "resource=ingress/one/x"), "timeout"
+			return func() { h.objects["ingress/one/x"] = "forbidden" }
+		}},
+		"a claim in the parent zone": {stage: func(h *history, zone string) func() {
+			h.aws.Put(h.aws.AddZone("sub.example.com"), owned("sub", "")...)
+			return func() { h.aws.Put(zone, claim("a-sub", "a")) }
+		}},
+		"the host of a health check gets another cluster": {"--cluster-health-check=https://lb.example.com/", func(h *history, zone string) func() {
+			h.wanted["lb"], h.wanted["app"] = ep("lb", "A", ip, "id=1", "aws/weight=1"), ep("app", "A", ip, "id=1", "aws/weight=1")
+			return func() { h.aws.Put(zone, sim.Weighted(owned("lb", "")[0], "2", 1)) }
+		}},
+		"a release ends": {stage: func(h *history, zone string) func() {
+			h.aws.Put(zone, owned("app", "")[0], claim("a-app", "a,external-dns/released="+time.Now().Add(time.Hour).UTC().Format(time.RFC3339)))
+			return func() { time.Sleep(2 * time.Hour) }
+		}},
+		"a lookalike goes": {"--adopt=always", func(h *history, zone string) func() {
+			h.aws.Put(zone, owned("app", "")[0], claim("other-a-app", "a"))
+			return func() { h.aws.Remove(zone, claim("other-a-app", "a")) }
+		}},
+		"a hold stands on a wanted record": {stage: func(h *history, zone string) func() {
+			h.wanted[""] = ep("app", "A", ip)
+			h.aws.Put(zone, owned("app", "")[0], claim("a-app", "b,external-dns/revision=12345678."+record.Set{TTL: 300, Values: []string{ip}}.Digest()+".h1234567"))
+			h.aws.Inject(sim.Match{Op: sim.OpChange}, sim.Fault{Err: errors.New("down")})
+			return func() { h.aws.Put(zone, owned("www", "")...) }
+		}},
+	} {
+		run(t, name, func(t *testing.T) {
+			h := newHistory(t, 0, strings.Fields(c.flag)...)
+			change := c.stage(h, h.zones[0])
+			for range 3 {
+				h.sync()
+				h.compare()
+			}
+			change()
+			h.rescan()
+			h.compare()
+		})
+	}
 }
 
 func TestUnchangedNamesAreNotWorkedOnAgain(t *testing.T) {
@@ -112,11 +155,12 @@ type history struct {
 
 func pick[T any](h *history, from ...T) T { return from[h.IntN(len(from))] }
 
-func newHistory(t *testing.T, seed uint64) *history {
+// newHistory adds random flags, unless the seed is 0.
+func newHistory(t *testing.T, seed uint64, flags ...string) *history {
 	h := &history{Rand: rand.New(rand.NewPCG(seed, 0)), t: t, aws: sim.New(sim.Options{}), wanted: map[string]*endpoint.Endpoint{}, objects: map[string]string{}}
 	h.zones = []string{h.aws.AddZone("example.com")}
 	h.aws.AddHealthCheck("h")
-	flags := []string{"--txt-owner-id=b"}
+	flags = append(flags, "--txt-owner-id=b")
 	for _, f := range []string{
 		"--adopt=matching", "--cluster-id=blue", "--take-over-from=a", "--delete-grace=3m", "--cluster-health-check=https://lb.example.com/",
 		"--health-check-annotation-limit=1", "--deletion-guard-by=zone,namespace", "--deletion-guard-names=0", "--exclude-domains=www.example.com",
