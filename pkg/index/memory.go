@@ -31,17 +31,6 @@ type located struct {
 	key  record.Key
 }
 
-// sighting is a record as it was when we last saw it claimed by us.
-type sighting struct {
-	record uint64
-	// first and last are hashes of its claim. A stale read can bring back the first, which an earlier process wrote.
-	first, last uint64
-	// sure is set if the claim had the record's digest.
-	sure bool
-	// outranked is set if another's claim was seen above ours. A torn read can show ours alone.
-	outranked bool
-}
-
 // Decision is what was last decided about a record.
 type Decision struct {
 	Zone string `json:"zone,omitempty"`
@@ -53,7 +42,7 @@ type Decision struct {
 // Memory is all that the process remembers beside the views. It implements [ownership.Memory].
 type Memory struct {
 	random    func() float64
-	ours      *lru.Cache[uint64, sighting]
+	ours      sightings
 	tentative *lru.Cache[uint64, time.Time]
 	revisions *lru.Cache[string, struct{}]
 	took      *lru.Cache[located, []string]
@@ -77,7 +66,7 @@ func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
 func NewMemory(random func() float64) *Memory {
 	return &Memory{
 		random: random, known: map[string]bool{},
-		ours: newCache[uint64, sighting](rememberedRecords), revisions: newCache[string, struct{}](rememberedRevisions),
+		ours: sightings{all: map[uint64]sighting{}}, revisions: newCache[string, struct{}](rememberedRevisions),
 		took: newCache[located, []string](rememberedTakeOvers), decisions: newCache[located, Decision](rememberedDecisions),
 		tentative: newCache[uint64, time.Time](rememberedRecords), strangers: newCache[located, report.Problem](rememberedTwins),
 	}
@@ -185,7 +174,7 @@ func (m *Memory) disturb(name string) {
 }
 
 // TakeDisturbed returns the names whose records must be seen again even if they are the same, since
-// the last call. It reports false if that may be any, because the memory is full and drops the oldest.
+// the last call. It reports false if that may be any, because the memory is full and drops some.
 func (m *Memory) TakeDisturbed() (names map[consistency.NameHash]bool, complete bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -34,17 +34,19 @@ func FuzzSplit(f *testing.F) {
 
 // FuzzList demands that any text comes out of a list as encoding/json would have written it.
 func FuzzList(f *testing.F) {
-	for _, seed := range []string{"", "a.example.com", "\x00\x01\n\x1f<é\xff", strings.Join(phrases[:], ""), strings.Repeat("ingress/", 5000)} {
-		f.Add(seed, uint8(3))
+	for _, seed := range []string{"", "a.example.com", `"recordType":"A`, "\x00\x01\n\x1f<é\xff", strings.Join(phrases[:], ""), strings.Repeat("ingress/", 5000)} {
+		f.Add(seed, uint8(8))
 	}
 	f.Add("", uint8(0))
 	f.Fuzz(func(t *testing.T, text string, parts uint8) {
 		ep := &endpoint.Endpoint{DNSName: text, RecordType: "A", Targets: []string{text}, RecordTTL: 300, Labels: endpoint.Labels{"owner": text, "resource": text}}
 		alias := ep.DeepCopy().WithProviderSpecific("alias", "true").WithProviderSpecific("aws/evaluate-target-health", "true")
+		aaaa := alias.DeepCopy()
+		aaaa.RecordType = "AAAA"
 		var list List
 		all := []*endpoint.Endpoint{}
-		for i := range int(parts % 8) {
-			some := []*endpoint.Endpoint{alias, ep}[:i%3]
+		for i := range int(parts % 9) {
+			some := []*endpoint.Endpoint{ep, alias, aaaa, aaaa, alias, aaaa, ep}[:i]
 			list.Add(Encode(some))
 			all = append(all, some...)
 		}
@@ -58,5 +60,5 @@ func FuzzList(f *testing.F) {
 }
 
 func TestEveryPhraseHasAControlCharacter(t *testing.T) {
-	require.LessOrEqual(t, len(phrases), int(' '))
+	require.LessOrEqual(t, len(phrases), next)
 }

@@ -15,7 +15,6 @@ var phrases = [...]string{
 	`"},"providerSpecific":[{"name":"alias","value":"true"},{"name":"aws/evaluate-target-health","value":"true"}`,
 	`"},"providerSpecific":[{"name":"alias","value":"true"},{"name":"aws/evaluate-target-health","value":"false"}`,
 	`"},"providerSpecific":[{"name":"`,
-	`]},{"dnsName":"`,
 	`{"dnsName":"`,
 	`","targets":["`,
 	`.amazonaws.com"],"recordType":"A`,
@@ -36,6 +35,9 @@ var phrases = [...]string{
 	`service/`,
 }
 
+// Two more control characters stand for a comma between members, and for a comma and the last member as an AAAA.
+const next, twin = 0x1e, 0x1f
+
 var packer = func() *strings.Replacer {
 	var pairs []string
 	for code, phrase := range phrases {
@@ -52,22 +54,51 @@ type Part struct {
 
 // Encode returns endpoints as a part.
 func Encode(endpoints []*endpoint.Endpoint) Part {
-	if len(endpoints) == 0 {
-		return Part{}
+	var packed, text, asAAAA []byte
+	size := 0
+	for i, ep := range endpoints {
+		text = encode(ep)
+		if size += len(text) + min(i, len(",")); bytes.Equal(text, asAAAA) {
+			packed, asAAAA = append(packed, twin), nil
+			continue
+		}
+		if i > 0 {
+			packed = append(packed, next)
+		}
+		if packed, asAAAA = append(packed, packer.Replace(string(text))...), nil; ep.RecordType == "A" && i+1 < len(endpoints) {
+			asAAAA = appendAsAAAA(nil, text)
+		}
 	}
-	var list strings.Builder
-	encoder := json.NewEncoder(&list)
+	return Part{string(packed), size}
+}
+
+func encode(ep *endpoint.Endpoint) []byte {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(endpoints) // strings into memory cannot fail
-	text := list.String()[len("[") : list.Len()-len("]\n")]
-	return Part{packer.Replace(text), len(text)}
+	_ = encoder.Encode(ep) // strings into memory cannot fail
+	return bytes.TrimSuffix(text.Bytes(), []byte("\n"))
+}
+
+func appendAsAAAA(out, a []byte) []byte {
+	before, after, _ := bytes.Cut(a, []byte(`"recordType":"A`))
+	return append(append(append(out, before...), `"recordType":"AAAA`...), after...)
 }
 
 func unpack(out []byte, packed string) []byte {
-	plain := 0
+	plain, member := 0, len(out)
 	for i := range len(packed) {
-		if code := int(packed[i]); code < len(phrases) {
-			out, plain = append(append(out, packed[plain:i]...), phrases[code]...), i+1
+		code := packed[i]
+		if code >= ' ' {
+			continue
+		}
+		switch out, plain = append(out, packed[plain:i]...), i+1; code {
+		case next:
+			out, member = append(out, ','), len(out)+1
+		case twin:
+			out = appendAsAAAA(append(out, ','), out[member:])
+		default:
+			out = append(out, phrases[code]...)
 		}
 	}
 	return append(out, packed[plain:]...)
