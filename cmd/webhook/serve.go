@@ -19,9 +19,6 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
 )
 
-// gcPercent trades a little time for memory: the heap is mostly a cache that lives for ever.
-const gcPercent = 25
-
 type serveCommand struct {
 	config.Serve
 }
