@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -50,6 +51,29 @@ type received struct {
 
 func (*received) Close() error { return nil }
 
+// sparePieces has those of earlier requests. They would be most of the garbage of an idle sync.
+var sparePieces = sync.Pool{New: func() any { return new([pieceSize]byte) }}
+
+func newPiece(size int) []byte {
+	if size < pieceSize {
+		return make([]byte, 0, size)
+	}
+	piece, _ := sparePieces.Get().(*[pieceSize]byte)
+	return piece[:0]
+}
+
+// recycle is for a body that has not been read from. Nothing may refer to its text any more.
+func recycle(body io.Reader) {
+	if whole, ok := body.(*received); ok {
+		for _, piece := range whole.Buffers {
+			if cap(piece) == pieceSize {
+				sparePieces.Put((*[pieceSize]byte)(piece[:pieceSize]))
+			}
+		}
+		whole.Buffers = nil
+	}
+}
+
 // receive reads a whole body, or says which limit it is past.
 func (s *Server) receive(w http.ResponseWriter, r *http.Request, operation string, by time.Time) (io.ReadCloser, error) {
 	if r.Body == nil || r.Body == http.NoBody {
@@ -79,7 +103,7 @@ func (s *Server) receive(w http.ResponseWriter, r *http.Request, operation strin
 		case err != nil:
 			return nil, fmt.Errorf("the request did not arrive whole within --request-deadline: %w", err)
 		case len(piece) == cap(piece):
-			pieces, piece = append(pieces, piece), make([]byte, 0, min(2*cap(piece), pieceSize))
+			pieces, piece = append(pieces, piece), newPiece(2*cap(piece))
 		}
 	}
 }

@@ -96,7 +96,7 @@ func (s *Server) adjust(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		endpoints, err = s.Provider.AdjustJSON(r.Context(), texts)
 	}
-	if err != nil {
+	if recycle(r.Body); err != nil {
 		s.badBody(w, err)
 		return
 	}

@@ -32,7 +32,7 @@ func (p *Provider) Adjust(ctx context.Context, endpoints []*endpoint.Endpoint) (
 
 // AdjustJSON returns the endpoints in the form that [Provider.Records] uses, with the settings that
 // the controller stripped put back. It notes what is wanted, and reports what of that cannot be had.
-// Each text is one endpoint, and an error means that one is not.
+// Each text is one endpoint, and an error means that one is not. No text is kept.
 func (p *Provider) AdjustJSON(ctx context.Context, texts [][]byte) (jsonlist.List, error) {
 	if deadline, ok := ctx.Deadline(); ok {
 		var cancel context.CancelFunc
