@@ -20,7 +20,7 @@ E2E_PACKAGES = $(sort ./test/e2e/ ./test/chart/ ./pkg/kube/ \
 IMAGE_ARGS = --build-arg VERSION=$(VERSION) --build-arg REVISION=$(shell git rev-parse HEAD 2>/dev/null) -t $(IMAGE):$(VERSION)
 
 .DEFAULT_GOAL := help
-.PHONY: help build test demo e2e bench simulate accidents namings liveness mutate compat model contract fuzz lint tools image push dist check-image check-dist clean
+.PHONY: help build test demo e2e bench simulate accidents namings canaries liveness mutate compat model contract fuzz lint tools image push dist check-image check-dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -39,7 +39,7 @@ e2e: ## Test with real controllers, an API server and helm (needs make tools)
 
 bench: ## Measure requests, time and memory, and print the tables of docs/performance.md
 	@mkdir -p bin
-	@go test ./test/bench -count=1 -timeout 30m -run '^TestTable$$' -v -args -table="$(CURDIR)/bin/bench.md" >&2
+	@go test ./test/bench -count=1 -timeout 60m -run '^TestTable$$' -v -args -table="$(CURDIR)/bin/bench.md" >&2
 	@cat bin/bench.md
 
 simulate: ## Run random fault schedules (SEED, RUNS)
@@ -54,6 +54,10 @@ accidents: ## Run random schedules against the deletion guard, protection, pins 
 namings: ## Run the schedules of simulate with a different claim prefix in each cluster (SEED, RUNS)
 	go test -c -o bin/simulation.test ./test/simulation
 	bin/simulation.test -test.run '^TestSimulate$$' -namings -seed=$(SEED) -runs=$(RUNS)
+
+canaries: ## Run the schedules of simulate with weighted clusters that are drained and retired (SEED, RUNS)
+	go test -c -o bin/simulation.test ./test/simulation
+	bin/simulation.test -test.run '^TestSimulate$$' -canaries -seed=$(SEED) -runs=$(RUNS)
 
 liveness: RUNS = 10
 liveness: ## Check progress and reporting in large random worlds (SEED, RUNS)

@@ -50,7 +50,7 @@ provider:
   webhook:
     image:
       repository: registry.example.com/external-dns-route53-webhook
-      tag: v0.1.0
+      tag: v0.2.0
     env:
       - {name: EXTERNAL_DNS_TXT_OWNER_ID, value: *owner}
       - {name: EXTERNAL_DNS_POLICY, value: *policy}

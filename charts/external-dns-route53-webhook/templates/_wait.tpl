@@ -15,7 +15,7 @@ each one's hook. It then serves no log and does not stop the pod (kubernetes#300
 {{- if has (toJson $timeout) (list "null" `""`) }}
   {{- /* An extra container, which starts after the wait, may be the way to AWS. And v0.1.0 has no such command. */}}
   {{- $tag := $v.provider.webhook.image.tag | default .Chart.AppVersion }}
-  {{- $tooOld := and (ne $tag .Chart.AppVersion) (eq (include "route53.versionIn" $tag) "v0.1.0") }}
+  {{- $tooOld := eq (include "route53.versionIn" $tag) "v0.1.0" }}
   {{- $timeout = not (or $tooOld (and $v.nativeSidecar $v.extraContainers)) }}
 {{- end }}
 {{- if kindIs "bool" $timeout }}{{ $timeout = ternary "5m" "0" $timeout }}{{ end -}}
