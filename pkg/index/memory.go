@@ -214,7 +214,7 @@ func (m *Memory) Twins() []report.Problem {
 
 // NoteWrite remembers a write that landed.
 func (m *Memory) NoteWrite(result consistency.Result, o ownership.Outcome) {
-	defer m.disturb(o.Key.Name)
+	defer m.disturb(o.Name)
 	where := located{result.Zone.ID, o.Key}
 	if o.From != "" {
 		holders, _ := m.took.Peek(where)
@@ -223,8 +223,14 @@ func (m *Memory) NoteWrite(result consistency.Result, o ownership.Outcome) {
 	if o.Action == ownership.Delete || o.Action == ownership.Prune {
 		m.ours.Remove(record.Hash(where))
 	}
-	for _, c := range transaction.Effects(result.Changes) {
-		if c.Set.Key == o.Key && c.Action != record.Delete {
+	var own []record.Change // a name may have a hundred records, and this is called for each
+	for i := range result.Changes {
+		if result.Changes[i].Set.Key == o.Key {
+			own = append(own, result.Changes[i])
+		}
+	}
+	for _, c := range transaction.Effects(own) {
+		if c.Action != record.Delete {
 			seen, _ := m.ours.Peek(record.Hash(where))
 			seen.record, seen.sure = c.Set.Fingerprint(), true
 			m.ours.Add(record.Hash(where), seen)
