@@ -84,7 +84,7 @@ func (s *Store) readFrom(ctx context.Context, z *zone, name string, alone bool) 
 			return nil, "", err
 		}
 		for _, set := range page.Sets {
-			found[set.Name] = append(record.Without(found[set.Name], set.Key), set)
+			found[set.Name] = append(slices.DeleteFunc(found[set.Name], func(seen record.Set) bool { return seen.Key == set.Key }), set)
 		}
 		if page.Next == nil {
 			return found, "", nil

@@ -94,6 +94,7 @@ func (s snapshot) revisions() []revision {
 	revisions := make([]revision, len(s.states))
 	for i, w := range s.states {
 		r := revision{id: w.id, pending: w.outcome == undecided, repeat: w.tried}
+		r.rows = slices.Grow(r.rows, len(w.entries))
 		for _, e := range w.entries {
 			e.ChangeID, e.Unknown = w.changeID, r.pending
 			r.rows = append(r.rows, row{e, w.id})

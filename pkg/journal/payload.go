@@ -74,7 +74,8 @@ var deflaters = sync.Pool{New: func() any {
 }}
 
 func compress(rows []row) ([]byte, error) {
-	var c columns
+	n := len(rows)
+	c := columns{make([]int64, 0, n), make([]int64, 0, n), make([]rowKind, 0, n), make([]string, 0, n), make([][5]string, 0, n), make([][2][]string, 0, n)}
 	var lastTime, lastSerial int64
 	for _, r := range rows {
 		k := rowKind{Writer: r.write.writer, Zone: r.Zone, Type: r.Type, Action: r.Action, Reason: r.Reason, By: r.By, Unknown: r.Unknown, OldCheck: r.OldCheck}

@@ -144,7 +144,7 @@ func (p planner) decide(q Request) (Plan, *Outcome) {
 	}
 	for _, in := range intents {
 		if in.Action == Refuse {
-			return Plan{}, &in.Outcome
+			return Plan{}, new(in.Outcome)
 		}
 		if refusal := p.splitsAlias(in, q); refusal != nil {
 			return Plan{}, refusal

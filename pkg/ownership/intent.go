@@ -132,7 +132,7 @@ func (p planner) compile(intents []intent) (Plan, *Outcome) {
 		bystander.Action = ""
 		writes = append(writes, bystander)
 	}
-	plan.Contested = len(plan.Absent) > 0 || slices.ContainsFunc(append(intents, writes...), p.isContested)
+	plan.Contested = len(plan.Absent) > 0 || slices.ContainsFunc(intents, p.isContested) || slices.ContainsFunc(writes, p.isContested)
 	return plan, nil
 }
 

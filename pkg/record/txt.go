@@ -44,7 +44,7 @@ func cutQuoted(s string) (text, rest string, ok bool) {
 
 // Quote spells texts as one TXT value, splitting any that is too long for one string.
 func Quote(texts ...string) string {
-	var out []byte
+	out := make([]byte, 0, MaxTXTString) // on the stack, and enough for a claim
 	for _, text := range texts {
 		for first := true; first || text != ""; first = false {
 			n := min(len(text), MaxTXTString)

@@ -42,6 +42,7 @@ func (t *Translator) ReadChanges(changes *plan.Changes) (*Request, error) {
 		sent[key] = true
 	}
 	seen := map[record.Key]bool{}
+	q.Wanted = slices.Grow(q.Wanted, len(created)+len(updated))
 	for i, ep := range slices.Concat(created, updated) {
 		key, err := keyOf(ep)
 		if seen[key] {
