@@ -88,9 +88,11 @@ func (r *report) head(cells ...string) {
 	fmt.Fprintf(&r.out, "| %s |\n|%s\n", strings.Join(cells, " | "), strings.Repeat("---|", len(cells)))
 }
 
+// row also logs the row, so that a run which is stopped still shows what it measured.
 func (r *report) row(cells ...string) {
-	r.t.Log(cells[0])
-	fmt.Fprintf(&r.out, "| %s |\n", strings.Join(cells, " | "))
+	line := "| " + strings.Join(cells, " | ") + " |"
+	r.t.Log(line)
+	fmt.Fprintln(&r.out, line)
 }
 
 func (r *report) requestRows() {
