@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Removes each safety mechanism in turn, and demands that the simulation then
-# finds the harm that the mechanism prevents. The checkout is not changed: each
-# removal is compiled in through an overlay.
+# finds the harm that the mechanism prevents. The checkout is not changed: an
+# overlay compiles all removals into one binary, and MUTATE_REMOVAL turns one on.
 #
 # Usage: test/simulation/mutate.sh [NAME]...
 # Each NAME has a function remove_NAME below. With none, all are tried.
@@ -17,19 +17,34 @@ fail() {
 	exit 1
 }
 
-# replace FILE OLD NEW edits a copy of FILE, in which OLD must occur once.
+declare -A overlay harms
+
+# replace FILE OLD NEW edits the overlay's copy of FILE, in which OLD must occur once.
 replace() {
-	local file=$1 old=$2 new=$3 text copy
-	copy=$work/$name-$(basename "$file")
-	text=$(<"$file")
+	local file=$1 old=$2 new=$3 text copy=$work/$1
+	if [[ ! -e $copy ]]; then
+		install -D -m 644 "$file" "$copy"
+		printf '%s\nimport "os"\nvar removal = os.Getenv("MUTATE_REMOVAL")\n' "$(grep -m1 '^package ' "$file")" >"${copy%/*}/removal.go"
+		overlay[$file]=1 overlay[${file%/*}/removal.go]=1
+	fi
+	text=$(<"$copy")
 	if [[ $text != *"$old"* || ${text#*"$old"} == *"$old"* ]]; then
 		fail "the removal '$name' no longer applies: $file must hold this text once; update $0:"$'\n'"  $old"
 	fi
 	printf '%s\n' "${text%%"$old"*}$new${text#*"$old"}" >"$copy"
-	overlay+="${overlay:+,}\"$PWD/$file\":\"$copy\""
 }
 
-upsert='if existed && next != nil && t.blind[key] && t.canUpsert(old, *next) {'
+# statement FILE OLD NEW runs NEW in place of the statement OLD, while the removal is on.
+statement() {
+	replace "$1" "$2" "if removal == \"$name\" { $3 } else { $2 }"
+}
+
+# condition FILE OLD NEW [BEFORE AFTER] does the same for a condition. The text around it tells it from its like.
+condition() {
+	replace "$1" "${4-}$2${5-}" "${4-}(removal == \"$name\" && ($3) || removal != \"$name\" && ($2))${5-}"
+}
+
+upsert='existed && next != nil && t.blind[key] && t.canUpsert(old, *next)'
 transaction=pkg/transaction/transaction.go
 rights=pkg/ownership/rights.go
 
@@ -38,108 +53,122 @@ rights=pkg/ownership/rights.go
 
 remove_swap() { # a claim is UPSERTed, whatever it has become
 	harm='no-theft: foreign record taken'
-	replace $transaction "$upsert" 'if existed && next != nil && (key.Type == record.TXT || t.blind[key] && t.canUpsert(old, *next)) {'
+	condition $transaction "$upsert" 'existed && next != nil && (key.Type == record.TXT || t.blind[key] && t.canUpsert(old, *next))'
 }
 
 remove_revision() { # a claim's successor can equal it
 	harm='fenced: claim not swapped'
-	replace pkg/ownership/draft.go 'c.Revision = d.revisionAt(key)' 'c.Revision = "same"'
+	replace pkg/ownership/draft.go 'if c.Revision = d.revisionAt(key);' 'c.Revision = "same"; if removal != "revision" { c.Revision = d.revisionAt(key) }; if'
 }
 
 remove_orphan() { # the record under a seeming orphan is UPSERTed
 	harm='no-theft: foreign record taken'
-	replace pkg/ownership/write.go 'd.setRecord(in.want.Set)' \
+	statement pkg/ownership/write.go 'd.setRecord(in.want.Set)' \
 		'd.setRecord(in.want.Set); if in.stored == nil && len(in.Locks) > 0 { d.tx.Overwrite(in.Key) }'
-	replace $transaction "$upsert" 'if next != nil && t.blind[key] && (!existed || t.canUpsert(old, *next)) {'
+	condition $transaction "$upsert" 'next != nil && t.blind[key] && (!existed || t.canUpsert(old, *next))'
 }
 
 remove_overlay() { # a write is known only once a read shows it
 	harm='convergent: own write not listed'
-	replace pkg/consistency/batch.go 'r.overlay(r.zone, transaction.Effects(changes))' ''
+	statement pkg/consistency/batch.go 'r.overlay(r.zone, transaction.Effects(changes))' ''
 }
 
 remove_pairing() { # a claim that has been seen is not written, as in the registry
 	harm='paired: written without its claim'
 	replace pkg/ownership/write.go 'if refusal := d.inherit(in); refusal != nil {' \
-		'if len(in.Locks) > 0 { return nil } else if refusal := d.inherit(in); refusal != nil {'
+		'if removal == "pairing" && len(in.Locks) > 0 { return nil } else if refusal := d.inherit(in); refusal != nil {'
 }
 
 remove_digest() { # a record counts as the one that its claim was written for
 	harm='no-theft: remade record deleted'
-	replace pkg/ownership/facts.go 'st.Edited = len(st.Locks) > 0 && !slices.ContainsFunc(st.Locks, fits)' ''
+	statement pkg/ownership/facts.go 'st.Edited = len(st.Locks) > 0 && !slices.ContainsFunc(st.Locks, fits)' ''
 }
 
 remove_tentative() { # a heal or an adoption writes a firm claim
 	harm='no-theft: firm claim on a record that nothing showed'
-	replace pkg/ownership/write.go 'claim.Tentative = !in.isFirmAt(key, homes)' 'claim.Tentative = in.State != Unowned && !in.isFirmAt(key, homes)'
+	statement pkg/ownership/write.go 'claim.Tentative = !in.isFirmAt(key, homes)' 'claim.Tentative = in.State != Unowned && !in.isFirmAt(key, homes)'
 }
 
 remove_condition() { # a record is UPSERTed, whatever it has become
 	harm='no-theft: unowned record taken'
-	replace $transaction "$upsert" 'if existed && next != nil && key.Type != record.TXT && !t.guards[key] && t.canUpsert(old, *next) {'
+	condition $transaction "$upsert" 'existed && next != nil && key.Type != record.TXT && !t.guards[key] && t.canUpsert(old, *next)'
 }
 
 remove_stamp() { # a stamp is written, and never read
 	harm='durable: held record deleted'
-	replace pkg/ownership/facts.go 'if c.Hold != "" && !slices.Contains(ids, c.Hold) {' 'if false {'
+	condition pkg/ownership/facts.go 'c.Hold != "" && !slices.Contains(ids, c.Hold)' false
 }
 
 remove_order() { # stamps are written with the sync's other changes, and nothing waits for them
 	harm='durable: hold lost in a restart'
-	replace pkg/provider/deletes.go 'if len(at.Holds) > 0 {' 'if false {'
+	condition pkg/provider/deletes.go 'len(at.Holds) > 0' false
 }
 
 remove_further() { # a hold that stands holds no further delete
 	harm='durable: delete not held'
-	replace pkg/guard/guard.go 'if g.stands() {' 'if false {'
+	condition pkg/guard/guard.go 'g.stands()' false
 }
 
 remove_ids() { # every hold has the same id, so one approval is for all later ones
 	harm='durable: delete not held'
-	replace pkg/guard/guard.go 'id := newID(g.opts.Random)' 'id := "h0000000"'
+	replace pkg/guard/guard.go 'id := newID(g.opts.Random)' 'id := "h0000000"; if removal != "ids" { id = newID(g.opts.Random) }'
 }
 
 remove_peaks() { # the window's peaks are kept only in the process
 	harm='durable: peak lost in a restart'
-	replace pkg/guard/guard.go 'return g.peaks.values(time.Now())' 'return nil'
+	statement pkg/guard/guard.go 'return g.peaks.values(time.Now())' 'return nil'
 }
 
 remove_protection() { # a protected record is deleted like any other
 	harm='durable: protected record deleted'
-	replace $rights $'case st.IsProtected():\n\t\treturn protected' ''
+	condition $rights 'st.IsProtected()' false 'case ' $':\n\t\treturn protected'
 }
 
 remove_keeping() { # a protected record is taken like any other
 	harm='durable: protected record taken'
-	replace $rights 'st.State.IsForeign() && (st.IsPinned() || st.IsProtected())' 'st.State.IsForeign() && st.IsPinned()'
+	condition $rights 'st.State.IsForeign() && (st.IsPinned() || st.IsProtected())' 'st.State.IsForeign() && st.IsPinned()'
 }
 
 remove_pin() { # a pinned record follows its object
 	harm='durable: pinned record changed'
-	replace $rights $'case st.State.Held() && st.IsPinned():\n\t\treturn pinned' ''
+	condition $rights 'st.State.Held() && st.IsPinned()' false 'case ' $':\n\t\treturn pinned'
 }
 
 remove_journal() { # a batch is sent without waiting for its entries to be stored
 	harm='reversible: change not in the journal'
-	replace pkg/journal/journal.go $'if j.err == nil {\n\t\tj.wake()\n\t}\n\tfor late := false; w.queued' 'for late := false; false'
+	condition pkg/journal/journal.go 'j.err == nil' false 'if ' $' {\n\t\tj.wake()\n\t}\n\tfor late'
+	condition pkg/journal/journal.go 'w.queued' false 'for late := false; '
 }
 
 (($# > 0)) || set -- swap revision orphan overlay pairing digest tentative condition \
 	stamp order further ids peaks protection keeping pin journal
 for name; do
-	overlay= harm=
 	declare -F "remove_$name" >/dev/null || fail "there is no removal called '$name'"
+	[[ ! ${harms[$name]-} ]] || continue
 	"remove_$name"
-	echo "{\"Replace\":{$overlay}}" >"$work/overlay.json"
-	go test -c -vet=off -overlay "$work/overlay.json" -o "$work/simulation.test" ./test/simulation ||
-		fail "the removal '$name' no longer compiles; update $0"
-	accidents=false
+	harms[$name]=$harm
+done
+files=$(for file in "${!overlay[@]}"; do printf '"%s":"%s",' "$PWD/$file" "$work/$file"; done)
+echo "{\"Replace\":{${files%,}}}" >"$work/overlay.json"
+go test -c -vet=off -overlay "$work/overlay.json" -o "$work/simulation.test" ./test/simulation ||
+	fail "the removals no longer compile; update $0"
+
+# simulate REMOVAL FLAG... writes the simulation's output to the log.
+simulate() {
+	MUTATE_REMOVAL=$1 "$work/simulation.test" -test.run '^TestSimulate$' -shrink=false "${@:2}" >"$work/log" 2>&1
+}
+
+for name; do
+	harm=${harms[$name]} accidents=false
 	[[ $harm != durable:* && $harm != reversible:* ]] || accidents=true
-	"$work/simulation.test" -test.run '^TestSimulate$' -accidents=$accidents -runs "$runs" -only "$harm" -shrink=false >"$work/log" 2>&1 || true
+	simulate "$name" -accidents=$accidents -runs "$runs" -only "$harm" || true
 	if ! found=$(grep -m1 "^seed [0-9]*: $harm" "$work/log"); then
 		tail -n 20 "$work/log" >&2
 		fail "the removal '$name' was not caught in $runs runs"
 	fi
+	seed=${found#seed } seed=${seed%%:*}
+	simulate "" -accidents=$accidents -seed "$seed" -runs 1 -only "$harm" ||
+		fail "seed $seed also fails with nothing removed, so it shows nothing about '$name':"$'\n'"$(<"$work/log")"
 	printf '%-10s caught by %s\n' "$name" "$found"
 done
 echo "all $# removals were caught"
