@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/kubetest"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/process"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -29,6 +30,11 @@ const (
 	patience = 2 * time.Minute
 	tick     = 100 * time.Millisecond
 )
+
+func TestMain(m *testing.M) {
+	defer process.RemoveBuild()
+	m.Run()
+}
 
 // node stands in for a kubelet, and holds what its pods share.
 type node struct {
@@ -38,9 +44,8 @@ type node struct {
 
 func startNode(t *testing.T) *node {
 	t.Helper()
-	sidecar := filepath.Join(t.TempDir(), "webhook")
-	out, err := exec.CommandContext(t.Context(), "go", "build", "-o", sidecar, root+"cmd/webhook").CombinedOutput()
-	require.NoError(t, err, "%s", out)
+	sidecar, err := process.Build()
+	require.NoError(t, err)
 	return &node{kubetest.Start(t), sidecar}
 }
 
@@ -72,7 +77,7 @@ func (a *account) env(t *testing.T) []string {
 type pod struct {
 	*account
 	health              string
-	sidecar, controller *process
+	sidecar, controller *program
 }
 
 // run runs a pod against a simulator of its own.
@@ -163,17 +168,17 @@ func (p *pod) await(t *testing.T, name, typ, id string) (set route53sim.RecordSe
 	return set
 }
 
-type process struct {
+type program struct {
 	cmd     *exec.Cmd
 	logPath string
 }
 
-func start(t *testing.T, binary string, args, env []string) *process {
+func start(t *testing.T, binary string, args, env []string) *program {
 	t.Helper()
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	require.NoError(t, err)
 	defer log.Close()
-	p := &process{exec.Command(binary, args...), log.Name()}
+	p := &program{exec.Command(binary, args...), log.Name()}
 	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = env, log, log
 	require.NoError(t, p.cmd.Start())
 	t.Cleanup(func() {
@@ -189,12 +194,12 @@ func start(t *testing.T, binary string, args, env []string) *process {
 }
 
 // stop sends a signal, and waits for the end.
-func (p *process) stop(signal os.Signal) error {
+func (p *program) stop(signal os.Signal) error {
 	_ = p.cmd.Process.Signal(signal) // Wait tells if it has ended already
 	return p.cmd.Wait()
 }
 
-func (p *process) log() string {
+func (p *program) log() string {
 	text, err := os.ReadFile(p.logPath)
 	if err != nil {
 		return err.Error()

@@ -23,4 +23,5 @@ func Isolate() {
 			panic(err)
 		}
 	}
+	_ = os.Unsetenv("AWS_CA_BUNDLE") // no endpoint of ours uses TLS, and each new client would parse the bundle
 }

@@ -38,7 +38,6 @@ const runsAtOnce = 500
 
 func TestMain(m *testing.M) {
 	harness.Isolate()
-	_ = os.Unsetenv("AWS_CA_BUNDLE") // no run uses TLS, and each in-tree provider would parse the bundle
 	collectAtAFixedSize()
 	code := m.Run()
 	if total.runs > 0 {
