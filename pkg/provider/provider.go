@@ -57,6 +57,8 @@ type Options struct {
 	// Rules gets its Memory and Revision from the provider.
 	Rules  ownership.Rules
 	Filter *endpoint.DomainFilter
+	// SkipsType says whether the controller leaves a record type alone. If it is nil, it skips none.
+	SkipsType func(recordType string) bool
 	// Objects is nil where there is no Kubernetes to ask.
 	Objects Objects
 
@@ -150,6 +152,10 @@ func (p *Provider) DomainFilter() *endpoint.DomainFilter { return p.opts.Filter 
 
 func (p *Provider) manages(name string) bool {
 	return !p.opts.Filter.IsConfigured() || p.opts.Filter.Match(name)
+}
+
+func (p *Provider) skips(recordType string) bool {
+	return p.opts.SkipsType != nil && p.opts.SkipsType(recordType)
 }
 
 // ApproveDeletes lets the deletes that are held now go ahead on the next sync, and no
