@@ -45,7 +45,7 @@ type Sharing struct {
 	ClusterID           string        `name:"cluster-id" placeholder:"ID" help:"Tells this cluster from others with the same owner id. Required if the owner id is default."`
 	TakeOverFrom        []string      `placeholder:"OWNER" help:"Take wanted names from this owner, or from one OWNER/CLUSTER."`
 	MigrateFromTXTOwner string        `name:"migrate-from-txt-owner" placeholder:"OWNER" help:"The same as --take-over-from."`
-	TakeOverAnnotation  []string      `default:"all" placeholder:"all|off|NAMESPACE" help:"Where the annotation webhook-take-over-from counts: in all namespaces, in none (off), or in those named."`
+	TakeOverAnnotation  []string      `default:"off" placeholder:"off|all|NAMESPACE" help:"Where the annotation webhook-take-over-from counts: nowhere (off), in all namespaces, or in those named."`
 	DeleteGrace         time.Duration `default:"0s" help:"Keep a deleted record this long, released for any sidecar that wants it."`
 	ClusterWeight       string        `placeholder:"0-255" help:"Make every A, AAAA and CNAME with no routing of its own a weighted member, with this weight."`
 
@@ -93,6 +93,9 @@ type AWS struct {
 
 // Records says how records are written and cached.
 type Records struct {
+	ManagedRecordTypes []string `placeholder:"TYPE" help:"The controller's --managed-record-types. Where the controller's flags cannot be read, the default is every type."`
+	ExcludeRecordTypes []string `placeholder:"TYPE" help:"The controller's --exclude-record-types. It outranks --managed-record-types."`
+
 	AWSEvaluateTargetHealth bool          `name:"aws-evaluate-target-health" default:"true" negatable:"" help:"Let aliases follow the health of their target."`
 	AWSPreferCNAME          bool          `negatable:"" name:"aws-prefer-cname" help:"Write a CNAME, not an alias, unless the endpoint asks for an alias."`
 	AWSAliasZone            []string      `name:"aws-alias-zone" placeholder:"SUFFIX=ID" help:"The hosted zone id of alias targets that end in this suffix. Extends the built-in table."`

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -37,7 +38,8 @@ func check(flags string) error {
 	_, aliasErr := cfg.AliasZones()
 	_, filterErr := cfg.Filter()
 	_, accessErr := cfg.Accesses()
-	return errors.Join(rulesErr, weightErr, aliasErr, filterErr, accessErr, cfg.CheckLimits())
+	_, typesErr := cfg.SkipsType()
+	return errors.Join(rulesErr, weightErr, aliasErr, filterErr, accessErr, typesErr, cfg.CheckLimits())
 }
 
 func TestBadFlagsNameTheFix(t *testing.T) {
@@ -59,6 +61,8 @@ func TestBadFlagsNameTheFix(t *testing.T) {
 		"--request-deadline=0s":           "above zero",
 		"--aws-alias-zone=elb.test":       "write it like",
 		"--domain-filter=*.example.com":   "includes the names below it",
+		"--managed-record-types=CNAM":     "not a record type",
+		"--exclude-record-types=[AAAA]":   "not a record type",
 		"--regex-domain-filter=(":         "regular expression",
 		"--aws-requests-per-second=NaN":   "above zero",
 		"--aws-zone-role=example.com=dns": "arn:aws:iam",
@@ -154,6 +158,22 @@ func TestZoneFilters(t *testing.T) {
 		require.NoError(t, err)
 		got := cfg.Accepts(filter, record.Zone{ID: "Z1", Name: "example.com"}) && cfg.AcceptsTags(map[string]string{"team": "x", "env": "prod"})
 		require.Equal(t, want, got, flags)
+	}
+}
+
+func TestSkippedTypes(t *testing.T) {
+	for flags, want := range map[string]string{
+		"":                             "",
+		"--exclude-record-types=aaaa":  "AAAA",
+		"--managed-record-types=A,txt": "AAAA CNAME MX",
+		"--managed-record-types=A --managed-record-types=MX --exclude-record-types=A": "A AAAA CNAME TXT",
+	} {
+		skips, err := parse(t, strings.Fields(flags)...).SkipsType()
+		require.NoError(t, err)
+		skipped := slices.DeleteFunc([]string{"A", "AAAA", "CNAME", "MX", "TXT"}, func(recordType string) bool {
+			return skips == nil || !skips(recordType)
+		})
+		require.Equal(t, want, strings.Join(skipped, " "), flags)
 	}
 }
 

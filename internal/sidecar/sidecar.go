@@ -70,9 +70,10 @@ func New(ctx context.Context, cfg *config.Serve, w World) (*Sidecar, error) {
 	byZone, byNamespace, byErr := cfg.GuardBy()
 	approved, approvedErr := cfg.ApprovedHolds()
 	takeOver, takeOverErr := cfg.TakeOverNamespaces()
+	skipsType, typesErr := cfg.SkipsType()
 	checkOpts, checkErr := cfg.HealthChecks()
 	storage, storageErr := JournalStorage(cfg.Journal, cfg.Kubeconfig)
-	if err := errors.Join(rulesErr, weightErr, aliasErr, byErr, approvedErr, takeOverErr, checkErr, storageErr, cfg.CheckLimits()); err != nil {
+	if err := errors.Join(rulesErr, weightErr, aliasErr, byErr, approvedErr, takeOverErr, typesErr, checkErr, storageErr, cfg.CheckLimits()); err != nil {
 		return nil, err
 	}
 	var changes *journal.Journal
@@ -91,6 +92,7 @@ func New(ctx context.Context, cfg *config.Serve, w World) (*Sidecar, error) {
 	changes.DescribeChecks(checks.Describe)
 	p := provider.New(provider.Options{
 		Store: store, Rules: rules, Filter: filter, Objects: w.Objects, TakeOverNamespaces: takeOver, Checks: checks,
+		SkipsType:   skipsType,
 		PreferCNAME: cfg.AWSPreferCNAME, EvaluateHealth: cfg.AWSEvaluateTargetHealth, AliasZones: aliasZones, ClusterWeight: weight,
 		GuardNames: cfg.DeletionGuardNames, GuardPercent: cfg.DeletionGuardPercent, GuardWindow: cfg.DeletionGuardWindow,
 		GuardByZone: byZone, GuardByNamespace: byNamespace, ApprovedHolds: approved, Journal: changes,

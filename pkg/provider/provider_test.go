@@ -38,7 +38,7 @@ func start(t testing.TB, sets []sim.RecordSet, flags ...string) (*provider.Provi
 	aws := sim.New(sim.Options{})
 	aws.AddHealthCheck("h")
 	aws.Put(aws.AddZone("example.com"), sets...)
-	cfg, err := config.ParseServe(append(flags, "--txt-owner-id=b")...)
+	cfg, err := config.ParseServe(append(flags, "--txt-owner-id=b", "--take-over-annotation=all")...)
 	require.NoError(t, err)
 	s, err := sidecar.New(t.Context(), cfg, sidecar.World{
 		Objects: unreachable{},

@@ -160,7 +160,7 @@ func newHistory(t *testing.T, seed uint64, flags ...string) *history {
 	h := &history{Rand: rand.New(rand.NewPCG(seed, 0)), t: t, aws: sim.New(sim.Options{}), wanted: map[string]*endpoint.Endpoint{}, objects: map[string]string{}}
 	h.zones = []string{h.aws.AddZone("example.com")}
 	h.aws.AddHealthCheck("h")
-	flags = append(flags, "--txt-owner-id=b")
+	flags = append(flags, "--txt-owner-id=b", "--take-over-annotation=all")
 	for _, f := range []string{
 		"--adopt=matching", "--cluster-id=blue", "--take-over-from=a", "--delete-grace=3m", "--cluster-health-check=https://lb.example.com/",
 		"--health-check-annotation-limit=1", "--deletion-guard-by=zone,namespace", "--deletion-guard-names=0", "--exclude-domains=www.example.com",

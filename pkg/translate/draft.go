@@ -40,7 +40,7 @@ func (t *Translator) Draft(ep *endpoint.Endpoint, r Recovery) (Draft, error) {
 		d.notice(key, "the annotation %s is kept in the record's claim, and without the txt registry there is none; the record is not protected", annotation(propProtect))
 	}
 	if t.limitTakeOver(ep, d.settings) {
-		d.notice(key, "the annotation %s is ignored, because --take-over-annotation does not allow it here; remove it, or have an operator set --take-over-from or run the transfer command", annotation(propTakeOverFrom))
+		d.notice(key, "the annotation %s is ignored, because --take-over-annotation does not allow it here; remove it, or have an operator add this namespace to that flag, set --take-over-from or run the transfer command", annotation(propTakeOverFrom))
 	}
 	if weight := t.opts.ClusterWeight; weight != nil && key.IsAddress() && key.ID == "" && len(d.settings.policies()) == 0 {
 		d.key.ID, d.settings[propWeight] = cmp.Or(t.opts.Rules.Cluster, t.opts.Rules.Owner), strconv.FormatInt(*weight, 10)

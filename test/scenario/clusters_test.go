@@ -42,7 +42,7 @@ func TestHandover(t *testing.T) {
 			return a, b, func() { b.settle(after()...); a.sync() }
 		},
 		"the receiver first, by annotation": func(w *world) (a, b *cluster, move func()) {
-			a, b = w.sidecar("a"), w.sidecar("b")
+			a, b = w.sidecar("a"), w.sidecar("b", anyTakeOver)
 			return a, b, func() {
 				b.sync(after("webhook/take-over-from=c, a")...)
 				b.settle(after("webhook/take-over-from=c, a")...)
@@ -134,7 +134,7 @@ func TestTwoClustersThatTakeFromEachOtherStop(t *testing.T) {
 
 func TestANameCanMoveBackAndForthOnPurpose(t *testing.T) {
 	story(t, func(_ *testing.T, w *world) {
-		clusters := map[string]*cluster{"a": w.sidecar("a"), "b": w.sidecar("b")}
+		clusters := map[string]*cluster{"a": w.sidecar("a", anyTakeOver), "b": w.sidecar("b", anyTakeOver)}
 		clusters["a"].settle(ep("app", "A", ip1))
 		for _, move := range []string{"ab", "ba", "ab", "ba"} {
 			to := clusters[move[1:]]

@@ -129,7 +129,7 @@ func TestAnAdjustWhoseAnswerIsTooLargeIsNoSuccess(t *testing.T) {
 
 func TestANameStaysInvalidUntilItHasBeenRead(t *testing.T) {
 	storyUnder(t, sim.Readings{}, func(t *testing.T, w *world) {
-		b := w.sidecar("b")
+		b := w.sidecar("b", anyTakeOver)
 		b.settle(ep("app", "A", ip1))
 		b.rescan()
 		b.settle(ep("app", "A", ip1))

@@ -183,11 +183,11 @@ func TestANameThatWasTakenComesBackWithinTwoSyncs(t *testing.T) {
 	for name, target := range map[string]string{"with the same target": ip1, "with a new target": ip3} {
 		t.Run(name, func(t *testing.T) {
 			story(t, func(t *testing.T, w *world) {
-				b := w.sidecar("b")
+				b := w.sidecar("b", anyTakeOver)
 				b.settle(ep("app", "A", ip1))
 				b.rescan()
 				b.settle(ep("app", "A", ip1))
-				green := w.sidecar("green")
+				green := w.sidecar("green", anyTakeOver)
 				for range 2 {
 					green.sync(ep("app", "A", ip2, "webhook/take-over-from=b"))
 				}

@@ -7,6 +7,8 @@ import (
 	"sigs.k8s.io/external-dns/endpoint"
 )
 
+const anyTakeOver = "--take-over-annotation=all"
+
 func TestTheTakeOverAnnotationCountsOnlyWhereItIsAllowed(t *testing.T) {
 	taker := func(resource string) *endpoint.Endpoint {
 		return ep("app", "A", ip2, "webhook/take-over-from=a", "resource="+resource)
@@ -15,6 +17,7 @@ func TestTheTakeOverAnnotationCountsOnlyWhereItIsAllowed(t *testing.T) {
 		flag, resource string
 		taken          bool
 	}{
+		{"", "ingress/shop/app", false},
 		{"all", "ingress/shop/app", true},
 		{" Shop, edge", "ingress/shop/app", true},
 		{"edge", "ingress/shop/edge", false},
@@ -25,7 +28,10 @@ func TestTheTakeOverAnnotationCountsOnlyWhereItIsAllowed(t *testing.T) {
 		t.Run(c.flag+" "+c.resource, func(t *testing.T) {
 			story(t, func(t *testing.T, w *world) {
 				w.put(set("app", "A", ip1), claim("a-app", "a"))
-				b := w.sidecar("b", "--take-over-annotation="+c.flag)
+				b := w.sidecar("b")
+				if c.flag != "" {
+					b.restart("--take-over-annotation=" + c.flag)
+				}
 				b.keepSyncing(3, taker(c.resource))
 				if c.taken {
 					w.holds("app A 192.0.2.2", "a-app claim(b)")

@@ -77,7 +77,7 @@ func (w *world) configure(s spec) *config.Serve {
 	parsed, ok := configs.Load(strings.Join(flags, " "))
 	if !ok {
 		var err error
-		parsed, err = config.ParseServe(flags...)
+		parsed, err = config.ParseServe(append(flags, "--take-over-annotation=all")...)
 		require.NoError(w.t, err)
 		configs.Store(strings.Join(flags, " "), parsed)
 	}
