@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"strings"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
@@ -59,10 +61,28 @@ func (cmd *explainCommand) Run(ctx context.Context, c console) error {
 
 type approveCommand struct {
 	running
-	Hold string `env:"-" placeholder:"ID,..." help:"Approve only these holds, whose ids the status and doctor commands show. By default, all that stand."`
+	Hold string `env:"-" placeholder:"ID,..." help:"Approve these holds, whose ids the status and doctor commands show."`
+	Yes  bool   `env:"-" help:"Approve the holds that are listed. Without this or --hold, they are only listed."`
 }
 
 func (cmd *approveCommand) Run(ctx context.Context, c console) error {
-	approved, err := cmd.sidecar().ApproveDeletes(ctx, cmd.Hold)
+	// To the sidecar, a list with no id in it means every hold.
+	ids := strings.TrimSpace(strings.ReplaceAll(cmd.Hold, ",", " "))
+	if ids == "" {
+		if cmd.Hold != "" {
+			return fmt.Errorf("--hold is %q, which names no hold; leave it out to list them", cmd.Hold)
+		}
+		held, err := cmd.sidecar().Held(ctx)
+		if err != nil || !cmd.Yes {
+			return cmd.show(c, held, err)
+		}
+		// The result is what was approved, so this list goes with the progress.
+		held.Approving = true
+		if err := held.Print(c.Err); err != nil {
+			return err
+		}
+		ids = held.IDs()
+	}
+	approved, err := cmd.sidecar().ApproveDeletes(ctx, ids)
 	return cmd.show(c, approved, err)
 }

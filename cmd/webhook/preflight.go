@@ -12,6 +12,7 @@ import (
 // preflightCommand finds the sidecar's settings in the environment, as [direct] does.
 type preflightCommand struct {
 	output
+	expiring
 	Zone            string   `env:"-" required:"" placeholder:"ID|NAME" help:"The zone to write the test sets in."`
 	Under           string   `env:"-" placeholder:"DOMAIN" help:"Write them below this domain. By default, the zone's name, or else a --domain-filter in it."`
 	Type            []string `env:"-" default:"A,AAAA,CNAME" help:"The record types that the sidecar must be allowed to write."`

@@ -19,6 +19,7 @@ type writeFlags struct {
 	Yes       bool   `env:"-" help:"Carry out the plan. Without this, it is only printed."`
 	DryRun    bool   `negatable:"" help:"Only print the plan, even with --yes."`
 	ClusterID string `name:"cluster-id" group:"Ownership" placeholder:"ID" help:"Our own cluster id."`
+	expiring
 	journalled
 	running
 	direct

@@ -78,10 +78,10 @@ func (s Sidecar) Explain(ctx context.Context, typed string) (Explanation, error)
 	return e, err
 }
 
-// ApproveDeletes approves the deletes that are held now. If id is not empty, only those of the holds that it lists.
-func (s Sidecar) ApproveDeletes(ctx context.Context, id string) (Approved, error) {
+// ApproveDeletes approves the holds with these ids, which have commas or spaces between.
+func (s Sidecar) ApproveDeletes(ctx context.Context, ids string) (Approved, error) {
 	var hold provider.Hold
-	err := s.call(ctx, http.MethodPost, "/debug/approve-deletes", api.Approval{Hold: strings.ToLower(id)}, &hold)
+	err := s.call(ctx, http.MethodPost, "/debug/approve-deletes", api.Approval{Hold: strings.ToLower(ids)}, &hold)
 	return Approved{hold}, err
 }
 

@@ -64,7 +64,7 @@ var workflows = map[string]func(*testing.T, *world){
 		c.reaches(ownedBy("blue", "a A "+ip1, "b A "+ip1), w.want("a", "A", ip1), w.want("b", "A", ip1))
 		c.syncUntil(func(t *assert.CollectT) { assert.Regexp(t, `held|hold`, w.run(1, "doctor")) })
 		require.Len(t, w.contents(), 4)
-		w.run(0, "approve-deletes")
+		w.run(0, "approve-deletes", "--yes")
 		c.reaches(nil)
 	},
 	"the window": shrinkWithinAWindow,
