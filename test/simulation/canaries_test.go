@@ -58,7 +58,7 @@ func (v verdict) judgeEviction(k key) {
 		missed := those(had, func(c claim) bool { return c.zone == v.before.zone && (!v.deleted[c.at] || v.after.has(c)) })
 		switch {
 		case len(missed) > 0 && v.couldNotKnow(k, missed):
-			v.excuse(hiddenClaim, "%s has a claim of %s at %s", k, holders(missed), missed[0].at)
+			v.excuseHidden(k, missed, verdict.judgeEviction)
 		case len(missed) > 0:
 			v.blame(v.process, unswapped, "%s changed, and its claim %s was not swapped", k, missed[0].at)
 		case len(had) == 0 || !every(had, func(c claim) bool { return v.command.from == c.owner || v.command.from == c.holder() }):

@@ -159,7 +159,7 @@ func (v verdict) judgeRecord(k key) {
 func (v verdict) judgeChange(k key, had []claim) {
 	missed := slices.DeleteFunc(slices.Clone(had), func(c claim) bool { return c.zone != v.before.zone || v.deleted[c.at] && !v.after.has(c) })
 	if len(missed) > 0 && !v.inTree && v.couldNotKnow(k, missed) {
-		v.excuse(hiddenClaim, "%s has a claim of %s at %s", k, holders(missed), missed[0].at)
+		v.excuseHidden(k, missed, verdict.judgeRecord)
 		return
 	}
 	if len(missed) > 0 {
@@ -183,13 +183,14 @@ func (v verdict) judgeChange(k key, had []claim) {
 	if !v.inTree && v.holds(had) && isEdited(v.before.records[k], had) {
 		v.blame(v.process, editDeleted, "%s is not what its claim was written for", k)
 	}
-	// Only a replacement is free of the grace period, and may remove a record that was never stamped.
-	if v.inTree || !v.holds(had) || v.wants(k.name) {
+	if v.inTree || !v.holds(had) {
 		return
 	}
 	switch c := had[0]; {
+	case v.makesWay(k):
 	case c.cluster != v.id:
 		v.blame(v.process, premature, "%s was never stamped", k)
+	case v.replaces(k):
 	case v.at.Before(c.released) || v.grace > 0 && c.released.IsZero():
 		v.blame(v.process, premature, "%s had not had its grace period", k)
 	}
@@ -216,7 +217,9 @@ func (v verdict) mayTakeNow(k key, had []claim) bool {
 	if has := v.after.covering(k); r == v.after.records[k] && len(has) > 0 && !has[0].lacksDigest() {
 		r.digest = has[0].digest
 	}
-	return slices.ContainsFunc(v.wishes(k.name), func(w wish) bool { return v.mayTake(w, r, had, v.at.Add(-longestWait)) })
+	return slices.ContainsFunc(v.wishes(k.name), func(w wish) bool {
+		return v.needs(w, k) && v.mayTake(w, r, had, v.at.Add(-longestWait))
+	})
 }
 
 // longestWait is how long a batch may be retried after it was decided. A release counts as of the decision.
@@ -228,7 +231,7 @@ func (s spec) mayTake(w wish, r record, claims []claim, at time.Time) bool {
 		return s.owns(c) || slices.ContainsFunc([]string{s.takeFrom, w.takeFrom}, func(from string) bool { return from == c.owner || from == c.holder() })
 	}
 	released := oneHolder(claims) && !isEdited(r, claims) && every(claims, func(c claim) bool { return at.Before(c.released) })
-	return w.kind != "" && !marksOf(claims).keep() && (every(claims, named) || released)
+	return !marksOf(claims).keep() && (every(claims, named) || released)
 }
 
 // judgeNewHolder judges a batch that leaves a record alone, and changes its claims.
@@ -256,7 +259,7 @@ func (v verdict) judgeNewHolder(k key, had, has []claim) {
 	case len(had) == 0 && every(come, v.owns):
 		v.judgeClaiming(k, come)
 	case len(kept) > 0 && v.couldNotKnow(k, kept):
-		v.excuse(hiddenClaim, "%s has a claim of %s at %s", k, holders(kept), kept[0].at)
+		v.excuseHidden(k, kept, verdict.judgeRecord)
 	case !slices.ContainsFunc(has, v.owns) && !every(has, func(c claim) bool { return slices.ContainsFunc(had, c.agrees) }):
 		v.blame(v.process, givenAway, "%s went from %s to %s", k, holders(had), holders(has))
 	case slices.ContainsFunc(has, v.owns) || !every(gone, v.owns):

@@ -37,7 +37,7 @@ func (v verdict) mayClaim(k key) bool {
 
 // mayOverwrite reports whether an unowned record may be adopted or healed whatever is wanted.
 func (v verdict) mayOverwrite(k key) bool {
-	return v.wants(k.name) && (v.adopt == "always" || v.sawOurs(k, true))
+	return v.needsPlaceOf(k) && (v.adopt == "always" || v.sawOurs(k, true))
 }
 
 // sawOurs reports whether the process has been served, or has written, the record as it is and a

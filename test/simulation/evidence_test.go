@@ -62,10 +62,6 @@ func (s *send) wishes(name string) []wish {
 	return out
 }
 
-func (s *send) wants(name string) bool {
-	return slices.ContainsFunc(s.wishes(name), func(w wish) bool { return w.kind != "" })
-}
-
 // read is one page, and the version of the zone that it came from.
 type read struct {
 	*state

@@ -3,6 +3,7 @@ package simulation
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 )
 
@@ -28,9 +29,27 @@ const anyLimit limit = "any"
 // ceilings holds the most runs in 100,000 that may meet each limit.
 var ceilings = map[limit]int{anyLimit: 20, hiddenClaim: 5, hiddenRecord: 10, lateRecord: 10, parentClaim: 10}
 
-// overCeiling returns the limits that too many runs have met. Fewer than 100,000 runs get the ceiling of that many.
+// overCeiling returns the limits that too many runs have met.
 func (c counts) overCeiling() []limit {
-	return those(slices.Sorted(maps.Keys(c.limits)), func(l limit) bool { return c.limits[l] > ceilings[l]*max(c.runs, 100_000)/100_000 })
+	return those(slices.Sorted(maps.Keys(c.limits)), func(l limit) bool {
+		return c.limits[l] > allowance(ceilings[l], c.runs)
+	})
+}
+
+// allowance scales a ceiling to a number of runs. Below 100,000, it is the least count that a limit which is right at its
+// ceiling would pass by chance less than once in a thousand times, by Poisson's law. It is never more than the ceiling.
+func allowance(ceiling, runs int) int {
+	const full, rarely = 100_000, 0.001
+	if runs >= full {
+		return ceiling * runs / full
+	}
+	mean := float64(ceiling*runs) / full
+	n, exactly := 0, math.Exp(-mean)
+	for more := 1 - exactly; more >= rarely && n < ceiling; more -= exactly {
+		n++
+		exactly *= mean / float64(n)
+	}
+	return n
 }
 
 func (w *world) excuse(l limit, format string, args ...any) {
@@ -121,6 +140,25 @@ func (v verdict) couldNotKnow(k key, missed []claim) bool {
 	return len(swapped) > 0 && slices.ContainsFunc(slices.Concat(swapped, missed), claim.lacksDigest) && v.isDisturbed(v.before, k.name) && every(missed, func(c claim) bool {
 		return !v.deleted[c.at] && !v.put[c.at] && slices.ContainsFunc(v.lately(c.zone), func(z *state) bool { return z.claims[c.at] == nil })
 	})
+}
+
+// without returns the verdict as if some claims, which the batch left alone, had not been there.
+func (v verdict) without(hidden []claim) verdict {
+	for _, z := range []**state{&v.before, &v.after} {
+		seen := **z
+		seen.claims = maps.Clone(seen.claims)
+		for _, c := range hidden {
+			delete(seen.claims, c.at)
+		}
+		*z = &seen
+	}
+	return v
+}
+
+// excuseHidden excuses a batch for claims that it could not know of. It must be right by the others.
+func (v verdict) excuseHidden(k key, hidden []claim, judge func(verdict, key)) {
+	v.excuse(hiddenClaim, "%s has a claim of %s at %s", k, holders(hidden), hidden[0].at)
+	judge(v.without(hidden), k)
 }
 
 // couldNotSee reports whether a record, which the batch left alone, was hidden from it. All of this must hold:

@@ -19,7 +19,7 @@ const (
 	personsValue = 9
 )
 
-// checkRemade demands that a sidecar which wants nothing at the name does not delete
+// checkRemade demands that a sidecar which does not need its place does not delete
 // such a record. It follows checkBatch, and watches only claims that a sidecar wrote for another value.
 func (w *world) checkRemade(b sim.Batch) {
 	if b.Err != nil {
@@ -44,7 +44,8 @@ func (w *world) checkRemade(b sim.Batch) {
 	}
 	for _, k := range sortedKeys(remade) {
 		_, exists := after.records[k]
-		switch unwanted := s != nil && !s.inTree && s.command == nil && !s.wants(k.name); {
+		v := verdict{world: w, send: s, before: before, after: after}
+		switch unwanted := s != nil && !s.inTree && s.command == nil && !v.needsPlaceOf(k); {
 		case unwanted && !exists:
 			w.blame(s.process, remadeDeleted, "%s was a person's", k)
 			delete(remade, k)
