@@ -23,6 +23,7 @@ const (
 	flagSpread    = "S"
 	flagProtected = "P"
 	flagPinned    = "N"
+	flagBoth      = "B"
 
 	labelRevision = "revision"
 	labelCluster  = "cluster"
@@ -54,6 +55,8 @@ type Claim struct {
 	Pinned    bool `json:"pinned,omitempty"`
 	// FormerWeight is the weight that the record had, if a drain or a release has set that to 0.
 	FormerWeight int64 `json:"formerWeight,omitempty"`
+	// Both is set if the record was sent to a public zone as well as to a private one, whether or not it arrived.
+	Both bool `json:"-"`
 	// Doubled is set if the record, an alias, was claimed under both of its names.
 	Doubled bool `json:"-"`
 	// Spread is set if it was claimed under every naming, which shows that nobody else had it under any.
@@ -174,7 +177,7 @@ func (c *Claim) set(key, value string) {
 		c.Digest = strings.TrimRightFunc(rest, unicode.IsUpper)
 		has := func(flag string) bool { return strings.Contains(rest[len(c.Digest):], flag) }
 		c.Doubled, c.Spread, c.Lends, c.Tentative = has(flagDoubled), has(flagSpread), has(flagLends), has(flagTentative)
-		c.Protected, c.Pinned = has(flagProtected), has(flagPinned)
+		c.Protected, c.Pinned, c.Both = has(flagProtected), has(flagPinned), has(flagBoth)
 	case labelReleased:
 		c.Released, _ = time.Parse(time.RFC3339, value) // a stamp that does not parse releases nothing
 	default:
@@ -199,7 +202,7 @@ func (c Claim) labels() endpoint.Labels {
 	put(labelRevision, c.Revision)
 	if c.Digest != "" {
 		labels[labelRevision] += "." + c.Digest + flagIf(c.Doubled, flagDoubled) + flagIf(c.Spread, flagSpread) + flagIf(c.Lends, flagLends) + flagIf(c.Tentative, flagTentative) +
-			flagIf(c.Protected, flagProtected) + flagIf(c.Pinned, flagPinned) + flagIf(c.Hold != "" || c.FormerWeight > 0, "."+c.Hold)
+			flagIf(c.Protected, flagProtected) + flagIf(c.Pinned, flagPinned) + flagIf(c.Both, flagBoth) + flagIf(c.Hold != "" || c.FormerWeight > 0, "."+c.Hold)
 		if c.FormerWeight > 0 {
 			labels[labelRevision] += "." + strconv.FormatInt(c.FormerWeight, 10)
 		}
@@ -220,6 +223,9 @@ func flagIf(on bool, letter string) string {
 // says reports whether the stored claim c already says what want does, revision aside.
 func (c Claim) says(want Claim) bool {
 	if c.Owner != want.Owner || c.Cluster != want.Cluster || !c.Released.Equal(want.Released) || c.Hold != want.Hold || c.Protected != want.Protected {
+		return false
+	}
+	if c.Both && !want.Both { // to gain the flag is worth no write
 		return false
 	}
 	const nearlyFull = record.MaxTXTString - 32
