@@ -18,6 +18,7 @@ const tagsTTL = 5 * time.Minute
 type account struct {
 	client   *route53.Client
 	zones    []route53.ListedZone
+	private  []string // the names of the private zones, before any filter
 	listedAt time.Time
 	err      error
 	listing  chan struct{} // closed when the listing under way ends; nil if there is none
@@ -108,6 +109,12 @@ func (s *Store) awaitListing(ctx context.Context, a *account, listing chan struc
 func (s *Store) list(a *account, done chan struct{}) {
 	defer close(done)
 	zones, err := a.client.Zones(s.life)
+	var private []string
+	for _, z := range zones {
+		if z.Private {
+			private = append(private, z.Name)
+		}
+	}
 	zones = slices.DeleteFunc(zones, func(z route53.ListedZone) bool { return !s.isFor(a.client, z.Zone) || !s.opts.Accept(z.Zone) })
 	if err == nil && s.opts.AcceptTags != nil {
 		zones, err = s.filterByTags(a, zones)
@@ -117,7 +124,7 @@ func (s *Store) list(a *account, done chan struct{}) {
 	if a.listing, a.err = nil, err; err != nil {
 		return
 	}
-	a.zones, a.listedAt = zones, time.Now()
+	a.zones, a.private, a.listedAt = zones, private, time.Now()
 	s.rebuildZones()
 	for _, listed := range zones {
 		if z := s.zones[listed.ID]; z.client == a.client {

@@ -122,6 +122,10 @@ type Snapshot struct {
 	Listed bool
 	// Unlisted names the identities whose zones have never been listed.
 	Unlisted []string
+	// Awaited has the clients of those identities.
+	Awaited []*route53.Client
+	// PrivateNames has the name of every private zone that was listed, even if a filter leaves it out.
+	PrivateNames []string
 }
 
 // Zone is the view of one zone, and how good it is.
@@ -184,8 +188,9 @@ func (s *Store) snapshot() Snapshot {
 			snap.Accounts[a.client.Name] = a.err
 		}
 		if a.listedAt.IsZero() {
-			snap.Unlisted = append(snap.Unlisted, a.client.Name)
+			snap.Unlisted, snap.Awaited = append(snap.Unlisted, a.client.Name), append(snap.Awaited, a.client)
 		}
+		snap.PrivateNames = append(snap.PrivateNames, a.private...)
 	}
 	return snap
 }
