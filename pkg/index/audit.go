@@ -75,7 +75,7 @@ func (a *Auditor) Check(name string) (met int) {
 		if len(zones) == 0 {
 			a.note(report.Gap{Problem: report.Problem{Key: w.Key, Cause: ownership.CauseNoZone, Reason: NoZoneReason, Resource: w.Resource}, Certain: a.ix.complete})
 		} else if w.Pin != "" {
-			a.checkUnwanted(without(copies.Of(w.Key), func(c Copy) bool { return c.Zone == zones[0] }), 0)
+			a.checkLeaving(copies.Of(w.Key), zones[0])
 		}
 	}
 	if len(a.Gaps) > gaps {
@@ -122,6 +122,19 @@ func (a *Auditor) check(z *consistency.Zone, w WantedRecord, copies Copies) (sta
 		return "unowned"
 	}
 	return "foreign"
+}
+
+// checkLeaving notes our copies of a record outside the one zone that it is meant for. They go only once it is there.
+func (a *Auditor) checkLeaving(copies Copies, home *consistency.Zone) {
+	others := Copies(without(copies, func(c Copy) bool { return c.Zone == home }))
+	if _, arrived := copies.Ours().In(home); arrived {
+		a.checkUnwanted(others, 0)
+		return
+	}
+	for _, c := range others.Ours() {
+		reason := "it stays until the record can be written in zone " + home.Zone().ID
+		a.note(report.Gap{Problem: report.Problem{Zone: c.ZoneID(), Key: c.Set.Key, Cause: ownership.CauseBlocked, Reason: reason}})
+	}
 }
 
 // checkUnwanted notes our copies of a record that has not been wanted for so many earlier syncs.

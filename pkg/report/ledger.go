@@ -142,6 +142,9 @@ func (l *Ledger) Problems(s State) (found []Problem) {
 	defer l.mu.Unlock()
 	stuck := len(s.Held) > 0
 	for where, f := range l.failures {
+		if s.Held[where.key] && f.sync < l.sync {
+			continue // its delete is held now, and is not tried again
+		}
 		// An unreadable zone is one problem, not one for each of its names.
 		if g := l.gaps[where]; f.Cause != ownership.CauseUnreadable && (g == nil || !g.Certain || f.sync >= l.sync-1) {
 			found, stuck = append(found, f.Problem), stuck || f.Cause.IsFault() && f.sync < l.sync

@@ -54,6 +54,7 @@ func TestLedger(t *testing.T) {
 		"a new value after a write":     {steps: []step{differs, lands, finds(report.Gap{Problem: about(""), Wanted: 2}), ends}},
 		"a failure shows at once":       {steps: []step{differs, rejected}, want: []ownership.Cause{ownership.CauseRejected}},
 		"and stands with its gap":       {steps: []step{differs, rejected, differs, applied, differs, applied}, want: []ownership.Cause{ownership.CauseRejected}},
+		"a failure before a hold":       {steps: []step{differs, rejected, differs}, held: true},
 		"until a write lands":           {steps: []step{differs, rejected, differs, lands}},
 		"or the record is as wanted":    {steps: []step{differs, rejected, asWanted}},
 		"a failure in no zone explains": {steps: []step{differs, fails(report.Problem{Key: key, Cause: ownership.CauseInvalid}), differs, applied}, want: []ownership.Cause{ownership.CauseInvalid}},
