@@ -28,9 +28,10 @@ type informer struct {
 
 	mu      sync.RWMutex
 	objects map[objectKey]object // nil until the first list
-	lostAt  time.Time            // when the cache was last known to be current; zero under a watch
-	failure *kindError           // why it is unlisted, or would be stale
-	logged  string               // the failure last logged, until a watch opens
+	offered offerIndex
+	lostAt  time.Time  // when the cache was last known to be current; zero under a watch
+	failure *kindError // why it is unlisted, or would be stale
+	logged  string     // the failure last logged, until a watch opens
 }
 
 func startInformer(s *source, namespace string) *informer {
@@ -152,25 +153,29 @@ func (i *informer) Update(obj any) error {
 	r := obj.(*revision)
 	i.mu.Lock()
 	defer i.mu.Unlock()
+	i.offered.replace(r.key, i.objects[r.key].offers, r.object.offers)
 	i.objects[r.key] = r.object
 	return nil
 }
 
 func (i *informer) Delete(obj any) error {
+	key := obj.(*revision).key
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	delete(i.objects, obj.(*revision).key)
+	i.offered.replace(key, i.objects[key].offers, nil)
+	delete(i.objects, key)
 	return nil
 }
 
 func (i *informer) Replace(list []any, _ string) error {
-	objects := make(map[objectKey]object, len(list))
+	objects, offered := make(map[objectKey]object, len(list)), offerIndex{}
 	for _, obj := range list {
 		r := obj.(*revision)
 		objects[r.key] = r.object
+		offered.replace(r.key, nil, r.object.offers)
 	}
 	i.mu.Lock()
-	i.objects, i.lostAt, i.failure = objects, time.Now(), i.watchLost()
+	i.objects, i.offered, i.lostAt, i.failure = objects, offered, time.Now(), i.watchLost()
 	i.mu.Unlock()
 	i.settle()
 	return nil

@@ -190,14 +190,14 @@ func TestWhatTheWatchHasNotDeliveredIsFetchedOnce(t *testing.T) {
 	f := newFakeAPI(t)
 	f.put(externalDNS, "DNSEndpoint", dnsEndpoint("old", entry("old", "A", "")))
 	c := f.client(t, Config{})
-	requireSettings(t, c, Ref{"crd/a/old", "old", "A", ""}, nil)
+	requireSettings(t, c, Ref{"crd/a/old", "old", "A", "", ""}, nil)
 
 	f.drop(externalDNS, "DNSEndpoint", dnsEndpoint("old"), "")
 	f.add(externalDNS, "DNSEndpoint", "",
 		dnsEndpoint("old", entry("added", "A", "x", "aws/weight", "1")), dnsEndpoint("new", entry("new", "A", "x", "aws/weight", "2")))
 	for range 3 {
-		requireSettings(t, c, Ref{"crd/a/old", "added", "A", "x"}, weight("1"))
-		requireSettings(t, c, Ref{"crd/a/new", "new", "A", "x"}, weight("2"))
+		requireSettings(t, c, Ref{"crd/a/old", "added", "A", "x", ""}, weight("1"))
+		requireSettings(t, c, Ref{"crd/a/new", "new", "A", "x", ""}, weight("2"))
 	}
 	assert.Len(t, f.seen("get"), 2)
 }

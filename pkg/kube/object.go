@@ -25,22 +25,26 @@ type wireObject struct {
 		Annotations     map[string]string `json:"annotations"`
 	} `json:"metadata"`
 	Spec struct {
+		offerSpec
 		Endpoints []struct {
-			DNSName          string `json:"dnsName"`
-			RecordType       string `json:"recordType"`
-			SetIdentifier    string `json:"setIdentifier"`
+			DNSName          string   `json:"dnsName"`
+			RecordType       string   `json:"recordType"`
+			SetIdentifier    string   `json:"setIdentifier"`
+			Targets          []string `json:"targets"`
 			ProviderSpecific []struct {
 				Name  string `json:"name"`
 				Value string `json:"value"`
 			} `json:"providerSpecific"`
 		} `json:"endpoints"`
 	} `json:"spec"`
+	Status offerStatus `json:"status"`
 }
 
 // object is all that is kept of an object. It never changes once built.
 type object struct {
 	settings map[string]string // from annotations
 	items    []item            // from spec.endpoints, by name and set identifier, then as written
+	offers   []offer
 }
 
 // item is one entry of a DNSEndpoint's spec.endpoints.
@@ -121,7 +125,7 @@ func (t *trimmer) trim(from origin, w *wireObject) object {
 				}
 			}
 		}
-		return object{settings: t.share(settings)}
+		return object{settings: t.share(settings), offers: []offer{t.annotatedOffer(w)}}
 	}
 	// The controller's crd source does not read a DNSEndpoint's annotations.
 	items := make([]item, 0, len(w.Spec.Endpoints))
@@ -135,7 +139,7 @@ func (t *trimmer) trim(from origin, w *wireObject) object {
 		items = append(items, item{canonicalName(e.DNSName), e.SetIdentifier, strings.ToUpper(e.RecordType), t.share(settings)})
 	}
 	slices.SortStableFunc(items, compareItems)
-	return object{items: items}
+	return object{items: items, offers: entryOffers(w)}
 }
 
 func (t *trimmer) share(settings map[string]string) map[string]string {

@@ -9,13 +9,16 @@ import (
 // Ref identifies an endpoint. Resource is its resource label; the rest is as the controller sent it.
 type Ref struct {
 	Resource, DNSName, RecordType, SetIdentifier string
+	// Targets has one on each line, if they may have been merged from several objects. Otherwise it is "".
+	Targets string
 }
 
 // Settings returns the aws/* properties that the controller would have given the in-tree
 // provider for the endpoint, such as "aws/weight", with their values as written. The map is nil
 // when there are none; it is shared, and must not be modified.
 //
-// An error means that the settings are unknown, not that there are none. Its text names the fix
+// An error means that the settings are unknown, not that there are none. But a [MergedError] comes
+// with them, and so does an error that only keeps a merge from being ruled out. Its text names the fix
 // and stays the same while the cause does. Only the first calls for a kind, and a few for objects
 // that are not cached yet, wait for the API server.
 func (c *Client) Settings(ctx context.Context, ref Ref) (map[string]string, error) {
@@ -53,13 +56,15 @@ func (c *Client) Settings(ctx context.Context, ref Ref) (map[string]string, erro
 		return nil, excluded
 	}
 
-	settings, found, err := agreed(caches, ref, func(i *informer) (object, bool) { return i.get(key) })
+	own, found, err := agreed(caches, ref, func(i *informer) (object, bool) { return i.get(key) })
 	if !found {
-		settings, found, err = agreed(caches, ref, func(i *informer) (object, bool) { return i.source.fetcher.get(ctx, key) })
+		own, found, err = agreed(caches, ref, func(i *informer) (object, bool) { return i.source.fetcher.get(ctx, key) })
 	}
 	switch {
+	case found && err == nil && ref.Targets != "":
+		return own.settings, checkMerge(ctx, caches, ref, own)
 	case found:
-		return settings, err
+		return own.settings, err
 	case excluded != nil && excluded.forbidden:
 		return nil, excluded
 	}
@@ -68,10 +73,10 @@ func (c *Client) Settings(ctx context.Context, ref Ref) (map[string]string, erro
 		ref.Resource, caches[0].source.gvk.GroupKind(), workaround)
 }
 
-// agreed reads the object in each group, and returns the settings if all that have it agree.
-func agreed(caches []*informer, ref Ref, read func(*informer) (object, bool)) (map[string]string, bool, error) {
+// agreed reads the object in each group, and returns the first, with the endpoint's settings, if all that have it agree.
+func agreed(caches []*informer, ref Ref, read func(*informer) (object, bool)) (object, bool, error) {
 	var first *source
-	var settings map[string]string
+	var own object
 	for _, cache := range caches {
 		o, ok := read(cache)
 		if !ok {
@@ -81,11 +86,12 @@ func agreed(caches []*informer, ref Ref, read func(*informer) (object, bool)) (m
 		switch {
 		case !ok:
 		case first == nil:
-			first, settings = cache.source, these
-		case !maps.Equal(settings, these):
-			return nil, true, fmt.Errorf("%s exists in both %s and %s with different aws-* annotations: make them equal, delete one, %s",
+			first, own = cache.source, o
+			own.settings = these
+		case !maps.Equal(own.settings, these):
+			return object{}, true, fmt.Errorf("%s exists in both %s and %s with different aws-* annotations: make them equal, delete one, %s",
 				ref.Resource, first.gvk.Group, cache.source.gvk.Group, workaround)
 		}
 	}
-	return settings, first != nil, nil
+	return own, first != nil, nil
 }

@@ -62,9 +62,6 @@ func TestEveryLabelReadsItsOwnKind(t *testing.T) {
 	for label := range kinds {
 		requireSettings(t, c, Ref{Resource: label + "/a/app"}, weight(label))
 	}
-	for _, list := range f.seen("list") {
-		assert.Contains(t, list.accept, "as=PartialObjectMetadataList")
-	}
 }
 
 func TestLabelsWithoutSettingsCostNoRequest(t *testing.T) {
@@ -115,7 +112,7 @@ func TestDNSEndpointEntries(t *testing.T) {
 		entry("nat64.example.com", "AAAA", "blue", "aws/weight", "5"),
 		entry("plain.example.com", "A", "")))
 	c := f.client(t, Config{})
-	ref := func(name, recordType, id string) Ref { return Ref{"crd/a/app", name, recordType, id} }
+	ref := func(name, recordType, id string) Ref { return Ref{"crd/a/app", name, recordType, id, ""} }
 
 	requireSettings(t, c, ref("Z.example.com.", "A", "blue"), weight("1"))
 	requireSettings(t, c, ref("z.example.com", "AAAA", "blue"), weight("2"))
@@ -192,8 +189,11 @@ func BenchmarkSettings(b *testing.B) {
 			objects, refs := manyIngresses(n), make([]Ref, n)
 			for i, o := range objects {
 				name := meta(o)["name"].(string)
-				refs[i] = Ref{k[0] + "/a/" + name, name + ".example.com", "A", "blue"}
-				o["spec"] = doc{"endpoints": []doc{entry(refs[i].DNSName, "A", "blue", "aws/weight", strconv.Itoa(i%256))}}
+				refs[i] = Ref{k[0] + "/a/" + name, name + ".example.com", "A", "blue", ""}
+				o["spec"] = doc{
+					"rules":     []doc{{"host": refs[i].DNSName}},
+					"endpoints": []doc{entry(refs[i].DNSName, "A", "blue", "aws/weight", strconv.Itoa(i%256))},
+				}
 			}
 			f := newFakeAPI(b)
 			f.add(k[1], k[2], "", objects...)

@@ -50,7 +50,7 @@ func (s *source) resolve(ctx context.Context) (resource, error) {
 }
 
 func (s *source) collection(res resource, namespace string) collection {
-	return collection{resource: res, namespace: namespace, withSpec: s.from == specEndpoints}
+	return collection{resource: res, namespace: namespace, withSpec: true}
 }
 
 func (s *source) keep(w *wireObject) *revision {
