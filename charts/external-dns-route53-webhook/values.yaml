@@ -5,6 +5,8 @@
 # extraArgs, env and the mounts gave the controller for AWS. Left empty, it follows
 # the release's Deployment or, where Helm sees none, is true if provider.name is aws.
 fromOfficialChart:
+# Not a setting. It is missing if --reuse-values has put an earlier chart's defaults in place of these.
+defaultsSince: 0.3.0
 
 ## Given to both containers
 
@@ -58,7 +60,7 @@ clusterId: ""
 takeOverFrom: []
 # Where an object's take-over annotation counts: all, off, or a list of namespaces. There,
 # whoever can annotate an object can take another cluster's live name.
-takeOverAnnotation: all
+takeOverAnnotation: "off"
 # Keep a deleted record this long, released for any sidecar that wants it.
 deleteGrace: 0s
 # From 0 to 255: make every A, AAAA and CNAME with no routing of its own a
@@ -74,9 +76,9 @@ deletionGuard:
   names: 20
   percent: 50
   # Also hold when the names have shrunk by that much within this time. 0s is off.
-  window: 0s
-  # Also apply the two thresholds to each zone or namespace alone: zone, namespace.
-  by: []
+  window: 1h
+  # Also apply the two thresholds to each zone or namespace alone. none turns that off.
+  by: [zone, namespace]
 # Let the deletes held under these ids go ahead. An id left here approves nothing later.
 approveDeletes: []
 # The record of changes that history and undo read. See docs/journal.md.
@@ -138,6 +140,8 @@ waitForZones:
 job:
   # Like [retire, --from=blue, "*.example.com", --yes].
   command: []
+  # Required with --yes: a time, like 2026-01-02 15:04 UTC. A Job that starts later does nothing.
+  until: ""
   # Change this to run the same command again.
   id: ""
   podLabels: {}
@@ -224,6 +228,7 @@ labelFilter: ""
 annotationFilter: ""
 ingressClasses: []
 serviceTypeFilter: []
+# By default A, AAAA and CNAME. The sidecar is told, as it is of such flags in extraArgs and env.
 managedRecordTypes: []
 gatewayNamespace: ""
 enableGatewayListenerSets: false

@@ -97,7 +97,7 @@ func TestAJobRunsOnce(t *testing.T) {
 	upgrade := func(args ...string) []string {
 		return append([]string{"upgrade", "edns", chartDir, "--reuse-values"}, args...)
 	}
-	const retire = "--set=job.command={retire,--from=green,*.example.com,--take-down,--yes}"
+	const retire = "--set=job.command={retire,--from=green,*.example.com,--take-down,--yes},job.until=2100-01-01"
 
 	_, logs := j.runs(1, []string{required, "{txtPrefix: own., job: {command: [records, --from=green]}}"}, "install", "edns", chartDir)
 	assert.Contains(t, logs[0], "app.example.com")
@@ -110,6 +110,7 @@ func TestAJobRunsOnce(t *testing.T) {
 
 	out, _ = j.runs(0, nil, upgrade("--set=logLevel=debug,provider.webhook.image.tag=v9")...)
 	assert.Contains(t, out, "change job.id")
+	j.runs(0, nil, upgrade("--set=job.until=2100-02-02")...)
 	j.runs(0, nil, upgrade("--set=job.command=")...)
 	j.runs(0, nil, upgrade(retire)...)
 	require.NoError(t, j.Client.DeleteAllOf(t.Context(), &batchv1.Job{}, client.InNamespace("dns"), client.PropagationPolicy(metav1.DeletePropagationBackground)))
@@ -142,4 +143,57 @@ func TestAJobRunsOnce(t *testing.T) {
 		assert.True(t, apierrors.IsAlreadyExists(j.Client.Create(t.Context(), job("logLevel: debug"))))
 		assert.NoError(t, j.Client.Create(t.Context(), job("{job: {command: [approve-no-such-command]}, fullnameOverride: a-name-that-is-as-long-as-kubernetes-lets-a-service-name-be-63c}"), client.DryRunAll))
 	})
+}
+
+func TestARebuiltClusterDoesNotRunAnOldCommand(t *testing.T) {
+	j := &jobs{node: startNode(t), account: newAccount(t), t: t}
+	j.kubeconfig = j.AdminKubeconfig(t)
+	j.Namespace(t, "dns")
+	j.sim.Put(j.zone, route53sim.Set("app.example.com", "A", 60, "192.0.2.1"),
+		route53sim.Set("a-app.example.com", "TXT", 300, `"heritage=external-dns,external-dns/owner=green"`))
+	inGit := func(until string) []string {
+		return []string{required, "job: {command: [retire, --from=green, '*', --take-down, --yes], until: " + until + "}"}
+	}
+
+	out, logs := j.runs(1, inGit("2020-01-02 15:04"), "install", "edns", chartDir)
+	assert.Contains(t, out, "It does nothing if it starts after 2020-01-02T15:04:00Z.")
+	assert.Contains(t, logs[0], "Nothing was done")
+
+	// This one is rendered in time, and applied too late.
+	until := time.Now().Add(3 * time.Second)
+	manifest, err := templateOf(t, chartDir, "edns", append(inGit(until.Format(time.RFC3339)), "job: {id: late}")...)
+	require.NoError(t, err)
+	time.Sleep(time.Until(until))
+	require.NoError(t, j.Client.Create(t.Context(), &objectsOf[batchv1.Job](t, "Job", manifest)[0]))
+	assert.Contains(t, j.runNew()[0], "Nothing was done")
+	assert.Zero(t, j.sim.Requests("", ""))
+
+	j.runs(1, append(inGit("2100-01-01"), "job: {id: again}"), "upgrade", "edns", chartDir)
+	assert.Len(t, j.sim.Sets(j.zone), 2)
+}
+
+func TestJobUntilAsPeopleTypeIt(t *testing.T) {
+	t.Setenv("TZ", "Asia/Tokyo") // that of whoever runs helm must not count
+	values := func(until string) string { return "job:\n  command: [drain, --yes, --, '*']\n  until: " + until }
+	for typed, want := range map[string]string{
+		"2026-01-02T15:04:05Z":         "2026-01-02T15:04:05Z",
+		"2026-01-02t15:04:05.123z":     "2026-01-02T15:04:05Z",
+		"2026-01-02T15:04Z":            "2026-01-02T15:04:00Z",
+		"' 2026-01-02  15:04 utc '":    "2026-01-02T15:04:00Z",
+		"2026/1/2 9:04":                "2026-01-02T09:04:00Z",
+		"2026-01-02 15:04:05 -0500":    "2026-01-02T20:04:05Z",
+		"2026-01-02T15:04+05:30":       "2026-01-02T09:34:00Z",
+		"2026-01-02":                   "2026-01-02T23:59:59Z",
+		"Fri Jan  2 15:04:05 UTC 2026": "2026-01-02T15:04:05Z",
+		"Sat Jan 10 15:04:05 UTC 2026": "2026-01-10T15:04:05Z",
+	} {
+		args := renderOne[batchv1.Job](t, "Job", values(typed)).Spec.Template.Spec.Containers[0].Args
+		assert.Equal(t, []string{"drain", "--until=" + want, "--yes", "--", "*"}, args, typed)
+	}
+	for _, typed := range []string{"1h", "tomorrow", "'15:04'", "01/02/2026", "26-01-02", "2026-02-30", "2026-01-02 15:04 CET", "1767366245"} {
+		_, err := template(t, required, values(typed))
+		assert.ErrorContains(t, err, "write a date and a time", typed)
+	}
+	plan := renderOne[batchv1.Job](t, "Job", "job: {command: [drain, '*'], until: 2020-01-02}")
+	assert.Equal(t, []string{"drain", "*"}, plan.Spec.Template.Spec.Containers[0].Args, "an old time keeps nobody from reading a plan")
 }

@@ -128,7 +128,7 @@ func chartWithReleasedValues(t *testing.T) string {
 	require.NoError(t, os.CopyFS(dir, os.DirFS(chartDir)))
 	var values map[string]any
 	require.NoError(t, yaml.Unmarshal([]byte(readFile(t, dir+"/values.yaml")), &values))
-	for _, name := range []string{"journal", "approveDeletes", "publishStatus", "job", "waitForZones", "takeOverAnnotation", "clusterHealthCheck", "healthCheckAnnotationLimit"} {
+	for _, name := range []string{"defaultsSince", "journal", "approveDeletes", "publishStatus", "job", "waitForZones", "takeOverAnnotation", "clusterHealthCheck", "healthCheckAnnotationLimit"} {
 		delete(values, name)
 	}
 	values["deletionGuard"] = map[string]any{"names": 20, "percent": 50}

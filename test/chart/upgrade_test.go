@@ -190,17 +190,17 @@ func TestUpgradeFromTheOfficialChart(t *testing.T) {
 	})
 }
 
-// releasedChart takes our chart as it was first released from the history.
-func releasedChart(t *testing.T) string {
+// releasedChart takes our chart as it was released from the history.
+func releasedChart(t *testing.T, commit string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "chart.tgz")
-	out, err := exec.CommandContext(t.Context(), "git", "-C", root, "archive", "--output", path, "e24cbba:charts").CombinedOutput()
+	out, err := exec.CommandContext(t.Context(), "git", "-C", root, "archive", "--output", path, commit+":charts").CombinedOutput()
 	require.NoError(t, err, "this needs a clone with its history: %s", out)
 	return path
 }
 
 func TestUpgradeFromOurReleasedChart(t *testing.T) {
-	c, released := kubetest.Start(t), releasedChart(t)
+	c, released := kubetest.Start(t), releasedChart(t, "e24cbba")
 	for name, tt := range map[string]struct{ release, values string }{
 		"usual name":     {"external-dns", ""},
 		"any name":       {"edns", ""},

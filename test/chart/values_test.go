@@ -71,10 +71,13 @@ func TestLint(t *testing.T) {
 func TestDefaultsAreTheSidecars(t *testing.T) {
 	defaults := flagDefaults(t)
 	pod := renderPod(t, "")
-	for name, value := range settings(t, container(t, pod, "webhook")) {
-		if name != variable("txt-owner-id") && name != variable("annotation-prefix") && name != variable("journal") && name != variable("publish-status") {
-			assert.Equal(t, defaults[name], value, name)
-		}
+	got := settings(t, container(t, pod, "webhook"))
+	for _, flag := range []string{"txt-owner-id", "annotation-prefix", "journal", "publish-status", "controller-pod", "managed-record-types"} {
+		assert.NotEmpty(t, got[variable(flag)], flag)
+		delete(got, variable(flag))
+	}
+	for name, value := range got {
+		assert.Equal(t, defaults[name], strings.ReplaceAll(value, "\n", ","), name)
 	}
 	assert.Contains(t, container(t, pod, "external-dns").Args, "--webhook-provider-url=http://"+defaults[variable("listen-address")])
 	assert.Equal(t, ":8080", defaults[variable("health-address")], "the probes' port")
@@ -103,8 +106,8 @@ func TestEveryValueReachesAFlag(t *testing.T) {
 		variable("cluster-health-check"):          "https://east.example.net/healthz?a=1,2",
 		variable("health-check-annotation-limit"): "5",
 		variable("publish-status"):                "configmap:audit/status",
-		variable("deletion-guard-window"):         "1h",
-		variable("deletion-guard-by"):             "zone\nnamespace",
+		variable("deletion-guard-window"):         "0",
+		variable("deletion-guard-by"):             "none",
 		variable("approve-deletes"):               "a1b2c3d4\ne1234567",
 	})
 	assert.Contains(t, sidecar.Env, corev1.EnvVar{Name: "AWS_REGION", Value: "cn-north-1"})
@@ -205,10 +208,13 @@ func TestValuesAsPeopleTypeThem(t *testing.T) {
 	for typed, plain := range map[string]string{
 		`{clusterWeight: "95", deletionGuard: {names: "5", percent: "10"}, aws: {apiRetries: "0", requestsPerSecond: "4", batchChangeSize: "4000"}}`: `{clusterWeight: 95, deletionGuard: {names: 5, percent: 10}, aws: {apiRetries: 0, requestsPerSecond: 4, batchChangeSize: 4000}}`,
 		`{replicaCount: "0", revisionHistoryLimit: "0", terminationGracePeriodSeconds: "060", service: {port: "80"}}`:                                `{replicaCount: 0, revisionHistoryLimit: 0, terminationGracePeriodSeconds: 60, service: {port: 80}}`,
-		`takeOverAnnotation: off`:    `takeOverAnnotation: "off"`,
-		`takeOverAnnotation: []`:     `takeOverAnnotation: "off"`,
-		`takeOverAnnotation: [a, b]`: `takeOverAnnotation: "a,b"`,
-		`{takeOverAnnotation: true, healthCheckAnnotationLimit: "0", waitForZones: true, job: null, publishStatus: null}`: "",
+		`takeOverAnnotation: off`:                 `takeOverAnnotation: "off"`,
+		`takeOverAnnotation: true`:                `takeOverAnnotation: all`,
+		`deletionGuard: {by: "Zone, namespace "}`: "",
+		`deletionGuard: {by: off}`:                `deletionGuard: {by: [None]}`,
+		`takeOverAnnotation: []`:                  `takeOverAnnotation: "off"`,
+		`takeOverAnnotation: [a, b]`:              `takeOverAnnotation: "a,b"`,
+		`{takeOverAnnotation: false, healthCheckAnnotationLimit: "0", waitForZones: true, job: null, publishStatus: null}`: "",
 		`job: {command: " Doctor", id: 1}`:        `job: {command: [doctor], id: "1"}`,
 		`job: {command: ""}`:                      "",
 		`{deleteGrace: 0, alsoTxtPrefixes: old.}`: `{deleteGrace: "0", alsoTxtPrefixes: [old.]}`,
@@ -333,15 +339,17 @@ func TestMistakesAreRefused(t *testing.T) {
 		"provider: {webhook: {args: ['--publish-status=configmap:a/b']}}": "set publishStatus.location",
 
 		// The Job.
-		"job: {command: [status]}":                 "kubectl -n dns describe configmap edns-status",
-		"job: {command: [explain, a.example.com]}": "records, doctor and history",
-		"job: {command: [Approve-Deletes]}":        "set the value approveDeletes",
-		"job: {command: [serve]}":                  "a command and its arguments",
-		"job: {command: [--dry-run, doctor]}":      "a command and its arguments",
-		"job: {command: ['']}":                     "a command and its arguments",
-		"job: {command: [/webhook, doctor]}":       "a command and its arguments",
-		"job: {command: records --from=blue}":      "a command and its arguments",
-		"job: {command: [records, --from, 007]}":   "command",
+		"job: {command: [status]}":                          "kubectl -n dns describe configmap edns-status",
+		"job: {command: [explain, a.example.com]}":          "records, doctor and history",
+		"job: {command: [Approve-Deletes]}":                 "set the value approveDeletes",
+		"job: {command: [retire, --from=blue, '*', --yes]}": "set job.until",
+		"job: {command: [drain, --yes=true], until: ' '}":   "set job.until",
+		"job: {command: [serve]}":                           "a command and its arguments",
+		"job: {command: [--dry-run, doctor]}":               "a command and its arguments",
+		"job: {command: ['']}":                              "a command and its arguments",
+		"job: {command: [/webhook, doctor]}":                "a command and its arguments",
+		"job: {command: records --from=blue}":               "a command and its arguments",
+		"job: {command: [records, --from, 007]}":            "command",
 		"{job: {command: [history]}, journal: {location: 'file:/data/journal'}, extraVolumes: [{name: a, emptyDir: {}}], provider: {webhook: {extraVolumeMounts: [{name: a, mountPath: /data}]}}}": "would not share",
 
 		// The schema.
@@ -356,6 +364,9 @@ func TestMistakesAreRefused(t *testing.T) {
 		"approveDeletes: a1b2c3d4,e1234567":   "approveDeletes",
 		"deletionGuard: {window: 1d}":         "window",
 		"deletionGuard: {by: [cluster]}":      "namespace",
+		"deletionGuard: {by: [zone, none]}":   "both, or none",
+		"deletionGuard: {by: ''}":             "both, or none",
+		"deletionGuard: {by: []}":             "as none",
 		"dryrun: true":                        "dryrun",
 		"dryRun: 'false'":                     "dryRun",
 		"dryRun: null":                        "dryRun",

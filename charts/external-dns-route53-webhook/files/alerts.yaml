@@ -30,8 +30,8 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: A mass deletion of DNS records waits for approval.
-          description: "{{ $labels.namespace }}/{{ $labels.job }} holds the deletion of {{ $value }} names."
+          summary: Deletes of DNS records wait for approval.
+          description: "{{ $labels.namespace }}/{{ $labels.job }} holds the deletion of {{ $value }} names. The approve-deletes command lists them."
           runbook_url: https://github.com/externaldnsroute53webhook/external-dns-route53-webhook/blob/main/docs/runbook.md#deletes-held
 
       - alert: ExternalDNSRoute53JournalUnwritable

@@ -6,6 +6,7 @@
 #   to        both: the two containers must agree on it.
 #             either: both understand it, and one may have it alone.
 #             dynamodb: the controller needs it too, with that registry.
+#             copied: the controller has it as it was given, and the sidecar gets a copy.
 #             Any other flag is the sidecar's alone.
 #   instead   The value to name when the flag is refused, if that is not `value`.
 
@@ -32,6 +33,9 @@ crd-source-apiversion: {to: either}
 crd-source-kind: {to: either}
 kubeconfig: {to: either}
 
+managed-record-types: {kind: list, to: copied}
+exclude-record-types: {kind: list, to: copied}
+
 aws-profile: {value: aws.profiles, kind: list, to: dynamodb}
 aws-assume-role: {value: aws.assumeRole, to: dynamodb}
 aws-assume-role-external-id: {value: aws.assumeRoleExternalId, to: dynamodb}
@@ -45,14 +49,14 @@ cluster-id: {value: clusterId}
 take-over-from: {value: takeOverFrom, kind: list}
 delete-grace: {value: deleteGrace, default: 0s}
 cluster-weight: {value: clusterWeight}
-take-over-annotation: {value: takeOverAnnotation, default: all, kind: list}
+take-over-annotation: {value: takeOverAnnotation, default: "off", kind: list}
 cluster-health-check: {value: clusterHealthCheck}
 health-check-annotation-limit: {value: healthCheckAnnotationLimit}
 publish-status: {instead: publishStatus.location}
 deletion-guard-names: {value: deletionGuard.names, default: 20}
 deletion-guard-percent: {value: deletionGuard.percent, default: 50}
-deletion-guard-window: {value: deletionGuard.window, default: 0s}
-deletion-guard-by: {value: deletionGuard.by, kind: list}
+deletion-guard-window: {value: deletionGuard.window, default: 1h}
+deletion-guard-by: {value: deletionGuard.by, default: [zone, namespace], kind: list}
 approve-deletes: {value: approveDeletes, kind: list}
 journal: {instead: journal.location}
 zone-rescan-interval: {value: zoneRescanInterval, default: 10m}
@@ -73,5 +77,6 @@ aws-batch-change-size-bytes: {}
 aws-batch-change-size-values: {}
 aws-batch-change-interval: {value: aws.batchChangeInterval, default: 0s}
 aws-zones-cache-duration: {value: aws.zonesCacheDuration, default: 0s}
+controller-pod: {}
 request-deadline: {}
 max-body-size: {}

@@ -55,6 +55,8 @@ Every template starts by including this. It replaces .Values with a completed co
   "aws" dict "deletionGuard" dict "deploymentStrategy" dict "global" dict "job" dict "preflight" dict
   "prometheusRule" dict "secretConfiguration" dict "serviceMonitor" dict)) }}
 {{- $_ := set $v.provider "name" (tpl $v.provider.name .) }}
+{{- include "route53.refuseFormerDefaults" $v }}
+{{- include "route53.readGuardBy" $v.deletionGuard }}
 {{- /* YAML reads a bare off as false. A list of no namespaces is off too. */}}
 {{- if kindIs "bool" $v.takeOverAnnotation }}
   {{- $_ := set $v "takeOverAnnotation" (ternary "all" "off" $v.takeOverAnnotation) }}
@@ -62,6 +64,40 @@ Every template starts by including this. It replaces .Values with a completed co
   {{- $_ := set $v "takeOverAnnotation" (join "," $v.takeOverAnnotation | default "off") }}
 {{- end }}
 {{- range compact (list $v.resources $v.provider.webhook.resources) }}{{ include "route53.capRequests" . }}{{ end }}
+{{- end }}
+
+{{/*
+Takes the values. --reuse-values hands a template the former chart's defaults just as if the user had set them, so
+neither keeping nor replacing them would be right. No chart since 0.3.0 lacks defaultsSince, or has an empty `by`.
+In a subchart, only the second shows.
+*/}}
+{{- define "route53.refuseFormerDefaults" -}}
+{{- $former := list }}
+{{- $emptyBy := eq (toJson .deletionGuard.by) "[]" }}
+{{- if or $emptyBy (not .defaultsSince) }}
+  {{- if eq (toString .takeOverAnnotation) "all" }}{{ $former = append $former "takeOverAnnotation: all" }}{{ end }}
+  {{- if eq (toString .deletionGuard.window) "0s" }}{{ $former = append $former "deletionGuard.window: 0s" }}{{ end }}
+  {{- if $emptyBy }}{{ $former = append $former "deletionGuard.by: []" }}{{ end }}
+{{- end }}
+{{- with $former }}
+  {{- fail (print "the values have defaults of the chart 0.2.0 that have changed (" (join ", " .) "): "
+    "in place of --reuse-values use --reset-then-reuse-values, which keeps what you have set yourself; "
+    "in a values file remove those that you do not mean, and write an empty deletionGuard.by as none") }}
+{{- end }}
+{{- end }}
+
+{{/* Takes deletionGuard, and makes `by` a list of words. */}}
+{{- define "route53.readGuardBy" -}}
+{{- if not (kindIs "invalid" .by) }}
+  {{- $words := regexFindAll `[^\s,]+` (include "route53.text" .by | lower) -1 }}
+  {{- /* YAML reads a bare off as false. */}}
+  {{- if has (join "," $words) (list "none" "off" "false") }}
+    {{- $words = list "none" }}
+  {{- else if or (not $words) (without $words "zone" "namespace") }}
+    {{- fail (printf "deletionGuard.by is %s: set it to zone, namespace, both, or none" (toJson .by)) }}
+  {{- end }}
+  {{- $_ := set . "by" $words }}
+{{- end }}
 {{- end }}
 
 {{/* Takes resources. A limit that is set alone may lie below our default request, which Kubernetes refuses. */}}

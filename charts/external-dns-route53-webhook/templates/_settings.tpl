@@ -58,6 +58,7 @@ an empty list and null leave a flag out; 0 and false are values.
 {{- $_ := set $settings "annotation-prefix" .State.prefixes }}
 {{- $_ := set $settings "journal" (include "route53.journal" .) }}
 {{- $_ := set $settings "publish-status" (include "route53.statusLocation" .) }}
+{{- $_ := set $settings "controller-pod" "off" }}
 {{- if kindIs "slice" (index $settings "also-txt-prefix") }}
   {{- /* The sidecar skips an empty line, and reads two double quotes as "no prefix". */}}
   {{- $prefixes := list }}
@@ -75,7 +76,7 @@ an empty list and null leave a flag out; 0 and false are values.
     {{- $env = append $env (dict "name" (include "route53.variableOf" $flag) "value" .) }}
   {{- end }}
 {{- end }}
-{{- $env = concat $env (include "route53.keyEnv" . | fromJsonArray) }}
+{{- $env = concat $env (include "route53.copiedEnv" . | fromJsonArray) (include "route53.keyEnv" . | fromJsonArray) }}
 {{- with $v.aws.region }}
   {{- $env = append $env (dict "name" "AWS_REGION" "value" .) }}
 {{- end }}
@@ -89,6 +90,25 @@ an empty list and null leave a flag out; 0 and false are values.
 {{- end }}
 {{- /* The user's variables come first, so that a setting can refer to one as $(NAME), and replace ours. */}}
 {{- include "route53.union" (list "name" $v.provider.webhook.env $env) }}
+{{- end }}
+
+{{/* The variables that tell the sidecar of the controller's `copied` flags, after any of `env` to which they refer. */}}
+{{- define "route53.copiedEnv" -}}
+{{- $given := include "route53.flagValues" (list (include "route53.controllerArgs" . | fromYamlArray) .Values.env) | fromJson }}
+{{- $defaults := dict "managed-record-types" (list "A" "AAAA" "CNAME") }}
+{{- $copies := list }}
+{{- range $flag, $row := .State.flags }}
+  {{- with and (eq (get $row "to") "copied") (index $given $flag | default list | compact | default (index $defaults $flag)) }}
+    {{- $copies = append $copies (dict "name" (include "route53.variableOf" $flag) "value" (join "\n" .)) }}
+  {{- end }}
+{{- end }}
+{{- $referred := list }}
+{{- range $variable := .Values.env }}
+  {{- range list .name (print "VALUE_OF_" .name) }}
+    {{- if contains (printf "$(%s)" .) (toJson $copies) }}{{ $referred = append $referred (set (omit $variable) "name" .) }}{{ end }}
+  {{- end }}
+{{- end }}
+{{- concat $referred $copies | toJson }}
 {{- end }}
 
 {{/* The encryption key, which both containers read from one Secret. */}}

@@ -127,8 +127,8 @@
 
 {{/*
 A flag given to one container alone is the mistake that this chart exists to
-prevent: the controller's --dry-run does not stop the sidecar's writes, and its
---aws-zone-type filters nothing. readAsOfficial has moved those that it can.
+prevent. It sets both, so the sidecar inherits nothing from the controller's
+arguments. readAsOfficial has moved those that it can.
 */}}
 {{- define "route53.validateFlags" -}}
 {{- $v := .Values }}

@@ -26,7 +26,7 @@ healthCheckAnnotationLimit: 5
 publishStatus: {location: "configmap:audit/status"}
 deleteGrace: 1h30m
 clusterWeight: 0
-deletionGuard: {names: 1000000, percent: 0, window: 1h, by: [zone, namespace]}
+deletionGuard: {names: 1000000, percent: 0, window: 0, by: none}
 approveDeletes: [a1b2c3d4, e1234567]
 journal: {location: "configmap:audit/dns"}
 zoneRescanInterval: 1h
