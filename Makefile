@@ -67,7 +67,7 @@ liveness: ## Check progress and reporting in large random worlds (SEED, RUNS)
 mutate: ## Check that the simulation notices each safety rule's removal
 	test/simulation/mutate.sh
 
-compat: ## Check that what was released still works (needs the git history)
+compat: ## Check that what was released still works, or is in CHANGELOG.md (needs the git history)
 	go test -tags compat -count=1 -timeout 30m ./test/compat
 
 model: ## Model-check the claim protocol (needs make tools)

@@ -25,18 +25,18 @@ type object = map[string]any
 
 func TestChartValuesAreKept(t *testing.T) {
 	eachRelease(t, func(t *testing.T, release *tree) {
-		requireNone(t, chartBreaks(t, release, today))
+		requireNamed(t, release, chartChanges(t, release, today))
 	})
 }
 
-func chartBreaks(t *testing.T, old, next *tree) []string {
+func chartChanges(t *testing.T, old, next *tree) []change {
 	read := func(tr *tree, name string) object {
 		text, err := os.ReadFile(filepath.Join(tr.dir, chartDir, name))
 		require.NoError(t, err)
 		return parse(t, string(text))
 	}
-	return append(defaultBreaks("", read(old, "values.yaml"), read(next, "values.yaml")),
-		schemaBreaks(t, read(old, "values.schema.json"), read(next, "values.schema.json"))...)
+	return append(defaultChanges("", read(old, "values.yaml"), read(next, "values.yaml")),
+		schemaChanges(t, read(old, "values.schema.json"), read(next, "values.schema.json"))...)
 }
 
 func parse(t *testing.T, text string) (o object) {
@@ -44,8 +44,21 @@ func parse(t *testing.T, text string) (o object) {
 	return o
 }
 
-func defaultBreaks(path string, old, next object) []string {
-	var breaks []string
+// valueChange takes a path like ".job.id".
+func valueChange(path, what, now string) change {
+	return change{"chart value " + path + ": " + what, []string{strings.TrimPrefix(path, ".")}, now}
+}
+
+// spell writes a value as a flag takes it.
+func spell(value any) string {
+	var items []string
+	for _, item := range list(value) {
+		items = append(items, fmt.Sprint(item))
+	}
+	return "`" + strings.Join(items, ",") + "`"
+}
+
+func defaultChanges(path string, old, next object) (changes []change) {
 	for _, key := range slices.Sorted(maps.Keys(old)) {
 		path := path + "." + key
 		now, kept := next[key]
@@ -53,33 +66,33 @@ func defaultBreaks(path string, old, next object) []string {
 		nextTable, isTable := now.(object)
 		switch {
 		case !kept:
-			breaks = append(breaks, "chart value "+path+": removed")
+			changes = append(changes, valueChange(path, "removed", "removed"))
 		case wasTable && isTable:
-			breaks = append(breaks, defaultBreaks(path, oldTable, nextTable)...)
+			changes = append(changes, defaultChanges(path, oldTable, nextTable)...)
 		case !reflect.DeepEqual(old[key], now) && path != controllerTag:
-			breaks = append(breaks, fmt.Sprintf("chart value %s: default changed from %v to %v", path, old[key], now))
+			changes = append(changes, valueChange(path, fmt.Sprintf("default changed from %v to %v", old[key], now), spell(now)))
 		}
 	}
-	return breaks
+	return changes
 }
 
-// schemaBreaks says where the next schema may refuse values that the old one took.
+// schemaChanges says where the next schema may refuse values that the old one took.
 // Where that cannot be decided, as for a pattern, any change but a further alternative counts.
-func schemaBreaks(t *testing.T, old, next object) []string {
+func schemaChanges(t *testing.T, old, next object) []change {
 	c := &schemas{t: t, old: old, next: next}
 	c.compare("", old, next)
-	return c.breaks
+	return c.changes
 }
 
 type schemas struct {
 	t         *testing.T
 	old, next object
-	breaks    []string
+	changes   []change
 }
 
 func (c *schemas) compare(path string, was, is any) {
 	if is == false && was != false {
-		c.breaks = append(c.breaks, "chart value "+path+": refused by the schema")
+		c.changes = append(c.changes, valueChange(path, "refused by the schema", "removed"))
 	}
 	if was == false || is == false {
 		return
@@ -116,7 +129,8 @@ func (c *schemas) compare(path string, was, is any) {
 			kept = reflect.DeepEqual(before, now)
 		}
 		if !kept {
-			c.breaks = append(c.breaks, fmt.Sprintf("chart value %s: %s changed from %v to %v", path, keyword, before, now))
+			what := fmt.Sprintf("%s changed from %v to %v", keyword, before, now)
+			c.changes = append(c.changes, valueChange(path, what, keyword+" changed"))
 		}
 	}
 	names := object{}
@@ -215,7 +229,7 @@ func TestWhatBreaksASchema(t *testing.T) {
 		{`{type: string}`, `{$ref: "#/definitions/a", definitions: {a: {type: string}}}`, false},
 		{`{type: string}`, `{$ref: "#/definitions/a", definitions: {a: {type: integer}}}`, true},
 	} {
-		breaks := schemaBreaks(t, parse(t, c.old), parse(t, c.next))
+		breaks := schemaChanges(t, parse(t, c.old), parse(t, c.next))
 		require.Equal(t, c.breaks, len(breaks) > 0, "%s to %s: %v", c.old, c.next, breaks)
 	}
 }

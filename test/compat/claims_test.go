@@ -48,7 +48,7 @@ func testClaims(t *testing.T, writer, reader *tree) {
 	}
 	t.Run("released and expired", func(t *testing.T) {
 		t.Parallel()
-		k := kind{record: address(appName), stored: "released=2", write: func(w *world, tr *tree, k kind) { releaseFor("1s", w, tr, k) }}
+		k := kind{name: "expired", record: address(appName), stored: "released=2", write: func(w *world, tr *tree, k kind) { releaseFor("1s", w, tr, k) }}
 		w := k.storedBy(t, writer)
 		end, err := time.Parse(time.RFC3339, regexp.MustCompile(`released=([^,"]+)`).FindStringSubmatch(strings.Join(w.contents(), ""))[1])
 		require.NoError(t, err)

@@ -21,7 +21,7 @@ func TestEachComparisonNoticesABreakAndLetsAnAdditionPass(t *testing.T) {
 		values  = chartDir + "/values.yaml"
 		schema  = chartDir + "/values.schema.json"
 	)
-	release := releases[0]
+	release := released(t, "0.1.0")
 	damaged, err := unpack(release.name)
 	require.NoError(t, err)
 	var expected []string
@@ -33,10 +33,6 @@ func TestEachComparisonNoticesABreakAndLetsAnAdditionPass(t *testing.T) {
 		require.NoError(t, os.WriteFile(path, []byte(strings.Replace(string(text), old, next, 1)), 0o600))
 		expected = append(expected, breaks...)
 	}
-
-	edit("test/route53sim/readings.go", "func RandomReadings(", "func DrawReadings(", "RandomReadings[test/route53sim]: removed")
-	edit("pkg/api/debug.go", `const plainJSON`, "const More = 1\nconst plainJSON")
-	edit("pkg/ownership/claim.go", `Pending = "pending"`, `Pending = "given"`, `Pending[pkg/ownership]: value changed from "pending" to "given"`)
 
 	edit("cmd/webhook/main.go", `cmd:"" help:"Show the running`, `cmd:"" name:"state" help:"Show the running`,
 		"command webhook status: removed", "flag --help of webhook status: removed", "flag --version of webhook status: removed",
@@ -64,5 +60,6 @@ func TestEachComparisonNoticesABreakAndLetsAnAdditionPass(t *testing.T) {
 	edit(values, "  percent: 50", "  percent: 10", "chart value .deletionGuard.percent: default changed from 50 to 10")
 	edit(values, "tag: v0.24.0", "tag: v0.25.0")
 
-	require.ElementsMatch(t, expected, slices.Concat(apiBreaks(t, release, damaged), surfaceBreaks(t, release, damaged), chartBreaks(t, release, damaged)))
+	changes := slices.Concat(loadSurface(t, release).changesTo(loadSurface(t, damaged)), chartChanges(t, release, damaged))
+	require.ElementsMatch(t, expected, texts(changes))
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -112,11 +113,40 @@ func (k kind) start(w *world, tr *tree, flags ...string) *cluster {
 	return w.start(tr, k.ownerID(), slices.Concat([]string{"--cluster-id=" + k.cluster}, k.flags, flags)...)
 }
 
-// storedBy returns a zone in which a tree's binary has written a claim of this kind, and has stopped.
+// stores holds a *store for each tree and kind, so that a binary writes each kind once.
+var stores sync.Map
+
+type store struct {
+	sync.Mutex
+	sets []sim.RecordSet
+}
+
+// storedBy returns a zone that holds a claim of this kind, as a tree's binary left it.
 func (k kind) storedBy(t *testing.T, tr *tree) *world {
 	t.Helper()
+	found, _ := stores.LoadOrStore(tr.name+" "+k.name, &store{})
+	s := found.(*store)
+	s.Lock()
+	defer s.Unlock()
+	if s.sets == nil {
+		s.sets = k.writtenBy(t, tr)
+	}
+	w := k.newWorld(t)
+	w.Put(w.zone, s.sets...)
+	w.Reset()
+	return w
+}
+
+func (k kind) newWorld(t *testing.T) *world {
 	w := newWorld(t)
 	w.key, w.prefix = k.key, k.prefix
+	return w
+}
+
+// writtenBy has a tree's binary write a claim of this kind, and returns the sets that it leaves.
+func (k kind) writtenBy(t *testing.T, tr *tree) []sim.RecordSet {
+	t.Helper()
+	w := k.newWorld(t)
 	if k.write == nil {
 		k.write = create
 	}
@@ -134,8 +164,7 @@ func (k kind) storedBy(t *testing.T, tr *tree) *world {
 			require.Greater(t, size, 240) // ciphertext grows in steps
 		}
 	}
-	w.Reset()
-	return w
+	return slices.Concat(records, claims)
 }
 
 func create(w *world, tr *tree, k kind) {

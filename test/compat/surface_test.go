@@ -29,38 +29,47 @@ type surface struct {
 
 func TestCommandsFlagsVariablesRoutesAndMetricsAreKept(t *testing.T) {
 	eachRelease(t, func(t *testing.T, release *tree) {
-		requireNone(t, surfaceBreaks(t, release, today))
+		requireNamed(t, release, loadSurface(t, release).changesTo(loadSurface(t, today)))
 	})
 }
 
-func requireNone(t *testing.T, breaks []string) {
-	t.Helper()
-	if len(breaks) > 0 {
-		t.Fatalf("this breaks what was released:\n%s", strings.Join(breaks, "\n"))
-	}
-}
-
-func surfaceBreaks(t *testing.T, old, next *tree) []string {
-	was, is := loadSurface(t, old), loadSurface(t, next)
-	var breaks []string
-	for offer, before := range was.Offers {
-		thing, _, isDetail := strings.Cut(offer, ": ")
-		if _, kept := is.Offers[thing]; isDetail && !kept {
+func (s *surface) changesTo(next *surface) (changes []change) {
+	for offer, before := range s.Offers {
+		thing, detail, isDetail := strings.Cut(offer, ": ")
+		if _, kept := next.Offers[thing]; isDetail && !kept {
 			continue // the thing itself is reported
 		}
-		if now, kept := is.Offers[offer]; !kept {
-			breaks = append(breaks, offer+": removed")
-		} else if now != before {
-			breaks = append(breaks, fmt.Sprintf("%s: changed from %q to %q", offer, before, now))
+		switch now, kept := next.Offers[offer]; {
+		case !kept:
+			changes = append(changes, change{offer + ": removed", s.namesOf(thing), strings.TrimSpace(detail + " removed")})
+		case now != before:
+			text := fmt.Sprintf("%s: changed from %q to %q", offer, before, now)
+			changes = append(changes, change{text, s.namesOf(thing), strings.TrimPrefix(detail+" `"+now+"`", "default ")})
 		}
 	}
-	for demand, offer := range is.Demands {
-		if _, released := was.Offers[offer]; released && was.Demands[demand] == "" {
-			breaks = append(breaks, demand+": added")
+	for demand, offer := range next.Demands {
+		if _, released := s.Offers[offer]; released && s.Demands[demand] == "" {
+			thing, detail, _ := strings.Cut(demand, ": ")
+			changes = append(changes, change{demand + ": added", s.namesOf(thing), detail})
 		}
 	}
-	slices.Sort(breaks)
-	return breaks
+	slices.SortFunc(changes, func(a, b change) int { return strings.Compare(a.text, b.text) })
+	return changes
+}
+
+// namesOf spells a thing like "flag --hold of webhook approve-deletes" as a user would: "approve-deletes --hold".
+// A setting of the sidecar is one thing in every command that has it, so it may go without its command.
+func (s *surface) namesOf(thing string) []string {
+	what, command, ofCommand := strings.Cut(thing, " of ")
+	_, name, _ := strings.Cut(what, " ")
+	if !ofCommand {
+		return []string{strings.TrimPrefix(name, "webhook ")}
+	}
+	names := []string{strings.TrimPrefix(command, "webhook ") + " " + name}
+	if _, isSetting := s.Offers[what+" of webhook serve"]; isSetting && strings.HasPrefix(command, "webhook") {
+		names = append(names, name)
+	}
+	return names
 }
 
 func loadSurface(t *testing.T, tr *tree) *surface {

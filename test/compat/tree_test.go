@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -30,9 +31,9 @@ var (
 
 // tree is one version of the source. What is built or read from it is kept for the next test.
 type tree struct {
-	name, dir string
-	binary    string
-	surface   *surface
+	name, version, dir string
+	binary             string
+	surface            *surface
 }
 
 func TestMain(m *testing.M) {
@@ -62,13 +63,19 @@ func findTrees() error {
 	}
 	for line := range strings.Lines(releaseList) {
 		line, _, _ = strings.Cut(line, "#")
-		if commit := strings.TrimSpace(line); commit != "" {
-			release, err := unpack(commit)
-			if err != nil {
-				return err
-			}
-			releases = append(releases, release)
+		fields := strings.Fields(line)
+		if len(fields) == 0 {
+			continue
 		}
+		if len(fields) != 2 {
+			return fmt.Errorf("releases.txt has %q; write a commit and its version", line)
+		}
+		release, err := unpack(fields[0])
+		if err != nil {
+			return err
+		}
+		release.version = fields[1]
+		releases = append(releases, release)
 	}
 	if len(releases) == 0 {
 		return errors.New("releases.txt names no commit")
@@ -99,6 +106,14 @@ func run(dir string, env []string, name string, args ...string) ([]byte, error) 
 		return nil, fmt.Errorf("%s %s: %w\n%s%s", name, strings.Join(args, " "), err, out, &stderr)
 	}
 	return out, nil
+}
+
+// released returns a release by its version, like 0.2.0. [world.start] runs its binary against the simulator.
+func released(t *testing.T, version string) *tree {
+	t.Helper()
+	i := slices.IndexFunc(releases, func(tr *tree) bool { return tr.version == version })
+	require.GreaterOrEqual(t, i, 0, "releases.txt has no version %s", version)
+	return releases[i]
 }
 
 func eachRelease(t *testing.T, test func(t *testing.T, release *tree)) {
