@@ -14,7 +14,7 @@ import (
 )
 
 // direct holds the flags of a command that talks to Route 53. In the sidecar's
-// container, it finds the sidecar's settings in the environment.
+// container, it finds the sidecar's settings in the environment and in the pod.
 type direct struct {
 	Zone       []string `env:"-" placeholder:"ID|NAME" help:"Only the records of this zone."`
 	Type       []string `env:"-" placeholder:"TYPE" help:"Only the records of this type."`
@@ -23,6 +23,7 @@ type direct struct {
 	config.Naming `group:"Ownership"`
 	config.Zones  `group:"Zones"`
 	config.AWS    `group:"AWS"`
+	inPod
 }
 
 func (d direct) open(ctx context.Context, c console, patterns []string, opts consistency.Options, use func(operator.Zones, operator.Selection) error) error {

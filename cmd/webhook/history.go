@@ -14,24 +14,23 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
 )
 
-// journalled holds the flags that say where the journal is.
+// journalled holds the flag that says where the journal is.
 type journalled struct {
-	Journal    string `placeholder:"PLACE" help:"The sidecar's journal: configmap:NAMESPACE/NAME or file:PATH."`
-	Kubeconfig string `placeholder:"FILE" help:"Reach the journal's ConfigMap through this file. By default, the pod's service account, or else kubectl's file."`
+	Journal string `placeholder:"PLACE" help:"The sidecar's journal: configmap:NAMESPACE/NAME or file:PATH."`
 }
 
-func (j journalled) storage() (journal.Storage, error) {
-	return sidecar.JournalStorage(j.Journal, j.Kubeconfig)
+func (j journalled) storage(kubeconfig string) (journal.Storage, error) {
+	return sidecar.JournalStorage(j.Journal, kubeconfig)
 }
 
-func (j journalled) read(ctx context.Context) (journal.History, error) {
+func (j journalled) read(ctx context.Context, kubeconfig string) (journal.History, error) {
 	const patience = time.Minute
 	if j.Journal == "" {
 		return journal.History{}, errors.New("no journal is named; run this in the sidecar's pod, or give the sidecar's own --journal\n" +
 			"from a laptop, that is --journal=configmap:NAMESPACE/NAME, with --kubeconfig=FILE unless kubectl's current context is that cluster\n" +
 			"a sidecar that has no --journal keeps no history; its log has the old values, in the lines with msg=changed")
 	}
-	storage, err := j.storage()
+	storage, err := j.storage(kubeconfig)
 	if err != nil {
 		return journal.History{}, err
 	}
@@ -45,6 +44,7 @@ type historyCommand struct {
 	Since string   `env:"-" placeholder:"D" help:"Only the changes of this last while, like 90m or 2d, or since a time like 2026-01-02T15:04:05Z."`
 	Type  []string `env:"-" placeholder:"TYPE" help:"Only the records of this type."`
 	journalled
+	inPod
 	Patterns []string `arg:"" optional:"" help:"Names, or patterns like '*.example.com'. By default, all."`
 }
 
@@ -57,7 +57,7 @@ func (cmd *historyCommand) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
-	all, err := cmd.read(ctx)
+	all, err := cmd.read(ctx, cmd.Kubeconfig)
 	return cmd.show(c, operator.HistoryOf(all, selection, since), err)
 }
 
@@ -72,7 +72,7 @@ func (cmd *undoCommand) Run(ctx context.Context, parsed *kong.Context, c console
 	if err != nil {
 		return err
 	}
-	all, err := cmd.read(ctx)
+	all, err := cmd.read(ctx, cmd.Kubeconfig)
 	if err != nil {
 		return err
 	}

@@ -100,10 +100,7 @@ func run(ctx context.Context, args []string, c console) int {
 	case err != nil:
 		err = fmt.Errorf("%w; see --help", err)
 	default:
-		if err = config.Tidy(parsed); err == nil {
-			parsed.BindTo(ctx, (*context.Context)(nil))
-			err = parsed.Run(c)
-		}
+		err = runParsed(ctx, parsed, c)
 	}
 	switch {
 	case err == nil:
@@ -115,6 +112,19 @@ func run(ctx context.Context, args []string, c console) int {
 		_, _ = fmt.Fprintln(c.Err, "webhook:", operator.Printable(line))
 	}
 	return exitFailed
+}
+
+func runParsed(ctx context.Context, parsed *kong.Context, c console) error {
+	if err := config.Tidy(parsed); err != nil {
+		return err
+	}
+	if command, ok := parsed.Selected().Target.Addr().Interface().(inheritor); ok {
+		if err := command.inherit(ctx, parsed, c); err != nil {
+			return err
+		}
+	}
+	parsed.BindTo(ctx, (*context.Context)(nil))
+	return parsed.Run(c)
 }
 
 func buildVersion() string {

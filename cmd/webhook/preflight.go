@@ -9,7 +9,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/preflight"
 )
 
-// preflightCommand finds the sidecar's settings in the environment, as [direct] does.
+// preflightCommand finds the sidecar's settings as [direct] does.
 type preflightCommand struct {
 	output
 	expiring
@@ -31,6 +31,7 @@ type preflightCommand struct {
 	config.Naming `group:"Ownership"`
 	config.Zones  `group:"Zones"`
 	config.AWS    `group:"AWS"`
+	inPod
 }
 
 func (cmd *preflightCommand) Run(ctx context.Context, c console) error {

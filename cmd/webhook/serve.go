@@ -3,18 +3,18 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"runtime/debug"
 	"time"
 
 	"github.com/alecthomas/kong"
 	"github.com/prometheus/client_golang/prometheus/collectors"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
 )
@@ -24,9 +24,52 @@ type serveCommand struct {
 }
 
 func (cmd *serveCommand) Run(ctx context.Context, parsed *kong.Context, c console) error {
-	cfg, log := &cmd.Serve, cmd.Logger(c.Err)
+	listeners := newPorts(cmd.ListenAddress, cmd.HealthAddress, cmd.RequestDeadline)
+	defer listeners.shutDown()
+	got, err := inPod{cmd.ControllerPod, cmd.Kubeconfig}.inheritBy(parsed, true, func(pod *kube.Pod) (*corev1.Pod, error) {
+		return awaitPod(ctx, pod, listeners, cmd.Logger(c.Err))
+	})
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return nil // told to stop while it waited
+	case err != nil:
+		return err
+	}
+	log := cmd.Logger(c.Err)
+	if len(got.Flags) > 0 {
+		log.Info("took flags from the controller", "flags", got.Flags)
+	}
+	if got.Unread != "" {
+		log.Warn("the controller's flags may be missing", "reason", got.Unread)
+	}
 	world := sidecar.World{Log: log, Settings: config.Settings(parsed)}
 	world.Settings["version"] = buildVersion()
+	world.Settings[operator.InheritedSetting], world.Settings[operator.UnreadSetting] = got.Flags, got.Unread
+	return withOrigin(serve(ctx, &cmd.Serve, world, listeners), got)
+}
+
+// awaitPod reads the controller's pod, until that works or is forbidden.
+func awaitPod(ctx context.Context, pod *kube.Pod, listeners *ports, log *slog.Logger) (*corev1.Pod, error) {
+	const firstPause, longestPause = 250 * time.Millisecond, 10 * time.Second
+	if err := listeners.serveWaiting(ctx, "the controller's pod to be read", log); err != nil {
+		return nil, err
+	}
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		spec, err := pod.Read(ctx)
+		if err == nil || errors.Is(err, kube.ErrPodForbidden) || ctx.Err() != nil {
+			return spec, err
+		}
+		log.Warn("waiting for the controller's flags; check the API server and --controller-pod, or set that to off", "error", err)
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// serve runs a sidecar whose flags are complete.
+func serve(ctx context.Context, cfg *config.Serve, world sidecar.World, listeners *ports) error {
+	log := world.Log
 	objects, kubeErr := kube.New(kube.Config{
 		Kubeconfig: cfg.Kubeconfig, Namespaces: cfg.Namespace, AnnotationPrefixes: cfg.AnnotationPrefix,
 		CRDAPIVersion: cfg.CRDSourceAPIVersion, CRDKind: cfg.CRDSourceKind, Events: cfg.KubeEvents, Log: log,
@@ -48,56 +91,28 @@ func (cmd *serveCommand) Run(ctx context.Context, parsed *kong.Context, c consol
 		debug.SetGCPercent(gcPercent)
 	}
 
-	// The webhook listens first, so that a healthy sidecar never refuses the controller.
-	failed := make(chan error, 2)
-	webhook, webhookAddress, err := listen(ctx, "listen-address", cfg.ListenAddress, s.Webhook(), log, failed)
-	if err != nil {
+	defer listeners.shutDown() // before the sidecar closes
+	if err := listeners.serve(ctx, s.Webhook(), s.Health(), log); err != nil {
 		return err
 	}
-	defer shutDown(webhook, cfg.RequestDeadline)
-	health, healthAddress, err := listen(ctx, "health-address", cfg.HealthAddress, s.Health(), log, failed)
-	if err != nil {
-		return err
-	}
-	defer shutDown(health, time.Second)
 	stopPublishing, err := publishStatus(cfg, s)
 	if err != nil {
 		return err
 	}
 	defer stopPublishing()
 
-	log.Info("serving", "version", buildVersion(), "listen", webhookAddress.String(), "health", healthAddress.String(),
+	log.Info("serving", "version", buildVersion(), "listen", listeners.webhook.bound.String(), "health", listeners.health.bound.String(),
 		"owner", cfg.TXTOwnerID, "cluster", cfg.ClusterID, "policy", cfg.Policy, "dryRun", cfg.DryRun)
-	warnOfLimits(log, cfg, webhookAddress, kubeErr)
+	warnOfLimits(log, cfg, listeners.webhook.bound, kubeErr)
 	s.Store.Start()
 	go func() { _ = s.Journal.Check(ctx) }() // a failure is a problem in the status
 	select {
 	case <-ctx.Done():
 		log.Info("stopping once any batch in flight has finished")
-	case err = <-failed:
+	case err = <-listeners.failed:
 	}
 	s.Store.Close()
 	return err
-}
-
-func listen(ctx context.Context, flag, address string, handler http.Handler, log *slog.Logger, failed chan<- error) (*http.Server, *net.TCPAddr, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-	if err != nil {
-		return nil, nil, fmt.Errorf("cannot listen; choose another --%s: %w", flag, err)
-	}
-	// There is no idle timeout: closing a connection just as the controller reuses it would end the controller.
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn)}
-	go func() { failed <- server.Serve(listener) }()
-	bound, _ := listener.Addr().(*net.TCPAddr)
-	return server, bound, nil
-}
-
-func shutDown(server *http.Server, patience time.Duration) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	if server.Shutdown(ctx) != nil {
-		_ = server.Close() // the process is ending
-	}
 }
 
 // warnOfLimits says at start-up which guarantees these flags give up.

@@ -52,7 +52,7 @@ func (w writing) write(ctx context.Context, c console, j job, plan planner) erro
 	if _, err := journal.ParseLocation(w.Journal); err != nil && w.Journal != "" {
 		return err
 	}
-	storage, unwritten := w.storage()
+	storage, unwritten := w.storage(w.Kubeconfig)
 	if storage != nil && w.Yes && !w.DryRun {
 		opts.Journal = journal.New(storage, journal.Options{Log: slog.New(slog.DiscardHandler)})
 	}

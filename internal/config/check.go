@@ -36,13 +36,19 @@ func (c *Serve) OwnershipRules() (ownership.Rules, error) {
 	return rules, cmp.Or(checkIdentity(rules), checkFormerOwners(rules.TakeOverFrom))
 }
 
+// CheckSharedOwner refuses the owner id "default" where nothing tells this cluster from others. In Kubernetes the automatic id does.
+func (c *Serve) CheckSharedOwner(inKubernetes bool) error {
+	if c.Registry != "txt" || c.TXTOwnerID != "default" || c.ClusterID != "" || inKubernetes {
+		return nil
+	}
+	return errors.New("the owner id \"default\" is shared by every cluster that never chose one, and they delete each other's records; " +
+		"set --cluster-id, or choose another --txt-owner-id and set --take-over-from=default")
+}
+
 func checkIdentity(rules ownership.Rules) error {
 	switch {
 	case rules.Owner == "":
 		return errors.New("--txt-owner-id is required; give the same value as to the controller, whose default is \"default\"")
-	case rules.Owner == "default" && rules.Cluster == "":
-		return errors.New("the owner id \"default\" is shared by every cluster that never chose one, and they delete each other's records; " +
-			"set --cluster-id, or choose another --txt-owner-id and set --take-over-from=default")
 	case rules.Cluster == ownership.Pending:
 		return fmt.Errorf("--cluster-id=%s is reserved; choose another", ownership.Pending)
 	}

@@ -20,11 +20,11 @@ type Serve struct {
 
 // Identity says who this sidecar is, and what it may do.
 type Identity struct {
-	TXTOwnerID string `name:"txt-owner-id" placeholder:"OWNER" help:"The controller's --txt-owner-id. Required with the txt registry."`
+	TXTOwnerID string `name:"txt-owner-id" placeholder:"OWNER" help:"The controller's --txt-owner-id. Required with the txt registry, unless it is inherited."`
 	Registry   string `default:"txt" choices:"txt,noop,dynamodb,crd,aws-sd" help:"The controller's --registry. With any but txt the sidecar is a plain provider."`
 	Policy     string `default:"sync" choices:"sync,upsert-only,create-only" help:"What may change: sync, upsert-only (no deletes) or create-only (an existing record never changes)."`
 	Adopt      string `default:"never" choices:"never,matching,always" help:"Claim a wanted record that nobody owns: never, matching (if it equals what is wanted) or always (and overwrite it)."`
-	DryRun     bool   `negatable:"" help:"Log each change instead of making it. The controller's own --dry-run does not stop a webhook."`
+	DryRun     bool   `negatable:"" help:"Log each change instead of making it. The controller's --dry-run turns it on too."`
 }
 
 // Naming says how claims are named and encrypted.
@@ -42,7 +42,7 @@ type Naming struct {
 
 // Sharing has the flags for zones that several clusters write to.
 type Sharing struct {
-	ClusterID           string        `name:"cluster-id" placeholder:"ID" help:"Tells this cluster from others with the same owner id. Required if the owner id is default."`
+	ClusterID           string        `name:"cluster-id" placeholder:"ID" help:"Tells this cluster from others with the same owner id. Outside Kubernetes, required if the owner id is default."`
 	TakeOverFrom        []string      `placeholder:"OWNER" help:"Take wanted names from this owner, or from one OWNER/CLUSTER."`
 	MigrateFromTXTOwner string        `name:"migrate-from-txt-owner" placeholder:"OWNER" help:"The same as --take-over-from."`
 	TakeOverAnnotation  []string      `default:"off" placeholder:"off|all|NAMESPACE" help:"Where the annotation webhook-take-over-from counts: nowhere (off), in all namespaces, or in those named."`
@@ -103,8 +103,9 @@ type Records struct {
 	InvalidateOnForeign     string        `default:"name" choices:"name,zone" help:"What a foreign claim takes out of the cache: the name (if we want or hold it) or the whole zone."`
 }
 
-// Kube says how the settings that the controller strips are recovered.
+// Kube says what is read from Kubernetes, and written to it.
 type Kube struct {
+	ControllerPod       string   `placeholder:"NAMESPACE/NAME" help:"Take the flags that are not given from the controller in this pod, or with off from none. By default, the sidecar's own pod."`
 	Kubeconfig          string   `placeholder:"FILE" help:"Reach Kubernetes through this file instead of the pod's service account."`
 	Namespace           []string `placeholder:"NAME" help:"Read objects only in this namespace."`
 	AnnotationPrefix    []string `placeholder:"PREFIX" help:"The controller's --annotation-prefix. By default, both that external-dns has used."`

@@ -39,7 +39,7 @@ func check(flags string) error {
 	_, filterErr := cfg.Filter()
 	_, accessErr := cfg.Accesses()
 	_, typesErr := cfg.SkipsType()
-	return errors.Join(rulesErr, weightErr, aliasErr, filterErr, accessErr, typesErr, cfg.CheckLimits())
+	return errors.Join(rulesErr, weightErr, aliasErr, filterErr, accessErr, typesErr, cfg.CheckSharedOwner(false), cfg.CheckLimits())
 }
 
 func TestBadFlagsNameTheFix(t *testing.T) {

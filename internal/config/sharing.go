@@ -16,7 +16,7 @@ func (s Sharing) TakeOverNamespaces() (map[string]bool, error) {
 	words := strings.Fields(strings.ToLower(strings.ReplaceAll(strings.Join(s.TakeOverAnnotation, " "), ",", " ")))
 	namespaces := map[string]bool{}
 	for _, word := range words {
-		all, off := word == "all" || word == "true", word == "off" || word == "false" || word == "none" // YAML reads a bare off as false
+		all, off := word == "all" || word == "true", isOff(word)
 		switch {
 		case (all || off) && len(words) > 1:
 			return nil, fmt.Errorf("--take-over-annotation has %s beside other words; give all, off, or only namespaces", word)

@@ -17,6 +17,41 @@ import (
 // Status is a running sidecar's zones and problems.
 type Status struct{ provider.Dump }
 
+// Beside the flags, the settings hold the names of those that came from the controller, and what of it was not read.
+const (
+	InheritedSetting = "inherited"
+	UnreadSetting    = "controller-unread"
+)
+
+func (s Status) printInherited(p *page) {
+	names := words(s.Settings[InheritedSetting])
+	if len(names) > 0 {
+		p.section("FROM THE CONTROLLER", "VALUE")
+	}
+	for _, name := range names {
+		p.row("--"+name, strings.Join(words(s.Settings[name]), ", "))
+	}
+	if unread, _ := s.Settings[UnreadSetting].(string); unread != "" {
+		p.say("The controller's flags may be missing, --dry-run included: " + unread)
+	}
+}
+
+// words spells a setting, or each item of a list, whether or not it has been through JSON.
+func words(setting any) (out []string) {
+	switch value := setting.(type) {
+	case nil:
+	case []string:
+		out = value
+	case []any:
+		for _, item := range value {
+			out = append(out, fmt.Sprint(item))
+		}
+	default:
+		out = []string{fmt.Sprint(value)}
+	}
+	return out
+}
+
 func hasFault(problems []provider.Problem) bool {
 	return slices.ContainsFunc(problems, func(p provider.Problem) bool { return p.Cause.IsFault() })
 }
@@ -37,6 +72,7 @@ func (s Status) Print(w io.Writer) error {
 	setting := func(name string) string { return fmt.Sprint(s.Settings[name]) }
 	p.row("OWNER", "CLUSTER", "POLICY", "DRY RUN", "VERSION", "LAST SYNC", "READY")
 	p.row(setting("txt-owner-id"), setting("cluster-id"), setting("policy"), setting("dry-run"), setting("version"), ago(s.LastSync), cmp.Or(s.NotReady, "yes"))
+	s.printInherited(&p)
 	p.section("ZONE", "ID", "SCANNED", "OURS", "UNSTAMPED", "FOREIGN", "UNOWNED", "UNCONFIRMED")
 	for _, z := range s.Zones {
 		scanned := "never"

@@ -65,6 +65,7 @@ type Sidecar struct {
 func New(ctx context.Context, cfg *config.Serve, w World) (*Sidecar, error) {
 	w = w.complete()
 	rules, rulesErr := cfg.OwnershipRules()
+	rulesErr = errors.Join(rulesErr, cfg.CheckSharedOwner(w.Objects != nil))
 	weight, weightErr := cfg.Weight()
 	aliasZones, aliasErr := cfg.AliasZones()
 	byZone, byNamespace, byErr := cfg.GuardBy()
