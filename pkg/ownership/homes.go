@@ -52,6 +52,19 @@ func (p planner) unseen(in intent) []record.Key {
 	return only(p.homesUnder(namings, p.like(intent{want: Want{Set: *in.stored}}), ""), func(key record.Key) bool { return !hasLock(in.inZone(), key) })
 }
 
+// isForAliasOnly reports whether a lock covers an A only while that is an alias, as cname- does. a- covers any.
+func (p planner) isForAliasOnly(in intent, lock record.Key) bool {
+	return in.Type == record.A && p.Naming.gives(in.Name, record.CNAME, lock.Name)
+}
+
+// keepsCover reports whether a home must be written so that the claims of a record that stays cover what they did.
+// Only a write of an alias shows that it has not become a plain A, which must neither lose an owner nor gain one.
+func (p planner) keepsCover(in intent, home record.Key) bool {
+	typed := only(in.Locks, func(l Lock) bool { return !l.shared && !l.InParent })
+	aliasOnly := all(typed, func(l Lock) bool { return p.isForAliasOnly(in, l.Key) })
+	return in.effect == untouched && len(typed) > 0 && p.isForAliasOnly(in, home) == aliasOnly
+}
+
 // placing is where an intent's claim goes.
 type placing struct {
 	// keys are those that it is written to, and homes all in which it could stay.
@@ -69,7 +82,9 @@ func (p planner) place(in intent, lends bool) placing {
 	spare := in.Claim.Spread && !in.Claim.Doubled && in.want.ClaimType != "" && len(unseen) == 0 && len(namings) == 1
 	keys := only(homes, func(key record.Key) bool {
 		_, exists := p.lockAt(p.View, key)
-		return exists && !spare || key == homes[0] || slices.Contains(unseen, key) || lends && key.Name == namings[0].Standard(in.Name, record.CNAME)
+		return exists && !spare || key == homes[0] || slices.Contains(unseen, key) ||
+			lends && key.Name == namings[0].Standard(in.Name, record.CNAME) ||
+			slices.Contains(first, key) && p.keepsCover(in, key)
 	})
 	underFirst := len(only(keys, func(key record.Key) bool { return slices.Contains(first, key) }))
 	hiddenElsewhere := slices.ContainsFunc(unseen, func(key record.Key) bool { return slices.Contains(every, key) && !slices.Contains(homes, key) })

@@ -78,7 +78,7 @@ func (d *draft) claim(in intent) *Outcome {
 		if occupant := d.occupant(d.after(), key); occupant != "" {
 			return refuse(in.Key, CauseBlocked, "its claim would go where the record %s is; rename one of the two, or set --txt-prefix", occupant)
 		}
-		claim.Tentative = !in.isFirmAt(key, homes)
+		claim.Tentative = !d.isFirmAt(in, key, homes)
 		if refusal := d.setLock(in.Key, key, like, claim); refusal != nil {
 			return refusal
 		}
@@ -88,10 +88,11 @@ func (d *draft) claim(in intent) *Outcome {
 
 // isFirmAt reports whether the claim that an intent writes to a key is not tentative. Only a write of
 // the record shows that it is there. Without one, a claim is as firm as the one that it succeeds.
-func (in intent) isFirmAt(key record.Key, homes []record.Key) bool {
+func (d *draft) isFirmAt(in intent, key record.Key, homes []record.Key) bool {
 	editedBystander := in.Action == "" && in.Edited // its tentative claim would be void at once
 	return in.effect == written || in.confirms || editedBystander || slices.ContainsFunc(slices.Concat(in.Locks, in.Leftovers), func(l Lock) bool {
-		moves := !l.shared && !l.InParent && !slices.Contains(homes, l.Key)
+		alike := func(home record.Key) bool { return d.isForAliasOnly(in, home) == d.isForAliasOnly(in, l.Key) }
+		moves := !l.shared && !l.InParent && !slices.Contains(homes, l.Key) && (alike(key) || !slices.ContainsFunc(homes, alike))
 		return !l.IsTentative() && (l.Key == key || moves) && (l.shared || !in.IsTentative())
 	})
 }

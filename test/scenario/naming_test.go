@@ -107,7 +107,7 @@ func TestACreateFindsAnOrphanThatAReadHidesUnderAnotherNaming(t *testing.T) {
 		require.NoError(t, b.create(ep("lb", "A", elb, "alias=true"), ep("lb", "AAAA", elb, "alias=true")))
 		b.sync(ep("lb", "CNAME", elb))
 		b.settle(ep("lb", "CNAME", elb))
-		w.holds("lb A alias "+elb, "lb AAAA alias "+elb, "green.cname-lb claim(b)", "green.aaaa-lb claim(b)")
+		w.holds("lb A alias "+elb, "lb AAAA alias "+elb, "green.a-lb claim(b)", "green.cname-lb claim(b)", "green.aaaa-lb claim(b)")
 	})
 }
 
