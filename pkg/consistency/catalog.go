@@ -180,9 +180,13 @@ func (s *Store) rebuildZones() {
 	s.version++
 	sorted := s.sortedZones()
 	for _, z := range sorted {
-		z.parent = nil
+		z.above, z.parent = nil, nil
 		for _, p := range sorted {
-			if p.Name != z.Name && record.InZone(z.Name, p.Name) && isBetterParent(z, p) {
+			if p.Name == z.Name || !record.InZone(z.Name, p.Name) {
+				continue
+			}
+			z.above = append(z.above, p)
+			if isBetterParent(z, p) {
 				z.parent = p
 			}
 		}

@@ -16,6 +16,8 @@ const overlayLimit = 5 * time.Minute
 type zone struct {
 	record.Zone
 	client *route53.Client
+	// above has the zones that enclose it, and parent the one of those that delegates to it.
+	above  []*zone
 	parent *zone
 
 	names   map[string][]record.Set // nil until the first scan; writes are already applied
@@ -99,6 +101,15 @@ func (v view) Parent() ownership.View {
 		return nil
 	}
 	return view{v.zone.parent, v.consulted}
+}
+
+func (v view) Above() (views []ownership.View) {
+	for _, z := range v.zone.above {
+		if z.names != nil {
+			views = append(views, view{zone: z})
+		}
+	}
+	return views
 }
 
 func (z *zone) put(name string, sets []record.Set) {

@@ -19,8 +19,9 @@ type view struct {
 	sets []record.Set
 }
 
-func (v view) Zone() record.Zone      { return v.zone }
-func (v view) Parent() ownership.View { return nil }
+func (v view) Zone() record.Zone       { return v.zone }
+func (v view) Parent() ownership.View  { return nil }
+func (v view) Above() []ownership.View { return nil }
 func (v view) At(name string) []record.Set {
 	return slices.DeleteFunc(slices.Clone(v.sets), func(s record.Set) bool { return s.Name != name })
 }

@@ -90,9 +90,10 @@ func TestLongIDsShortenRevisionAndDigest(t *testing.T) {
 
 type emptyZone struct{}
 
-func (emptyZone) Zone() record.Zone      { return record.Zone{ID: "Z", Name: "example.com"} }
-func (emptyZone) At(string) []record.Set { return nil }
-func (emptyZone) Parent() ownership.View { return nil }
+func (emptyZone) Zone() record.Zone       { return record.Zone{ID: "Z", Name: "example.com"} }
+func (emptyZone) At(string) []record.Set  { return nil }
+func (emptyZone) Parent() ownership.View  { return nil }
+func (emptyZone) Above() []ownership.View { return nil }
 
 func TestRevisions(t *testing.T) {
 	random, seen := rand.New(rand.NewPCG(1, 2)), map[string]bool{}

@@ -262,9 +262,11 @@ func (p planner) followInGrace(s situation, r right, in intent, q Request) inten
 func (p planner) decideGone(key record.Key) intent {
 	in := intent{Outcome: Outcome{Key: key}}
 	in.Locks = only(p.locksLeftFor(key), func(l Lock) bool { return all(l.Claims, p.IsOurs) && len(p.covered(p.View, l.Key, p.name)) == 0 })
-	if len(in.Locks) == 0 {
+	heirs, free := p.heirsOf(key)
+	if len(in.Locks) == 0 || !free {
 		return p.follow(gone, noClaim, in)
 	}
+	in.Leftovers = heirs
 	return p.follow(gone, orphan, in)
 }
 

@@ -168,7 +168,11 @@ func (d *draft) makeRoom() *Outcome {
 			if len(claims) == 0 || len(values) > 0 || d.isTaken(other.Key) {
 				return cannotHold(cause, s, other, d.heldBy(other))
 			}
-			if len(d.dependants(other.Key)) > 0 || !isLock && len(d.Naming.typedReadings(other.Name)) > 0 {
+			if inUse := d.dependants(other.Key); len(inUse) > 0 {
+				return refuse(cause, CauseBlocked, "the claim %s of %s stands in the way, and covers %s; remove or change one of the two records",
+					other.Key, claims[0].Holder(), inUse[0].Key)
+			}
+			if !isLock && len(d.Naming.typedReadings(other.Name)) > 0 {
 				return refuse(cause, CauseBlocked, "the claim %s of %s stands in the way; if it is an orphan, run the prune command", other.Key, claims[0].Holder())
 			}
 			d.removeLock(other.Key)

@@ -15,6 +15,16 @@ func (p planner) locksLeftFor(key record.Key) []Lock {
 	return only(p.locks(p.View, anyShape(key)), func(l Lock) bool { return !l.ambiguous })
 }
 
+// heirsOf returns the locks of others that would cover a record with this key, once ours are gone. A person can make
+// one just after the probe, and the heir would delete it. So they go with our orphans or, if they are not free to, ours stay.
+func (p planner) heirsOf(key record.Key) (heirs []Lock, free bool) {
+	if slices.ContainsFunc(p.Records(p.View, p.name), func(s record.Set) bool { return s.Type == record.CNAME && key.Type != record.CNAME }) {
+		return nil, true // no such record can be made
+	}
+	heirs = only(p.locksLeftFor(key), func(l Lock) bool { return !all(l.Claims, p.IsOurs) })
+	return heirs, all(heirs, func(l Lock) bool { return !p.lean && len(p.covered(p.View, l.Key, p.name)) == 0 })
+}
+
 func anyShape(key record.Key) record.Set {
 	shape := record.Set{Key: key}
 	if key.Type == record.A {

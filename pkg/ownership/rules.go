@@ -35,6 +35,8 @@ type View interface {
 	At(name string) []record.Set
 	// Parent returns the managed zone above this one, or nil.
 	Parent() View
+	// Above returns every managed zone that encloses this one and has been read, as it is cached.
+	Above() []View
 }
 
 // Memory is what this process has seen earlier.

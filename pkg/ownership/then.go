@@ -18,6 +18,7 @@ func (d *draft) then() (steps []Step) {
 		if len(seen) > 0 {
 			steps = append(steps, Step{Zone: d.Parent().Zone().ID, Decide: func(parent View) Plan { return d.followInParent(parent, in, seen) }})
 		}
+		steps = append(steps, d.clearAbove(in)...)
 		for _, key := range only(keys, func(key record.Key) bool { return d.causes[key] == in.Key }) {
 			switch l, exists := d.lockAt(d.after(), key); {
 			case !exists:
@@ -25,6 +26,25 @@ func (d *draft) then() (steps []Step) {
 				steps = append(steps, Step{Zone: d.Zone().ID, Decide: func(v View) Plan { return d.PruneOrphan(v, l) }})
 			case in.verify:
 				steps = append(steps, Step{Zone: d.Zone().ID, Decide: func(v View) Plan { return d.giveBack(v, l, in.Key) }})
+			}
+		}
+	}
+	return steps
+}
+
+// clearAbove returns the steps that remove the orphans which other holders have for a child zone's apex, in the zones above it other
+// than its parent. The in-tree provider pools the claims of all zones and cannot read a fallback, so it would take the record for its own.
+func (d *draft) clearAbove(in intent) (steps []Step) {
+	if in.Name != d.Zone().Name || !in.claims() || !d.IsOurs(in.want.Claim) {
+		return nil
+	}
+	for _, v := range d.Above() {
+		if v.Zone().ID == d.Parent().Zone().ID {
+			continue // a claim there may be in use, and follows the record
+		}
+		for _, l := range (planner{Rules: d.Rules, View: v}).locksLeftFor(in.Key) {
+			if l.Claims[0].Owner != d.Owner && len(d.covered(v, l.Key, in.Name)) == 0 {
+				steps = append(steps, Step{Zone: v.Zone().ID, Decide: func(v View) Plan { return d.Withdraw(v, l, in.Key) }})
 			}
 		}
 	}

@@ -23,6 +23,7 @@ type zone []record.Set
 
 func (zone) Zone() record.Zone { return record.Zone{ID: "Z", Name: "example.com"} }
 func (zone) Parent() View      { return nil }
+func (zone) Above() []View     { return nil }
 func (z zone) At(name string) []record.Set {
 	return only(z, func(s record.Set) bool { return s.Name == name })
 }
