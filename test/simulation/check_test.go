@@ -250,8 +250,10 @@ func (v verdict) judgeNewHolder(k key, had, has []claim) {
 	case len(has) == 0 && v.wasNeverTheirs(k, had):
 	case len(had) > 0 && v.holds(has) && v.mayTakeNow(k, had) && every(had, func(c claim) bool { return v.deleted[c.at] || c.zone != v.after.zone }):
 		v.judgeTaking(k, had)
-	case v.cameAfterProbe(k, has):
+	case v.cameAfterProbe(k) && len(has) == 0:
 		v.excuse(lateRecord, "%s went from %s to nobody", k, holders(had))
+	case v.cameAfterProbe(k) && v.leavesToItsMaker(k, has):
+		v.excuse(lateNeighbour, "%s went from %s to %s", k, holders(had), holders(has))
 	case v.couldNotSee(k, had) || len(had) == 0 && !v.mayClaim(k) && v.couldNotSeeItsA(k, come):
 		v.excuse(hiddenRecord, "%s went from %s to %s", k, holders(had), holders(has))
 	case len(has) == 0:

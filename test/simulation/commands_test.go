@@ -201,7 +201,7 @@ func (v verdict) judgeRepair(zone string, k key, had, has []claim) {
 	if holders(had) == holders(has) {
 		return
 	}
-	delete(v.creators[zone], k)
+	defer delete(v.creators[zone], k)
 	switch {
 	case !v.command.names(k.name):
 		v.blame(v.process, unasked, "%s went from %s to %s, by %s", k, holders(had), holders(has), v.command)
@@ -209,8 +209,10 @@ func (v verdict) judgeRepair(zone string, k key, had, has []claim) {
 	case v.command.verb == "disown" && zone != v.after.zone && len(has) == 0 && v.hasWrittenTo(zone): // the claim in the parent was outranked until then
 	case v.command.allows(v.after.zone, had, has):
 	case zone == v.after.zone && len(has) == 0 && v.wasNeverTheirs(k, had):
-	case zone == v.after.zone && v.cameAfterProbe(k, has):
+	case zone == v.after.zone && v.cameAfterProbe(k) && len(has) == 0:
 		v.excuse(lateRecord, "%s went from %s to nobody", k, holders(had))
+	case zone == v.after.zone && v.cameAfterProbe(k) && v.leavesToItsMaker(k, has):
+		v.excuse(lateNeighbour, "%s went from %s to %s", k, holders(had), holders(has))
 	case zone == v.after.zone && v.couldNotSee(k, had):
 		v.excuse(hiddenRecord, "%s went from %s to %s", k, holders(had), holders(has))
 	case zone != v.after.zone && v.couldNotSeeInChild(k, had):

@@ -16,7 +16,7 @@ import (
 )
 
 func TestCeilingsScale(t *testing.T) {
-	for runs, most := range map[int]int{1: 0, 50: 1, 300: 2, 10_000: 8, 99_999: 20, 100_000: 20, 250_000: 50} {
+	for runs, most := range map[int]int{1: 1, 50: 1, 300: 2, 10_000: 8, 99_999: 20, 100_000: 20, 250_000: 50} {
 		assert.Empty(t, counts{runs: runs, limits: map[limit]int{anyLimit: most}}.overCeiling(), "%d runs", runs)
 		assert.NotEmpty(t, counts{runs: runs, limits: map[limit]int{anyLimit: most + 1}}.overCeiling(), "%d runs", runs)
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // limit is a breach of a rule that no batch can prevent. Each needs a writer that does not
-// fence and, but for one, a claim with no digest. Each is recognised by a narrow
+// fence and, but for two, a claim with no digest. Each is recognised by a narrow
 // predicate here, has a ceiling, and is shown by a test.
 type limit string
 
@@ -19,6 +19,8 @@ const (
 	hiddenRecord limit = "hidden record"
 	// lateRecord: nor that the record of an orphan, which a probe has shown absent, stays so. Here the claim may have a digest.
 	lateRecord limit = "record made after the probe"
+	// lateNeighbour: the same, where an in-tree neighbour makes the record with a claim of its own, and so keeps it.
+	lateNeighbour limit = "neighbour's record made after the probe"
 	// parentClaim: a batch cannot span zones, so the claim of a child zone's apex in the parent fences nothing.
 	parentClaim limit = "claim in the parent zone"
 )
@@ -27,7 +29,7 @@ const (
 const anyLimit limit = "any"
 
 // ceilings holds the most runs in 100,000 that may meet each limit.
-var ceilings = map[limit]int{anyLimit: 20, hiddenClaim: 5, hiddenRecord: 10, lateRecord: 10, parentClaim: 10}
+var ceilings = map[limit]int{anyLimit: 20, hiddenClaim: 5, hiddenRecord: 10, lateRecord: 10, lateNeighbour: 5, parentClaim: 10}
 
 // overCeiling returns the limits that too many runs have met.
 func (c counts) overCeiling() []limit {
@@ -49,7 +51,7 @@ func allowance(ceiling, runs int) int {
 		n++
 		exactly *= mean / float64(n)
 	}
-	return n
+	return max(n, 1) // a seed that is replayed was not drawn by chance
 }
 
 func (w *world) excuse(l limit, format string, args ...any) {
@@ -173,11 +175,20 @@ func (v verdict) couldNotSee(k key, had []claim) bool {
 	}) && slices.ContainsFunc(v.lately(zone), func(z *state) bool { return z.records[k] != v.before.records[k] })
 }
 
-// cameAfterProbe reports whether a record, which loses its claims, was made by a person or
-// an in-tree neighbour after Route 53 had told the sender, in the same sync, that it was not there.
-func (v verdict) cameAfterProbe(k key, has []claim) bool {
+// cameAfterProbe reports whether a record was made by a person or an in-tree neighbour
+// after Route 53 had told the sender, in the same sync, that it was not there.
+func (v verdict) cameAfterProbe(k key) bool {
 	probe := v.foundAbsent[place{v.before.zone, k}]
-	return len(has) == 0 && probe != nil && probe.sync == v.send.sync && v.unfenced[place{v.before.zone, k}] == made
+	return probe != nil && probe.sync == v.send.sync && v.unfenced[place{v.before.zone, k}] == made
+}
+
+// leavesToItsMaker reports whether a batch changes no answer in DNS at a name, and leaves
+// a record there with the in-tree neighbour that wrote it, under claims that it had already.
+func (v verdict) leavesToItsMaker(k key, has []claim) bool {
+	maker := v.members[v.creators[v.before.zone][k]]
+	return maker != nil && maker.holds(has) && every(has, v.before.has) && every(v.passages(), func(p passage) bool {
+		return p.name != k.name || !p.written
+	})
 }
 
 // couldNotSeeItsA reports whether an AAAA that gets a claim had just lost the one that it shared with its A. All of this must hold:
