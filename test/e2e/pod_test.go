@@ -3,14 +3,9 @@
 package e2e
 
 import (
-	"bytes"
 	"fmt"
-	"io"
-	"log"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -87,16 +82,10 @@ func (p *pod) countKubeWrites() {
 
 // proxy returns a URL that leads to another, and shows each request on its way.
 func (p *pod) proxy(to string, transport http.RoundTripper, see func(*http.Request)) string {
-	target, err := url.Parse(to)
-	require.NoError(p.t, err)
-	server := httptest.NewServer(&httputil.ReverseProxy{Transport: transport, FlushInterval: -1, ErrorLog: log.New(p.t.Output(), "proxy: ", 0), Rewrite: func(r *httputil.ProxyRequest) {
-		see(r.In)
-		r.SetURL(target)
-		if r.Out.Body != nil { // the server closes the body once the answer begins, which would break a copy that is not quite done
-			body, _ := io.ReadAll(r.In.Body) // a short one fails the request
-			r.Out.Body = io.NopCloser(bytes.NewReader(body))
-		}
-	}})
+	server := httptest.NewServer(forward(transport, func(r *http.Request) string {
+		see(r)
+		return to
+	}))
 	p.t.Cleanup(server.Close)
 	return server.URL
 }
@@ -144,10 +133,10 @@ func (p *pod) onLaptop(code int, args ...string) string {
 	return p.command(code, env, args...)
 }
 
-func (p *pod) command(code int, env []string, args ...string) string {
-	p.t.Helper()
-	out, got, err := process.Command(p.t.Context(), env, args...)
-	require.Equal(p.t, code, got, "%v\n%s", err, out)
+func (w *world) command(code int, env []string, args ...string) string {
+	w.t.Helper()
+	out, got, err := process.Command(w.t.Context(), env, args...)
+	require.Equal(w.t, code, got, "%v\n%s", err, out)
 	if err != nil {
 		return err.Error()
 	}

@@ -25,6 +25,7 @@ import (
 func TestMain(m *testing.M) {
 	harness.Isolate()
 	defer process.RemoveBuild()
+	defer stopSharedClusters()
 	// The default is one test for each core, but these mostly wait for the controller's one-second tick.
 	if err := flag.Set("test.parallel", "6"); err != nil {
 		panic(err)

@@ -6,6 +6,7 @@ package kubetest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -39,12 +40,23 @@ type Cluster struct {
 	// Config and Client act as the administrator.
 	Config *rest.Config
 	Client client.Client
+	env    *envtest.Environment
 }
 
 // Start starts a cluster, and stops it when the test ends.
 func Start(t testing.TB) *Cluster {
 	t.Helper()
-	require.NotEmpty(t, os.Getenv("KUBEBUILDER_ASSETS"), "set KUBEBUILDER_ASSETS to the directory of kube-apiserver and etcd")
+	c, err := Launch()
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, c.Stop()) })
+	return c
+}
+
+// Launch starts a cluster that tests share. Stop it when they are done.
+func Launch() (*Cluster, error) {
+	if os.Getenv("KUBEBUILDER_ASSETS") == "" {
+		return nil, errors.New("set KUBEBUILDER_ASSETS to the directory of kube-apiserver and etcd")
+	}
 	ctrllog.SetLogger(logr.Discard())
 	env := &envtest.Environment{
 		UseExistingCluster:       new(false), // whatever USE_EXISTING_CLUSTER says
@@ -57,13 +69,18 @@ func Start(t testing.TB) *Cluster {
 		Set("endpoint-reconciler-type", "none").             // the others refuse a loopback address
 		Set("shutdown-watch-termination-grace-period", "1s") // or an open watch delays the stop by a minute
 	config, err := env.Start()
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, env.Stop()) })
-
+	if err != nil {
+		return nil, err
+	}
 	admin, err := client.New(config, client.Options{})
-	require.NoError(t, err)
-	return &Cluster{Config: config, Client: admin}
+	if err != nil {
+		return nil, errors.Join(err, env.Stop())
+	}
+	return &Cluster{Config: config, Client: admin, env: env}, nil
 }
+
+// Stop ends the API server and etcd.
+func (c *Cluster) Stop() error { return c.env.Stop() }
 
 // AdminKubeconfig writes a kubeconfig for the administrator, and returns its path.
 func (c *Cluster) AdminKubeconfig(t testing.TB) string {

@@ -7,7 +7,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -18,6 +21,21 @@ func (c *Cluster) Deployment(t testing.TB, namespace string) appsv1.Deployment {
 	require.NoError(t, c.Client.List(t.Context(), &deployments, client.InNamespace(namespace)))
 	require.Len(t, deployments.Items, 1)
 	return deployments.Items[0]
+}
+
+// CreatePod creates a pod of the one Deployment in a namespace. The kubeconfig holds a token that is bound to it, as the kubelet's is.
+func (c *Cluster) CreatePod(t testing.TB, namespace string) (pod *corev1.Pod, kubeconfig string) {
+	t.Helper()
+	deployment := c.Deployment(t, namespace)
+	pod = &corev1.Pod{ObjectMeta: deployment.Spec.Template.ObjectMeta, Spec: deployment.Spec.Template.Spec}
+	pod.Namespace, pod.GenerateName = namespace, deployment.Name+"-"
+	require.NoError(t, c.Client.Create(t.Context(), pod))
+
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: pod.Spec.ServiceAccountName}}
+	token := &authenticationv1.TokenRequest{}
+	token.Spec.BoundObjectRef = &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID}
+	require.NoError(t, c.Client.SubResource("token").Create(t.Context(), account, token))
+	return pod, c.writeKubeconfig(t, &clientcmdapi.AuthInfo{Token: token.Status.Token})
 }
 
 var reference = regexp.MustCompile(`\$\$|\$\(\w+\)`)

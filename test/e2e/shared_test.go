@@ -1,0 +1,146 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"bytes"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/kubetest"
+)
+
+// sharedClusters has the API servers that tests share. Each starts when it is first needed.
+var sharedClusters [2]struct {
+	sync.Mutex
+	*kubetest.Cluster
+}
+
+func sharedCluster(t *testing.T, i int) *kubetest.Cluster {
+	shared := &sharedClusters[i]
+	shared.Lock()
+	defer shared.Unlock()
+	if shared.Cluster == nil {
+		var err error
+		shared.Cluster, err = kubetest.Launch()
+		require.NoError(t, err)
+		shared.InstallDNSEndpoints(t)
+	}
+	return shared.Cluster
+}
+
+func stopSharedClusters() {
+	for i := range sharedClusters {
+		if cluster := sharedClusters[i].Cluster; cluster != nil {
+			if err := cluster.Stop(); err != nil {
+				log.Print(err)
+			}
+		}
+	}
+}
+
+const tenantLabel = "e2e-tenant"
+
+var tenants atomic.Int64
+
+// tenant is one test's view of a shared API server. Its processes list and watch only the sources that it has applied.
+type tenant struct {
+	t       *testing.T
+	cluster *kubetest.Cluster
+	// name is a namespace, and starts the names of the tenant's others.
+	name string
+}
+
+func newTenant(t *testing.T, cluster int) *tenant {
+	return &tenant{t, sharedCluster(t, cluster), fmt.Sprint("t", tenants.Add(1))}
+}
+
+// apply creates or updates an object, with its status. The namespace shop, which is the default, becomes NAME-shop.
+func (n *tenant) apply(manifest string) client.Object {
+	n.t.Helper()
+	object := &unstructured.Unstructured{}
+	require.NoError(n.t, yaml.Unmarshal([]byte(manifest), object))
+	if object.GetNamespace() == "" {
+		object.SetNamespace("shop")
+	}
+	object.SetNamespace(n.name + "-" + object.GetNamespace())
+	require.NoError(n.t, unstructured.SetNestedField(object.Object, n.name, "metadata", "labels", tenantLabel))
+	text, err := yaml.Marshal(object)
+	require.NoError(n.t, err)
+	return n.cluster.Apply(n.t, string(text))
+}
+
+func (n *tenant) delete(objects ...client.Object) {
+	n.t.Helper()
+	for _, object := range objects {
+		require.NoError(n.t, n.cluster.Client.Delete(n.t.Context(), object))
+	}
+}
+
+// view returns a kubeconfig with the token of another, that leads through the tenant's view.
+// If failure is not nil, it sees each request, and any status but zero that it returns is the answer.
+func (n *tenant) view(kubeconfig string, failure func(*http.Request) int) string {
+	transport, err := rest.TransportFor(rest.AnonymousClientConfig(n.cluster.Config))
+	require.NoError(n.t, err)
+	api := forward(transport, func(r *http.Request) string {
+		if r.Method == http.MethodGet && slices.Contains([]string{"ingresses", "services", "dnsendpoints"}, path.Base(r.URL.Path)) {
+			query := r.URL.Query()
+			query.Set("labelSelector", strings.TrimPrefix(query.Get("labelSelector")+","+tenantLabel+"="+n.name, ","))
+			r.URL.RawQuery = query.Encode()
+		}
+		return n.cluster.Config.Host
+	})
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		status := 0
+		if failure != nil {
+			status = failure(r)
+		}
+		if status != 0 {
+			w.WriteHeader(status)
+			return
+		}
+		api.ServeHTTP(w, r)
+	}))
+	n.t.Cleanup(server.Close)
+
+	file, err := clientcmd.LoadFromFile(kubeconfig)
+	require.NoError(n.t, err)
+	file.Clusters["test"].Server = server.URL
+	file.Clusters["test"].CertificateAuthorityData = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	kubeconfig = filepath.Join(n.t.TempDir(), "kubeconfig")
+	require.NoError(n.t, clientcmd.WriteToFile(*file, kubeconfig))
+	return kubeconfig
+}
+
+// forward passes each request on to the URL that to returns for it. to may change the request.
+func forward(transport http.RoundTripper, to func(*http.Request) string) http.Handler {
+	rewrite := func(r *httputil.ProxyRequest) {
+		target, _ := url.Parse(to(r.Out)) // it is a test server's
+		r.SetURL(target)
+		if r.Out.Body != nil { // the server closes the body once the answer begins, which would break a copy that is not quite done
+			body, _ := io.ReadAll(r.In.Body) // a short one fails the request
+			r.Out.Body = io.NopCloser(bytes.NewReader(body))
+		}
+	}
+	return &httputil.ReverseProxy{Transport: transport, FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0), Rewrite: rewrite}
+}
