@@ -19,7 +19,8 @@ func eachWrite(t *testing.T, test func(t *testing.T, a *account, name, line stri
 	}
 	for _, command := range commands() {
 		for _, f := range command.Flags {
-			if f.Name != "yes" || command.Name == "preflight" { // that writes only test sets of its own
+			// preflight writes only test sets of its own, and approve-deletes leaves the writing to the sidecar.
+			if f.Name != "yes" || command.Name == "preflight" || command.Name == "approve-deletes" {
 				continue
 			}
 			require.Contains(t, lines, command.Name)

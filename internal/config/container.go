@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/external-dns/pkg/apis/externaldns"
 )
 
 // unseen stands in for text that a pod's spec does not show. No argument or variable can hold it.
@@ -104,11 +105,15 @@ func variableOf(flag string) string {
 var shellOption = regexp.MustCompile(`^-[a-z]*c$`)
 
 // opaqueWord returns, as it was written, a word of the command line that may hold any flag.
-func (c *container) opaqueWord(takesValue func(flag string) bool) (string, bool) {
+func (c *container) opaqueWord() (string, bool) {
+	takesValue := map[string]bool{}
+	for _, flag := range externaldns.App(externaldns.NewConfig()).Model().Flags {
+		takesValue["--"+flag.Name] = !flag.IsBoolFlag()
+	}
 	for i, word := range c.words {
 		name, _, _ := strings.Cut(word, "=")
-		isValue := i > 0 && takesValue(c.words[i-1])
-		hidesName := strings.Contains(name, unseen) && (strings.HasPrefix(name, "-") || strings.HasPrefix(name, unseen) && !isValue)
+		isValue := i > 0 && takesValue[c.words[i-1]]
+		hidesName := strings.Contains(name, unseen) && !isValue
 		if hidesName || strings.HasPrefix(word, "@") || shellOption.MatchString(word) { // external-dns reads flags from @FILE
 			return slices.Concat(c.Command, c.Args)[i], true
 		}
@@ -137,10 +142,9 @@ func (c *container) looksLikeController() bool {
 // findContainers returns a pod's controller, or nil, and its sidecar, or an empty container.
 func findContainers(pod *corev1.Pod) (controller, sidecar *container, err error) {
 	var all []*container
-	for _, spec := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
-		if len(all) < len(pod.Spec.Containers) || spec.RestartPolicy != nil { // other init containers have ended
-			all = append(all, newContainer(pod, spec))
-		}
+	stillRunning := keep(pod.Spec.InitContainers, func(c corev1.Container) bool { return c.RestartPolicy != nil })
+	for _, spec := range slices.Concat(pod.Spec.Containers, stillRunning) {
+		all = append(all, newContainer(pod, spec))
 	}
 	controllers := keep(all, (*container).callsWebhook)
 	if len(controllers) == 0 {

@@ -127,10 +127,7 @@ func (h *heir) takeArguments(sidecar *container) error {
 // checkVisible refuses a controller that may get any flag from outside its spec. A Secret mostly holds
 // credentials, so that is only reported. No default is then assumed, and so the owner id must be in sight.
 func (h *heir) checkVisible(sidecar *container) (unread string, err error) {
-	word, found := h.controller.opaqueWord(func(word string) bool {
-		flag := h.flags[strings.TrimPrefix(word, "--")]
-		return flag != nil && !flag.IsBool()
-	})
+	word, found := h.controller.opaqueWord()
 	if found {
 		return "", fmt.Errorf("%q in the controller's command may stand for any flag; write each as an argument like --NAME=VALUE, or %s", word, turnOff)
 	}

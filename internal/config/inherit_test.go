@@ -72,7 +72,7 @@ func TestWhatIsInherited(t *testing.T) {
 			controller: "args: [--regex-domain-filter=.]", own: "--domain-filter=a.test", want: "regex-domain-filter= domain-filter=[a.test]",
 		},
 		"references": {
-			controller: `args: ["--txt-owner-id=$(B)", "--namespace=$(NS)", "--regex-domain-filter=a$$|b$", "--ingress-class=$(S)"],
+			controller: `args: ["--txt-owner-id=$(B)", "--namespace=$(NS)", "--regex-domain-filter=a$$|b$", "--ingress-class=$(S)", --label-filter, "$(S)"],
 				env: [{name: A, value: x}, {name: A, value: a}, {name: B, value: "$(A)-b"}, {name: S, ` + fromSecret + `},
 				{name: NS, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}]`,
 			want: "txt-owner-id=a-b namespace=[dns] regex-domain-filter=a$|b$",
