@@ -23,13 +23,15 @@ type Auditor struct {
 	ix               Cursor
 	rules            *ownership.Rules
 	wanted, previous *Wanted
+	skips            func(recordType string) bool
 	now              time.Time
 	Audit
 }
 
-// NewAuditor begins an audit. previous is what the sync before wanted.
-func (ix Index) NewAuditor(wanted, previous *Wanted, now time.Time) *Auditor {
-	return &Auditor{Cursor{Index: ix}, ix.rules, wanted, previous, now, Audit{Counts: map[string]int{"ours": 0, "absent": 0, "unowned": 0, "foreign": 0}}}
+// NewAuditor begins an audit. previous is what the sync before wanted, and skips tells the types that the controller leaves alone.
+func (ix Index) NewAuditor(wanted, previous *Wanted, skips func(recordType string) bool, now time.Time) *Auditor {
+	counts := map[string]int{"ours": 0, "absent": 0, "unowned": 0, "foreign": 0}
+	return &Auditor{Cursor{Index: ix}, ix.rules, wanted, previous, skips, now, Audit{Counts: counts}}
 }
 
 // Finish adds the records of ours that are not wanted, and the zones. unwanted has those that the sync before did not want.
@@ -42,7 +44,7 @@ func (a *Auditor) Finish(unwanted []record.Key, manages func(name string) bool) 
 		}
 	}
 	for _, key := range unwanted {
-		if !a.wanted.Has(key) && !a.previous.Has(key) {
+		if !a.wanted.Has(key) && !a.previous.Has(key) && !a.skips(key.Type) {
 			a.checkUnwanted(a.ix.At(key.Name).Of(key), 1)
 		}
 	}
@@ -66,6 +68,9 @@ func (a *Auditor) Check(name string) (met int) {
 	copies, gaps := a.ix.At(name), len(a.Gaps)
 	for _, w := range a.wanted.At(name) {
 		zones := a.ix.Targets(w.Key, w.Pin, copies.Of(w.Key).Ours())
+		if w.Private {
+			zones = PrivateOf(zones)
+		}
 		for _, z := range zones {
 			if z.Loaded {
 				a.Counts[a.check(z, w, copies)]++
@@ -103,9 +108,9 @@ func (a *Auditor) check(z *consistency.Zone, w WantedRecord, copies Copies) (sta
 		gap.Cause, gap.Reason = ownership.CausePolicy, "--policy=create-only forbids changing a record"
 	case !exists:
 		// The controller creates nothing beside a record that is not its own, if it manages that
-		// record's type. We cannot see which types those are, so the rarer ones get a sync's grace.
+		// record's type. We may not know which types those are, so the rarer ones get a sync's grace.
 		if i := slices.IndexFunc(copies, func(c Copy) bool {
-			return c.Set.ID == w.ID && closed(c) && (c.Set.IsAddress() && w.IsAddress() || a.previous.Has(w.Key))
+			return c.Set.ID == w.ID && closed(c) && !a.skips(c.Set.Type) && (c.Set.IsAddress() && w.IsAddress() || a.previous.Has(w.Key))
 		}); i >= 0 {
 			c := copies[i]
 			gap.Cause, gap.Certain = ownership.CauseBlocked, true

@@ -9,6 +9,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
 )
 
 // Index finds the zones and the records of a name. It is valid as long as its snapshot.
@@ -18,11 +19,17 @@ type Index struct {
 	byName map[string][]*consistency.Zone
 	// complete is set if the zones of every account are known.
 	complete bool
+	// awaited and privateNames are as in the snapshot.
+	awaited      []*route53.Client
+	privateNames []string
 }
 
 // New indexes the zones of a snapshot.
 func New(rules *ownership.Rules, snap consistency.Snapshot) Index {
-	ix := Index{rules, snap.Zones, map[string][]*consistency.Zone{}, snap.Listed && len(snap.Accounts) == 0}
+	ix := Index{
+		rules: rules, zones: snap.Zones, byName: map[string][]*consistency.Zone{},
+		complete: snap.Listed && len(snap.Accounts) == 0, awaited: snap.Awaited, privateNames: snap.PrivateNames,
+	}
 	for i := range snap.Zones {
 		name := snap.Zones[i].Zone().Name
 		ix.byName[name] = append(ix.byName[name], &snap.Zones[i])

@@ -109,7 +109,7 @@ func TestAudit(t *testing.T) {
 	} {
 		wanted := index.NewWanted(1)
 		wanted.Add(index.WantedRecord{Key: app.Key}.Like(app, false))
-		auditor := indexOf(zone("Z", "example.com", c.stored...)).NewAuditor(wanted, &index.Wanted{}, time.Now())
+		auditor := indexOf(zone("Z", "example.com", c.stored...)).NewAuditor(wanted, &index.Wanted{}, func(string) bool { return false }, time.Now())
 		require.Equal(t, c.causes == nil, auditor.Check(app.Name) == 1, name)
 		audit := auditor.Finish(nil, func(string) bool { return true })
 		require.Equal(t, 1, audit.Counts[c.state], name)

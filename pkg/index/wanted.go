@@ -26,6 +26,8 @@ type WantedRecord struct {
 	Pin          string   `json:"pinnedTo,omitempty"`
 	TakeOverFrom []string `json:"takeOverFrom,omitempty"`
 	Protected    bool     `json:"protected,omitempty"`
+	// Private is set if it names no zone, and is kept out of the public ones all the same.
+	Private bool `json:"private,omitempty"`
 
 	anyTTL, anyRouting bool
 	// value is a fingerprint of the wanted set, and never 0. It leaves out what is left open.
@@ -154,7 +156,8 @@ func areSame(these, those []WantedRecord) bool {
 	}
 	return !slices.ContainsFunc(these, func(r WantedRecord) bool {
 		i := indexOf(those, r.Key)
-		return i < 0 || those[i].Pin != r.Pin || !slices.Equal(those[i].TakeOverFrom, r.TakeOverFrom) || those[i].values() != r.values()
+		return i < 0 || those[i].Pin != r.Pin || those[i].Private != r.Private ||
+			!slices.Equal(those[i].TakeOverFrom, r.TakeOverFrom) || those[i].values() != r.values()
 	})
 }
 
@@ -186,6 +189,13 @@ func (w *Wanted) Remove(key record.Key) {
 
 // Has reports whether the record is wanted.
 func (w *Wanted) Has(key record.Key) bool { return indexOf(w.At(key.Name), key) >= 0 }
+
+// IsPrivate reports whether the record is wanted, and [WantedRecord.Private].
+func (w *Wanted) IsPrivate(key record.Key) bool {
+	records := w.At(key.Name)
+	i := indexOf(records, key)
+	return i >= 0 && records[i].Private
+}
 
 // At returns the records that are wanted at a name, or nil. The caller must not modify them.
 func (w *Wanted) At(name string) []WantedRecord { return w.names[name] }

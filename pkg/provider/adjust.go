@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -145,7 +146,7 @@ func (a *adjuster) update(fs *forms, asks []ask, snap consistency.Snapshot) []*j
 
 // audit passes over the names that were as wanted, and have not been adjusted since.
 func (a *adjuster) audit(names []*judgedName, unwanted []record.Key) index.Audit {
-	auditor := a.index.NewAuditor(a.wanted, a.previous, time.Now())
+	auditor := a.index.NewAuditor(a.wanted, a.previous, a.skips, time.Now())
 	met := 0
 	for _, at := range names {
 		if met += int(at.met); at.met == 0 && a.wanted.At(at.name) != nil && a.manages(at.name) {
@@ -174,18 +175,27 @@ func (a *adjuster) adjustName(asks []ask) {
 func (a *adjuster) adjust(q ask, all index.Copies) {
 	at := q.at
 	ep, _ := decodeEndpoint(q.text) // it has been decoded before
-	draft, err := a.translator.Draft(ep, q.lookup.recovery())
+	draft, err := a.translator.Draft(ep, q.lookup.recovery(), func(key record.Key) *record.Set {
+		copies := all.Of(key)
+		return a.stored(key, copies, copies.Ours()).Set
+	})
 	if err != nil {
 		q.answer = jsonlist.Encode([]*endpoint.Endpoint{ep}) // the apply refuses it
 		return
 	}
 	var out []*endpoint.Endpoint
+	managed := false
 	for key := range draft.Keys {
 		key.Name = at.name
+		if a.skips(key.Type) {
+			// To leave it out would have it deleted by a controller that does not skip it after all.
+			out = append(out, translate.Refused(key, ep, errSkipped))
+			continue
+		}
 		at.stale = at.stale || a.wanted.Has(key) // which of two comes first matters
-		out = append(out, a.canonical(&draft, key, ep, at, all))
+		out, managed = append(out, a.canonical(q, &draft, key, ep, all)), true
 	}
-	if len(draft.Notices) > 0 {
+	if len(draft.Notices) > 0 && managed {
 		at.effect().notices = append(at.effect().notices, draft.Notices...)
 	}
 	switch {
@@ -198,15 +208,28 @@ func (a *adjuster) adjust(q ask, all index.Copies) {
 }
 
 // canonical returns the endpoint for one record.
-func (a *adjuster) canonical(draft *translate.Draft, key record.Key, ep *endpoint.Endpoint, at *judgedName, all index.Copies) *endpoint.Endpoint {
-	copies := all.Of(key)
+func (a *adjuster) canonical(q ask, draft *translate.Draft, key record.Key, ep *endpoint.Endpoint, all index.Copies) *endpoint.Endpoint {
+	at, copies := q.at, all.Of(key)
 	ours := copies.Ours()
 	if len(ours) == 0 && slices.ContainsFunc(all, isUnowned) {
 		at.effect().wantsUnowned = true
 	}
 	var otherChecks []string
 	w, err := a.translator.Complete(draft, key, func() translate.Stored { return a.stored(key, copies, ours) }, a.checks.chooser(at, copies, &otherChecks))
-	wanted := WantedRecord{Key: key, Resource: ep.Labels[endpoint.ResourceLabelKey], Pin: w.OnlyZone, TakeOverFrom: w.TakeOverFrom, Protected: w.Claim.Protected}
+	zones, private := a.zonesFor(a.index, key, w, all)
+	if len(copies) == 0 && slices.ContainsFunc(all, func(c index.Copy) bool { return !c.IsOurs() && !index.IsPublic(c.Zone) }) {
+		at.stale = true // whether it may succeed that record depends on the time and the memory
+	}
+	if err == nil {
+		err = cmp.Or(a.checkMerged(q, key), a.checkUnread(q, w, zones, ours))
+	}
+	if err != nil {
+		w.Set = record.Set{} // so that no stored copy passes for what is wanted
+	}
+	wanted := WantedRecord{
+		Key: key, Resource: ep.Labels[endpoint.ResourceLabelKey], Pin: w.OnlyZone, Private: private,
+		TakeOverFrom: w.TakeOverFrom, Protected: w.Claim.Protected,
+	}
 	if len(ours) > 0 && ours[0].Claim.Resource == wanted.Resource {
 		wanted.Resource = ours[0].Claim.Resource // the same text, which is then kept once
 	}
@@ -220,13 +243,21 @@ func (a *adjuster) canonical(draft *translate.Draft, key record.Key, ep *endpoin
 		return translate.Refused(key, ep, err)
 	}
 
-	zones, onlyZone := a.index.Targets(key, w.OnlyZone, ours), ""
+	onlyZone := ""
 	if len(zones) == 1 {
 		onlyZone = zones[0].Zone().ID
 	}
 	marks := translate.Marks{Protected: w.Claim.Protected}
-	if w.OnlyZone != "" && (len(zones) == 0 || !slices.Equal(zones, a.index.Suitable(key))) {
+	switch {
+	case w.OnlyZone != "" && (len(ours) == 0 || len(zones) == 0 || !slices.Equal(zones, a.index.Suitable(key))):
 		marks.OnlyZone = w.OnlyZone
+	case private && len(zones) == 1:
+		marks.OnlyZone = onlyZone
+	case private:
+		marks.Rewrite = markPrivate
+	}
+	if private && len(ours) > 0 {
+		a.noticePrivate(wanted, at)
 	}
 	if len(w.TakeOverFrom) > 0 && (len(ours) == 0 || ours.MissAny(zones)) {
 		marks.TakeOverFrom = w.TakeOverFrom

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -12,6 +13,9 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/translate"
 )
+
+var errSkipped = errors.New("the sidecar's --managed-record-types or --exclude-record-types skips its type, " +
+	"and the controller's does not; give both the same")
 
 type place struct{ zone, name string }
 
@@ -64,10 +68,16 @@ func (p *Provider) place(snap consistency.Snapshot, q *translate.Request) *place
 	pl := &placement{index: index.Cursor{Index: index.New(p.rules, snap)}, partial: len(snap.Accounts) > 0, requests: map[place]*ownership.Request{}, deletes: map[record.Key]guard.Delete{},
 		left: map[place]bool{}, memory: p.memory, checks: p.checkTable(), wanted: p.currentlyWanted(),
 		limits: p.limits, plain: p.rules.Plain, unstamped: map[located]bool{}, counted: map[string][]guard.Scope{}, hidesHold: map[place]bool{}, peaks: p.peaksIn(snap)}
-	elsewhere := func(key record.Key) bool { return !p.manages(key.Name) || len(pl.index.Enclosing(key.Name)) == 0 }
+	// passOver returns the outcome of a record that is none of our business, if it is one.
+	passOver := func(key record.Key) (ownership.Outcome, bool) {
+		if p.skips(key.Type) {
+			return ownership.Outcome{Key: key, Action: ownership.Defer, Cause: ownership.CausePolicy, Reason: errSkipped.Error()}, true
+		}
+		return outsideEveryZone(key), !p.manages(key.Name) || len(pl.index.Enclosing(key.Name)) == 0
+	}
 	for _, o := range q.Invalid {
-		if slices.Contains(q.Unwritable, o.Key) && elsewhere(o.Key) {
-			o = outsideEveryZone(o.Key)
+		if instead, passed := passOver(o.Key); passed && slices.Contains(q.Unwritable, o.Key) {
+			o = instead
 		}
 		pl.settle(record.Zone{}, o)
 	}
@@ -78,16 +88,17 @@ func (p *Provider) place(snap consistency.Snapshot, q *translate.Request) *place
 		}
 	}
 	for _, w := range q.Wanted {
-		if elsewhere(w.Set.Key) {
-			pl.settle(record.Zone{}, outsideEveryZone(w.Set.Key))
+		if o, passed := passOver(w.Set.Key); passed {
+			pl.settle(record.Zone{}, o)
 		} else {
-			pl.placeWanted(w)
+			p.placeWanted(pl, w)
 		}
 	}
 	for _, key := range q.Drops {
-		if elsewhere(key) {
-			pl.settle(record.Zone{}, outsideEveryZone(key))
+		if o, passed := passOver(key); passed {
+			pl.settle(record.Zone{}, o)
 		} else {
+			p.sentToBoth.Remove(key)
 			pl.placeDrop(key, q.Resources[key])
 		}
 	}
@@ -98,16 +109,25 @@ func outsideEveryZone(key record.Key) ownership.Outcome {
 	return ownership.Outcome{Key: key, Action: ownership.Defer, Cause: ownership.CauseNoZone, Reason: index.NoZoneReason}
 }
 
-func (pl *placement) placeWanted(w translate.Wanted) {
+func (p *Provider) placeWanted(pl *placement, w translate.Wanted) {
 	key := w.Set.Key
 	all := pl.index.At(key.Name)
 	copies := all.Of(key)
 	ours := copies.Ours()
-	zones := pl.index.Targets(key, w.OnlyZone, ours)
+	zones, _ := p.zonesFor(pl.index.Index, key, w, all)
 	if len(zones) == 0 {
 		pl.settle(record.Zone{}, outsideEveryZone(key))
 		return
 	}
+	if why := unseenPrivate(pl.index.Index, w, zones, all); why != "" {
+		for _, z := range zones {
+			at := pl.at(z, key.Name)
+			at.Refused = append(at.Refused, key)
+			pl.settle(z.Zone(), ownership.Refusal(key, ownership.CauseUnreadable, "%s", why))
+		}
+		return
+	}
+	w.Claim.Both = p.noteBoth(pl.index.Index, w, zones, ours)
 	for _, z := range zones {
 		if _, isOurs := ours.In(z); !isOurs && pl.partial && index.IsDelegated(z, key) {
 			pl.settle(z.Zone(), ownership.Refusal(key, ownership.CauseUnreadable, "its zone may be in an account that cannot be listed"))
@@ -133,7 +153,9 @@ func (pl *placement) placeWanted(w translate.Wanted) {
 		}
 	}
 	// A record that is meant for one zone leaves the others, but only once it is in its own. That is a move, which the guard does not count.
-	if _, arrived := ours.In(zones[0]); arrived && w.OnlyZone != "" {
+	// The zone of one that was merely found to be private is not its object's choice, and a public copy may have shown up since.
+	chosen := w.OnlyZone != "" && !pl.wanted.IsUnknown() && !pl.wanted.IsPrivate(key)
+	if _, arrived := ours.In(zones[0]); arrived && chosen {
 		for _, c := range ours {
 			if c.Zone != zones[0] {
 				pl.drop(c.Zone, key)

@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"sigs.k8s.io/external-dns/endpoint"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
@@ -25,6 +26,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/metrics"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/translate"
 )
@@ -106,6 +108,8 @@ type Provider struct {
 	ledger     *report.Ledger
 	watch      watch
 	lookalikes lookalikes
+	// sentToBoth stands in for [ownership.Claim.Both] where there are no claims.
+	sentToBoth *lru.Cache[record.Key, struct{}]
 	// named is nil until health checks are first of interest.
 	named atomic.Pointer[namedChecks]
 
@@ -129,6 +133,7 @@ type Provider struct {
 // New returns a provider. It reads nothing until it is asked to.
 func New(opts Options) *Provider {
 	p := &Provider{opts: opts, memory: index.NewMemory(opts.Random), ledger: report.NewLedger(), sync: syncState{wanted: &index.Wanted{}}, watch: watch{due: map[place]bool{}}}
+	p.sentToBoth, _ = lru.New[record.Key, struct{}](rememberedBoth) // fails only for a size below 1
 	p.rules = &p.opts.Rules
 	p.rules.Memory, p.rules.SeemedOurs, p.rules.Revision = p.memory, p.memory.SeemedOurs, p.memory.NewRevision
 	p.rules.EverTookFrom, p.rules.Lookalike = p.memory.EverTookFrom, p.lookalikes.of

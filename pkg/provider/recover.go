@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
+	"strings"
 
 	"sigs.k8s.io/external-dns/endpoint"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/translate"
 )
 
@@ -15,7 +18,11 @@ import (
 type lookup struct {
 	// ref is the zero value if there is nobody to ask.
 	ref kube.Ref
+	// stripped is false if the settings have arrived, and only a merge is asked about.
+	stripped bool
 	translate.Recovery
+	// merged has the objects behind the targets, if they spell their zone differently.
+	merged []kube.Part
 }
 
 func (l *lookup) recovery() translate.Recovery {
@@ -31,19 +38,22 @@ var (
 		Err: errors.New("the sidecar has no access to Kubernetes; give the pod a service account token, or set --kubeconfig")}}
 )
 
-// lookUp asks Kubernetes for the settings. It returns nil if none were stripped.
+// lookUp asks Kubernetes for the settings. It returns nil if none were stripped, and the targets are one object's.
 func (p *Provider) lookUp(ctx context.Context, ep *endpoint.Endpoint) *lookup {
-	resource := ep.Labels[endpoint.ResourceLabelKey]
-	switch {
-	case !translate.MayBeStripped(ep):
-		return nil
-	case resource == "":
-		return noObject
-	case p.opts.Objects == nil:
-		return noKubernetes
+	ref := kube.Ref{Resource: ep.Labels[endpoint.ResourceLabelKey], DNSName: ep.DNSName, RecordType: ep.RecordType, SetIdentifier: ep.SetIdentifier}
+	if len(ep.Targets) > 1 && ep.RecordType != record.CNAME {
+		ref.Targets = strings.Join(ep.Targets, "\n")
 	}
-	ref := kube.Ref{Resource: resource, DNSName: ep.DNSName, RecordType: ep.RecordType, SetIdentifier: ep.SetIdentifier}
-	return &lookup{ref, p.recoverSettings(ctx, ref)}
+	stripped := translate.MayBeStripped(ep)
+	switch {
+	case ref.Resource != "" && p.opts.Objects != nil && (stripped || ref.Targets != ""):
+		return new(p.askKubernetes(ctx, ref, stripped))
+	case !stripped:
+		return nil
+	case ref.Resource == "":
+		return noObject
+	}
+	return noKubernetes
 }
 
 // lookUpAgain returns the earlier lookup itself, unless Kubernetes now says something else.
@@ -51,17 +61,25 @@ func (p *Provider) lookUpAgain(ctx context.Context, was *lookup) *lookup {
 	if was == nil || was.ref.Resource == "" {
 		return was
 	}
-	r := p.recoverSettings(ctx, was.ref)
-	if r.Gap == was.Gap && maps.Equal(r.Settings, was.Settings) && (r.Err == nil || r.Err.Error() == was.Err.Error()) {
+	now := p.askKubernetes(ctx, was.ref, was.stripped)
+	sameGap := now.Gap == was.Gap && (now.Err == nil || now.Err.Error() == was.Err.Error())
+	if sameGap && maps.Equal(now.Settings, was.Settings) && slices.Equal(now.merged, was.merged) {
 		return was
 	}
-	return &lookup{was.ref, r}
+	return new(now)
 }
 
-func (p *Provider) recoverSettings(ctx context.Context, ref kube.Ref) translate.Recovery {
+func (p *Provider) askKubernetes(ctx context.Context, ref kube.Ref, stripped bool) lookup {
+	found := lookup{ref: ref, stripped: stripped}
 	settings, err := p.opts.Objects.Settings(ctx, ref)
-	if err != nil {
-		return translate.Recovery{Settings: settings, Gap: translate.LookupFailed, Err: err}
+	if merged, ok := errors.AsType[*kube.MergedError](err); ok {
+		found.merged, err = merged.Parts, nil
 	}
-	return translate.Recovery{Settings: settings}
+	if stripped {
+		found.Settings = settings
+	}
+	if stripped && err != nil {
+		found.Gap, found.Err = translate.LookupFailed, err
+	}
+	return found
 }

@@ -50,13 +50,18 @@ func (r *renderer) showOurs(ours index.Copies) *endpoint.Endpoint {
 	differs := func(c index.Copy) bool {
 		return !r.translator.Alike(first.Set, first.ZoneID(), c.Set, c.ZoneID()) || c.IsProtected() != first.IsProtected()
 	}
-	missing := ours.MissAny(r.index.Suitable(first.Set.Key))
 	marks := translate.Marks{Protected: first.IsProtected()}
-	if slices.ContainsFunc(ours, r.needsClaim) || slices.ContainsFunc(ours[1:], differs) || missing && len(ours) > 1 {
+	switch suitable := r.index.Suitable(first.Set.Key); {
+	case !ours.MissAny(suitable):
+	case len(ours) == 1:
+		marks.OnlyZone = first.ZoneID()
+	case ours.ArePrivate() && !ours.MissAny(index.PrivateOf(suitable)):
+		marks.Rewrite = markPrivate
+	default:
 		marks.Rewrite = "true"
 	}
-	if missing && len(ours) == 1 {
-		marks.OnlyZone = first.ZoneID()
+	if slices.ContainsFunc(ours, r.needsClaim) || slices.ContainsFunc(ours[1:], differs) {
+		marks.Rewrite = "true"
 	}
 	return r.translator.Endpoint(first.Set, first.ZoneID(), marks, r.labels(first))
 }

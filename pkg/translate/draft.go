@@ -27,7 +27,8 @@ type Draft struct {
 }
 
 // Draft works out which records an endpoint stands for. An error means that its name, type or set identifier is invalid.
-func (t *Translator) Draft(ep *endpoint.Endpoint, r Recovery) (Draft, error) {
+// stored returns a copy of a record, or nil.
+func (t *Translator) Draft(ep *endpoint.Endpoint, r Recovery, stored func(record.Key) *record.Set) (Draft, error) {
 	key, err := keyOf(ep)
 	if err != nil {
 		return Draft{}, err
@@ -46,6 +47,7 @@ func (t *Translator) Draft(ep *endpoint.Endpoint, r Recovery) (Draft, error) {
 		d.key.ID, d.settings[propWeight] = cmp.Or(t.opts.Rules.Cluster, t.opts.Rules.Owner), strconv.FormatInt(*weight, 10)
 	}
 	if key.Type == record.CNAME {
+		t.keepForm(&d, stored)
 		t.chooseAlias(&d)
 	}
 	return d, nil
@@ -61,7 +63,7 @@ func (d *Draft) Keys(yield func(record.Key) bool) {
 // Name returns the name of the draft's records.
 func (d *Draft) Name() string { return d.key.Name }
 
-// Complete checks one record of a draft, once. It calls stored only if settings may have been lost on the way.
+// Complete checks one record of a draft, once. It calls stored only if a setting may be lost or is ambiguous.
 // If check is not nil, it chooses the health check of a record that has routing or asks for one.
 // Even with an error, the result has the take-over setting, and the one zone if that could be read.
 func (t *Translator) Complete(d *Draft, key record.Key, stored func() Stored, check func(CheckRequest) string) (w Wanted, err error) {
@@ -70,6 +72,7 @@ func (t *Translator) Complete(d *Draft, key record.Key, stored func() Stored, ch
 		s = maps.Clone(s) // each half has a stored record of its own
 	}
 	_, checkArrived := s[propHealthCheck]
+	t.keepTargetHealth(d, key, s, stored)
 	if err = t.keepStored(d, key, s, stored); err == nil {
 		attachCheck(d, key, s, checkArrived, check)
 		w, err = t.parse(key, d.endpoint, s)

@@ -45,7 +45,7 @@ func ep(recordType, targets string, options ...string) *endpoint.Endpoint {
 // roundTrip adjusts an endpoint, and reads the result back as a create.
 func roundTrip(t *testing.T, tr *translate.Translator, e *endpoint.Endpoint, r translate.Recovery, stored translate.Stored) *translate.Request {
 	t.Helper()
-	draft, err := tr.Draft(e, r)
+	draft, err := tr.Draft(e, r, func(record.Key) *record.Set { return stored.Set })
 	require.NoError(t, err)
 	var changes plan.Changes
 	for key := range draft.Keys {
@@ -223,7 +223,7 @@ func TestNotices(t *testing.T) {
 		"aws-wieght means nothing": ep("A", ip, "aws/wieght=1"),
 		"CNAME and not an alias":   ep("CNAME", "lb.xx-new-1.elb.amazonaws.com"),
 	} {
-		draft, err := translator(translate.Options{}).Draft(in, translate.Recovery{})
+		draft, err := translator(translate.Options{}).Draft(in, translate.Recovery{}, nil)
 		require.NoError(t, err)
 		require.Len(t, draft.Notices, 1)
 		require.Contains(t, draft.Notices[0].Reason, notice)

@@ -18,6 +18,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
@@ -111,6 +112,8 @@ type cluster struct {
 	driver  driver
 	objects objects
 	stop    func()
+	// problems is nil for the in-tree provider.
+	problems func() []provider.Problem
 }
 
 func (w *world) start(d driver) *cluster {
@@ -127,6 +130,7 @@ func (w *world) start(d driver) *cluster {
 		})
 		require.NoError(w.t, err)
 		p, c.stop = &harness.Webhook{Handler: s.Webhook()}, s.Store.Close
+		c.problems = func() []provider.Problem { return s.Provider.Dump(provider.DumpFilter{Summary: true}).Problems }
 		w.t.Cleanup(c.stop)
 	}
 	c.Controller, err = harness.NewController(w.controllerConfig(), p)
@@ -138,6 +142,7 @@ func (w *world) start(d driver) *cluster {
 type objects map[kube.Ref]map[string]string
 
 func (o objects) Settings(_ context.Context, ref kube.Ref) (map[string]string, error) {
+	ref.Targets = ""
 	return o[ref], nil
 }
 

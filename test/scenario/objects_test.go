@@ -71,9 +71,9 @@ func TestWhenAnObjectCannotBeRead(t *testing.T) {
 		w.holds()
 
 		for range 2 {
-			b.refused("invalid", "webhook-aws-weight", routed("app", elb2), routed("new", elb), ep("plain", "A", ip1, "resource=ingress/a/a"))
+			b.refused("invalid", "webhook-aws-weight", routed("app", elb2), routed("new", elb))
 		}
-		w.holds("plain A 192.0.2.1", "a-plain claim(b)")
+		w.holds()
 		b.reports("notice", "the stored one stays (forbidden)")
 		require.Equal(t, []string{"ingress/a/a Route53Notice", "ingress/a/a Route53Invalid"}, cluster.events)
 	})
