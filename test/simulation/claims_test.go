@@ -74,7 +74,7 @@ type claim struct {
 	lends                    bool
 	tentative                bool
 	released                 time.Time
-	protected, pinned        bool
+	protected, pinned, both  bool
 	hold, namespace          string
 }
 
@@ -92,8 +92,8 @@ func parseClaim(zone string, at key, text string) (claim, bool) {
 			c.revision, rest, _ = strings.Cut(value, ".")
 			rest, c.hold, _ = strings.Cut(rest, ".")
 			c.hold, _, _ = strings.Cut(c.hold, ".") // a former weight may follow
-			c.digest, c.tentative, c.lends = strings.TrimRight(rest, "DSLTPN"), strings.Contains(rest, "T"), strings.Contains(rest, "L")
-			c.protected, c.pinned = strings.Contains(rest, "P"), strings.Contains(rest, "N")
+			c.digest, c.tentative, c.lends = strings.TrimRight(rest, "DSLTPNB"), strings.Contains(rest, "T"), strings.Contains(rest, "L")
+			c.protected, c.pinned, c.both = strings.Contains(rest, "P"), strings.Contains(rest, "N"), strings.Contains(rest, "B")
 		case "resource":
 			_, object, _ := strings.Cut(value, "/")
 			c.namespace, _, _ = strings.Cut(object, "/")

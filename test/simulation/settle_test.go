@@ -126,10 +126,10 @@ func (w *world) checkEnd(c *cluster) {
 		for _, name := range slices.Sorted(maps.Keys(c.wishes)) {
 			wish := c.wishes[name]
 			for _, s := range wish.sets(c.spec) {
-				if !slices.Contains(w.zonesOf(wish), zone) {
+				k := keyOf(s)
+				if !slices.Contains(w.zonesOf(wish), zone) || w.staysPrivate(c, zone, k) {
 					continue
 				}
-				k := keyOf(s)
 				wanted[k] = true
 				if claims := z.coveringWith(w.now(public), k); !wish.isMetBy(c.spec, k, z.records[k]) || !c.holds(claims) || claims[0].cluster != c.id || !claims[0].released.IsZero() || isEdited(z.records[k], claims) || !marksOf(claims).suit(wish) {
 					w.checkReported(c, zone, k, "is not as wanted")
