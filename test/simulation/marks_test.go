@@ -5,8 +5,6 @@ package simulation
 import (
 	"maps"
 	"slices"
-
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
 )
 
 const (
@@ -165,23 +163,4 @@ func (v verdict) judgeCommandsMarks(p passage) {
 	case !p.was.pinned && p.is.pinned:
 		v.counts.accidents.pinned++
 	}
-}
-
-// isReportedAsMarked reports whether a problem at the name gives a mark as its cause, and a record of the cluster there has that
-// mark. A mark that keeps a record from being deleted explains nothing while that is wanted, and nor does an approved hold.
-func (w *world) isReportedAsMarked(c *cluster, k key, problems []provider.Problem) bool {
-	wish, causes := c.wishes[k.name], map[string]bool{}
-	for zone := range w.history {
-		z := w.now(zone)
-		for other := range z.records {
-			if other.name != k.name || !c.holds(z.covering(other)) {
-				continue
-			}
-			m, unwanted := marksOf(z.covering(other)), !wish.hasKey(c.spec, other)
-			causes["pinned"] = causes["pinned"] || m.pinned
-			causes["protected"] = causes["protected"] || m.protected && (unwanted || !slices.Contains(w.zonesOf(wish), zone))
-			causes["held"] = causes["held"] || unwanted && slices.ContainsFunc(m.holds, c.running.awaits)
-		}
-	}
-	return slices.ContainsFunc(problems, func(p provider.Problem) bool { return plainName(p.Name) == k.name && causes[string(p.Cause)] })
 }
