@@ -86,7 +86,7 @@ remove_digest() { # a record counts as the one that its claim was written for
 
 remove_tentative() { # a heal or an adoption writes a firm claim
 	harm='no-theft: firm claim on a record that nothing showed'
-	statement pkg/ownership/write.go 'claim.Tentative = !in.isFirmAt(key, homes)' 'claim.Tentative = in.State != Unowned && !in.isFirmAt(key, homes)'
+	statement pkg/ownership/write.go 'claim.Tentative = !d.isFirmAt(in, key, homes)' 'claim.Tentative = in.State != Unowned && !d.isFirmAt(in, key, homes)'
 }
 
 remove_condition() { # a record is UPSERTed, whatever it has become
