@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/process"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
@@ -61,12 +61,13 @@ func TestOnlyTheControllerHasAZoneFilter(t *testing.T) {
 func TestOnlyTheControllerExcludesAAAA(t *testing.T) {
 	eachSetup(t, func(t *testing.T, w *world, s setup) {
 		in := w.installWithControllers(s, "extraArgs: [--exclude-record-types=AAAA]")
+		var app client.Object
 		for _, target := range []string{elb, "lb-2.us-east-1.elb.amazonaws.com"} {
-			in.ingress(ingress{name: "app", address: target})
+			app = in.ingress(ingress{name: "app", address: target})
 			w.comesToAnswer(w.zone, "app A alias "+target)
 			in.hasNoProblem()
 		}
-		in.delete(in.ingress(ingress{name: "app", address: "lb-2.us-east-1.elb.amazonaws.com"}))
+		in.delete(app)
 		w.reaches()
 		in.hasNoProblem()
 	})
@@ -112,21 +113,23 @@ func TestNothingIsWrittenUntilThePodIsRead(t *testing.T) {
 		w.reaches("app A "+ip1, "a-app claim(blue)")
 
 		in.sidecar.Kill()
-		in.kubeFailure.Store(http.StatusServiceUnavailable)
+		in.sidecarKube.fail(http.StatusServiceUnavailable)
 		in.ingress(ingress{name: "app", address: ip2})
 		args, env := in.sidecarCommand()
 		binary, err := process.Build()
 		require.NoError(t, err)
 		w.Reset()
+		asked := in.sidecarKube.requests.Load()
 		waiting, err := process.Start(binary, env, append(args, "--listen-address="+in.sidecar.Address, "--health-address="+in.sidecar.HealthAddress)...)
 		require.NoError(t, err)
 		keep(t, "the waiting sidecar", waiting)
 		require.NoError(t, waiting.AwaitURL(in.sidecar.HealthURL()+"/healthz"))
 		in.sync(3)
-		assert.Contains(t, in.exec(2, "status"), "waits for the controller's pod")
+		require.Contains(t, in.exec(2, "status"), "waits for the controller's pod")
+		require.Greater(t, in.sidecarKube.requests.Load(), asked+1, "it retries")
 		require.Zero(t, w.Requests("", ""))
 
-		in.kubeFailure.Store(0)
+		in.sidecarKube.fail(0)
 		w.reaches("app A "+ip2, "a-app claim(blue)")
 	})
 }

@@ -52,17 +52,15 @@ type installation struct {
 	chart  string
 	values []string
 
-	pod                                     *corev1.Pod
-	sidecarKubeconfig, controllerKubeconfig string
-	sidecar                                 *process.Sidecar
-	controller                              *process.Process
+	pod                         *corev1.Pod
+	sidecarKube, controllerKube *view
+	sidecar                     *process.Sidecar
+	controller                  *process.Process
 
 	// webhookURL leads to sidecarURL, and so outlives a restart of the sidecar.
 	webhookURL string
 	sidecarURL atomic.Value
 	syncs      atomic.Int64
-	// kubeRequests counts the sidecar's requests to Kubernetes. kubeFailure, unless it is zero, is the answer to each new one.
-	kubeRequests, kubeFailure atomic.Int64
 }
 
 // install starts an installation on the first API server.
@@ -125,11 +123,7 @@ func (in *installation) schedule(values ...string) {
 	require.NoError(in.t, err)
 	var kubeconfig string
 	in.pod, kubeconfig = in.cluster.CreatePod(in.t, in.name)
-	in.controllerKubeconfig = in.view(kubeconfig, nil)
-	in.sidecarKubeconfig = in.view(kubeconfig, func(*http.Request) int {
-		in.kubeRequests.Add(1)
-		return int(in.kubeFailure.Load())
-	})
+	in.sidecarKube, in.controllerKube = in.view(kubeconfig), in.view(kubeconfig)
 }
 
 // stop kills both containers.
@@ -150,7 +144,7 @@ func (in *installation) container(name string) (args, env []string) {
 
 func (in *installation) sidecarCommand() (args, env []string) {
 	args, env = in.container("webhook")
-	return args, slices.Concat(env, in.w.env(in.name), []string{"EXTERNAL_DNS_KUBECONFIG=" + in.sidecarKubeconfig})
+	return args, slices.Concat(env, in.w.env(in.name), []string{"EXTERNAL_DNS_KUBECONFIG=" + in.sidecarKube.kubeconfig})
 }
 
 // startSidecar returns the log of a sidecar that does not come up.
@@ -184,7 +178,7 @@ func (in *installation) restartController() {
 		return strings.HasPrefix(arg, "--interval=") || strings.HasPrefix(arg, "--webhook-provider-url=")
 	})
 	args = append(args, "--interval=100ms", "--webhook-provider-url="+in.webhookURL,
-		"--kubeconfig="+in.controllerKubeconfig, "--metrics-address=127.0.0.1:0")
+		"--kubeconfig="+in.controllerKube.kubeconfig, "--metrics-address=127.0.0.1:0")
 	var err error
 	in.controller, err = process.Start(tool(in.t, in.variable), append(env, harness.AWSEnv("http://127.0.0.1:1", "nobody")...), args...)
 	require.NoError(in.t, err)
@@ -196,7 +190,7 @@ func (in *installation) inTree(flags ...string) *process.Process {
 	account := in.cluster.ServiceAccount(in.t, in.name+"-before", "in-tree")
 	in.cluster.Grant(in.t, account, "", "networking.k8s.io", "ingresses", "get", "list", "watch")
 	return in.run(in.t, in.w.env("in-tree"), in.owner, append(flags, "--provider=aws", "--source=ingress",
-		"--annotation-prefix="+in.annotationPrefix, "--kubeconfig="+in.view(account.Kubeconfig, nil))...)
+		"--annotation-prefix="+in.annotationPrefix, "--kubeconfig="+in.view(account.Kubeconfig).kubeconfig)...)
 }
 
 // sync waits for n whole syncs that begin after this call.

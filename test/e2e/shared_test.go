@@ -97,39 +97,52 @@ func (n *tenant) delete(objects ...client.Object) {
 	}
 }
 
-// view returns a kubeconfig with the token of another, that leads through the tenant's view.
-// If failure is not nil, it sees each request, and any status but zero that it returns is the answer.
-func (n *tenant) view(kubeconfig string, failure func(*http.Request) int) string {
+// view is one process's way to the API server.
+type view struct {
+	kubeconfig string
+	server     *httptest.Server
+	requests   atomic.Int64
+	failure    atomic.Int64
+}
+
+// fail ends the open watches, and answers each request with a status from now on. Zero ends the failure.
+func (v *view) fail(status int) {
+	v.failure.Store(int64(status))
+	v.server.CloseClientConnections()
+}
+
+// view returns a view with the token of a kubeconfig.
+func (n *tenant) view(kubeconfig string) *view {
 	transport, err := rest.TransportFor(rest.AnonymousClientConfig(n.cluster.Config))
 	require.NoError(n.t, err)
-	api := forward(transport, func(r *http.Request) string {
-		if r.Method == http.MethodGet && slices.Contains([]string{"ingresses", "services", "dnsendpoints"}, path.Base(r.URL.Path)) {
-			query := r.URL.Query()
-			query.Set("labelSelector", strings.TrimPrefix(query.Get("labelSelector")+","+tenantLabel+"="+n.name, ","))
-			r.URL.RawQuery = query.Encode()
-		}
-		return n.cluster.Config.Host
-	})
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		status := 0
-		if failure != nil {
-			status = failure(r)
-		}
-		if status != 0 {
-			w.WriteHeader(status)
+	api := forward(transport, n.narrow)
+	v := &view{kubeconfig: filepath.Join(n.t.TempDir(), "kubeconfig")}
+	v.server = httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		v.requests.Add(1)
+		if status := v.failure.Load(); status != 0 {
+			w.WriteHeader(int(status))
 			return
 		}
 		api.ServeHTTP(w, r)
 	}))
-	n.t.Cleanup(server.Close)
+	n.t.Cleanup(v.server.Close)
 
 	file, err := clientcmd.LoadFromFile(kubeconfig)
 	require.NoError(n.t, err)
-	file.Clusters["test"].Server = server.URL
-	file.Clusters["test"].CertificateAuthorityData = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	kubeconfig = filepath.Join(n.t.TempDir(), "kubeconfig")
-	require.NoError(n.t, clientcmd.WriteToFile(*file, kubeconfig))
-	return kubeconfig
+	file.Clusters["test"].Server = v.server.URL
+	file.Clusters["test"].CertificateAuthorityData = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: v.server.Certificate().Raw})
+	require.NoError(n.t, clientcmd.WriteToFile(*file, v.kubeconfig))
+	return v
+}
+
+// narrow limits a list or watch of sources to the tenant's, and returns the API server's URL.
+func (n *tenant) narrow(r *http.Request) string {
+	if r.Method == http.MethodGet && slices.Contains([]string{"ingresses", "services", "dnsendpoints"}, path.Base(r.URL.Path)) {
+		query := r.URL.Query()
+		query.Set("labelSelector", strings.TrimPrefix(query.Get("labelSelector")+","+tenantLabel+"="+n.name, ","))
+		r.URL.RawQuery = query.Encode()
+	}
+	return n.cluster.Config.Host
 }
 
 // forward passes each request on to the URL that to returns for it. to may change the request.
