@@ -141,4 +141,6 @@ func TestAMergeFollowsItsObjects(t *testing.T) {
 	f.failWith(func(call) int { return http.StatusUnauthorized })
 	awaitError(t, c, ref, "the watch is broken") // so the second address may be that of a new object
 	requireSettings(t, c, Ref{Resource: ref.Resource, DNSName: mergedHost, RecordType: "A"}, nil)
+	_, err := c.Settings(t.Context(), Ref{Resource: ref.Resource, DNSName: "new.example.com", RecordType: "A"})
+	require.ErrorContains(t, err, "the watch is broken", "the edit that added this host may have named a zone too")
 }

@@ -1,9 +1,11 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 )
 
 // Ref identifies an endpoint. Resource is its resource label; the rest is as the controller sent it.
@@ -18,7 +20,7 @@ type Ref struct {
 // when there are none; it is shared, and must not be modified.
 //
 // An error means that the settings are unknown, not that there are none. But a [MergedError] comes
-// with them, and so does an error that only keeps a merge from being ruled out. Its text names the fix
+// with them, and so does the error of a cache that may have missed a change. Its text names the fix
 // and stays the same while the cause does. Only the first calls for a kind, and a few for objects
 // that are not cached yet, wait for the API server.
 func (c *Client) Settings(ctx context.Context, ref Ref) (map[string]string, error) {
@@ -61,16 +63,32 @@ func (c *Client) Settings(ctx context.Context, ref Ref) (map[string]string, erro
 		own, found, err = agreed(caches, ref, func(i *informer) (object, bool) { return i.source.fetcher.get(ctx, key) })
 	}
 	switch {
-	case found && err == nil && ref.Targets != "":
-		return own.settings, checkMerge(ctx, caches, ref, own)
+	case err != nil:
+		return nil, err
+	case found && ref.Targets != "":
+		return own.settings, cmp.Or(checkMerge(ctx, caches, ref, own), checkCurrent(caches, ref, own))
 	case found:
-		return own.settings, err
+		return own.settings, checkCurrent(caches, ref, own)
 	case excluded != nil && excluded.forbidden:
 		return nil, excluded
 	}
 	return nil, fmt.Errorf("cannot find %s, or this endpoint in it, as %s: a recent change settles by the next sync; "+
 		"otherwise check that the sidecar and the controller read the same cluster and kind, %s",
 		ref.Resource, caches[0].source.gvk.GroupKind(), workaround)
+}
+
+// checkCurrent returns an error if the cache has lost its watch, and the object in it lacks the endpoint's
+// host. The edit that has added the host may have named its zone too.
+func checkCurrent(caches []*informer, ref Ref, own object) error {
+	behind := slices.IndexFunc(caches, (*informer).isBehind)
+	if behind < 0 || ref.DNSName == "" {
+		return nil
+	}
+	host := canonicalName(ref.DNSName)
+	if slices.ContainsFunc(own.offers, func(o offer) bool { return has(o.hosts, host) }) {
+		return nil
+	}
+	return caches[behind].watchLost()
 }
 
 // agreed reads the object in each group, and returns the first, with the endpoint's settings, if all that have it agree.
