@@ -216,7 +216,7 @@ var differences = []difference{
 		sidecar: rests("ns-sub claim(blue)", "sub NS ns.example.net"),
 	},
 	{
-		name:    "a record in only one of two zones",
+		name:    "a record in only the public one of two zones",
 		setup:   setup{SplitHorizon: true},
 		stored:  []sim.RecordSet{sim.Set("app.example.com", "A", 300, "192.0.2.1"), sim.Set("a-app.example.com", "TXT", 300, ours)},
 		steps:   []wanted{app("A", "192.0.2.1")},
