@@ -54,7 +54,8 @@ alsoTxtSuffixes: []
 alsoTxtKeys: []
 # Claim a wanted record that nobody owns: never, matching or always.
 adopt: never
-# Tells this cluster from others with the same txtOwnerId. Required if that is "default".
+# Tells this cluster from others with the same txtOwnerId, so that each leaves the other's records
+# as they are. Without it, an automatic id keeps them from deleting each other's.
 clusterId: ""
 # Take wanted names from these owners, each OWNER or OWNER/CLUSTER.
 takeOverFrom: []

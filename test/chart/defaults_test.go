@@ -66,8 +66,8 @@ func TestTheSidecarIsToldTheControllersRecordTypes(t *testing.T) {
 func TestNoContainerLooksForTheControllersPod(t *testing.T) {
 	const values = "job: {command: [doctor]}"
 	job := renderOne[batchv1.Job](t, "Job", values).Spec.Template.Spec
-	all := slices.Concat(renderPod(t, values).InitContainers, job.Containers, renderOne[corev1.Pod](t, "Pod", values).Spec.Containers)
-	assert.Len(t, all, 4)
+	all := slices.Concat(job.Containers, renderOne[corev1.Pod](t, "Pod", values).Spec.Containers)
+	all = append(all, container(t, renderPod(t, values), "webhook"))
 	for _, c := range all {
 		assert.Equal(t, "off", settings(t, c)[variable("controller-pod")], c.Name)
 	}

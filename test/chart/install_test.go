@@ -119,18 +119,39 @@ networkPolicy: {enabled: true, metricsFrom: [{namespaceSelector: {matchLabels: {
 		assert.Empty(t, p.sim.Snapshot(p.zone).Named("other.example.com"))
 	})
 
-	values := readFile(t, root+"deploy/official-chart-values.yaml")
+	// That chart gives the sidecar no security context, which the restricted level demands.
+	const restricted = "provider: {webhook: {securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}}"
 	for _, version := range []string{"v0.21.0", "v0.24.0"} {
+		chart, image := kubetest.OfficialChart(t, version), "image: {tag: "+version+"}"
 		t.Run("official chart "+version, func(t *testing.T) {
-			p := n.install(t, kubetest.OfficialChart(t, version), values, quick)
+			n.Namespace(t, "external-dns")
+			p := n.install(t, chart, append(officialWithJournal(t), quick, image, restricted)...)
 			p.requireOwned(t, "app.example.com", "a-app.example.com", "my-cluster")
-			n.requireJournalled(t, "external-dns-journal", "app.example.com")
 			assert.Equal(t, new(int64(7)), p.await(t, "weighted.example.com", "A", "one").Weight)
+			require.Eventually(t, func() bool {
+				key := client.ObjectKey{Namespace: "external-dns", Name: "external-dns-journal"}
+				return n.Client.Get(t.Context(), key, &corev1.ConfigMap{}) == nil
+			}, patience, tick)
+			assert.Contains(t, p.exec(t, "history"), "app.example.com")
+		})
+		t.Run("official chart dry run "+version, func(t *testing.T) {
+			n.install(t, chart, append(officialWithSidecar(t), quick, image, restricted, "extraArgs: [--dry-run]")...).requireDryRun(t)
 		})
 	}
-	t.Run("official chart dry run", func(t *testing.T) {
-		n.install(t, kubetest.OfficialChart(t, "v0.24.0"), strings.Replace(values, `value: "false"`, `value: "true"`, 1), quick).requireDryRun(t)
-	})
+}
+
+// officialWithSidecar returns the values of a release of the official chart to which only the sidecar has been added.
+func officialWithSidecar(t *testing.T) []string {
+	const own = "{txtOwnerId: my-cluster, policy: upsert-only, domainFilters: [example.com], annotationPrefix: external-dns.alpha.kubernetes.io/}"
+	return []string{own, readFile(t, root+"deploy/official-chart-values.yaml")}
+}
+
+// officialWithJournal adds the values that the manual gives for that.
+func officialWithJournal(t *testing.T) []string {
+	_, section, _ := strings.Cut(readFile(t, root+"docs/install.md"), "\n## The official chart\n")
+	block := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(section)
+	require.NotNil(t, block)
+	return append(officialWithSidecar(t), block[1])
 }
 
 func namespaceOf(t *testing.T) string {

@@ -107,12 +107,16 @@ func (n *node) runIn(t *testing.T, aws *account, namespace string, spec corev1.P
 	sidecar := container(t, spec, "webhook")
 	sidecarArgs, sidecarEnv := n.Resolve(t, namespace, sidecar)
 	sidecarEnv = append(sidecarEnv, "EXTERNAL_DNS_LISTEN_ADDRESS="+listen, "EXTERNAL_DNS_HEALTH_ADDRESS="+p.health)
-	p.sidecar = start(t, n.sidecar, sidecarArgs, append(sidecarEnv, common...))
+	sidecarEnv = append(sidecarEnv, common...)
+	if !slices.Contains(sidecarEnv, "EXTERNAL_DNS_CONTROLLER_POD=off") {
+		_, kubeconfig := n.CreatePod(t, namespace)
+		sidecarEnv = append(sidecarEnv, "EXTERNAL_DNS_KUBECONFIG="+kubeconfig)
+	}
+	p.sidecar = start(t, n.sidecar, sidecarArgs, sidecarEnv)
 	p.awaitProbe(t, sidecar.LivenessProbe)
 
-	url := slices.Index(args, "--webhook-provider-url=http://127.0.0.1:8888")
-	require.GreaterOrEqual(t, url, 0)
-	args[url] = "--webhook-provider-url=http://" + listen
+	args = slices.DeleteFunc(args, func(arg string) bool { return arg == "--webhook-provider-url=http://127.0.0.1:8888" })
+	args = append(args, "--webhook-provider-url=http://"+listen)
 	p.controller = start(t, controllerBinary(t, controller.Image), args, env)
 	p.awaitProbe(t, sidecar.ReadinessProbe)
 	return p

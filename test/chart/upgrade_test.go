@@ -144,20 +144,25 @@ func TestUpgradeFromTheOfficialChart(t *testing.T) {
 
 	t.Run("no values", func(t *testing.T) {
 		r := install(t, c, "edns", old, nil)
-		r.refuses("keep it, since your claims name it, and set clusterId", []string{ourImage})
-		r.upgrade([]string{ourImage, "clusterId: east"})
+		r.upgrade([]string{ourImage})
 		assert.Subset(t, r.controller().Args, []string{"--txt-owner-id=default", "--policy=upsert-only"})
 	})
 
 	t.Run("with the sidecar already", func(t *testing.T) {
-		values := []string{readFile(t, root+"deploy/official-chart-values.yaml")}
-		r := install(t, c, "edns", current, values)
-		first := r.deployment()
-		r.upgrade(values)
-		assert.Subset(t, settings(t, container(t, r.deployment().Spec.Template.Spec, "webhook")), map[string]string{
-			variable("journal"): "configmap:" + r.namespace + "/external-dns-journal", variable("domain-filter"): "example.com",
-		})
-		r.rollBackTo(first)
+		// The released file repeats the controller's settings for the sidecar.
+		repeating, err := exec.CommandContext(t.Context(), "git", "-C", root, "show", "f526b2f:deploy/official-chart-values.yaml").Output()
+		require.NoError(t, err)
+		for _, values := range [][]string{{string(repeating)}, officialWithJournal(t)} {
+			t.Run("", func(t *testing.T) {
+				r := install(t, c, "edns", current, values)
+				first := r.deployment()
+				r.upgrade(values)
+				got := settings(t, container(t, r.deployment().Spec.Template.Spec, "webhook"))
+				assert.Equal(t, "example.com", got[variable("domain-filter")])
+				assert.Regexp(t, "^configmap:("+r.namespace+"|external-dns)/external-dns-journal$", got[variable("journal")])
+				r.rollBackTo(first)
+			})
+		}
 	})
 
 	t.Run("rolling update", func(t *testing.T) {

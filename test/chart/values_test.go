@@ -53,9 +53,14 @@ func settings(t *testing.T, c corev1.Container) map[string]string {
 			out[env.Name] = env.Value
 		}
 	}
-	for _, arg := range c.Args {
-		flag, value, ok := strings.Cut(strings.TrimPrefix(arg, "--"), "=")
-		if !ok {
+	for i := 0; i < len(c.Args); i++ {
+		flag, value, ok := strings.Cut(strings.TrimPrefix(c.Args[i], "--"), "=")
+		switch {
+		case ok:
+		case i+1 < len(c.Args) && !strings.HasPrefix(c.Args[i+1], "--"):
+			i++
+			value = c.Args[i]
+		default:
 			value = "true"
 		}
 		out[variable(flag)] = strings.TrimPrefix(out[variable(flag)]+"\n"+value, "\n")
@@ -294,9 +299,11 @@ func TestRBACGrantsOnlyWhatTheSourcesNeed(t *testing.T) {
 
 func TestMistakesAreRefused(t *testing.T) {
 	for values, want := range map[string]string{
-		"txtOwnerId: ''":      "txtOwnerId is required",
-		"policy: null":        "policy is required",
-		"txtOwnerId: default": "set clusterId",
+		"txtOwnerId: ''": "txtOwnerId is required",
+		"policy: null":   "policy is required",
+		"{txtOwnerId: default, clusterWeight: 0}":                            "set clusterId",
+		"{txtOwnerId: default, healthCheckAnnotationLimit: '1'}":             "set clusterId",
+		"{txtOwnerId: default, clusterHealthCheck: 'https://a.example.net'}": "set clusterId",
 		"provider: {webhook: {image: {repository: ''}}}":                     "build and push one",
 		"{txtPrefix: a, txtSuffix: b}":                                       "set only one",
 		"txtEncryption: {enabled: true}":                                     "txtEncryption.secretName",
@@ -395,7 +402,7 @@ func TestMistakesAreRefused(t *testing.T) {
 		_, err := template(t, required, values)
 		assert.ErrorContains(t, err, want, values)
 	}
-	_, err := template(t, required, "{txtOwnerId: default, clusterId: east, aws: {requestsPerSecond: '2.5'}, approveDeletes: a1b2c3d4, deletionGuard: {by: zone}}")
+	_, err := template(t, required, "{txtOwnerId: default, aws: {requestsPerSecond: '2.5'}, approveDeletes: a1b2c3d4, deletionGuard: {by: zone}}")
 	assert.NoError(t, err)
 }
 

@@ -41,8 +41,11 @@
 {{- if not $s.policy }}
   {{- fail (print "policy is required: set it to sync, upsert-only or create-only" (include "route53.ifOfficial" .)) }}
 {{- end }}
-{{- if and (eq $owner "default") (eq $v.registry "txt") (not (get $s "cluster-id")) }}
-  {{- fail "the owner id is \"default\", as in every installation that sets no txtOwnerId: keep it, since your claims name it, and set clusterId to a name that no other cluster has" }}
+{{- /* The automatic cluster id governs deletes alone: it names no weighted member and no health check. */}}
+{{- $weighted := ne (get $s "cluster-weight" | toString) "" }}
+{{- $checked := or (get $s "cluster-health-check") (get $s "health-check-annotation-limit" | int) }}
+{{- if and (eq $owner "default") (eq $v.registry "txt") (or $weighted $checked) (not (get $s "cluster-id")) }}
+  {{- fail "weights and health checks carry the owner id, which is \"default\" in every installation that sets no txtOwnerId: keep it, since your claims name it, and set clusterId to a name that no other cluster has" }}
 {{- end }}
 {{- if and (get $s "txt-prefix") (get $s "txt-suffix") }}
   {{- fail "txtPrefix and txtSuffix exclude each other: set only one" }}

@@ -27,6 +27,5 @@ each one's hook. It then serves no log and does not stop the pod (kubernetes#300
 {{- $sidecar := include "route53.sidecarContainer" . | fromYaml -}}
 name: wait-for-zones
 command: {{ include "route53.waitCommand" . }}
-env: [{name: EXTERNAL_DNS_CONTROLLER_POD, value: "off"}]
 {{- include "route53.fields" (set (pick $sidecar "image" "imagePullPolicy" "securityContext") "resources" .Values.resources) }}
 {{- end }}
