@@ -49,7 +49,11 @@ binary compares with the time at which it starts. That is no part of the name: a
   {{- if not (contains ":" $text) }}{{ $text = print $text " 23:59:59" }}{{ end }}
   {{- if not (regexMatch `:.*[+-]` $text) }}{{ $text = print $text "+00" }}{{ end }}
   {{- $found := "" }}
-  {{- range $layout := list "2006-1-2 15:04" "2006-1-2 15:04:05" "Mon Jan 2 15:04:05 UTC 2006" }}
+  {{- $layouts := list "Mon Jan 2 15:04:05 UTC 2006" }}
+  {{- range list "2006-1-2" "2 Jan 2006" "2 January 2006" "Jan 2, 2006" "January 2, 2006" }}
+    {{- $layouts = concat $layouts (list (print . " 15:04") (print . " 15:04:05")) }}
+  {{- end }}
+  {{- range $layout := $layouts }}
     {{- range list "-07" "-0700" "-07:00" }}
       {{- $time := toDate (print $layout .) $text }}
       {{- if not $time.IsZero }}{{ $found = $time.UTC.Format "2006-01-02T15:04:05Z" }}{{ end }}
