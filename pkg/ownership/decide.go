@@ -236,7 +236,7 @@ func (p planner) decideUnwanted(s record.Set, q Request) (in intent, concerned b
 		return in, true
 	case in.want.Claim.Hold != "":
 		return p.follow(tooMany, right, in), true
-	case blocked >= 0 || q.Replaces(s.Key) || slices.ContainsFunc(q.Put, func(w Want) bool { return w.Set.SharesTTL(s) && w.Set.TTL != s.TTL }):
+	case blocked >= 0 || p.isReplaced(s, q):
 		return p.follow(replaced, right, in), true
 	case q.Now.Before(in.Claim.Released):
 		return p.followInGrace(inGrace, right, in, q), true
@@ -245,6 +245,19 @@ func (p planner) decideUnwanted(s record.Set, q Request) (in intent, concerned b
 		return p.followInGrace(leaving, right, in, q), true
 	}
 	return p.follow(unwanted, right, in), true
+}
+
+// isReplaced reports whether a dropped record makes way for one that is written or taken. A
+// record that stays as it is replaces nothing, though it is asked for on another zone's account.
+func (p planner) isReplaced(s record.Set, q Request) bool {
+	return slices.ContainsFunc(q.Put, func(w Want) bool {
+		otherTTL := w.Set.SharesTTL(s) && w.Set.TTL != s.TTL
+		if !otherTTL && !(Request{Put: []Want{w}}).Replaces(s.Key) {
+			return false
+		}
+		in := p.decideWanted(w, p.Records(p.View, p.name), q.Now)
+		return in.effect == written || in.Writes() && !in.State.Held()
+	})
 }
 
 // followInGrace is [planner.follow] for a record that stays until its grace period ends.

@@ -114,3 +114,15 @@ func TestAnExcusedBatchIsStillJudged(t *testing.T) {
 		assert.Equal(t, want, r.offences(), r.transcript())
 	}
 }
+
+// The A is asked for only because the private zone lacks it. Nothing replaces the AAAA in the public one.
+func TestARecordThatStaysAsItIsReplacesNothing(t *testing.T) {
+	s := sidecars(spec{name: "a", grace: 5 * time.Minute})
+	s.zones = []string{private}
+	story(t, s, func(w *world) {
+		w.asks("a", wish{name: app, kind: "dual", value: 1, onlyZone: public})
+		w.do(step{zone: private, do: handWrite, wish: atApp("A", personsValue)})
+		w.asks("a", atApp("A", 1))
+		require.Contains(w.t, w.contents(public), "app AAAA 2001:db8::1 of a")
+	})
+}

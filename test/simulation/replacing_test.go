@@ -57,15 +57,22 @@ func (v verdict) needsPlaceOf(k key) bool {
 	return slices.ContainsFunc(v.wishes(k.name), func(w wish) bool { return v.needs(w, k) })
 }
 
-// successors returns the wanted sets at a name that the batch writes, or whose claims it does.
+// successors returns the wanted sets at a name that the batch writes, or takes.
 func (v verdict) successors(name string) (sets []sim.RecordSet) {
 	for _, w := range v.wishes(name) {
 		sets = append(sets, those(v.setsIn(v.after.zone, v.spec, w), func(s sim.RecordSet) bool {
-			claims := v.after.covering(keyOf(s))
-			return v.holds(claims) && v.put[claims[0].at]
+			k := keyOf(s)
+			claims := v.after.covering(k)
+			return v.holds(claims) && v.put[claims[0].at] && (v.before.records[k] != v.after.records[k] || v.isNew(k))
 		})...)
 	}
 	return sets
+}
+
+// isNew reports whether a record was missing, or another's, or only just anchored to be adopted.
+func (v verdict) isNew(k key) bool {
+	had := v.before.covering(k)
+	return !v.holds(had) || had[0].tentative && had[0].cluster == "pending"
 }
 
 // makesWay reports whether the batch deletes a record for one that cannot exist beside it.
@@ -80,10 +87,9 @@ func (v verdict) makesWay(k key) bool {
 func (v verdict) replaces(k key) bool {
 	return slices.ContainsFunc(v.successors(k.name), func(s sim.RecordSet) bool {
 		next := keyOf(s)
-		isNew := !v.holds(v.before.covering(next))
 		if next.kind == "A" && k.kind == "AAAA" {
-			return isNew || next.id == k.id
+			return v.isNew(next) || next.id == k.id
 		}
-		return isNew && next.kind == k.kind || differsInTTL(s, k, v.before.records[k])
+		return v.isNew(next) && next.kind == k.kind || differsInTTL(s, k, v.before.records[k])
 	})
 }
