@@ -149,6 +149,7 @@ func TestUpgradeFromTheOfficialChart(t *testing.T) {
 	})
 
 	t.Run("with the sidecar already", func(t *testing.T) {
+		c.Namespace(t, "external-dns") // that of the manual's journal
 		// The released file repeats the controller's settings for the sidecar.
 		repeating, err := exec.CommandContext(t.Context(), "git", "-C", root, "show", "f526b2f:deploy/official-chart-values.yaml").Output()
 		require.NoError(t, err)
