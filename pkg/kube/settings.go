@@ -72,6 +72,9 @@ func (c *Client) Settings(ctx context.Context, ref Ref) (map[string]string, erro
 	case excluded != nil && excluded.forbidden:
 		return nil, excluded
 	}
+	if behind := slices.IndexFunc(caches, (*informer).isBehind); behind >= 0 {
+		return nil, caches[behind].watchLost()
+	}
 	return nil, fmt.Errorf("cannot find %s, or this endpoint in it, as %s: a recent change settles by the next sync; "+
 		"otherwise check that the sidecar and the controller read the same cluster and kind, %s",
 		ref.Resource, caches[0].source.gvk.GroupKind(), workaround)

@@ -49,6 +49,12 @@ func TestANewIngressWaitsWhileOurTokenIsRejected(t *testing.T) {
 		in.sidecarKube.fail(0)
 		w.comesToAnswer(private, "db A "+innerIP)
 		require.Empty(t, w.contents())
+
+		// Now the Ingresses are cached, and the token expires under the watch.
+		in.sidecarKube.fail(http.StatusUnauthorized)
+		in.ingress(ingress{name: "cache", address: innerIP, annotations: []string{"aws-hosted-zone-id: " + private}})
+		in.reports("cache.example.com", "the watch is broken")
+		require.Empty(t, w.contents())
 	})
 }
 
