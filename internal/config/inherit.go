@@ -129,19 +129,22 @@ func (h *heir) takeArguments(sidecar *container) error {
 func (h *heir) checkVisible(sidecar *container) (unread string, err error) {
 	word, found := h.controller.opaqueWord()
 	if found {
-		return "", fmt.Errorf("%q in the controller's command may stand for any flag; write each as an argument like --NAME=VALUE, or %s", word, turnOff)
+		return "", fmt.Errorf("%q in the controller's command may stand for any flag; "+
+			"write each as an argument like --NAME=VALUE, or %s", word, turnOff)
 	}
 	var secrets []string
 	for _, source := range h.controller.unsharedSources(sidecar) {
 		if source.ConfigMapRef != nil {
-			return "", fmt.Errorf("the controller's envFrom ConfigMap %q may set any flag; give the sidecar the same envFrom, or %s", source.ConfigMapRef.Name, turnOff)
+			return "", fmt.Errorf("the controller's envFrom ConfigMap %q may set any flag; "+
+				"give the sidecar the same envFrom, or %s", source.ConfigMapRef.Name, turnOff)
 		}
 		secrets = append(secrets, source.SecretRef.Name)
 	}
 	if len(secrets) == 0 {
 		return "", nil
 	}
-	return fmt.Sprintf("the controller's envFrom Secret %s is not read; if it sets a flag, give the sidecar the same envFrom", strings.Join(secrets, ", ")), nil
+	return fmt.Sprintf("the controller's envFrom Secret %s is not read; "+
+		"if it sets a flag, give the sidecar the same envFrom", strings.Join(secrets, ", ")), nil
 }
 
 // due returns the values that a flag inherits, if any.
