@@ -97,7 +97,7 @@ status: {loadBalancer: {ingress: [{ip: 192.0.2.1}]}}`, namespace, name, weight))
 	})
 
 	t.Run("DNSEndpoints in two groups", func(t *testing.T) {
-		admin, ref := cluster.AdminKubeconfig(t), Ref{"crd/a/records", "app.example.com", "A", "blue"}
+		admin, ref := cluster.AdminKubeconfig(t), Ref{Resource: "crd/a/records", DNSName: "app.example.com", RecordType: "A", SetIdentifier: "blue"}
 		standard := startClient(t, Config{Kubeconfig: admin})
 		other := startClient(t, Config{Kubeconfig: admin, CRDAPIVersion: "dns.example.com/v1alpha1", CRDKind: "Record"})
 		_, err := other.Settings(t.Context(), ref)
