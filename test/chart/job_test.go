@@ -88,12 +88,18 @@ func (j *jobs) runs(n int, values []string, args ...string) (out string, logs []
 	return out, logs
 }
 
-func TestAJobRunsOnce(t *testing.T) {
+// newJobs starts a cluster, and a zone in which green has a claim of this name for app.example.com.
+func newJobs(t *testing.T, claim string) *jobs {
 	j := &jobs{node: startNode(t), account: newAccount(t), t: t}
 	j.kubeconfig = j.AdminKubeconfig(t)
 	j.Apply(t, "{apiVersion: v1, kind: Namespace, metadata: {name: dns, labels: {pod-security.kubernetes.io/enforce: restricted}}}")
 	j.sim.Put(j.zone, route53sim.Set("app.example.com", "A", 60, "192.0.2.1"),
-		route53sim.Set("own.a-app.example.com", "TXT", 300, `"heritage=external-dns,external-dns/owner=green"`))
+		route53sim.Set(claim, "TXT", 300, `"heritage=external-dns,external-dns/owner=green"`))
+	return j
+}
+
+func TestAJobRunsOnce(t *testing.T) {
+	j := newJobs(t, "own.a-app.example.com")
 	upgrade := func(args ...string) []string {
 		return append([]string{"upgrade", "edns", chartDir, "--reuse-values"}, args...)
 	}
@@ -146,11 +152,7 @@ func TestAJobRunsOnce(t *testing.T) {
 }
 
 func TestARebuiltClusterDoesNotRunAnOldCommand(t *testing.T) {
-	j := &jobs{node: startNode(t), account: newAccount(t), t: t}
-	j.kubeconfig = j.AdminKubeconfig(t)
-	j.Namespace(t, "dns")
-	j.sim.Put(j.zone, route53sim.Set("app.example.com", "A", 60, "192.0.2.1"),
-		route53sim.Set("a-app.example.com", "TXT", 300, `"heritage=external-dns,external-dns/owner=green"`))
+	j := newJobs(t, "a-app.example.com")
 	inGit := func(until string) []string {
 		return []string{required, "job: {command: [retire, --from=green, '*', --take-down, --yes], until: " + until + "}"}
 	}
