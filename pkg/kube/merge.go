@@ -161,7 +161,9 @@ func checkMerge(ctx context.Context, caches []*informer, ref Ref, own object) er
 	}
 	if len(parts) > 0 {
 		parts = append(parts, Part{ref.Resource, zone})
-		slices.SortFunc(parts, func(a, b Part) int { return cmp.Or(cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Zone, b.Zone)) })
+		slices.SortFunc(parts, func(a, b Part) int {
+			return cmp.Or(cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Zone, b.Zone))
+		})
 		return &MergedError{slices.Compact(parts)}
 	}
 	if len(unexplained) > 0 {

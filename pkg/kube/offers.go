@@ -87,11 +87,13 @@ func (t *trimmer) annotatedOffer(w *wireObject) offer {
 			targets = append(targets, w.Spec.ClusterIPs...)
 		}
 	}
+	isNone := func(target string) bool { return target == "none" } // a headless Service's cluster IP
+	zone := cmp.Or(t.annotation(w, "webhook-aws-hosted-zone-id"), t.annotation(w, "aws-hosted-zone-id"))
 	return offer{
 		hosts:         spelled(slices.Concat(list("hostname"), list("internal-hostname"), w.Spec.hosts())),
-		targets:       slices.DeleteFunc(spelled(targets), func(target string) bool { return target == "none" }), // a headless Service's
+		targets:       slices.DeleteFunc(spelled(targets), isNone),
 		setIdentifier: t.annotation(w, "set-identifier"),
-		zone:          strings.TrimSpace(cmp.Or(t.annotation(w, "webhook-aws-hosted-zone-id"), t.annotation(w, "aws-hosted-zone-id"))),
+		zone:          strings.TrimSpace(zone),
 	}
 }
 

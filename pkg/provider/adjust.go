@@ -256,7 +256,7 @@ func (a *adjuster) canonical(q ask, draft *translate.Draft, key record.Key, ep *
 	case private:
 		marks.Rewrite = markPrivate
 	}
-	if private && len(ours) > 0 {
+	if private {
 		a.noticePrivate(wanted, at)
 	}
 	if len(w.TakeOverFrom) > 0 && (len(ours) == 0 || ours.MissAny(zones)) {

@@ -24,9 +24,10 @@ const rememberedBoth = 1 << 15
 // markPrivate is the mark of a record that is in several private zones and no public one, and of one that is wanted so.
 const markPrivate = "private"
 
-// zonesFor returns the zones to write a record to, and whether it is kept out of the public ones. all is what its name has.
-func (p *Provider) zonesFor(ix index.Index, key record.Key, w translate.Wanted, all index.Copies) (zones []*consistency.Zone, private bool) {
-	zones = ix.Targets(key, w.OnlyZone, all.Of(key).Ours())
+// zonesFor returns the zones to write a record to, and whether it is kept out of the public ones.
+// all is what its name has.
+func (p *Provider) zonesFor(ix index.Index, key record.Key, w translate.Wanted, all index.Copies) ([]*consistency.Zone, bool) {
+	zones := ix.Targets(key, w.OnlyZone, all.Of(key).Ours())
 	if w.OnlyZone != "" || !ix.Kin(all, key, w.TakeOverFrom, time.Now()).ArePrivate() || p.sentToBoth.Contains(key) {
 		return zones, false
 	}
@@ -46,10 +47,15 @@ func (p *Provider) noteBoth(ix index.Index, w translate.Wanted, zones []*consist
 	return both
 }
 
-// unseenPrivate says why a record that seems new may well be in a private zone, and so cannot be published yet. Otherwise it returns "".
+// unseenPrivate says why a record that seems new may well be in a private zone, and so cannot be published yet.
+// Otherwise it returns "".
 func unseenPrivate(ix index.Index, w translate.Wanted, zones []*consistency.Zone, all index.Copies) string {
-	const waits = "it is not published while it may exist only in a private zone: %s; mend that, or name a zone with aws-hosted-zone-id"
-	if w.OnlyZone != "" || !slices.ContainsFunc(zones, index.IsPublic) || len(ix.Kin(all, w.Set.Key, w.TakeOverFrom, time.Now())) > 0 {
+	const waits = "it is not published while it may exist only in a private zone: %s; " +
+		"mend that, or name a zone with aws-hosted-zone-id"
+	if w.OnlyZone != "" || !slices.ContainsFunc(zones, index.IsPublic) {
+		return ""
+	}
+	if len(ix.Kin(all, w.Set.Key, w.TakeOverFrom, time.Now())) > 0 {
 		return ""
 	}
 	for _, z := range index.PrivateOf(zones) {
@@ -63,14 +69,15 @@ func unseenPrivate(ix index.Index, w translate.Wanted, zones []*consistency.Zone
 	return ""
 }
 
-// noticePrivate tells of a record of ours that a public zone is known to lack.
+// noticePrivate tells of a record that is kept out of a public zone which is known to lack it.
 func (a *adjuster) noticePrivate(w WantedRecord, at *judgedName) {
 	for _, z := range a.index.Suitable(w.Key) {
 		if index.IsPublic(z) && z.Loaded {
 			at.effect().notices = append(at.effect().notices, Problem{
 				Zone: z.Zone().ID, Key: w.Key, Cause: ownership.CauseNotice, Resource: w.Resource,
-				Reason: "it exists only in a private zone, so it is not added to this public one; name the private zone with " +
-					"aws-hosted-zone-id to end this notice, or name this one to move it here, and then none to have it in both",
+				Reason: "it, or the record that it succeeds, exists only in a private zone, so it is not added to this public one; " +
+					"name the private zone with aws-hosted-zone-id to end this notice, " +
+					"or name this one to move it here, and then none to have it in both",
 			})
 		}
 	}

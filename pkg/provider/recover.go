@@ -40,7 +40,8 @@ var (
 
 // lookUp asks Kubernetes for the settings. It returns nil if none were stripped, and the targets are one object's.
 func (p *Provider) lookUp(ctx context.Context, ep *endpoint.Endpoint) *lookup {
-	ref := kube.Ref{Resource: ep.Labels[endpoint.ResourceLabelKey], DNSName: ep.DNSName, RecordType: ep.RecordType, SetIdentifier: ep.SetIdentifier}
+	resource := ep.Labels[endpoint.ResourceLabelKey]
+	ref := kube.Ref{Resource: resource, DNSName: ep.DNSName, RecordType: ep.RecordType, SetIdentifier: ep.SetIdentifier}
 	if len(ep.Targets) > 1 && ep.RecordType != record.CNAME {
 		ref.Targets = strings.Join(ep.Targets, "\n")
 	}

@@ -41,11 +41,12 @@ func (t *Translator) keepForm(d *Draft, stored func(record.Key) *record.Set) {
 	default:
 		return
 	}
-	if isOneFamily := strings.EqualFold(d.settings[propAlias], record.A); kept && isOneFamily {
-		return
+	if kept && strings.EqualFold(d.settings[propAlias], record.A) {
+		return // an A alias is stored, and no AAAA is asked for
 	}
-	if meant, err := parseBool(d.settings[propAlias]); chosen && (err != nil || meant != kept) {
-		d.notice(d.key, `alias is %q, which the in-tree provider read as %t, so the record stays as it is; write "true" or "false"`, report.Clip(choice), kept)
+	meant, err := parseBool(d.settings[propAlias])
+	if chosen && (err != nil || meant != kept) {
+		d.noticeReading(d.key, propAlias, choice, kept)
 	}
 	d.settings[propAlias] = strconv.FormatBool(kept)
 }
@@ -70,6 +71,10 @@ func (t *Translator) keepTargetHealth(d *Draft, key record.Key, s settings, look
 		return
 	}
 	s[propTargetHealth] = strconv.FormatBool(inTree)
-	d.notice(key, `%s is %q, which the in-tree provider read as %t, so the record stays as it is; write "true" or "false", all in lower case`,
-		annotation(propTargetHealth), report.Clip(value), inTree)
+	d.noticeReading(key, propTargetHealth, value, inTree)
+}
+
+func (d *Draft) noticeReading(key record.Key, property, value string, read bool) {
+	d.notice(key, `%s is %q, which the in-tree provider read as %t, so the record stays as it is; `+
+		`write "true" or "false", all in lower case`, annotation(property), report.Clip(value), read)
 }

@@ -6,27 +6,30 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
 )
 
-// staysPrivate reports whether a wanted record is to stay out of a public zone: only the
-// private one has it, and no claim says that it was sent to both. If it is the cluster's, a notice must say so.
+// staysPrivate reports whether a wanted record rightly stays out of a public zone, and a notice says so. It does if only the
+// private zone has it or, where none has, a record that it would succeed, and no claim says that this was sent to both.
 func (w *world) staysPrivate(c *cluster, zone string, k key) bool {
-	if zone == private || c.wishes[k.name].onlyZone != "" || w.history[private] == nil {
+	problems := c.running.sidecar.Provider.Dump(provider.DumpFilter{Summary: true}).Problems
+	noticed := slices.ContainsFunc(problems, func(p provider.Problem) bool {
+		return p.Cause == "notice" && p.Zone == zone && key{plainName(p.Name), p.Type, p.ID} == k
+	})
+	if !noticed || zone == private || c.wishes[k.name].onlyZone != "" || w.history[private] == nil {
 		return false
 	}
-	for other := range w.history {
-		if _, exists := w.now(other).records[k]; exists != (other == private) {
-			return false
+	_, exists := w.now(private).records[k]
+	isAddress := func(k key) bool { return slices.Contains([]string{"A", "AAAA", "CNAME"}, k.kind) }
+	found := false
+	for id := range w.history {
+		z := w.now(id)
+		for other := range z.records {
+			isKin := !exists && other.name == k.name && (other.kind == k.kind || isAddress(other) && isAddress(k))
+			claims := z.coveringWith(w.now(public), other)
+			isPublished := id != private || len(claims) > 0 && claims[0].both
+			if isPublished && (other == k || isKin && c.holds(claims)) {
+				return false
+			}
+			found = found || !isPublished && (other == k || isKin)
 		}
 	}
-	claims := w.now(private).coveringWith(w.now(public), k)
-	if len(claims) > 0 && claims[0].both {
-		return false
-	}
-	problems := c.running.sidecar.Provider.Dump(provider.DumpFilter{Summary: true}).Problems
-	isNotice := func(p provider.Problem) bool {
-		return p.Cause == "notice" && p.Zone == zone && key{plainName(p.Name), p.Type, p.ID} == k
-	}
-	if c.holds(claims) && claims[0].cluster == c.id && !slices.ContainsFunc(problems, isNotice) {
-		w.blame(c.running, unreported, "%s is left out of %s", k, zone)
-	}
-	return true
+	return found
 }
