@@ -9,7 +9,11 @@ import (
 // This file chooses the typed locks that an intent's claim is written to.
 
 // namingsOf returns those that an intent's claim is meant to have: ours, unless the record stays with another holder.
+// A take-over that does not write the record keeps the namings of its locks too, since only a swap makes the new holder's claim firm.
 func (p planner) namingsOf(in intent) []*Naming {
+	if in.Action == TakeOver && in.effect == untouched && p.IsOurs(in.want.Claim) {
+		return namingsOfLocks(append([]Lock{{naming: &p.Naming}}, in.Locks...))
+	}
 	if in.stored == nil || len(in.Locks) == 0 || p.IsOurs(in.want.Claim) || !sameHolder(in.Claim, in.want.Claim) {
 		return []*Naming{&p.Naming}
 	}

@@ -93,6 +93,7 @@ func TestNeighboursWithDifferentPrefixes(t *testing.T) {
 		b.reports("foreign", "it is held by a")
 
 		b.restart("--take-over-from=a")
+		b.sync(ep("app", "A", ip2), mx)
 		b.settle(ep("app", "A", ip2), mx)
 		a.settle()
 		w.holds("app A "+ip2+" id=b weight=10", "green.a-app claim(b) id=b weight=10", "mail MX 10 mail.example.org", "green.mx-mail claim(b)")

@@ -123,3 +123,15 @@ func TestAnOrphanInAnotherZoneGoesWhenAnApexIsWritten(t *testing.T) {
 		require.Empty(t, r.counts.inTree, r.transcript())
 	}
 }
+
+// Nothing shows that the record is still there, so the heir's claim under a new name is firm only once a later sync has read it again.
+func TestATakeOverAcrossNamingsMakesNoFirmOrphan(t *testing.T) {
+	s := sidecars(spec{name: "a", takeFrom: "b"})
+	s.readings.IdenticalPairUnchecked, s.others = true, []naming{{prefix: "blue."}}
+	s.legacy = []legacy{{wish: atApp("A", 1), owner: "b", dialect: 1, typed: true}}
+	w, _ := story(t, s, func(w *world) {
+		w.Before(sim.Match{Op: sim.OpChange, Times: 1}, func() { w.hand(handDropRecords, atApp("A", 1)) })
+		w.asks("a", atApp("A", 1))
+	})
+	require.Equal(t, []string{"app A 192.0.2.1 of a"}, w.contents(public))
+}
