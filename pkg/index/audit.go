@@ -106,7 +106,7 @@ func (a *Auditor) check(z *consistency.Zone, w WantedRecord, copies Copies) (sta
 		gap.Cause, gap.Reason, gap.Certain = why.Cause, why.Reason, true
 	case exists && a.rules.Policy == ownership.PolicyCreateOnly:
 		gap.Cause, gap.Reason = ownership.CausePolicy, "--policy=create-only forbids changing a record"
-	case !exists:
+	case !exists && len(copies.Of(w.Key).Ours()) == 0:
 		// The controller creates nothing beside a record that is not its own, if it manages that
 		// record's type. We may not know which types those are, so the rarer ones get a sync's grace.
 		if i := slices.IndexFunc(copies, func(c Copy) bool {

@@ -79,7 +79,11 @@ func (l *Ledger) Begin(found []Gap, isWanted func(record.Key) bool, blind bool) 
 	}
 	l.gaps = gaps
 	maps.DeleteFunc(l.failures, func(where place, f failure) bool { // no longer asked for, and its gap says all that it did
-		return f.Cause == ownership.CausePinned && f.sync < l.sync-1 && gaps[where] != nil && gaps[where].Cause == f.Cause
+		g := gaps[where]
+		if g == nil || g.Cause == "" || f.sync >= l.sync-1 {
+			return false
+		}
+		return f.Cause == ownership.CauseWrite || f.Cause == ownership.CausePinned && g.Cause == f.Cause
 	})
 	l.forget(func(f failure) bool { return isWanted(f.Key) || f.sync < l.sync-1 })
 }

@@ -83,9 +83,9 @@ func (w *world) whyNotWritten(c *cluster, z *state, s sim.RecordSet) (causes []s
 			if why := slices.Concat(closed, w.whyKept(c, z, other)); len(why) > 0 {
 				causes = append(append(causes, "blocked"), those(why, func(cause string) bool { return cause == "fight" })...)
 			}
-		case !exists && len(closed) > 0 && k.kind != "TXT" && k.kind != "AAAA":
+		case !exists && len(closed) > 0 && k.kind != "TXT" && (k.kind != "AAAA" || z.records[key{k.name, "A", k.id}] == record{}):
 			if slices.ContainsFunc(z.standard(k, ""), func(untyped claim) bool { return slices.Contains(claims, untyped) }) {
-				causes = append(causes, "foreign") // the other's untyped claim would cover it too
+				causes = append(causes, "foreign") // the other's untyped claim would cover it too, or the A that it goes with
 			}
 		}
 	}

@@ -1,0 +1,36 @@
+package simulation
+
+// Each test here is a false problem that a random schedule found. The checker judges the problems once the story has settled.
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
+)
+
+// The record is ours in one zone, so the controller does ask for it. What refuses it in the other is the untyped claim.
+func TestTheControllerIsNotBlamedForAChangeThatItAsksFor(t *testing.T) {
+	s := sidecars(spec{name: "a", adopt: "matching"})
+	s.zones, s.legacy = []string{private}, []legacy{{wish: atApp("MX", 1), owner: "gone", untyped: true}}
+	_, r := story(t, s, func(w *world) {
+		w.do(step{zone: private, do: handDropClaims, wish: wish{name: app}})
+		w.asks("a", atApp("dual", 1))
+	})
+	require.Equal(t, 2, r.counts.reported)
+}
+
+// The delete that failed is not tried again, because the copy now waits for the record to reach its own zone.
+func TestAFailedWriteIsForgottenOnceItIsNotAskedFor(t *testing.T) {
+	s := sidecars(spec{name: "a"})
+	s.zones = []string{private}
+	_, r := story(t, s, func(w *world) {
+		w.asks("a", wish{name: app, kind: "A", value: 1, onlyZone: public})
+		w.Inject(sim.Match{Op: sim.OpChange, Times: 1}, sim.Fault{Err: sim.ErrUnavailable})
+		w.asks("a", wish{name: app})
+		w.do(step{zone: private, do: handWrite, wish: atApp("A", personsValue)})
+		w.asks("a", wish{name: app, kind: "A", value: 1, onlyZone: private})
+	})
+	require.Equal(t, 2, r.counts.reported)
+}
