@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 )
 
@@ -30,7 +31,10 @@ func (ix Index) Kin(all Copies, key record.Key, takeOverFrom []string, now time.
 
 // ArePrivate reports whether there are copies, and none is in a public zone or was sent to one as well.
 func (cs Copies) ArePrivate() bool {
-	return len(cs) > 0 && !slices.ContainsFunc(cs, func(c Copy) bool { return IsPublic(c.Zone) || c.Claim.Both })
+	return len(cs) > 0 && !slices.ContainsFunc(cs, func(c Copy) bool {
+		doubted := slices.ContainsFunc(c.Claims(), func(claim ownership.Claim) bool { return !claim.Both })
+		return IsPublic(c.Zone) || c.Claim.Both && !doubted
+	})
 }
 
 // MayHavePrivateZone reports whether a private zone encloses the name, managed or not, or one that is yet to be listed may.

@@ -135,3 +135,19 @@ func TestATakeOverAcrossNamingsMakesNoFirmOrphan(t *testing.T) {
 	})
 	require.Equal(t, []string{"app A 192.0.2.1 of a"}, w.contents(public))
 }
+
+// Only the leftover of the two claims says that its record was sent to both zones.
+func TestALeftoverDoesNotPublishAPrivateRecord(t *testing.T) {
+	s := sidecars(spec{name: "a", takeFrom: "b"})
+	s.zones = []string{private}
+	w, _ := story(t, s, func(w *world) {
+		const owner = `"heritage=external-dns,external-dns/owner=`
+		stored := atApp("alias", 1).sets(spec{})[0]
+		both := owner + `b,external-dns/revision=1.` + recordOf(stored, nil).digest + `B"`
+		require.NoError(w.t, w.Apply(byHand, private, sim.Create(stored),
+			sim.Create(sim.Set("a-"+app, "TXT", 300, both)), sim.Create(sim.Set("cname-"+app, "TXT", 300, owner+`c"`))))
+		w.asks("a", wish{name: app, kind: "A", value: 1, takeFrom: "c"})
+	})
+	require.Equal(t, []string{"app A 192.0.2.1 of a"}, w.contents(private))
+	require.Empty(t, w.contents(public))
+}

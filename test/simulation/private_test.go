@@ -24,7 +24,7 @@ func (w *world) staysPrivate(c *cluster, zone string, k key) bool {
 		for other := range z.records {
 			isKin := !exists && other.name == k.name && (other.kind == k.kind || isAddress(other) && isAddress(k))
 			claims := z.coveringWith(w.now(public), other)
-			isPublished := id != private || len(claims) > 0 && claims[0].both
+			isPublished := id != private || len(claims) > 0 && every(claims, func(c claim) bool { return c.both })
 			if isPublished && (other == k || isKin && c.holds(claims)) {
 				return false
 			}
