@@ -73,7 +73,13 @@ func salvage(q Request, attempt func(Request) (Plan, *Outcome)) Plan {
 		contested = contested || refusal.Cause != CauseInvalid
 		left := len(q.Put) + len(q.Drop)
 		if q, refusals = q.without(*refusal, append(refusals, *refusal)); left == len(q.Put)+len(q.Drop) {
-			return Plan{Outcomes: refusals, Contested: contested} // the refusal is about a bystander
+			for _, w := range q.Put { // the refusal is about a bystander, and nothing can do without it
+				refusals = append(refusals, goesWith(w.Set.Key, *refusal))
+			}
+			for _, key := range q.Drop {
+				refusals = append(refusals, goesWith(key, *refusal))
+			}
+			return Plan{Outcomes: refusals, Contested: contested}
 		}
 	}
 }
@@ -98,12 +104,16 @@ func (q Request) without(refusal Outcome, refusals []Outcome) (Request, []Outcom
 	q.Drop = only(q.Drop, func(k record.Key) bool {
 		replaced := k.Type == key.Type || k.IsAddress() && key.IsAddress() || k.Type == record.CNAME || key.Type == record.CNAME
 		if replaced {
-			refusals = append(refusals, Outcome{Key: k, Action: Defer, Cause: CauseBlocked,
-				Reason: "it stays until its replacement, " + key.String() + ", can be written"})
+			refusals = append(refusals, awaits(k, key))
 		}
 		return !replaced
 	})
 	return q, refusals
+}
+
+func awaits(key, replacement record.Key) Outcome {
+	reason := "it stays until its replacement, " + replacement.String() + ", can be written"
+	return Outcome{Key: key, Action: Defer, Cause: CauseBlocked, Reason: reason}
 }
 
 func goesWith(key record.Key, other Outcome) Outcome {
@@ -218,6 +228,10 @@ func (p planner) decideUnwanted(s record.Set, q Request) (in intent, concerned b
 	}
 	var alsoFrom []string
 	if blocked >= 0 {
+		if next := p.decideWanted(q.Put[blocked], p.Records(p.View, p.name), q.Now); next.Cause == CausePinned {
+			in.Outcome = awaits(s.Key, next.Key)
+			return in, isDropped
+		}
 		alsoFrom = q.Put[blocked].TakeOverFrom
 	}
 	right := q.rightToRemove(s, in.Standing, p.rightTo(p.View, s, in.Standing, alsoFrom, q.Now))
@@ -250,13 +264,13 @@ func (p planner) decideUnwanted(s record.Set, q Request) (in intent, concerned b
 // isReplaced reports whether a dropped record makes way for one that is written or taken. A
 // record that stays as it is replaces nothing, though it is asked for on another zone's account.
 func (p planner) isReplaced(s record.Set, q Request) bool {
-	return slices.ContainsFunc(q.Put, func(w Want) bool {
-		otherTTL := w.Set.SharesTTL(s) && w.Set.TTL != s.TTL
-		if !otherTTL && !(Request{Put: []Want{w}}).Replaces(s.Key) {
-			return false
-		}
+	succeeds := func(w Want) bool {
+		return w.Set.SharesTTL(s) && w.Set.TTL != s.TTL || Request{Put: []Want{w}}.Replaces(s.Key)
+	}
+	return slices.ContainsFunc(only(q.Put, succeeds), func(w Want) bool {
 		in := p.decideWanted(w, p.Records(p.View, p.name), q.Now)
-		return in.effect == written || in.Writes() && !in.State.Held()
+		w.New = w.New && !in.State.Held() // the controller may have been shown a stale view
+		return succeeds(w) && (in.effect == written || in.Writes() && !in.State.Held())
 	})
 }
 

@@ -256,6 +256,8 @@ func (v verdict) judgeNewHolder(k key, had, has []claim) {
 		v.excuse(lateNeighbour, "%s went from %s to %s", k, holders(had), holders(has))
 	case v.couldNotSee(k, had) || len(had) == 0 && !v.mayClaim(k) && v.couldNotSeeItsA(k, come):
 		v.excuse(hiddenRecord, "%s went from %s to %s", k, holders(had), holders(has))
+	case len(has) == 0 && v.seemedVoid(k, had):
+		v.excuse(tentativeClaim, "%s went from %s to nobody", k, holders(had))
 	case len(has) == 0:
 		v.blame(v.process, stripped, "%s was held by %s", k, holders(had))
 	case len(had) == 0 && every(come, v.owns):

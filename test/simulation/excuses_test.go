@@ -11,6 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/external-dns/endpoint"
+	"sigs.k8s.io/external-dns/plan"
 
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
@@ -124,5 +126,42 @@ func TestARecordThatStaysAsItIsReplacesNothing(t *testing.T) {
 		w.do(step{zone: private, do: handWrite, wish: atApp("A", personsValue)})
 		w.asks("a", atApp("A", 1))
 		require.Contains(w.t, w.contents(public), "app AAAA 2001:db8::1 of a")
+	})
+}
+
+// The pinned member cannot become a failover record, so the member that it would put out goes on answering.
+func TestARecordStaysWhileItsReplacementIsPinned(t *testing.T) {
+	green := wish{name: app, kind: "A", value: 1, routing: "weighted", id: "green"}
+	for _, holder := range []string{"a", "b"} {
+		w, _ := story(t, sidecars(spec{name: "a", takeFrom: "b"}, spec{name: "b"}), func(w *world) {
+			w.asks("a", green)
+			w.operate("a", command{verb: "drain", name: app, from: "a"})
+			w.asks(holder, wish{name: app, kind: "A", value: 2, routing: "weighted", id: "blue"})
+			w.asks("a", wish{name: app, kind: "A", value: 1, routing: "failover", id: "green"})
+		})
+		require.Contains(t, w.contents(public), "app A blue 192.0.2.2 of "+holder)
+	}
+}
+
+// A stale listing makes the controller create a member that is there already. That is an update, and replaces nothing.
+func TestARecordThatIsOursAlreadyIsNotNew(t *testing.T) {
+	member := func(id string, value int) wish {
+		return wish{name: app, kind: "A", value: value, routing: "weighted", id: id}
+	}
+	s := sidecars(spec{name: "a", grace: 5 * time.Minute})
+	s.legacy = []legacy{{wish: member("blue", 1), owner: "a", typed: true}, {wish: member("green", 1), owner: "a", typed: true}}
+	story(t, s, func(w *world) {
+		w.asks("a", member("green", 2))
+		w.asks("a", member("blue", 2))
+		w.do(step{cluster: "a", do: doWish, wish: member("green", 3)})
+		p := w.members["a"].running
+		p.asked[p.syncs][app] = member("green", 3)
+		listed, err := p.controller.Registry.Records(p.life)
+		require.NoError(w.t, err)
+		old := those(listed, func(ep *endpoint.Endpoint) bool { return ep.SetIdentifier == "blue" })
+		wanted, err := p.controller.Registry.AdjustEndpoints(member("green", 3).endpoints(false))
+		require.NoError(w.t, err)
+		require.NoError(w.t, p.controller.Registry.ApplyChanges(p.life, &plan.Changes{Create: wanted, Delete: old}))
+		require.Len(w.t, w.contents(public), 2)
 	})
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // limit is a breach of a rule that no batch can prevent. Each needs a writer that does not
-// fence and, but for two, a claim with no digest. Each is recognised by a narrow
+// fence and, but for three, a claim with no digest. Each is recognised by a narrow
 // predicate here, has a ceiling, and is shown by a test.
 type limit string
 
@@ -21,6 +21,8 @@ const (
 	lateRecord limit = "record made after the probe"
 	// lateNeighbour: the same, where an in-tree neighbour makes the record with a claim of its own, and so keeps it.
 	lateNeighbour limit = "neighbour's record made after the probe"
+	// tentativeClaim: a batch that only adds a claim cannot demand its record, so another's tentative claim may only seem void.
+	tentativeClaim limit = "tentative claim"
 	// parentClaim: a batch cannot span zones, so the claim of a child zone's apex in the parent fences nothing.
 	parentClaim limit = "claim in the parent zone"
 )
@@ -29,7 +31,7 @@ const (
 const anyLimit limit = "any"
 
 // ceilings holds the most runs in 100,000 that may meet each limit.
-var ceilings = map[limit]int{anyLimit: 20, hiddenClaim: 5, hiddenRecord: 10, lateRecord: 10, lateNeighbour: 5, parentClaim: 10}
+var ceilings = map[limit]int{anyLimit: 20, hiddenClaim: 5, hiddenRecord: 10, lateRecord: 10, lateNeighbour: 5, tentativeClaim: 5, parentClaim: 10}
 
 // overCeiling returns the limits that too many runs have met.
 func (c counts) overCeiling() []limit {
@@ -186,8 +188,22 @@ func (v verdict) cameAfterProbe(k key) bool {
 // a record there with the in-tree neighbour that wrote it, under claims that it had already.
 func (v verdict) leavesToItsMaker(k key, has []claim) bool {
 	maker := v.members[v.creators[v.before.zone][k]]
-	return maker != nil && maker.holds(has) && every(has, v.before.has) && every(v.passages(), func(p passage) bool {
-		return p.name != k.name || !p.written
+	return maker != nil && maker.holds(has) && every(has, v.before.has) && v.changesNoAnswer(k.name)
+}
+
+func (v verdict) changesNoAnswer(name string) bool {
+	return every(v.passages(), func(p passage) bool { return p.name != name || !p.written })
+}
+
+// seemedVoid reports whether a record, which is left with no claim, is only as it was before its tentative ones. All of this must hold:
+//   - the batch changes no answer in DNS at the name;
+//   - each claim was tentative, and had not replaced a firm one;
+//   - in their place, the batch writes tentative claims for another record, which the process has lately been served.
+func (v verdict) seemedVoid(k key, had []claim) bool {
+	return v.changesNoAnswer(k.name) && every(had, func(c claim) bool {
+		return c.tentative && !v.replacedFirm[c] && slices.ContainsFunc(v.after.claims[c.at], func(next claim) bool {
+			return next.tentative && slices.ContainsFunc(v.lately(c.zone), func(z *state) bool { return z.records[k].digest == next.digest })
+		})
 	})
 }
 

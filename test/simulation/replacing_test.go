@@ -69,11 +69,8 @@ func (v verdict) successors(name string) (sets []sim.RecordSet) {
 	return sets
 }
 
-// isNew reports whether a record was missing, or another's, or only just anchored to be adopted.
-func (v verdict) isNew(k key) bool {
-	had := v.before.covering(k)
-	return !v.holds(had) || had[0].tentative && had[0].cluster == "pending"
-}
+// isNew reports whether a record was missing, or not the sender's.
+func (v verdict) isNew(k key) bool { return !v.holds(v.before.covering(k)) }
 
 // makesWay reports whether the batch deletes a record for one that cannot exist beside it.
 func (v verdict) makesWay(k key) bool {

@@ -79,6 +79,8 @@ func (w *world) whyNotWritten(c *cluster, z *state, s sim.RecordSet) (causes []s
 			}
 		case !needsItsPlace && isInTheWay && (!c.holds(claims) || claims[0].cluster != c.id):
 			causes = append(causes, "blocked") // nothing is taken for its TTL or its claim
+		case needsItsPlace && len(claims) == 0 && z.keepsOutClaimOf(other):
+			causes = append(causes, "blocked") // it cannot get the claim that it needs in order to go
 		case needsItsPlace || isInTheWay:
 			if why := slices.Concat(closed, w.whyKept(c, z, other)); len(why) > 0 {
 				causes = append(append(causes, "blocked"), those(why, func(cause string) bool { return cause == "fight" })...)
@@ -101,6 +103,14 @@ func (z *state) claimExcludes(k key, s sim.RecordSet) bool {
 			return excludes(s, c.at, recordOf(stored, nil)) || differsInTTL(s, c.at, recordOf(stored, nil))
 		}
 		return z.isOwnName(c.at.name, keyOf(s)) && excludes(s, k, recordOf(stored, nil))
+	})
+}
+
+// keepsOutClaimOf reports whether the claim of a rerouted record keeps out the one that another stored record would get.
+func (z *state) keepsOutClaimOf(k key) bool {
+	stored, _ := z.snapshot.Get(k.name, k.kind, k.id)
+	return slices.ContainsFunc(sortedKeys(z.records), func(other key) bool {
+		return other.name == k.name && other.kind == k.kind && z.claimExcludes(other, stored)
 	})
 }
 

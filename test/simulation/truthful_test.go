@@ -34,3 +34,14 @@ func TestAFailedWriteIsForgottenOnceItIsNotAskedFor(t *testing.T) {
 	})
 	require.Equal(t, 2, r.counts.reported)
 }
+
+// A person's record must get a claim before it can go, and ours is routed in a way that keeps that claim out.
+func TestAWantedRecordIsRefusedWithTheRecordInItsWay(t *testing.T) {
+	member := func(routing, id string) wish { return wish{name: app, kind: "A", value: 1, routing: routing, id: id} }
+	_, r := story(t, sidecars(spec{name: "a", adopt: "always"}), func(w *world) {
+		w.asks("a", member("weighted", "green"))
+		w.hand(handWrite, member("latency", "green"))
+		w.hand(handWrite, member("latency", "blue"))
+	})
+	require.Equal(t, 1, r.counts.reported)
+}

@@ -92,3 +92,19 @@ func TestLimitInTreeNeighbourOverwrites(t *testing.T) {
 	require.Equal(t, 1, r.counts.reported)
 	require.Equal(t, []string{"app A 192.0.2.3 of b"}, w.contents(public))
 }
+
+// b reads a's new tentative claim beside the record from before a person's edit, so that the claim seems void.
+func TestLimitTentativeClaim(t *testing.T) {
+	s := sidecars(spec{name: "a", adopt: "matching"}, spec{name: "b", adopt: "matching"})
+	s.readings.IdenticalPairUnchecked = true
+	_, r := story(t, s, func(w *world) {
+		w.hand(handWrite, atApp("A", 1))
+		old := w.now(public)
+		w.hand(handWrite, atApp("A", 2))
+		w.asks("a", atApp("A", 2))
+		w.staleUntilWritten(old, "app")
+		w.asks("b", atApp("A", 1))
+		require.Contains(w.t, w.contents(public), "app A 192.0.2.2 of nobody")
+	})
+	require.Equal(t, map[limit]int{tentativeClaim: 1}, r.counts.limits)
+}
