@@ -55,10 +55,10 @@ type Sharing struct {
 
 // Deletes has the flags of the deletion guard and the journal.
 type Deletes struct {
-	DeletionGuardNames   int           `default:"20" help:"Hold a sync that deletes more than this many of our names, and also more than the percentage."`
+	DeletionGuardNames   int           `default:"20" help:"Hold deletes that take more than this many of our names, and also more than the percentage."`
 	DeletionGuardPercent int           `default:"50" help:"The percentage of our names above which deletes are held. With 100 no new hold begins."`
-	DeletionGuardWindow  time.Duration `default:"0s" help:"Also hold deletes once our names have shrunk, net, past both thresholds from their peak within this time."`
-	DeletionGuardBy      []string      `placeholder:"zone,namespace" help:"Also apply the thresholds to each zone or namespace alone."`
+	DeletionGuardWindow  time.Duration `default:"1h" help:"Also apply both thresholds to the names that went or were held within this time, less those that came. 0 turns that off."`
+	DeletionGuardBy      []string      `default:"zone,namespace" placeholder:"zone,namespace|none" help:"Also apply the thresholds to each zone or namespace alone."`
 	ApproveDeletes       []string      `placeholder:"ID" help:"Make the deletes of the hold with this id. An id that is left here approves nothing later."`
 	Journal              string        `placeholder:"PLACE" help:"Keep every change, for the history and undo commands, in configmap:NAMESPACE/NAME or file:PATH."`
 }

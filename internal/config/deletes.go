@@ -4,22 +4,24 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/guard"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
 )
 
-// GuardBy returns --deletion-guard-by.
-func (d Deletes) GuardBy() (zone, namespace bool, err error) {
-	for _, word := range d.DeletionGuardBy {
-		switch strings.ToLower(word) {
-		case "zone":
-			zone = true
-		case "namespace":
-			namespace = true
-		default:
-			return false, false, fmt.Errorf("%q in --deletion-guard-by is neither zone nor namespace; give one, or both as zone,namespace", word)
+// GuardLimits returns the thresholds of the deletion guard, and where they apply.
+func (d Deletes) GuardLimits() (guard.Limits, error) {
+	limits := guard.Limits{Names: d.DeletionGuardNames, Percent: d.DeletionGuardPercent, Window: d.DeletionGuardWindow}
+	words := strings.Fields(strings.ToLower(strings.Join(d.DeletionGuardBy, " ")))
+	for _, word := range words {
+		switch {
+		case word == "zone":
+			limits.ByZone = true
+		case word == "namespace":
+			limits.ByNamespace = true
+		case word != "none" || len(words) > 1:
+			return limits, fmt.Errorf("%q in --deletion-guard-by is neither zone nor namespace; give one, both as zone,namespace, or none alone", word)
 		}
 	}
-	return zone, namespace, nil
+	return limits, nil
 }
 
 // ApprovedHolds returns --approve-deletes.

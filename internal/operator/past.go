@@ -105,7 +105,7 @@ func claimOf(c *journal.Claim) *ownership.Claim {
 	if c == nil {
 		return nil
 	}
-	return &ownership.Claim{Owner: c.Owner, Cluster: c.Cluster, Resource: c.Resource, Protected: c.Protected}
+	return &ownership.Claim{Owner: c.Owner, Cluster: c.Cluster, AutoID: c.AutoID, Resource: c.Resource, Protected: c.Protected}
 }
 
 // chooseAmong leaves a value to put back only to those records of a name that are selected, or the other

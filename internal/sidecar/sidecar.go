@@ -68,13 +68,13 @@ func New(ctx context.Context, cfg *config.Serve, w World) (*Sidecar, error) {
 	rulesErr = errors.Join(rulesErr, cfg.CheckSharedOwner(w.Objects != nil))
 	weight, weightErr := cfg.Weight()
 	aliasZones, aliasErr := cfg.AliasZones()
-	byZone, byNamespace, byErr := cfg.GuardBy()
+	limits, limitsErr := cfg.GuardLimits()
 	approved, approvedErr := cfg.ApprovedHolds()
 	takeOver, takeOverErr := cfg.TakeOverNamespaces()
 	skipsType, typesErr := cfg.SkipsType()
 	checkOpts, checkErr := cfg.HealthChecks()
 	storage, storageErr := JournalStorage(cfg.Journal, cfg.Kubeconfig)
-	if err := errors.Join(rulesErr, weightErr, aliasErr, byErr, approvedErr, takeOverErr, typesErr, checkErr, storageErr, cfg.CheckLimits()); err != nil {
+	if err := errors.Join(rulesErr, weightErr, aliasErr, limitsErr, approvedErr, takeOverErr, typesErr, checkErr, storageErr, cfg.CheckLimits()); err != nil {
 		return nil, err
 	}
 	var changes *journal.Journal
@@ -95,8 +95,7 @@ func New(ctx context.Context, cfg *config.Serve, w World) (*Sidecar, error) {
 		Store: store, Rules: rules, Filter: filter, Objects: w.Objects, TakeOverNamespaces: takeOver, Checks: checks,
 		SkipsType:   skipsType,
 		PreferCNAME: cfg.AWSPreferCNAME, EvaluateHealth: cfg.AWSEvaluateTargetHealth, AliasZones: aliasZones, ClusterWeight: weight,
-		GuardNames: cfg.DeletionGuardNames, GuardPercent: cfg.DeletionGuardPercent, GuardWindow: cfg.DeletionGuardWindow,
-		GuardByZone: byZone, GuardByNamespace: byNamespace, ApprovedHolds: approved, Journal: changes,
+		Limits: limits, ApprovedHolds: approved, Journal: changes,
 		NeverCacheForeign: cfg.InvalidateOnForeign == "zone", MaxListBytes: int(cfg.MaxBodySize), DryRun: cfg.DryRun,
 		Settings: w.Settings, Random: w.Random, Stagger: w.Stagger, Log: w.Log, Metrics: w.Metrics,
 	})

@@ -68,5 +68,5 @@ func journalled(c *ownership.Claim) *journal.Claim {
 	if c == nil {
 		return nil
 	}
-	return &journal.Claim{Owner: c.Owner, Cluster: c.Cluster, Resource: c.Resource, Hold: c.Hold, Protected: c.Protected, Pinned: c.Pinned, Released: c.Released}
+	return &journal.Claim{Owner: c.Owner, Cluster: c.Cluster, AutoID: c.AutoID, Resource: c.Resource, Hold: c.Hold, Protected: c.Protected, Pinned: c.Pinned, Released: c.Released}
 }

@@ -149,6 +149,8 @@ func (a *Auditor) checkUnwanted(copies Copies, age int) {
 		switch {
 		case a.rules.Plain:
 			continue // whose it is, only the controller knows
+		case a.rules.Policy == ownership.PolicySync && a.rules.NeverWanted(c.Standing) && (c.Set.IsAddress() || !c.IsShared()):
+			gap.Cause, gap.Reason, gap.Certain = ownership.CauseTwin, a.rules.NeverWantedReason(), true
 		case c.IsPinned():
 			gap.Cause, gap.Reason, gap.Certain = ownership.CausePinned, ownership.PinnedReason, true
 		case a.rules.Policy != ownership.PolicySync:

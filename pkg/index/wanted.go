@@ -192,9 +192,23 @@ func (w *Wanted) Has(key record.Key) bool { return indexOf(w.At(key.Name), key) 
 
 // IsPrivate reports whether the record is wanted, and [WantedRecord.Private].
 func (w *Wanted) IsPrivate(key record.Key) bool {
+	r, _ := w.Find(key)
+	return r.Private
+}
+
+// Find returns a record that is wanted.
+func (w *Wanted) Find(key record.Key) (WantedRecord, bool) {
 	records := w.At(key.Name)
-	i := indexOf(records, key)
-	return i >= 0 && records[i].Private
+	if i := indexOf(records, key); i >= 0 {
+		return records[i], true
+	}
+	return WantedRecord{}, false
+}
+
+// HasIn reports whether the record is wanted, and not meant for another zone alone.
+func (w *Wanted) HasIn(zone string, key record.Key) bool {
+	r, wanted := w.Find(key)
+	return wanted && (r.Pin == "" || r.Private || strings.EqualFold(r.Pin, zone))
 }
 
 // At returns the records that are wanted at a name, or nil. The caller must not modify them.

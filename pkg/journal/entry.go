@@ -14,6 +14,7 @@ import (
 type Claim struct {
 	Owner     string    `json:"owner,omitempty"`
 	Cluster   string    `json:"cluster,omitempty"`
+	AutoID    string    `json:"autoId,omitempty"`
 	Resource  string    `json:"resource,omitempty"`
 	Hold      string    `json:"hold,omitempty"`
 	Protected bool      `json:"protected,omitempty"`

@@ -50,6 +50,14 @@ func Read(ctx context.Context, s Storage) (History, error) {
 	return h, nil
 }
 
+// Read returns all that can be read of the journal. A nil Journal has no entries.
+func (j *Journal) Read(ctx context.Context) (History, error) {
+	if j == nil {
+		return History{}, nil
+	}
+	return Read(ctx, j.storage)
+}
+
 func load(ctx context.Context, s Storage) ([]block, error) {
 	data, err := s.Load(ctx)
 	if err != nil {

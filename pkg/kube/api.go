@@ -149,8 +149,12 @@ func readItems(d *json.Decoder, visit func(*wireObject)) error {
 // decodeObject takes an object whose spec has the wrong shape for one without entries, so that
 // it cannot keep the rest of its kind from being read.
 func decodeObject(decode func(any) error) (*wireObject, error) {
-	w := new(wireObject)
-	err := decode(w)
+	var text json.RawMessage
+	if err := decode(&text); err != nil {
+		return nil, err
+	}
+	w := &wireObject{content: contentOf(text)}
+	err := json.Unmarshal(text, w)
 	if _, misshapen := errors.AsType[*json.UnmarshalTypeError](err); misshapen && w.Metadata.Name != "" {
 		w.Spec.Endpoints, err = nil, nil
 	}

@@ -69,6 +69,7 @@ type Client struct {
 	api        *api
 	log        *slog.Logger
 	timing     timing
+	authority  string // the cluster's CA
 	namespaces map[string]bool
 	kinds      map[string]kind
 	sources    map[string][]*source // by the label's first part; one for each API group
@@ -100,7 +101,12 @@ func newClient(cfg Config, t timing) (*Client, error) {
 		return nil, err
 	}
 
+	tls := rest.CopyConfig(restConfig) // the client itself must go on reading the files, which are rotated
+	if err := rest.LoadTLSFiles(tls); err != nil {
+		return nil, fmt.Errorf("cannot read the Kubernetes certificates; check --kubeconfig or the service account: %w", err)
+	}
 	c := &Client{
+		authority:  string(tls.CAData),
 		log:        log,
 		timing:     t,
 		namespaces: map[string]bool{},

@@ -2,61 +2,118 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 )
 
 const fetchesPerWindow = 25
 
-// fetcher gets objects that the controller's informer has seen before ours. Each window allows a
-// number of requests and a total time for them, so that neither many misses nor a slow API server
-// can hold up a sync. Answers, "not found" among them, are kept until the window ends.
+var errNoBudget = errors.New("the direct requests for this kind are used up for now")
+
+// fetcher asks the API server what the caches cannot say, as of objects that the controller's informer has seen
+// before ours. Each window allows a number of requests and a total time for them, so that neither
+// many misses nor a slow API server can hold up a sync.
 type fetcher struct {
 	source *source
 
-	mu      sync.Mutex // held across the request: concurrent callers share its answer
-	ends    time.Time
-	spent   time.Duration
-	answers map[objectKey]*object // nil for an object that could not be had
+	mu       sync.Mutex // held across the request: concurrent callers share its answer
+	ends     time.Time
+	spent    time.Duration
+	requests int
+	// answers is kept until the window ends. It has nil for an object that could not be had.
+	answers map[objectKey]*object
+	// pods has the backends of Services, for the sync of podsAt.
+	pods   map[objectKey][]string
+	podsAt time.Time
 }
 
 func newFetcher(s *source) *fetcher { return &fetcher{source: s} }
 
-func (f *fetcher) get(ctx context.Context, key objectKey) (object, bool) {
-	t := f.source.client.timing
+func (f *fetcher) lock() {
 	f.mu.Lock()
-	defer f.mu.Unlock()
-	now := time.Now()
-	if now.After(f.ends) {
-		f.ends, f.spent, f.answers = now.Add(t.fetchWindow), 0, map[objectKey]*object{}
+	if now := time.Now(); now.After(f.ends) {
+		f.ends, f.spent, f.requests, f.answers = now.Add(f.source.client.timing.fetchWindow), 0, 0, map[objectKey]*object{}
 	}
-	answer, asked := f.answers[key]
-	if !asked && len(f.answers) < fetchesPerWindow && f.spent < t.fetchTime && ctx.Err() == nil {
-		answer = f.request(ctx, key, t.fetchTime-f.spent)
-		f.answers[key] = answer
-		f.spent += time.Since(now)
-	}
-	if answer == nil {
-		return object{}, false
-	}
-	return *answer, true
 }
 
-func (f *fetcher) request(ctx context.Context, key objectKey, limit time.Duration) *object {
-	s, c := f.source, f.source.client
-	ctx, cancel := context.WithTimeout(withKlog(ctx, c.log), limit)
+// request makes one if the budget allows. The caller holds the lock.
+func (f *fetcher) request(ctx context.Context, send func(context.Context) error) error {
+	c := f.source.client
+	if f.requests >= fetchesPerWindow || f.spent >= c.timing.fetchTime || ctx.Err() != nil {
+		return errNoBudget
+	}
+	began := time.Now()
+	ctx, cancel := context.WithTimeout(withKlog(ctx, c.log), c.timing.fetchTime-f.spent)
 	defer cancel()
 	defer context.AfterFunc(c.ctx, cancel)()
-
-	var w *wireObject
-	res, err := s.resolve(ctx)
-	if err == nil {
-		w, err = c.api.get(ctx, s.collection(res, key.namespace), key.name)
-	}
+	err := send(ctx)
+	f.requests, f.spent = f.requests+1, f.spent+time.Since(began)
 	if err != nil {
-		c.log.Debug("cannot get a Kubernetes object that is not cached",
-			"kind", s.gvk.GroupKind().String(), "namespace", key.namespace, "name", key.name, "error", err)
-		return nil
+		c.log.Debug("a direct request to Kubernetes has failed", "kind", f.source.gvk.GroupKind().String(), "error", err)
 	}
-	return &s.keep(w).object
+	return err
+}
+
+// get returns an object as it was at some time in this window.
+func (f *fetcher) get(ctx context.Context, key objectKey) (object, bool) {
+	f.lock()
+	defer f.mu.Unlock()
+	if _, asked := f.answers[key]; !asked {
+		if o, err := f.fetch(ctx, key); err == nil {
+			f.answers[key] = &o
+		} else if !errors.Is(err, errNoBudget) {
+			f.answers[key] = nil
+		}
+	}
+	if f.answers[key] == nil {
+		return object{}, false
+	}
+	return *f.answers[key], true
+}
+
+// current returns an object as it is now.
+func (f *fetcher) current(ctx context.Context, key objectKey) (object, error) {
+	f.lock()
+	defer f.mu.Unlock()
+	return f.fetch(ctx, key)
+}
+
+func (f *fetcher) fetch(ctx context.Context, key objectKey) (o object, _ error) {
+	s := f.source
+	err := f.request(ctx, func(ctx context.Context) error {
+		res, err := s.resolve(ctx)
+		if err != nil {
+			return err
+		}
+		w, err := s.client.api.get(ctx, s.collection(res, key.namespace), key.name)
+		if err == nil {
+			o = s.keep(w).object
+		}
+		return err
+	})
+	return o, err
+}
+
+// backends is [api.listBackends], asked once in a sync.
+func (f *fetcher) backends(ctx context.Context, service objectKey, from addressSource, sync time.Time) ([]string, error) {
+	f.lock()
+	defer f.mu.Unlock()
+	if !f.podsAt.Equal(sync) || f.pods == nil {
+		f.pods, f.podsAt = map[objectKey][]string{}, sync
+	}
+	if from == allNodes {
+		service = objectKey{}
+	}
+	if known, asked := f.pods[service]; asked {
+		return known, nil
+	}
+	err := f.request(ctx, func(ctx context.Context) error {
+		found, err := f.source.client.api.listBackends(ctx, service, from)
+		if err == nil {
+			f.pods[service] = found
+		}
+		return err
+	})
+	return f.pods[service], err
 }

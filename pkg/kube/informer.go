@@ -154,7 +154,7 @@ func (i *informer) Update(obj any) error {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	i.offered.replace(r.key, i.objects[r.key].offers, r.object.offers)
-	i.objects[r.key] = r.object
+	i.objects[r.key] = r.object.after(i.objects[r.key])
 	return nil
 }
 
@@ -171,7 +171,8 @@ func (i *informer) Replace(list []any, _ string) error {
 	objects, offered := make(map[objectKey]object, len(list)), offerIndex{}
 	for _, obj := range list {
 		r := obj.(*revision)
-		objects[r.key] = r.object
+		old, _ := i.get(r.key)
+		objects[r.key] = r.object.after(old)
 		offered.replace(r.key, nil, r.object.offers)
 	}
 	i.mu.Lock()

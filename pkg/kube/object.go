@@ -18,11 +18,12 @@ var defaultPrefixes = []string{"external-dns.kubernetes.io/", "external-dns.alph
 // wireObject is all that is decoded of an object.
 type wireObject struct {
 	Metadata struct {
-		Namespace       string            `json:"namespace"`
-		Name            string            `json:"name"`
-		UID             string            `json:"uid"`
-		ResourceVersion string            `json:"resourceVersion"`
-		Annotations     map[string]string `json:"annotations"`
+		Namespace         string            `json:"namespace"`
+		Name              string            `json:"name"`
+		UID               string            `json:"uid"`
+		ResourceVersion   string            `json:"resourceVersion"`
+		DeletionTimestamp string            `json:"deletionTimestamp"`
+		Annotations       map[string]string `json:"annotations"`
 	} `json:"metadata"`
 	Spec struct {
 		offerSpec
@@ -38,6 +39,8 @@ type wireObject struct {
 		} `json:"endpoints"`
 	} `json:"spec"`
 	Status offerStatus `json:"status"`
+
+	content uint64
 }
 
 // object is all that is kept of an object. It never changes once built.
@@ -45,6 +48,7 @@ type object struct {
 	settings map[string]string // from annotations
 	items    []item            // from spec.endpoints, by name and set identifier, then as written
 	offers   []offer
+	evidence
 }
 
 // item is one entry of a DNSEndpoint's spec.endpoints.

@@ -30,9 +30,10 @@ type offerSpec struct {
 	Servers []hostsField `json:"servers"`
 	Routes  []hostsField `json:"routes"`
 
-	Type        string   `json:"type"`
-	ClusterIPs  []string `json:"clusterIPs"`
-	ExternalIPs []string `json:"externalIPs"`
+	Type                  string   `json:"type"`
+	ClusterIPs            []string `json:"clusterIPs"`
+	ExternalTrafficPolicy string   `json:"externalTrafficPolicy"`
+	ExternalIPs           []string `json:"externalIPs"`
 }
 
 type hostsField struct {

@@ -55,7 +55,9 @@ func (s *source) collection(res resource, namespace string) collection {
 
 func (s *source) keep(w *wireObject) *revision {
 	m := &w.Metadata
-	return &revision{objectKey{m.Namespace, m.Name}, m.ResourceVersion, s.trimmer.trim(s.from, w)}
+	o := s.trimmer.trim(s.from, w)
+	o.addEvidence(w)
+	return &revision{objectKey{m.Namespace, m.Name}, m.ResourceVersion, o}
 }
 
 // cacheFor returns a usable informer that covers the namespace.

@@ -14,7 +14,7 @@ import (
 )
 
 // The labels that the sidecar adds to the registry's. The revision label is
-// REVISION.DIGEST, then any flags, then .HOLD and .WEIGHT as far as needed. There they take the least
+// REVISION-AUTOID.DIGEST, then any flags, then .HOLD and .WEIGHT as far as needed. There they take the least
 // room, no endpoint can set them, and a writer that does not know them drops them with the revision.
 const (
 	flagTentative = "T"
@@ -44,6 +44,8 @@ type Claim struct {
 	Cluster  string `json:"cluster,omitempty"`
 	Resource string `json:"resource,omitempty"`
 	Revision string `json:"revision,omitempty"`
+	// AutoID is the automatic id of the cluster that last wanted the record. It governs deletes alone.
+	AutoID string `json:"autoId,omitempty"`
 	// Digest is that of the record which the claim was written for. Older claims have none.
 	Digest string `json:"digest,omitempty"`
 	// Tentative is set if nothing has shown that this record was there as the claim landed.
@@ -168,6 +170,7 @@ func (c *Claim) set(key, value string) {
 	case labelRevision:
 		var rest, weight string
 		c.Revision, rest, _ = strings.Cut(value, ".")
+		c.Revision, c.AutoID, _ = strings.Cut(c.Revision, "-")
 		rest, c.Hold, _ = strings.Cut(rest, ".")
 		c.Hold, weight, _ = strings.Cut(c.Hold, ".")
 		if weight != "" {
@@ -199,7 +202,7 @@ func (c Claim) labels() endpoint.Labels {
 	put(endpoint.OwnerLabelKey, c.Owner)
 	put(endpoint.ResourceLabelKey, c.Resource)
 	put(labelCluster, c.Cluster)
-	put(labelRevision, c.Revision)
+	put(labelRevision, c.Revision+flagIf(c.AutoID != "", "-"+c.AutoID))
 	if c.Digest != "" {
 		labels[labelRevision] += "." + c.Digest + flagIf(c.Doubled, flagDoubled) + flagIf(c.Spread, flagSpread) + flagIf(c.Lends, flagLends) + flagIf(c.Tentative, flagTentative) +
 			flagIf(c.Protected, flagProtected) + flagIf(c.Pinned, flagPinned) + flagIf(c.Both, flagBoth) + flagIf(c.Hold != "" || c.FormerWeight > 0, "."+c.Hold)
@@ -228,7 +231,16 @@ func (c Claim) says(want Claim) bool {
 	if c.Both && !want.Both { // to gain the flag is worth no write
 		return false
 	}
+	return c.IsOf(want.Resource) && (c.MayBeShortened() || maps.Equal(c.Other, want.Other))
+}
+
+// MayBeShortened reports whether the stored claim is so long that labels may have been cut to fit.
+func (c Claim) MayBeShortened() bool {
 	const nearlyFull = record.MaxTXTString - 32
-	shortened := len(c.Raw) > nearlyFull && strings.HasPrefix(want.Resource, c.Resource)
-	return shortened || c.Resource == want.Resource && maps.Equal(c.Other, want.Other)
+	return len(c.Raw) > nearlyFull
+}
+
+// IsOf reports whether the stored claim names an object, as far as it has room.
+func (c Claim) IsOf(resource string) bool {
+	return c.Resource == resource || c.Resource == harmless(resource) || c.MayBeShortened() && strings.HasPrefix(resource, c.Resource)
 }

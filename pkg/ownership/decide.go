@@ -133,7 +133,7 @@ func (p planner) decide(q Request) (Plan, *Outcome) {
 		if refusal != nil {
 			return Plan{}, refusal
 		}
-		w.Claim.Owner, w.Claim.Cluster = p.Owner, p.Cluster
+		w.Claim.Owner, w.Claim.Cluster, w.Claim.AutoID = p.Owner, p.Cluster, p.autoID()
 		wants = append(wants, w)
 	}
 	q.Put = wants
@@ -225,6 +225,9 @@ func (p planner) decideUnwanted(s record.Set, q Request) (in intent, concerned b
 	in = intent{Outcome: Outcome{Key: s.Key}, stored: &s, Standing: p.Judge(p.View, s)}
 	if in.State.Held() && slices.ContainsFunc(q.Approved, s.Same) {
 		in.Edited = false
+	}
+	if blocked < 0 && p.NeverWanted(in.Standing) { // an address that we have taken over must not keep another's IPv6 beside it
+		blocked = slices.IndexFunc(q.Put, func(w Want) bool { return s.Type == record.AAAA && w.Set.Key == s.OtherFamily() })
 	}
 	var alsoFrom []string
 	if blocked >= 0 {

@@ -173,7 +173,7 @@ func (r *Rules) Judge(v View, s record.Set) Standing {
 		st.State = Conflict
 	case !all(claims, r.IsOurs):
 		st.State = Foreign
-	case st.Claim.Cluster != r.Cluster || st.Locks[0].ambiguous:
+	case st.Claim.Cluster != r.Cluster || st.Locks[0].ambiguous || r.lacksAutoID(st):
 		st.State = Unstamped
 	default:
 		st.State = Ours

@@ -64,11 +64,13 @@ const (
 // Rules holds the settings that decisions depend on.
 type Rules struct {
 	Owner, Cluster string
-	Naming         Naming
-	Codec          Codec
-	Adopt, Policy  string
-	TakeOverFrom   []string
-	DeleteGrace    time.Duration
+	// AutoID, which may be nil, returns the automatic id of this cluster, or "". With a Cluster there is none.
+	AutoID        func() string
+	Naming        Naming
+	Codec         Codec
+	Adopt, Policy string
+	TakeOverFrom  []string
+	DeleteGrace   time.Duration
 	// Plain turns claims off: the controller's registry alone knows who owns what.
 	Plain bool
 	// Revision returns a new random text for each claim that is written.

@@ -161,7 +161,7 @@ func (p planner) putBack(past Past, stored []record.Set) intent {
 		in.Action, in.effect, in.Reason = Create, written, in.want.Set.Data()
 		was := past.Was.Claim
 		if in.claimless = was == nil || was.Owner == "" || was.Unreadable(); !in.claimless {
-			in.want.Claim = Claim{Owner: was.Owner, Cluster: was.Cluster, Resource: was.Resource, Protected: was.Protected}
+			in.want.Claim = Claim{Owner: was.Owner, Cluster: was.Cluster, AutoID: was.AutoID, Resource: was.Resource, Protected: was.Protected}
 			in.want.TakeOverFrom, in.Reason = []string{was.Holder()}, in.Reason+", for "+was.Holder()
 			in.Locks = only(p.locksLeftFor(past.Key), func(l Lock) bool { return !l.shared || l.untyped })
 		}

@@ -86,7 +86,7 @@ func (p *Provider) AdjustJSON(ctx context.Context, texts [][]byte) (jsonlist.Lis
 		p.opts.Metrics.Wanted.WithLabelValues(state).Set(float64(n))
 	}
 	p.problems.Replace(report.FromNotices, append(a.notices, p.checkProblems(a.checks)...))
-	p.beginSync(a.wanted, audit.Gaps)
+	p.beginSync(ctx, a.wanted, audit.Gaps)
 	return answer, nil
 }
 
@@ -261,6 +261,12 @@ func (a *adjuster) canonical(q ask, draft *translate.Draft, key record.Key, ep *
 	}
 	if len(w.TakeOverFrom) > 0 && (len(ours) == 0 || ours.MissAny(zones)) {
 		marks.TakeOverFrom = w.TakeOverFrom
+	}
+	if len(ours) > 0 && a.opts.Objects != nil && !a.rules.Plain && !ours[0].IsPinned() && !ours[0].Claim.IsOf(wanted.Resource) {
+		at.stale = true // the answer rests on Kubernetes
+		if a.hasPassedOn(ours[0].Claim, key.Name, wanted.Resource) {
+			marks.Rewrite = "object"
+		}
 	}
 	if len(ours) > 0 && differsOnlyInCase(ours[0].Set.CanonicalValues(), w.Set.Values) {
 		marks.Rewrite = "case" // the controller compares targets without regard to case

@@ -1,125 +1,190 @@
 package provider
 
 import (
+	"cmp"
+	"context"
 	"maps"
 	"slices"
+	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/translate"
 )
 
 // This file tells the deletion guard of a request's deletes, and applies its verdict.
 
-// noteDrop adds one copy of ours to the delete of its record.
-func (pl *placement) noteDrop(c index.Copy, resource string) {
-	key := c.Set.Key
-	at, d := pl.at(c.Zone, key.Name), pl.deletes[key]
-	d.Resource = resource
-	if c.IsDeletable() && !at.Replaces(key) {
-		d.Scopes = pl.limits.AppendScopes(d.Scopes, c.ZoneID(), c.Claim.Resource)
-	}
-	_, known := pl.deletes[key]
-	d.Released = !c.Claim.Released.IsZero() && (d.Released || !known)
-	kept := c.IsPinned() || c.IsProtected()
-	switch d.Kept = kept && (d.Kept || !known); {
-	case kept:
-	case c.Edited && (c.State == ownership.Ours || at.Replaces(key)):
-		// The guard withholds the drop until just this value is approved.
-		d.Edited, d.Revision, at.Approved = d.Edited+c.Set.Digest(), d.Revision+c.Claim.Revision, append(at.Approved, c.Set)
-	case len(c.Holds()) == 0 && c.IsDeletable() && !pl.plain:
-		pl.unstamped[located{c.ZoneID(), key}] = true
-	}
-	d.Stamps = append(d.Stamps, c.Holds()...)
-	pl.deletes[key] = d
+// drop is a delete of one of our copies, as the guard and as the planner know it.
+type drop struct {
+	guard.Delete
+	set record.Set
+	// shortened is set if the object's name may have been cut to fit in the claim.
+	shortened bool
 }
 
-// noteWanted looks at what a name has already, as one of its records is placed in a zone.
-func (pl *placement) noteWanted(z *consistency.Zone, key record.Key, atName index.Copies) {
-	var scopes []guard.Scope
-	isNew, isStamped := true, false
-	for _, c := range atName {
-		if c.IsDeletable() {
-			scopes, isNew = pl.limits.AppendScopes(scopes, c.ZoneID(), c.Claim.Resource), isNew && c.Zone != z
+// placeJudged places a request as the deletion guard allows.
+func (p *Provider) placeJudged(ctx context.Context, q *translate.Request, blind bool) (pl *placement) {
+	var drops []drop
+	var added, likely []guard.Record
+	identified := p.identify(ctx)
+	failed := p.ledger.Failed()
+	isStoring := p.guard.isStoring(failed)
+	p.opts.Store.Read(func(snap consistency.Snapshot) {
+		pl = p.place(snap, q)
+		if p.rules.Policy == ownership.PolicySync {
+			drops = p.findDrops(pl, q.Resources)
 		}
-		isStamped = isStamped || c.Set.Key == key && len(c.Holds()) > 0
+		if len(drops) > 0 || isStoring {
+			added, likely = pl.findAdded(failed)
+		}
+	})
+	if len(drops) > 0 {
+		p.guard.recall(ctx)
 	}
-	if pl.limits.Window > 0 {
-		pl.counted[key.Name] = scopes
+	if len(drops) > 0 && p.listed.Load() == nil {
+		p.list(nil) // shows the guard what is stored
 	}
-	if isNew || isStamped {
-		pl.hidesHold[place{z.Zone().ID, key.Name}] = true
-	}
-}
-
-// added counts the names that the request gives us, for the window. One whose last write failed may well fail again.
-func (pl *placement) added(failed []Problem) guard.Census {
-	failing, byName, census := map[record.Key]bool{}, map[string][]guard.Scope{}, guard.Census{}
-	for _, f := range failed {
-		failing[f.Key] = true
-	}
-	for where, at := range pl.requests {
-		for _, w := range at.Put {
-			if pl.limits.Window > 0 && !failing[w.Set.Key] {
-				byName[where.name] = pl.limits.AppendScopes(byName[where.name], where.zone, w.Claim.Resource)
-			}
+	sync := guard.Sync{Deletes: p.giveReasons(ctx, drops, pl.wanted, blind), Added: likely, Now: time.Now()}
+	for i, d := range sync.Deletes {
+		if !identified && d.Reason != guard.Replaced {
+			sync.Deletes[i].Reason = guard.Awaited
 		}
 	}
-	for name, scopes := range byName {
-		census.Add(slices.DeleteFunc(scopes, func(s guard.Scope) bool { return slices.Contains(pl.counted[name], s) }))
+	var verdict guard.Verdict
+	p.opts.Store.Read(func(snap consistency.Snapshot) {
+		sync.Ours = p.deletable(snap, pl.wanted)
+		verdict = p.guard.check(sync, blind)
+	})
+	p.guard.store(ctx, verdict.Begun)
+	p.obey(pl, drops, verdict)
+	if p.guard.isStoring(failed) {
+		pl.postpone(added)
 	}
-	return census
+	return pl
 }
 
-// obey turns each held delete into a stamp where one is lacking, and takes it out elsewhere.
-func (pl *placement) obey(v guard.Verdict) {
-	for key, id := range v.Held {
-		pl.hasStamp = pl.hasStamp || slices.Contains(pl.deletes[key].Stamps, id)
-	}
-	for where, at := range pl.requests {
-		at.ApprovedHolds = v.Approved
-		at.Approved = slices.DeleteFunc(at.Approved, func(s record.Set) bool {
-			_, held := v.Held[s.Key]
-			return held
-		})
+// findDrops returns the drops that could be made, by record and zone. It takes out those of records that another cluster
+// with our owner id may want, which the controller asks for in every sync.
+func (p *Provider) findDrops(pl *placement, resources map[record.Key]string) (drops []drop) {
+	for _, where := range pl.sorted() {
+		at := pl.requests[where]
 		at.Drop = slices.DeleteFunc(at.Drop, func(key record.Key) bool {
-			id, held := v.Held[key]
-			if id == "" || !pl.unstamped[located{where.zone, key}] {
-				return held
+			c, exists := pl.copyAt(where.zone, key)
+			if !exists || !c.IsOurs() || c.IsPinned() || c.IsProtected() {
+				return false
 			}
-			if at.Holds == nil {
-				at.Holds = map[record.Key]string{}
+			if c.State == ownership.Unstamped && !at.Replaces(key) {
+				return p.rules.NeverWanted(c.Standing)
 			}
-			at.Holds[key] = id
+			d := drop{set: c.Set, shortened: c.Claim.MayBeShortened()}
+			d.Record, d.Stamps, d.Uncounted = recordOf(c), c.Holds(), !c.IsDeletable()
+			d.Object = cmp.Or(d.Object, resources[key])
+			if c.Edited {
+				d.Edit, d.Revision = c.Set.Digest(), c.Claim.Revision
+			}
+			if at.Replaces(key) {
+				d.Reason = guard.Replaced
+			}
+			drops = append(drops, d)
 			return false
 		})
 	}
+	slices.SortStableFunc(drops, func(a, b drop) int { return a.Compare(b.Key) })
+	return drops
 }
 
-// dropOnly takes out each delete that is not as the guard checked it. The controller asks for it again.
-func (pl *placement) dropOnly(checked map[record.Key]guard.Delete) {
-	for _, at := range pl.requests {
-		at.Drop = slices.DeleteFunc(at.Drop, func(key record.Key) bool {
-			d, was := pl.deletes[key], checked[key]
-			return d.Edited != was.Edited || d.Kept != was.Kept || len(d.Scopes) > len(was.Scopes)
-		})
-	}
+func (pl *placement) sorted() []place {
+	return slices.SortedFunc(maps.Keys(pl.requests), func(a, b place) int {
+		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.zone, b.zone))
+	})
 }
 
-// stamps returns the part of the request that stamps holds.
-func (pl *placement) stamps() *placement {
-	part := &placement{requests: map[place]*ownership.Request{}}
-	for where, at := range pl.requests {
-		if len(at.Holds) > 0 {
-			part.requests[where] = &ownership.Request{Drop: slices.SortedFunc(maps.Keys(at.Holds), record.Key.Compare), Holds: at.Holds}
+func (pl *placement) copyAt(zone string, key record.Key) (index.Copy, bool) {
+	for _, c := range pl.index.At(key.Name).Of(key) {
+		if c.ZoneID() == zone {
+			return c, true
 		}
 	}
-	return part
+	return index.Copy{}, false
 }
 
-// shrinks reports whether a drop will be made, and counts for the guard.
-func (pl *placement) shrinks(at *ownership.Request, key record.Key) bool {
-	return at.Holds[key] == "" && len(pl.deletes[key].Scopes) > 0 && !pl.deletes[key].Kept
+func recordOf(c index.Copy) guard.Record {
+	return guard.Record{Place: guard.Place{Zone: c.ZoneID(), Key: c.Set.Key}, Object: c.Claim.Resource}
+}
+
+// findAdded returns the records that a request gives us, and those of them that are likely to count. One whose last write failed may well fail again.
+func (pl *placement) findAdded(failed []Problem) (added, likely []guard.Record) {
+	failing := map[record.Key]bool{}
+	for _, f := range failed {
+		failing[f.Key] = true
+	}
+	for _, where := range pl.sorted() {
+		for _, w := range pl.requests[where].Put {
+			if c, exists := pl.copyAt(where.zone, w.Set.Key); exists && c.IsDeletable() {
+				continue
+			}
+			r := guard.Record{Place: guard.Place{Zone: where.zone, Key: w.Set.Key}, Object: w.Claim.Resource}
+			added = append(added, r)
+			if !failing[r.Key] && !w.Claim.Protected {
+				likely = append(likely, r)
+			}
+		}
+	}
+	return added, likely
+}
+
+// deletable yields our records that could be deleted. Without claims, only the controller knows which those are.
+func (p *Provider) deletable(snap consistency.Snapshot, wanted *index.Wanted) func(func(guard.Record) bool) {
+	return func(yield func(guard.Record) bool) {
+		for i := range snap.Zones {
+			z := &snap.Zones[i]
+			for name := range z.Names {
+				for _, s := range p.rules.Records(z.View, name) {
+					c := index.Copy{Zone: z, Set: s, Standing: p.rules.Judge(z.View, s)}
+					if !c.IsDeletable() || c.IsPinned() || c.IsProtected() || p.skips(s.Type) || !p.manages(name) {
+						continue
+					}
+					r := recordOf(c)
+					if p.rules.Plain {
+						w, isWanted := wanted.Find(s.Key)
+						if r.Object = w.Resource; !isWanted {
+							continue
+						}
+					}
+					if !yield(r) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// obey turns each held delete into a stamp where that is lacking, and takes it out elsewhere.
+func (p *Provider) obey(pl *placement, drops []drop, v guard.Verdict) {
+	for _, d := range drops {
+		at := pl.requests[place{d.Zone, d.Name}]
+		id, held := v.Held[d.Place]
+		switch {
+		case v.Awaited[d.Place]:
+			pl.settle(record.Zone{ID: d.Zone}, ownership.Outcome{Key: d.Key, Action: ownership.Defer, Cause: ownership.CauseQueued,
+				Reason: "its delete waits until Kubernetes says what has become of its object; if that lasts, the log has the cause"})
+		case !held && d.Edit != "":
+			at.Approved = append(at.Approved, d.set)
+			continue
+		case !held:
+			at.ApprovedHolds = append(at.ApprovedHolds, d.Stamps...)
+			continue
+		case id != "" && !slices.Contains(d.Stamps, id) && !p.rules.Plain:
+			if at.Holds == nil {
+				at.Holds = map[record.Key]string{}
+			}
+			at.Holds[d.Key], at.ApprovedHolds = id, append(at.ApprovedHolds, d.Stamps...)
+			continue
+		}
+		at.Drop = slices.DeleteFunc(at.Drop, func(key record.Key) bool { return key == d.Key })
+	}
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
@@ -89,7 +89,7 @@ func (p *Provider) Dump(f DumpFilter) Dump {
 	p.ledger.End(false)
 	p.publish()
 	d.Problems = slices.DeleteFunc(p.problems.List(), func(p Problem) bool { return !keep(p.Zone, p.Name) })
-	for _, hold := range p.guard.Holds() {
+	for _, hold := range p.guard.holds() {
 		if hold.Records = slices.DeleteFunc(hold.Records, func(key record.Key) bool { return !keep("", key.Name) }); len(hold.Records) > 0 {
 			d.Holds = append(d.Holds, hold)
 		}

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/jsonlist"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
@@ -22,14 +21,13 @@ type listedName struct {
 	// The rest is set only if the name is quiet.
 	basis  index.Basis
 	wanted uint64
-	scopes []guard.Scope
 }
 
 func (l *listedName) holds(changed map[consistency.NameHash]bool, wanted *index.Wanted) bool {
 	return l.basis != nil && l.basis.Survives(changed) && (wanted.IsUnknown() || l.wanted == wanted.DigestAt(l.name))
 }
 
-// isQuiet reports whether the observer finds nothing at a name but a count for the guard, and whether that and
+// isQuiet reports whether the observer finds nothing at a name, and whether that and
 // the name's endpoints stay the same as time passes. A case that is added to either of the two must be left out here.
 func (o *observer) isQuiet(name string, copies index.Copies) bool {
 	concernsUs := o.wanted.At(name) != nil || slices.ContainsFunc(copies, index.Copy.IsOurs)
@@ -56,21 +54,6 @@ func (o *observer) wantedAt(name string, copies index.Copies) uint64 {
 		return copies.Ours().WantedDigest()
 	}
 	return o.wanted.DigestAt(name)
-}
-
-// scopesOf returns those in which a name counts for the guard. Most names have the same as the one before.
-func (o *observer) scopesOf(copies index.Copies, before []guard.Scope) []guard.Scope {
-	scopes := make([]guard.Scope, 0, 8)
-	for i := range copies {
-		if c := &copies[i]; c.IsDeletable() {
-			scopes = o.limits.AppendScopes(scopes, c.ZoneID(), c.Claim.Resource)
-		}
-	}
-	slices.Sort(scopes)
-	if scopes = slices.Compact(scopes); slices.Equal(scopes, before) {
-		return before
-	}
-	return slices.Clone(scopes)
 }
 
 // earlier is what a new listing can take from the last. With the zero value, every name counts as changed.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/health"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/jsonlist"
@@ -56,7 +56,7 @@ func (p *Provider) list(skip []string) *listing {
 		}
 	})
 	if built && len(skip) == 0 {
-		p.guard.See(list.forGuard())
+		p.guard.see(list)
 	}
 	return list
 }
@@ -65,16 +65,14 @@ func (p *Provider) list(skip []string) *listing {
 // renderer, which changes nothing. They share one walk, because judging the records is most of the cost.
 func (p *Provider) buildListing(snap consistency.Snapshot, wanted *index.Wanted, now time.Time, last earlier) *listing {
 	ix := index.New(p.rules, snap)
-	o := observer{rules: p.rules, memory: p.memory, wanted: wanted, limits: p.limits, now: now, judged: map[located]bool{}, byDigest: map[string]map[string][]record.Set{},
+	o := observer{rules: p.rules, memory: p.memory, wanted: wanted, now: now, judged: map[located]bool{}, byDigest: map[string]map[string][]record.Set{},
 		observation: observation{polled: map[string][]string{}, foreign: map[place]uint64{}, holders: map[place]uint64{},
-			kept: map[place][]string{}, ourNames: guard.Census{}, stamps: map[record.Key]guard.Delete{}, peaks: p.peaksIn(snap)}}
+			kept: map[place][]string{}, stamps: map[guard.Place]guard.Delete{}, peaks: p.peaksIn(snap)}}
 	r := renderer{rules: p.rules, translator: p.translator, memory: p.memory, index: ix, wanted: wanted, now: now}
 	list := &listing{body: jsonlist.New(len(last.names)), names: make([]*listedName, 0, len(last.names)), mark: snap.Mark(), version: snap.Version, wanted: wanted.Digest()}
-	var scopes []guard.Scope
 	searched := false
 	for name, listed := range last.each(snap, wanted) {
 		if listed != nil {
-			o.ourNames.Add(listed.scopes)
 			list.add(listed, p.opts.MaxListBytes)
 			continue
 		}
@@ -88,8 +86,7 @@ func (p *Provider) buildListing(snap consistency.Snapshot, wanted *index.Wanted,
 		}
 		o.observe(name, copies)
 		if listed = (&listedName{name: name, text: jsonlist.Encode(r.show(name, copies))}); o.isQuiet(name, copies) {
-			scopes = o.scopesOf(copies, scopes)
-			listed.basis, listed.wanted, listed.scopes = basis, o.wantedAt(name, copies), scopes
+			listed.basis, listed.wanted = basis, o.wantedAt(name, copies)
 		}
 		list.add(listed, p.opts.MaxListBytes)
 	}

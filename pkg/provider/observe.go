@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
@@ -23,11 +23,9 @@ type observation struct {
 	unwanted []record.Key
 	// shared has the zones with a foreign claim.
 	shared map[string]bool
-	// ourNames counts the names with a record of ours that could be deleted.
-	ourNames guard.Census
-	// stamps has our records that carry a hold, and peaks our set of peaks in each zone.
-	stamps map[record.Key]guard.Delete
-	peaks  map[string]storedPeaks
+	// stamps has our records that carry a hold, and peaks our sets of peaks, by zone.
+	stamps map[guard.Place]guard.Delete
+	peaks  map[string]record.Set
 	// void has the tentative claims that cover nothing.
 	void []voidClaim
 	// until is when the first foreign release ends or tentative claim can be confirmed, if there is one.
@@ -39,7 +37,6 @@ type observer struct {
 	rules  *ownership.Rules
 	memory *index.Memory
 	wanted *index.Wanted
-	limits guard.Limits
 	now    time.Time
 	// judged has the tentative claims whose record was seen.
 	judged map[located]bool
@@ -49,7 +46,7 @@ type observer struct {
 }
 
 func (o *observer) observe(name string, copies index.Copies) {
-	o.observeForGuard(copies)
+	o.observeMarks(copies)
 	concernsUs := o.wanted.At(name) != nil || slices.ContainsFunc(copies, index.Copy.IsOurs)
 	for _, c := range copies {
 		if !o.rules.Plain {
@@ -86,28 +83,17 @@ func (o *observer) observe(name string, copies index.Copies) {
 	}
 }
 
-func (o *observer) observeForGuard(copies index.Copies) {
-	scopes := make([]guard.Scope, 0, 8)
+func (o *observer) observeMarks(copies index.Copies) {
 	for _, c := range copies {
-		if c.IsDeletable() {
-			scopes = o.limits.AppendScopes(scopes, c.ZoneID(), c.Claim.Resource)
-		}
-		if where := (place{c.ZoneID(), c.Set.Name}); c.IsOurs() && (c.IsPinned() || c.IsProtected()) {
+		if c.IsOurs() && (c.IsPinned() || c.IsProtected()) {
+			where := place{c.ZoneID(), c.Set.Name}
 			o.kept[where] = append(o.kept[where], c.Locks[0].Name)
 		}
 		if holds := c.Holds(); len(holds) > 0 && c.State == ownership.Ours {
-			o.stamps[c.Set.Key] = guard.Delete{Resource: c.Claim.Resource, Stamps: append(o.stamps[c.Set.Key].Stamps, holds...)}
+			r := recordOf(c)
+			o.stamps[r.Place] = guard.Delete{Record: r, Stamps: holds}
 		}
 	}
-	o.ourNames.Add(scopes)
-}
-
-func (o observation) forGuard() guard.Stored {
-	stored := guard.Stored{Stamps: o.stamps}
-	for _, zone := range o.peaks {
-		stored.Peaks = append(stored.Peaks, zone.values...)
-	}
-	return stored
 }
 
 // observeForeign notes a foreign record at a name that concerns us. One that we may take is

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/health"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
@@ -37,19 +36,6 @@ type placement struct {
 	left map[place]bool
 	// settled has what needs no task.
 	settled []consistency.Result
-
-	// The rest is for the deletion guard.
-	limits  guard.Limits
-	plain   bool
-	deletes map[record.Key]guard.Delete
-	// unstamped has the dropped copies that could carry a hold and do not. hasStamp is set if some other carries one that stands.
-	unstamped map[located]bool
-	hasStamp  bool
-	// counted has, for each wanted name, the scopes in which it counts already.
-	counted map[string][]guard.Scope
-	// hidesHold has the wanted names whose write would leave less sign of a hold: they are new in their zone, or lose a stamp.
-	hidesHold map[place]bool
-	peaks     map[string]storedPeaks
 }
 
 func (pl *placement) at(z *consistency.Zone, name string) *ownership.Request {
@@ -65,9 +51,11 @@ func (pl *placement) settle(zone record.Zone, outcomes ...ownership.Outcome) {
 }
 
 func (p *Provider) place(snap consistency.Snapshot, q *translate.Request) *placement {
-	pl := &placement{index: index.Cursor{Index: index.New(p.rules, snap)}, partial: len(snap.Accounts) > 0, requests: map[place]*ownership.Request{}, deletes: map[record.Key]guard.Delete{},
-		left: map[place]bool{}, memory: p.memory, checks: p.checkTable(), wanted: p.currentlyWanted(),
-		limits: p.limits, plain: p.rules.Plain, unstamped: map[located]bool{}, counted: map[string][]guard.Scope{}, hidesHold: map[place]bool{}, peaks: p.peaksIn(snap)}
+	pl := &placement{
+		index: index.Cursor{Index: index.New(p.rules, snap)}, partial: len(snap.Accounts) > 0,
+		memory: p.memory, checks: p.checkTable(), wanted: p.currentlyWanted(),
+		requests: map[place]*ownership.Request{}, left: map[place]bool{},
+	}
 	// passOver returns the outcome of a record that is none of our business, if it is one.
 	passOver := func(key record.Key) (ownership.Outcome, bool) {
 		if p.skips(key.Type) {
@@ -99,7 +87,7 @@ func (p *Provider) place(snap consistency.Snapshot, q *translate.Request) *place
 			pl.settle(record.Zone{}, o)
 		} else {
 			p.sentToBoth.Remove(key)
-			pl.placeDrop(key, q.Resources[key])
+			pl.placeDrop(key)
 		}
 	}
 	return pl
@@ -149,31 +137,26 @@ func (p *Provider) placeWanted(pl *placement, w translate.Wanted) {
 			want.Paired = want.Set.Alias != nil && pl.wanted.Has(key.OtherFamily())
 			want.New = want.New || !present && len(ours) > 0 // the controller knows it from another zone
 			at.Put = append(at.Put, want)
-			pl.noteWanted(z, key, all)
 		}
 	}
-	// A record that is meant for one zone leaves the others, but only once it is in its own. That is a move, which the guard does not count.
+	// A record that is meant for one zone leaves the others, but only once it is in its own.
 	// The zone of one that was merely found to be private is not its object's choice, and a public copy may have shown up since.
 	chosen := w.OnlyZone != "" && !pl.wanted.IsUnknown() && !pl.wanted.IsPrivate(key)
 	if _, arrived := ours.In(zones[0]); arrived && chosen {
 		for _, c := range ours {
 			if c.Zone != zones[0] {
 				pl.drop(c.Zone, key)
-				if at := pl.at(c.Zone, key.Name); len(c.Holds()) > 0 && !c.Edited {
-					at.Approved = append(at.Approved, c.Set) // it is wanted again, which ends its hold
-				}
 			}
 		}
 	}
 }
 
 // placeDrop deletes our copies. Where there is none, the zone's own decision says why.
-func (pl *placement) placeDrop(key record.Key, resource string) {
+func (pl *placement) placeDrop(key record.Key) {
 	copies := pl.index.At(key.Name).Of(key)
 	ours := copies.Ours()
 	for _, c := range ours {
 		pl.drop(c.Zone, key)
-		pl.noteDrop(c, resource)
 	}
 	for _, z := range pl.index.Suitable(key) {
 		if _, present := copies.In(z); !present || len(ours) == 0 {

@@ -13,13 +13,12 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"sigs.k8s.io/external-dns/endpoint"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/health"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
@@ -50,6 +49,8 @@ type (
 // Objects is what the provider needs of Kubernetes.
 type Objects interface {
 	Settings(context.Context, kube.Ref) (map[string]string, error)
+	Examine(context.Context, kube.Question) kube.Finding
+	ClusterUID(context.Context) (string, error)
 	Warn(resource, reason, message string)
 }
 
@@ -74,9 +75,7 @@ type Options struct {
 	// Checks is nil where no health check is ever managed.
 	Checks *health.Keeper
 
-	GuardNames, GuardPercent      int
-	GuardWindow                   time.Duration
-	GuardByZone, GuardByNamespace bool
+	Limits guard.Limits
 	// ApprovedHolds has the ids of the holds whose deletes may go ahead.
 	ApprovedHolds []string
 	// Journal, which may be nil, is the one that the store writes. Its failure is reported.
@@ -103,8 +102,8 @@ type Provider struct {
 	translator *translate.Translator
 	memory     *index.Memory
 	problems   *report.Board
-	guard      *guard.Guard
-	limits     guard.Limits
+	guard      *keeper
+	departures departures
 	ledger     *report.Ledger
 	watch      watch
 	lookalikes lookalikes
@@ -114,6 +113,8 @@ type Provider struct {
 	named atomic.Pointer[namedChecks]
 
 	forms atomic.Pointer[forms]
+	// autoID is nil until Kubernetes has identified the cluster.
+	autoID atomic.Pointer[string]
 
 	listMu sync.Mutex // locked while the list of records is built
 	listed atomic.Pointer[listing]
@@ -126,8 +127,6 @@ type Provider struct {
 
 	mu   sync.Mutex
 	sync syncState
-	// unstoredSince is since when the guard has lacked something in Route 53, or zero.
-	unstoredSince time.Time
 }
 
 // New returns a provider. It reads nothing until it is asked to.
@@ -136,6 +135,7 @@ func New(opts Options) *Provider {
 	p.sentToBoth, _ = lru.New[record.Key, struct{}](rememberedBoth) // fails only for a size below 1
 	p.rules = &p.opts.Rules
 	p.rules.Memory, p.rules.SeemedOurs, p.rules.Revision = p.memory, p.memory.SeemedOurs, p.memory.NewRevision
+	p.rules.AutoID = p.knownAutoID
 	p.rules.EverTookFrom, p.rules.Lookalike = p.memory.EverTookFrom, p.lookalikes.of
 	p.translator = translate.New(translate.Options{
 		Rules: p.rules, PreferCNAME: opts.PreferCNAME, EvaluateHealth: opts.EvaluateHealth, AliasZones: opts.AliasZones, ClusterWeight: opts.ClusterWeight,
@@ -146,8 +146,7 @@ func New(opts Options) *Provider {
 		reporting.Warn = opts.Objects.Warn
 	}
 	p.problems = report.New(reporting)
-	p.limits = guard.Limits{Names: opts.GuardNames, Percent: opts.GuardPercent, Window: opts.GuardWindow, ByZone: opts.GuardByZone, ByNamespace: opts.GuardByNamespace}
-	p.guard = guard.New(guard.Options{Limits: p.limits, Approved: opts.ApprovedHolds, Random: opts.Random, Board: p.problems, Log: opts.Log, Metrics: opts.Metrics})
+	p.guard, p.departures.byKey = newKeeper(&p.opts, p.problems), map[record.Key]departure{}
 	return p
 }
 
@@ -162,7 +161,3 @@ func (p *Provider) manages(name string) bool {
 func (p *Provider) skips(recordType string) bool {
 	return p.opts.SkipsType != nil && p.opts.SkipsType(recordType)
 }
-
-// ApproveDeletes lets the deletes that are held now go ahead on the next sync, and no
-// later ones. If id is not empty, it names the holds to approve, with commas between.
-func (p *Provider) ApproveDeletes(id string) (Hold, error) { return p.guard.Approve(id) }

@@ -28,6 +28,10 @@ const ip = "192.0.2.1"
 // unreachable is a Kubernetes whose objects cannot be read.
 type unreachable struct{}
 
+func (unreachable) ClusterUID(context.Context) (string, error) { return "", nil }
+
+func (unreachable) Examine(context.Context, kube.Question) kube.Finding { return kube.CannotTell }
+
 func (unreachable) Warn(_, _, _ string) {}
 func (unreachable) Settings(context.Context, kube.Ref) (map[string]string, error) {
 	return nil, errors.New("timeout")

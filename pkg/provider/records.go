@@ -25,6 +25,7 @@ func (p *Provider) Records(ctx context.Context) ([]byte, error) {
 // RecordsJSON is [Provider.Records] without a copy of the whole text.
 func (p *Provider) RecordsJSON(ctx context.Context) (none jsonlist.List, _ error) {
 	began := time.Now()
+	p.identify(ctx)
 	err := p.opts.Store.Sync(ctx)
 	p.opts.Store.Read(func(snap consistency.Snapshot) {
 		// Another registry would forget its labels for the records of a missing zone.
@@ -44,7 +45,7 @@ func (p *Provider) RecordsJSON(ctx context.Context) (none jsonlist.List, _ error
 	if err != nil {
 		return none, err
 	}
-	p.withdraw(ctx, append(p.voidTasks(list.void), p.peakTasks(p.spentPeaks(list))...))
+	p.withdraw(ctx, append(p.voidTasks(list.void), p.spentPeaks(list)...))
 	p.problems.Replace(report.FromTwins, p.memory.Twins())
 	if list.body.Size() > p.opts.MaxListBytes {
 		err := fmt.Errorf("the list of records is over %d bytes, which would kill the controller; "+
@@ -54,7 +55,7 @@ func (p *Provider) RecordsJSON(ctx context.Context) (none jsonlist.List, _ error
 	}
 	p.problems.Replace(report.FromList, nil)
 	p.mu.Lock()
-	p.sync.listedNext = true
+	p.sync.listedNext, p.sync.listedAt = true, began
 	p.mu.Unlock()
 	p.succeeded("records", time.Now())
 	return list.body, nil

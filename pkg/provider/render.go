@@ -69,7 +69,8 @@ func (r *renderer) showOurs(ours index.Copies) *endpoint.Endpoint {
 // needsClaim reports whether a copy of ours needs a new claim if it is wanted.
 func (r *renderer) needsClaim(c index.Copy) bool {
 	confirmable, tentative := r.memory.Confirmable(c)
-	return !c.IsPinned() && (!c.IsDeletable() || c.Edited || len(c.Holds()) > 0 || r.rules.MustMove(c.Standing) || tentative && !r.now.Before(confirmable))
+	unstamped := c.State == ownership.Unstamped && !r.memory.IsYielded(r.rules, c)
+	return !c.IsPinned() && (unstamped || !c.Claim.Released.IsZero() || c.Edited || len(c.Holds()) > 0 || r.rules.MustMove(c.Standing) || tentative && !r.now.Before(confirmable))
 }
 
 // labels tells the controller whose a record is. It knows only owner ids, so a

@@ -1,6 +1,8 @@
 package provider
 
 import (
+	"cmp"
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -15,7 +17,9 @@ import (
 type syncState struct {
 	wanted     *index.Wanted
 	adjustedAt time.Time
-	listedNext bool // the records have been listed since the adjust
+	// began is a time before the controller looked at its objects, and listedAt that for the next sync.
+	began, listedAt time.Time
+	listedNext      bool // the records have been listed since the adjust
 	// blind is set if they were not before it. Such a controller believes that all it asked for was done.
 	blind   bool
 	applied bool
@@ -30,10 +34,10 @@ func (p *Provider) currentSync() syncState {
 func (p *Provider) currentlyWanted() *index.Wanted { return p.currentSync().wanted }
 
 // beginSync takes in what is wanted. If the sync before saw the records and sent no changes, it had none to send.
-func (p *Provider) beginSync(w *index.Wanted, gaps []report.Gap) {
+func (p *Provider) beginSync(ctx context.Context, w *index.Wanted, gaps []report.Gap) {
 	p.mu.Lock()
 	last := p.sync
-	p.sync = syncState{wanted: w, adjustedAt: time.Now(), blind: !last.listedNext}
+	p.sync = syncState{wanted: w, adjustedAt: time.Now(), began: cmp.Or(last.listedAt, time.Now()), blind: !last.listedNext}
 	p.mu.Unlock()
 
 	p.opts.Store.Withdraw(func(name string) bool { return !w.IsSameAt(name, last.wanted) })
@@ -46,7 +50,11 @@ func (p *Provider) beginSync(w *index.Wanted, gaps []report.Gap) {
 		p.succeeded("sync", last.adjustedAt)
 		p.succeeded("progress", last.adjustedAt)
 	}
-	p.guard.Want(w.Has, quiet && !last.blind)
+	p.departures.note(last, w, quiet && !last.blind)
+	if last.adjustedAt.IsZero() {
+		p.guard.recall(ctx)
+	}
+	p.guard.want(ctx, w, quiet && !last.blind)
 	p.publish()
 	if p.memory.ForgetTakeOvers(func(name, holder string) bool {
 		owner := func(setting string) bool { return setting == holder || strings.HasPrefix(holder, setting+"/") }
@@ -75,8 +83,8 @@ func (p *Provider) publish() {
 	defer p.publishMu.Unlock()
 	queued := p.opts.Store.Queued()
 	state := report.State{IsQueued: func(zone, name string) bool { return queued[zone][name] },
-		IsApproved: p.guard.IsApproved, Held: map[record.Key]bool{}, DryRun: p.opts.DryRun}
-	for _, hold := range p.guard.Holds() {
+		IsApproved: p.guard.isApproved, Held: map[record.Key]bool{}, DryRun: p.opts.DryRun}
+	for _, hold := range p.guard.holds() {
 		for _, key := range hold.Records {
 			state.Held[key] = true
 		}

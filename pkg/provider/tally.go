@@ -78,6 +78,7 @@ func (t *tally) noteWrite(result consistency.Result, o ownership.Outcome) {
 		t.opts.Metrics.Rewrites.Inc()
 	}
 	t.memory.NoteWrite(result, o)
+	t.guard.noteWrite(result.Zone.ID, o)
 	t.succeeded("progress", time.Now())
 }
 

@@ -189,6 +189,10 @@ func newHistory(t *testing.T, seed uint64, flags ...string) *history {
 	return h
 }
 
+func (*history) ClusterUID(context.Context) (string, error) { return "", nil }
+
+func (*history) Examine(context.Context, kube.Question) kube.Finding { return kube.CannotTell }
+
 func (*history) Warn(_, _, _ string) {}
 
 func (h *history) Settings(_ context.Context, ref kube.Ref) (map[string]string, error) {

@@ -27,7 +27,7 @@ type State struct {
 	// Held has the deletes that the guard reports by itself.
 	Held map[record.Key]bool
 	// IsApproved reports whether an operator has approved a record's delete.
-	IsApproved func(record.Key) bool
+	IsApproved func(zone string, key record.Key) bool
 	DryRun     bool
 }
 
@@ -185,7 +185,7 @@ func (g *gap) explain(s State) Problem {
 	case p.Cause != "":
 	case s.DryRun:
 		p.Cause, p.Reason = ownership.CausePolicy, "it would be changed, but for --dry-run"
-	case s.IsApproved != nil && s.IsApproved(p.Key):
+	case s.IsApproved != nil && s.IsApproved(p.Zone, p.Key):
 		p.Cause, p.Reason = ownership.CauseQueued, "its delete is approved, and goes ahead when the controller next asks for it"
 	case s.IsQueued(p.Zone, p.Name):
 		p.Cause, p.Reason = ownership.CauseQueued, "it waits for its turn under Route 53's limits; if the number that wait does not fall, look at throttles_total"

@@ -146,6 +146,10 @@ func (o objects) Settings(_ context.Context, ref kube.Ref) (map[string]string, e
 	return o[ref], nil
 }
 
+func (objects) ClusterUID(context.Context) (string, error) { return "", nil }
+
+func (objects) Examine(context.Context, kube.Question) kube.Finding { return kube.CannotTell }
+
 func (objects) Warn(string, string, string) {}
 
 // deliver does to the aws/* properties what happens to them on their way to this cluster's provider.

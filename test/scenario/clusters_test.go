@@ -54,7 +54,7 @@ func TestHandover(t *testing.T) {
 			return a, b, func() { b.settle(after()...); a.sync(before...) }
 		},
 		"the giver first": func(w *world) (a, b *cluster, move func()) {
-			a, b = w.sidecar("a", "--delete-grace=10m"), w.sidecar("b")
+			a, b = w.sidecarWith(newKubernetes("one"), "a", "--delete-grace=10m"), w.sidecar("b")
 			return a, b, func() { b.settle(after()...); a.sync(); a.sync(); b.settle(after()...) }
 		},
 	}
@@ -245,7 +245,7 @@ func TestTheDeletionGuard(t *testing.T) {
 			require.Equal(t, 30, w.count("late"), "wanting them again used up the approval")
 		})
 	})
-	for _, c := range []struct{ ours, keep, left int }{{20, 0, 0}, {21, 0, 21}, {42, 21, 21}, {41, 20, 41}} {
+	for _, c := range []struct{ ours, keep, left int }{{2, 0, 0}, {3, 0, 3}, {20, 0, 20}, {21, 1, 1}, {22, 1, 22}, {42, 21, 21}, {41, 20, 41}} {
 		t.Run(fmt.Sprintf("keeping %d of %d", c.keep, c.ours), func(t *testing.T) {
 			storyUnder(t, sim.Readings{}, func(t *testing.T, w *world) {
 				w.seed("app", c.ours, "b")

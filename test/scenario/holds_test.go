@@ -2,12 +2,12 @@ package scenario_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/external-dns/endpoint"
 
@@ -25,6 +25,24 @@ func (w *world) countIn(zone, prefix string) int {
 func (c *cluster) standing() []provider.Hold {
 	return c.Provider.Dump(provider.DumpFilter{Summary: true}).Holds
 }
+
+func (c *cluster) approve() {
+	c.w.t.Helper()
+	_, err := c.Provider.ApproveDeletes("")
+	require.NoError(c.w.t, err)
+}
+
+// dropsAll wants nothing any more. With no Kubernetes to give a reason, that takes an approval from three names up.
+func (c *cluster) dropsAll() {
+	c.w.t.Helper()
+	if c.sync(); len(c.standing()) > 0 {
+		c.approve()
+		c.sync()
+	}
+}
+
+// journal returns the flag for a new one.
+func (w *world) journal() string { return "--journal=file:" + filepath.Join(w.t.TempDir(), "journal") }
 
 func in(namespace string, endpoints []*endpoint.Endpoint) []*endpoint.Endpoint {
 	for _, e := range endpoints {
@@ -76,14 +94,13 @@ func TestRestoringSomeReleasesNoOthers(t *testing.T) {
 			b.restart()
 		}
 
-		b.sync(all[1:16]...)
-		require.Len(t, b.standing(), 2, "one more delete is held too, under an id of its own")
-		b.reports("held", "an earlier hold stands")
-		later := b.standing()[slices.IndexFunc(b.standing(), func(h provider.Hold) bool { return len(h.Records) == 1 })]
+		b.sync(all[2:16]...)
+		require.Len(t, b.standing(), 2, "with two more, the losses pass the thresholds, under an id of their own")
+		later := b.standing()[slices.IndexFunc(b.standing(), func(h provider.Hold) bool { return len(h.Records) == 2 })]
 		_, err := b.Provider.ApproveDeletes(later.ID)
 		require.NoError(t, err)
-		b.sync(all[1:16]...)
-		require.Equal(t, 34, w.count("app"))
+		b.sync(all[2:16]...)
+		require.Equal(t, 33, w.count("app"))
 
 		b.settle(all...)
 		require.Empty(t, b.problems())
@@ -115,7 +132,7 @@ func TestOnlyAReplacementEscapesGuardAndGrace(t *testing.T) {
 		"one member for another":    {each("A", ip1, weighted...), each("A", ip2, "id=two", "webhook/aws-weight=1"), ""},
 		"one member of two dropped": {append(each("A", ip1, weighted...), each("A", ip1, "id=two", "webhook/aws-weight=1")...), each("A", ip2, weighted...), "A"},
 	} {
-		for _, flag := range []string{"--deletion-guard-percent=50", "--deletion-guard-percent=100"} {
+		for _, flag := range []string{"--deletion-guard-percent=40", "--deletion-guard-percent=100"} {
 			t.Run(name+" "+flag, func(t *testing.T) {
 				storyUnder(t, sim.Readings{}, func(t *testing.T, w *world) {
 					b := w.sidecar("b", "--delete-grace=1h", flag)
@@ -127,7 +144,7 @@ func TestOnlyAReplacementEscapesGuardAndGrace(t *testing.T) {
 						return
 					}
 					require.Equal(t, 60, w.count("app"))
-					if strings.HasSuffix(flag, "=50") {
+					if strings.HasSuffix(flag, "=40") {
 						require.Len(t, b.standing()[0].Records, 30)
 						require.Equal(t, c.kept, b.standing()[0].Records[0].Type)
 					}
@@ -150,14 +167,32 @@ func TestAHeldRecordIsNotReplaced(t *testing.T) {
 	})
 }
 
-func TestAHeldRecordThatIsWantedInOneZoneLeavesTheOther(t *testing.T) {
+func TestARecordThatLeavesAZoneIsADeleteThere(t *testing.T) {
 	story(t, func(t *testing.T, w *world) {
 		private := w.AddZone("example.com", sim.Private())
-		b, inOne := w.sidecar("b", "--deletion-guard-names=0"), ep("app", "A", ip1, "webhook/aws-hosted-zone-id="+private)
-		b.settle(ep("app", "A", ip1))
-		b.sync()
-		b.settle(inOne)
-		require.Equal(t, []int{0, 1}, []int{w.count("app"), w.countIn(private, "app")})
+		b, inOne := w.sidecar("b"), many("app", 100, ip1)
+		b.settle(inOne...)
+		for _, e := range inOne[:10] {
+			e.SetProviderSpecificProperty("webhook/aws-hosted-zone-id", private)
+		}
+		b.settle(inOne...)
+		require.Equal(t, []int{90, 100}, []int{w.count("app"), w.countIn(private, "app")})
+		require.Empty(t, b.problems())
+
+		for _, e := range inOne {
+			e.SetProviderSpecificProperty("webhook/aws-hosted-zone-id", private)
+		}
+		for range 2 {
+			b.sync(inOne...)
+			b.sync(inOne...)
+			require.Equal(t, 90, w.count("app"))
+			require.Len(t, b.standing()[0].Records, 90)
+			b.restart()
+		}
+		b.sync(inOne...)
+		b.approve()
+		b.settle(inOne...)
+		require.Equal(t, []int{0, 100}, []int{w.count("app"), w.countIn(private, "app")})
 		require.Empty(t, b.problems())
 	})
 }
@@ -226,14 +261,7 @@ func TestALargeHoldWithARestartAndANameThatKeepsFailing(t *testing.T) {
 	storyUnder(t, sim.Readings{}, func(t *testing.T, w *world) {
 		const n = 1500
 		w.seed("app", n, "b")
-		w.When(sim.Match{Op: sim.OpChange}, func(c sim.Call) (f sim.Fault) {
-			for _, change := range c.Changes {
-				if strings.HasPrefix(*change.ResourceRecordSet.Name, "a-app01234.") {
-					f.Err = &types.InvalidChangeBatch{Messages: []string{"a-app01234.example.com. is not to be changed"}, Message: new("a-app01234.example.com. is not to be changed")}
-				}
-			}
-			return f
-		})
+		w.rejects("a-app01234.")
 		b, typo := w.sidecar("b"), many("typo", n, ip1)
 		syncs := func(times int) {
 			for range times {
@@ -258,63 +286,12 @@ func TestALargeHoldWithARestartAndANameThatKeepsFailing(t *testing.T) {
 	})
 }
 
-func TestTheWindow(t *testing.T) {
-	story(t, func(t *testing.T, w *world) {
-		b, all := w.sidecar("b", "--deletion-guard-window=1h"), many("app", 200, ip1)
-		b.settle(all...)
-		require.Zero(t, w.count("_guard"), "growth stores nothing")
-		w.Reset()
-		b.settle(all[:100]...)
-		require.Contains(t, short(*w.Commits()[0].Changes[0].ResourceRecordSet), "names=200 ", "the peak goes first")
-		require.Zero(t, b.Provider.Dump(provider.DumpFilter{}).Zones[0].States["unowned"], "it is no record")
-
-		b.restart()
-		b.sync(all[:50]...)
-		require.Equal(t, 100, w.count("app"))
-		b.reports("held", "would shrink from 200 to 50 within 1h")
-		_, err := b.Provider.ApproveDeletes("")
-		require.NoError(t, err)
-		b.settle(all[:50]...)
-		b.restart()
-		b.settle(all[:49]...)
-		require.Equal(t, 49, w.count("app"), "the approval accepted the smaller size")
-
-		for i := range 10 {
-			b.settle(append(all[:29:29], many(fmt.Sprint("churn", i), 20, ip1)...)...)
-		}
-		require.Empty(t, b.problems())
-		time.Sleep(68 * time.Minute)
-		b.settle(append(all[:29:29], many("churn9", 20, ip1)...)...)
-		require.Zero(t, w.count("_guard"), "a peak that has ended is removed")
-	})
-}
-
-func TestDeletesWaitForTheirPeak(t *testing.T) {
-	story(t, func(t *testing.T, w *world) {
-		b, all := w.sidecar("b", "--deletion-guard-window=1h"), many("app", 100, ip1)
-		b.settle(all...)
-		w.When(sim.Match{Op: sim.OpChange}, func(c sim.Call) (f sim.Fault) {
-			for _, change := range c.Changes {
-				if name := *change.ResourceRecordSet.Name; strings.HasPrefix(name, "_guard") {
-					f.Err = &types.InvalidChangeBatch{Messages: []string{name + " is not allowed"}, Message: new(name + " is not allowed")}
-				}
-			}
-			return f
-		})
-		b.refused("write_failed", "until the deletion guard's peaks are stored", all[:60]...)
-		require.Equal(t, 100, w.count("app"))
-		time.Sleep(5 * time.Minute)
-		b.refused("rejected", "is not allowed", all[:60]...)
-		require.Equal(t, 60, w.count("app"), "but not for good")
-	})
-}
-
 func TestTheGuardByNamespaceAndZone(t *testing.T) {
 	var inOrg []*endpoint.Endpoint
 	for i := range 25 {
 		inOrg = append(inOrg, ep(fmt.Sprintf("shop%d.example.org", i), "A", ip1))
 	}
-	for by, reason := range map[string]string{"": "", "namespace": "25 of our 25 names in namespace shop", " Zone ,namespace": "25 of our 25 names in namespace shop", "zone": "25 of our 25 names in zone "} {
+	for by, reason := range map[string]string{"None": "", "namespace": "25 of our 25 names in namespace shop", " Zone ,namespace": "25 of our 25 names in zone ", "zone": "25 of our 25 names in zone "} {
 		t.Run(by, func(t *testing.T) {
 			storyUnder(t, sim.Readings{}, func(t *testing.T, w *world) {
 				org := w.AddZone("example.org")

@@ -58,7 +58,7 @@ func TestOneRolloutChangesTheNamingOrTheKey(t *testing.T) {
 				b.settle(everyKind()...)
 				w.wrote()
 				require.Empty(t, b.problems())
-				b.sync()
+				b.dropsAll()
 				require.Len(t, w.contents(w.zone), 2, "only the protected record is left")
 			})
 		})
@@ -76,6 +76,7 @@ func TestOldClaimsMoveToo(t *testing.T) {
 		require.Zero(t, b.toMove())
 		w.holds("app A "+ip1, "own.a-app claim(b)", "app claim(b)", "web A "+ip1, "own.a-web claim(b)", "web claim(b)",
 			"lb A alias "+elb, "lb AAAA alias "+elb, "own.cname-lb claim(b)", "own.aaaa-lb claim(b)")
+		b.dropsAll()
 		b.settle()
 		w.holds()
 	})

@@ -28,6 +28,10 @@ func (o *objects) Settings(_ context.Context, ref kube.Ref) (map[string]string, 
 	return nil, errors.New("forbidden")
 }
 
+func (*objects) ClusterUID(context.Context) (string, error) { return "", nil }
+
+func (*objects) Examine(context.Context, kube.Question) kube.Finding { return kube.CannotTell }
+
 func (o *objects) Warn(resource, reason, _ string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -20,7 +20,7 @@ func (w *world) slowWrites() (stop func()) {
 func TestAQueuedDeleteThatIsWantedAgainIsNotSent(t *testing.T) {
 	storyUnder(t, sim.Readings{}, func(t *testing.T, w *world) {
 		w.seed("n", 8, "b")
-		b, back := w.sidecar("b", "--aws-batch-change-size=2"), ep("n00006", "A", ip1)
+		b, back := w.sidecarWith(newKubernetes(""), "b", "--aws-batch-change-size=2"), ep("n00006", "A", ip1)
 		w.slowWrites()
 		_, err := b.try()
 		requireStatus(t, http.StatusServiceUnavailable, err)

@@ -116,6 +116,10 @@ func (plainObjects) Settings(context.Context, kube.Ref) (map[string]string, erro
 	return map[string]string{}, nil
 }
 
+func (plainObjects) ClusterUID(context.Context) (string, error) { return "", nil }
+
+func (plainObjects) Examine(context.Context, kube.Question) kube.Finding { return kube.CannotTell }
+
 func (plainObjects) Warn(_, _, _ string) {}
 
 // start returns the cluster's process, a new one if the last has crashed. The caller holds the lock.

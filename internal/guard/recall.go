@@ -1,0 +1,53 @@
+package guard
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+)
+
+// Recall takes in the journal's entries of earlier processes, the oldest first. It rebuilds
+// the window, and takes up the holds of which nobody has learnt that they were stamped.
+func (s *State) Recall(entries []journal.Entry, now time.Time) {
+	var past Past
+	pending := map[Place]string{}
+	for _, e := range entries {
+		r := Record{Place{e.Zone, e.Key}, e.Object}
+		was, is := cmp.Or(e.OldClaim, &journal.Claim{}), cmp.Or(e.NewClaim, &journal.Claim{})
+		if !e.Unknown { // a write that may not have landed ends no hold
+			delete(pending, r.Place)
+		}
+		if e.New != nil && Brings(ownership.Action(e.Action)) {
+			past.note(e.Time, true, r)
+		}
+		switch ownership.Action(e.Action) {
+		case ownership.Hold:
+			if _, known := s.begun[is.Hold]; !known {
+				s.begun[is.Hold] = begun{at: e.Time}
+			}
+			if e.Unknown {
+				pending[r.Place] = is.Hold
+			}
+			past.note(e.Time, false, r)
+		case ownership.Delete, ownership.Release:
+			switch {
+			case was.Hold != "" && isOfThreshold(was.Hold):
+				if !s.accepted[was.Hold] {
+					s.accepted[was.Hold], past.events = true, nil
+				}
+			case was.Released.IsZero():
+				past.note(e.Time, false, r)
+			}
+		}
+	}
+	for at, id := range pending {
+		s.pending[at] = cmp.Or(s.pending[at], id)
+	}
+	for _, d := range s.stamped {
+		s.noteStamps(d)
+	}
+	s.past.events = append(past.events, s.past.events...)
+	s.past.forget(now, s.limits.Window)
+}

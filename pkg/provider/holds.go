@@ -1,0 +1,192 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
+)
+
+// recallWait is how long a sync waits to read the journal.
+const recallWait = 2 * time.Second
+
+// keeper gives the guard's state a lock, a clock, the journal and the board. The views' lock comes before its own.
+type keeper struct {
+	opts    *Options
+	board   *report.Board
+	started time.Time
+
+	mu       sync.Mutex
+	state    *guard.State
+	recalled bool
+	// journalled has the entries that stand for each new hold until its stamps have landed.
+	journalled map[string]*journal.Write
+}
+
+func newKeeper(opts *Options, board *report.Board) *keeper {
+	state := guard.NewState(opts.Limits, opts.ApprovedHolds, opts.Random)
+	return &keeper{opts: opts, board: board, started: time.Now(), state: state, journalled: map[string]*journal.Write{}}
+}
+
+// look reads the state.
+func look[T any](k *keeper, question func(*guard.State) T) T {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return question(k.state)
+}
+
+// change changes the state, and then reports the holds that stand.
+func (k *keeper) change(do func(*guard.State)) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	do(k.state)
+	unstamped := k.state.Unstamped(nil)
+	for id, write := range k.journalled {
+		if _, needed := unstamped[id]; !needed {
+			write.Failed() // takes its entries out: the stamps have their own
+			delete(k.journalled, id)
+		}
+	}
+	var found []Problem
+	names := map[string]bool{}
+	for _, hold := range k.state.Holds() {
+		reason := fmt.Sprintf("%s; to delete it, run approve-deletes --hold=%s, or set --approve-deletes=%[2]s", hold.Why, hold.ID)
+		for _, r := range hold.Copies {
+			names[r.Name] = true
+			found = append(found, Problem{Key: r.Key, Cause: ownership.CauseHeld, Reason: reason, Resource: r.Object})
+		}
+	}
+	k.opts.Metrics.HeldDeletes.Set(float64(len(names)))
+	k.board.Replace(report.FromGuard, found)
+}
+
+// recall reads what earlier processes wrote to the journal, unless that has succeeded. DNS goes on without it.
+func (k *keeper) recall(ctx context.Context) {
+	if look(k, func(*guard.State) bool { return k.recalled }) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, recallWait)
+	defer cancel()
+	history, err := k.opts.Journal.Read(ctx)
+	if err != nil && !errors.Is(err, journal.ErrNotExist) {
+		k.opts.Log.Warn("the deletion guard does not know of the deletes before this start", "error", err)
+		return
+	}
+	isOthers := func(c *journal.Claim) bool {
+		return c != nil && !k.opts.Rules.IsOurs(ownership.Claim{Owner: c.Owner, Cluster: c.Cluster})
+	}
+	entries := slices.DeleteFunc(history.Entries, func(e journal.Entry) bool {
+		return e.By != bySidecar || e.Time.After(k.started) || isOthers(e.NewClaim) || e.NewClaim == nil && isOthers(e.OldClaim)
+	})
+	k.change(func(s *guard.State) {
+		if !k.recalled {
+			s.Recall(entries, time.Now())
+		}
+		k.recalled = true
+	})
+}
+
+const bySidecar = "sidecar"
+
+// entry returns one of the guard's own entries. It has no value, so that undo passes over it.
+func (k *keeper) entry(r guard.Record, action ownership.Action, hold, reason string) journal.Entry {
+	claim := &journal.Claim{Owner: k.opts.Rules.Owner, Cluster: k.opts.Rules.Cluster, Resource: r.Object, Hold: hold}
+	return journal.Entry{Zone: r.Zone, Key: r.Key, Action: string(action), Reason: reason, Object: r.Object, By: bySidecar, NewClaim: claim}
+}
+
+// store puts new holds in the journal, as writes whose outcome is unknown.
+func (k *keeper) store(ctx context.Context, holds []Hold) {
+	for _, hold := range holds {
+		var entries []journal.Entry
+		for _, r := range hold.Copies {
+			entries = append(entries, k.entry(r, ownership.Hold, hold.ID, hold.Why))
+		}
+		if write := k.opts.Journal.Begin(ctx, entries); write != nil {
+			k.mu.Lock()
+			k.journalled[hold.ID] = write
+			k.mu.Unlock()
+		}
+	}
+}
+
+// isStoring reports whether a restart could lose a hold that began less than [stampPatience] ago.
+// A stamp that Route 53 rejects is not worth waiting for: it would reject the delete too.
+func (k *keeper) isStoring(failed []Problem) bool {
+	rejected := map[guard.Place]bool{}
+	for _, f := range failed {
+		rejected[guard.Place{Zone: f.Zone, Key: f.Key}] = f.Cause == ownership.CauseRejected
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for id, since := range k.state.Unstamped(rejected) {
+		journalled := since.Before(k.started) || k.journalled[id] != nil && k.opts.Journal.Err() == nil
+		if !journalled && !guard.IsOfObject(id) && time.Since(since) < stampPatience {
+			return !k.opts.DryRun && !k.opts.Rules.Plain
+		}
+	}
+	return false
+}
+
+// want ends the holds of the records that are wanted again. For one with no stamp to clear, it says so in the journal.
+func (k *keeper) want(ctx context.Context, wanted *index.Wanted, quiet bool) {
+	var entries []journal.Entry
+	k.change(func(s *guard.State) {
+		for _, at := range s.Want(func(at guard.Place) bool { return wanted.HasIn(at.Zone, at.Key) }, quiet) {
+			entries = append(entries, k.entry(guard.Record{Place: at}, ownership.Keep, "", "it is wanted again, which ends its hold"))
+		}
+	})
+	k.opts.Journal.Begin(ctx, entries).Landed("")
+}
+
+func (k *keeper) see(list *listing) {
+	var peaks []string
+	for _, set := range list.peaks {
+		peaks = append(peaks, set.Values...)
+	}
+	k.change(func(s *guard.State) { s.See(list.stamps, peaks, time.Now()) })
+}
+
+func (k *keeper) check(sync guard.Sync, blind bool) (v guard.Verdict) {
+	k.change(func(s *guard.State) { v = s.Check(sync, blind) })
+	return v
+}
+
+// noteWrite takes in a write that has landed.
+func (k *keeper) noteWrite(zone string, o ownership.Outcome) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if o.New.Set != nil && guard.Brings(o.Action) {
+		k.state.Came(guard.Record{Place: guard.Place{Zone: zone, Key: o.Key}, Object: o.Object()}, time.Now())
+	}
+}
+
+func (k *keeper) question(d guard.Delete) guard.Question {
+	return look(k, func(s *guard.State) guard.Question { return s.Question(d) })
+}
+
+func (k *keeper) holds() []Hold { return look(k, (*guard.State).Holds) }
+
+func (k *keeper) isApproved(zone string, key record.Key) bool {
+	return look(k, func(s *guard.State) bool { return s.IsApproved(zone, key) })
+}
+
+// ApproveDeletes lets the deletes that are held now go ahead on the next sync, and no
+// later ones. If id is not empty, it names the holds to approve, with commas between.
+func (p *Provider) ApproveDeletes(id string) (Hold, error) {
+	var holds []Hold
+	var err error
+	p.guard.change(func(s *guard.State) { holds, err = s.Approve(id) })
+	for _, hold := range holds {
+		p.opts.Log.Warn("held deletes approved", "hold", hold.ID, "records", len(hold.Records))
+	}
+	return guard.Join(holds), err
+}

@@ -1,0 +1,40 @@
+package provider
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+)
+
+// Version 0.2 kept the guard's window in a TXT set of each zone. Such a set counts until it ends, and is then removed.
+
+// peaksIn returns ours, by zone.
+func (p *Provider) peaksIn(snap consistency.Snapshot) map[string]record.Set {
+	byZone := map[string]record.Set{}
+	for _, z := range snap.Zones {
+		key := p.rules.PeaksKey(z.Zone())
+		if s, found := record.Find(z.At(key.Name), key); found {
+			byZone[z.Zone().ID] = s
+		}
+	}
+	return byZone
+}
+
+// spentPeaks returns the tasks that remove them, once none counts.
+func (p *Provider) spentPeaks(list *listing) (tasks []consistency.Task) {
+	if look(p.guard, func(s *guard.State) bool { return s.HasPeaks(time.Now()) }) {
+		return nil
+	}
+	us := ownership.Claim{Owner: p.rules.Owner, Cluster: p.rules.Cluster}
+	for _, zone := range slices.Sorted(maps.Keys(list.peaks)) {
+		s := list.peaks[zone]
+		tasks = append(tasks, consistency.Task{Zone: zone, Name: s.Name, Keys: []record.Key{s.Key}, Request: s.Fingerprint(),
+			Decide: func(v ownership.View) ownership.Plan { return p.rules.DropPeaks(v, us) }})
+	}
+	return tasks
+}

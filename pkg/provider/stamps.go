@@ -1,0 +1,67 @@
+package provider
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+)
+
+// Without a journal, a new process knows of a hold only from its stamps. It judges the deletes
+// that have none anew, and new names would make them look few. So stamps go first.
+
+// stampPatience is how long new names wait for a hold's stamps. A zone that takes no write must not stop the others for good.
+const stampPatience = 5 * time.Minute
+
+// stampFirst writes a request's stamps, and waits for that for half of the time that is left. It reports whether there were any.
+func (p *Provider) stampFirst(ctx context.Context, pl *placement, resources map[record.Key]string) (bool, error) {
+	stamps := &placement{requests: map[place]*ownership.Request{}}
+	for where, at := range pl.requests {
+		if len(at.Holds) > 0 {
+			keys := slices.SortedFunc(maps.Keys(at.Holds), record.Key.Compare)
+			stamps.requests[where] = &ownership.Request{Drop: keys, Holds: at.Holds, ApprovedHolds: at.ApprovedHolds}
+		}
+	}
+	if len(stamps.requests) == 0 || p.opts.DryRun {
+		return false, nil
+	}
+	// What fails is asked again with the rest, and reported then.
+	t := &tally{Provider: p, resources: resources, note: func(Problem, bool) {}}
+	job, err := p.opts.Store.Replace(p.tasks(stamps, func(string) {}), true, func(result consistency.Result) {
+		if len(result.Changes) > 0 {
+			t.add(result)
+		}
+	}, func(bool) {})
+	if err != nil {
+		return false, err
+	}
+	if deadline, ok := ctx.Deadline(); ok {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
+		defer cancel()
+	}
+	select {
+	case <-job.Done:
+	case <-ctx.Done():
+	}
+	if p.opts.Stagger != nil {
+		p.opts.Stagger("")
+	}
+	return true, nil
+}
+
+// postpone takes new records out of the request, to wait for a hold's stamps.
+func (pl *placement) postpone(added []guard.Record) {
+	for _, r := range added {
+		at := pl.requests[place{r.Zone, r.Name}]
+		at.Put = slices.DeleteFunc(at.Put, func(w ownership.Want) bool { return w.Set.Key == r.Key })
+		at.Refused = append(at.Refused, r.Key) // what it would replace stays
+		pl.settle(record.Zone{ID: r.Zone}, ownership.Refusal(r.Key, ownership.CauseWrite,
+			"it waits, for up to %s, until the new hold is stamped in Route 53", stampPatience))
+	}
+}
