@@ -313,7 +313,7 @@ func (p planner) follow(s situation, r right, in intent) intent {
 	default:
 		in.Action, in.Cause, in.effect, in.Reason = row.action, row.cause, row.effect, in.fillIn(row.reason)
 		if r == named {
-			in.From = in.Claim.Holder()
+			in.From = only(in.Claims(), func(c Claim) bool { return !p.IsOurs(c) })[0].Holder()
 		}
 	}
 	return in

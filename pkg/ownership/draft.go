@@ -163,6 +163,10 @@ func (d *draft) makeRoom() *Outcome {
 			cause = key
 		}
 		s, rivals := rivalsOf(d.View, d.tx, key)
+		if left, values := d.Split(s); !isLock && len(left) > 0 && len(values) == 0 {
+			// Only claims are left of a TXT record that goes. They make way for its replacement, not the reverse.
+			rivals = slices.DeleteFunc(rivals, s.Clashes)
+		}
 		for _, other := range rivals {
 			claims, values := d.Split(other)
 			if len(claims) == 0 || len(values) > 0 || d.isTaken(other.Key) {

@@ -90,10 +90,12 @@ func (r *Rules) MayTake(v View, s record.Set, st Standing, alsoFrom []string, no
 
 // WasTakenBack reports whether a holder from whom we took the record has it again.
 func (r *Rules) WasTakenBack(v View, key record.Key, st Standing) bool {
-	if r.EverTookFrom != nil {
-		return r.EverTookFrom(v.Zone().ID, key, st.Claim.Holder())
-	}
-	return r.Memory != nil && r.Memory.TookFrom(v.Zone().ID, key) == st.Claim.Holder()
+	return slices.ContainsFunc(st.Claims(), func(c Claim) bool {
+		if r.EverTookFrom != nil {
+			return r.EverTookFrom(v.Zone().ID, key, c.Holder())
+		}
+		return r.Memory != nil && r.Memory.TookFrom(v.Zone().ID, key) == c.Holder()
+	})
 }
 
 // Explain says why we may not change or remove a record, and what to do about it.

@@ -134,6 +134,9 @@ func (p *Provider) placeWanted(pl *placement, w translate.Wanted) {
 				pl.left[place{was.Zone, record.Name(was.Target)}] = true
 			}
 			want.Set.HealthCheck = pl.checks.In(z.Client(), want.Set.HealthCheck)
+			if asked, ok := pl.wanted.Find(key); ok && len(want.TakeOverFrom) == 0 {
+				want.TakeOverFrom = asked.TakeOverFrom // an update does not carry the annotation
+			}
 			want.Paired = want.Set.Alias != nil && pl.wanted.Has(key.OtherFamily())
 			want.New = want.New || !present && len(ours) > 0 // the controller knows it from another zone
 			at.Put = append(at.Put, want)

@@ -151,3 +151,20 @@ func TestALeftoverDoesNotPublishAPrivateRecord(t *testing.T) {
 	require.Equal(t, []string{"app A 192.0.2.1 of a"}, w.contents(private))
 	require.Empty(t, w.contents(public))
 }
+
+// b cannot read a's claim, and writes its own beside it. That is a taking back too, though a's claim comes first.
+func TestARecordIsNotTakenTwiceFromANeighbourWithAnotherPrefix(t *testing.T) {
+	s := sidecars(spec{name: "a", takeFrom: "b"})
+	s.naming, s.others = naming{prefix: "green-"}, []naming{{}}
+	s.legacy = []legacy{{wish: atApp("A", 1), owner: "b", dialect: 1, typed: true}}
+	_, r := story(t, s, func(w *world) {
+		blindly := w.replacement(wish{})
+		w.asks("a", atApp("A", 2))
+		w.syncs("a")
+		for i := range blindly {
+			blindly[i].Action = "UPSERT"
+		}
+		require.NoError(w.t, w.Apply(byHand, public, blindly...))
+	})
+	require.Equal(t, 1, r.counts.takeOvers)
+}

@@ -62,8 +62,8 @@ func (v verdict) successors(name string) (sets []sim.RecordSet) {
 	for _, w := range v.wishes(name) {
 		sets = append(sets, those(v.setsIn(v.after.zone, v.spec, w), func(s sim.RecordSet) bool {
 			k := keyOf(s)
-			claims := v.after.covering(k)
-			return v.holds(claims) && v.put[claims[0].at] && (v.before.records[k] != v.after.records[k] || v.isNew(k))
+			claimed := slices.ContainsFunc(v.after.covering(k), func(c claim) bool { return v.owns(c) && v.put[c.at] })
+			return claimed && (v.before.records[k] != v.after.records[k] || v.isNew(k))
 		})...)
 	}
 	return sets

@@ -102,7 +102,8 @@ func (z *state) claimExcludes(k key, s sim.RecordSet) bool {
 		if c.at.name == k.name {
 			return excludes(s, c.at, recordOf(stored, nil)) || differsInTTL(s, c.at, recordOf(stored, nil))
 		}
-		return z.isOwnName(c.at.name, keyOf(s)) && excludes(s, k, recordOf(stored, nil))
+		isAliasHome := s.AliasTarget != nil && s.Type == "A" && slices.Contains(z.standardNames(k.name, "CNAME"), c.at.name)
+		return (z.isOwnName(c.at.name, keyOf(s)) || isAliasHome) && excludes(s, k, recordOf(stored, nil))
 	})
 }
 
@@ -189,7 +190,7 @@ func (w *world) whyNotDeleted(c *cluster, z *state, k key) []string {
 	for other := range z.records {
 		if z.isOneAlias(other, k) {
 			causes = slices.Concat(causes, w.whyKept(c, z, other))
-			if claims := z.covering(other); !oneHolder(claims) && slices.ContainsFunc(claims, c.owns) {
+			if claims := z.coveringWith(w.now(public), other); !oneHolder(claims) && slices.ContainsFunc(claims, c.owns) {
 				causes = append(causes, "conflict")
 			}
 		}

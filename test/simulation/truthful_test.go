@@ -45,3 +45,25 @@ func TestAWantedRecordIsRefusedWithTheRecordInItsWay(t *testing.T) {
 	})
 	require.Equal(t, 1, r.counts.reported)
 }
+
+// The member is ours already, so the controller sends an update. The annotation counts for that too.
+func TestTheTakeOverAnnotationCountsForAnUpdate(t *testing.T) {
+	w, _ := story(t, sidecars(spec{name: "a"}, spec{name: "b"}), func(w *world) {
+		w.asks("b", wish{name: app, kind: "A", value: 1, routing: "latency", id: "blue"})
+		w.asks("a", wish{name: app, kind: "A", value: 2, routing: "latency", id: "green"})
+		w.asks("a", wish{name: app, kind: "A", value: 2, routing: "weighted", id: "green", takeFrom: "b"})
+	})
+	require.Equal(t, []string{"app A green 192.0.2.2 of a"}, w.contents(public))
+}
+
+// The old record shares its set with our untyped claim, which is in the new one's way as well.
+func TestATXTThatSharesItsSetWithAClaimIsReplaced(t *testing.T) {
+	routed := wish{name: app, kind: "TXT", value: 1, routing: "latency", id: "green", ttl: 60}
+	s := sidecars(spec{name: "a", id: "k-a"})
+	s.legacy = []legacy{{wish: routed, owner: "a", untyped: true, orphan: true}}
+	w, _ := story(t, s, func(w *world) {
+		w.asks("a", routed)
+		w.asks("a", atApp("TXT", 2))
+	})
+	require.Equal(t, []string{`app TXT "text-2" of a`}, w.contents(public))
+}
