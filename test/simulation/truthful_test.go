@@ -65,5 +65,5 @@ func TestATXTThatSharesItsSetWithAClaimIsReplaced(t *testing.T) {
 		w.asks("a", routed)
 		w.asks("a", atApp("TXT", 2))
 	})
-	require.Equal(t, []string{`app TXT "text-2" of a`}, w.contents(public))
+	require.Equal(t, []string{`app TXT "text-2" of a/k-a`}, w.contents(public))
 }
