@@ -255,6 +255,8 @@ func (p planner) decideUnwanted(s record.Set, q Request) (in intent, concerned b
 		return p.follow(tooMany, right, in), true
 	case blocked >= 0 || p.isReplaced(s, q):
 		return p.follow(replaced, right, in), true
+	case slices.Contains(q.Unjudged, s.Key):
+		return p.follow(unjudged, right, in), true
 	case q.Now.Before(in.Claim.Released):
 		return p.followInGrace(inGrace, right, in, q), true
 	case in.Claim.Released.IsZero() && p.DeleteGrace > 0:

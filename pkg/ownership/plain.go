@@ -16,6 +16,9 @@ func (r *Rules) planPlain(v View, name string, q Request) (plan Plan, refusal *O
 		if s, exists := record.Find(stored, key); exists {
 			in.stored = &s
 			in = p.follow(unwanted, ours, in)
+			if slices.Contains(q.Unjudged, key) && !q.Replaces(key) {
+				in = p.follow(unjudged, ours, in)
+			}
 		} else {
 			in = p.follow(gone, noClaim, in)
 		}

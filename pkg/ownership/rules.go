@@ -92,6 +92,8 @@ type Request struct {
 	Drop []record.Key
 	// Refused lists wanted records that cannot be written. Those that they would replace stay.
 	Refused []record.Key
+	// Unjudged has the drops in which the deletion guard saw nothing to delete. If a fresh read shows more, that stays.
+	Unjudged []record.Key
 	// Approved holds the edited records that an operator has allowed to be deleted.
 	Approved []record.Set
 	// Holds has the drops that are not to be made, but stamped with the id of a hold.

@@ -17,9 +17,10 @@ const (
 	misweighted                       // not wanted, before or within its grace period, and its weight is not that of [planner.weightInGrace]
 	unwanted                          // not wanted, and there is no grace period, or no more
 	tooMany                           // not wanted, and the deletion guard holds its delete
+	unjudged                          // not wanted, and the deletion guard has not seen it
 	gone                              // not wanted, and not there
 
-	dropped = replaced | leaving | inGrace | misweighted | unwanted | tooMany
+	dropped = replaced | leaving | inGrace | misweighted | unwanted | tooMany | unjudged
 	present = same | differs | obstacle | dropped
 )
 
@@ -100,6 +101,7 @@ var table = []row{
 	{misweighted, ours | outdated, Release, written, "", "any sidecar may take it until {until}, and it leaves the traffic to any live sibling: {wanted}"},
 	{unwanted, ours | outdated, Delete, removed, "", "it is no longer wanted"},
 	{tooMany, ours | outdated, Hold, untouched, "", "its delete waits for approval, under the hold {hold}"},
+	{unjudged, ours | outdated, Defer, untouched, "", "it has only just shown up, so the next sync judges its delete"},
 	{dropped, onHold, Defer, untouched, CauseHeld, onHoldReason},
 	{dropped, protected, Defer, untouched, CauseProtected, ProtectedReason},
 	{dropped, unstamped, Defer, untouched, CausePolicy, UnstampedReason},

@@ -73,11 +73,9 @@ func (p *Provider) findDrops(pl *placement, resources map[record.Key]string) (dr
 		at := pl.requests[where]
 		at.Drop = slices.DeleteFunc(at.Drop, func(key record.Key) bool {
 			c, exists := pl.copyAt(where.zone, key)
-			if !exists || !c.IsOurs() || c.IsPinned() || c.IsProtected() {
-				return false
-			}
-			if c.State == ownership.Unstamped && !at.Replaces(key) {
-				return p.rules.NeverWanted(c.Standing)
+			if !exists || !c.IsOurs() || c.IsPinned() || c.IsProtected() || c.State == ownership.Unstamped && !at.Replaces(key) {
+				at.Unjudged = append(at.Unjudged, key)
+				return exists && p.rules.NeverWanted(c.Standing)
 			}
 			d := drop{set: c.Set, shortened: c.Claim.MayBeShortened()}
 			d.Record, d.Stamps, d.Uncounted = recordOf(c), c.Holds(), !c.IsDeletable()

@@ -18,6 +18,8 @@ type approvals struct {
 	approvedAt map[string]time.Time // by the id of the hold
 	// approvedKeys has the records of those holds, until they are wanted again. Some may have no stamp.
 	approvedKeys map[key]bool
+	// wasApproved keeps those that a command has named.
+	wasApproved map[key]bool
 }
 
 func (a approvals) hasApproved(id string, by time.Time) bool {
@@ -53,7 +55,7 @@ func (w *world) approveByCommand(c *cluster, all bool) {
 		w.say("%s is told to approve %s: %v", p.actor, id, held[id])
 		p.approvedAt[id], c.lastApproved = time.Now(), time.Now()
 		for _, k := range held[id] {
-			p.approvedKeys[k] = true
+			p.approvedKeys[k], p.wasApproved[k] = true, true
 			c.endPromises(k)
 		}
 		if !all {

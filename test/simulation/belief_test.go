@@ -16,9 +16,9 @@ type standing struct {
 	namespace, digest    string
 }
 
-func (s spec) standingIn(z *state, k key) standing {
+func (s *process) standingIn(z *state, k key) standing {
 	claims := z.covering(k)
-	if !s.holds(claims) || claims[0].cluster != s.id {
+	if !s.holds(claims) || !s.hasStamped(claims[0]) {
 		return standing{}
 	}
 	m := marksOf(claims)

@@ -106,6 +106,7 @@ func (w *world) checkBatch(b sim.Batch) {
 		w.counts.handEdits++
 	}
 	v.judgeMarks()
+	v.judgeReasons()
 	v.judgePromises()
 	v.noteDisturbances()
 }

@@ -75,6 +75,7 @@ type claim struct {
 	tentative                bool
 	released                 time.Time
 	protected, pinned, both  bool
+	autoID, resource         string
 	hold, namespace          string
 }
 
@@ -90,11 +91,13 @@ func parseClaim(zone string, at key, text string) (claim, bool) {
 		case "revision":
 			var rest string
 			c.revision, rest, _ = strings.Cut(value, ".")
+			c.revision, c.autoID, _ = strings.Cut(c.revision, "-")
 			rest, c.hold, _ = strings.Cut(rest, ".")
 			c.hold, _, _ = strings.Cut(c.hold, ".") // a former weight may follow
 			c.digest, c.tentative, c.lends = strings.TrimRight(rest, "DSLTPNB"), strings.Contains(rest, "T"), strings.Contains(rest, "L")
 			c.protected, c.pinned, c.both = strings.Contains(rest, "P"), strings.Contains(rest, "N"), strings.Contains(rest, "B")
 		case "resource":
+			c.resource = value
 			_, object, _ := strings.Cut(value, "/")
 			c.namespace, _, _ = strings.Cut(object, "/")
 		case "released":
@@ -211,7 +214,7 @@ type state struct {
 func stateOf(zone string, snapshot *sim.Snapshot, namings ...naming) *state {
 	z := &state{zone: zone, since: time.Now(), snapshot: snapshot, namings: namings, records: map[key]record{}, claims: map[key][]claim{}}
 	for _, s := range snapshot.Sets() {
-		if s.Type == "SOA" || s.Type == "NS" || strings.HasPrefix(*s.Name, "_guard-peaks-") {
+		if s.Type == "SOA" || s.Type == "NS" {
 			continue
 		}
 		k := keyOf(s)

@@ -20,7 +20,6 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
@@ -38,6 +37,7 @@ type cluster struct {
 	// outages holds, by zone, until when its writes fail.
 	outages map[string]time.Time
 	duties
+	*apiServer
 }
 
 // process is one life of a controller, with its sidecar or in-tree provider; or one run of a command.
@@ -63,6 +63,10 @@ type process struct {
 	took        []string // the names that it has taken from others
 	// scanned has the zones whose last page it has been served.
 	scanned map[string]bool
+	// uid is "" outside Kubernetes. everWanted is shared by the processes of one build of the cluster.
+	uid        string
+	everWanted map[key]bool
+	objectsAt  []map[string]object // by sync
 	approvals
 	volume
 	requests
@@ -95,7 +99,7 @@ func (w *world) configure(s spec) *config.Serve {
 func (w *world) newProcess(s spec, actor string) *process {
 	p := &process{spec: s, w: w, actor: actor, asked: []map[string]wish{nil}, overran: map[int]bool{}}
 	p.Client, p.foundAbsent = w.Client(actor), map[place]*send{}
-	p.scanned, p.approvals = map[string]bool{}, approvals{map[string]time.Time{}, map[key]bool{}}
+	p.scanned, p.approvals = map[string]bool{}, approvals{map[string]time.Time{}, map[key]bool{}, map[key]bool{}}
 	p.life, p.end = context.WithCancel(context.Background())
 	w.processes[actor] = p
 	return p
@@ -104,23 +108,10 @@ func (w *world) newProcess(s spec, actor string) *process {
 func (p *process) outside() sidecar.World {
 	return sidecar.World{
 		Connect: func(context.Context, route53.Identity) (route53.API, error) { return p, nil },
-		Objects: plainObjects{}, Random: p.random, Metrics: unwatched,
+		Objects: objects{p}, Random: p.random, Metrics: unwatched,
 		Stagger: func(zone string) { _ = p.awaitTurn("work", zone) }, // after a crash, the worker ends by itself
 	}
 }
-
-// plainObjects is a Kubernetes whose objects have no aws-* settings. A sidecar with none to ask keeps a stored health check for ever.
-type plainObjects struct{}
-
-func (plainObjects) Settings(context.Context, kube.Ref) (map[string]string, error) {
-	return map[string]string{}, nil
-}
-
-func (plainObjects) ClusterUID(context.Context) (string, error) { return "", nil }
-
-func (plainObjects) Examine(context.Context, kube.Question) kube.Finding { return kube.CannotTell }
-
-func (plainObjects) Warn(_, _, _ string) {}
 
 // start returns the cluster's process, a new one if the last has crashed. The caller holds the lock.
 func (w *world) start(c *cluster) *process {
@@ -129,7 +120,7 @@ func (w *world) start(c *cluster) *process {
 	}
 	c.starts++
 	p := w.newProcess(c.spec, c.name+strconv.Itoa(c.starts))
-	c.running = p
+	c.running, p.uid, p.everWanted, p.objectsAt = p, c.newUID(), c.wantedSinceBuilt, []map[string]object{nil}
 
 	cfg := harness.ControllerConfig(c.owner)
 	n := w.namingOf(c.spec)
@@ -189,9 +180,13 @@ func (w *world) sync(c *cluster) bool {
 	p := w.start(c)
 	p.syncs++
 	p.asked = append(p.asked, maps.Clone(c.wishes))
+	p.objectsAt = append(p.objectsAt, maps.Clone(c.objects))
 	var wanted []*endpoint.Endpoint
 	for _, name := range slices.Sorted(maps.Keys(c.wishes)) {
 		wanted = append(wanted, c.wishes[name].endpoints(p.inTree)...)
+		for _, s := range c.wishes[name].sets(c.spec) {
+			p.everWanted[keyOf(s)] = true
+		}
 	}
 	w.counts.syncs++
 	w.say("%s syncs", p.actor)

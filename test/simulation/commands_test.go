@@ -272,7 +272,7 @@ func TestCommandsDoWhatTheySay(t *testing.T) {
 // Each batch is sent in the name of a command that does not allow it.
 func TestCheckerCatchesCommands(t *testing.T) {
 	claimOf := func(owner string) sim.RecordSet {
-		return sim.Set("a-"+app, "TXT", 300, `"heritage=external-dns,external-dns/owner=`+owner+`,external-dns/resource=ingress/shop/web"`)
+		return sim.Set("a-"+app, "TXT", 300, `"heritage=external-dns,external-dns/owner=`+owner+`,external-dns/resource=ingress/shop/app"`)
 	}
 	toC := sim.Set("a-"+app, "TXT", 300, `"heritage=external-dns,external-dns/owner=c,external-dns/revision=1"`)
 	stored := sim.Set(app, "A", 300, "192.0.2.1")

@@ -1,6 +1,6 @@
 package simulation
 
-// Each test here is an accident in which a hold or a peak could get lost.
+// Each test here is an accident in which a hold or the window could get lost.
 
 import (
 	"testing"
@@ -51,8 +51,8 @@ func TestHeldRecordWithNoStampIsNotReplaced(t *testing.T) {
 	})
 }
 
-func TestApprovedHoldWaitsForTheNextToBeStamped(t *testing.T) {
-	story(t, guarded(0, child), func(w *world) {
+func TestAnApprovalEndsNoOtherHoldThatHasNoStamp(t *testing.T) {
+	story(t, guarded(time.Hour, child), func(w *world) {
 		w.declares("A", "api cart docs help.sub")
 		w.syncs("a")
 		w.declares("", "api cart docs")
@@ -60,7 +60,7 @@ func TestApprovedHoldWaitsForTheNextToBeStamped(t *testing.T) {
 		w.refuses(child)
 		w.declares("", "help.sub")
 		w.syncs("a")
-		w.do(step{cluster: "a", do: doApproveOne})
+		w.do(step{cluster: "a", do: doApproveByFlag})
 		w.syncs("a")
 		w.setFaults(nil)
 		w.restarts("a")
@@ -68,20 +68,43 @@ func TestApprovedHoldWaitsForTheNextToBeStamped(t *testing.T) {
 	})
 }
 
-func TestStaleReadKeepsTheStoredPeaks(t *testing.T) {
-	story(t, guarded(time.Hour), func(w *world) {
-		w.declares("A", "api cart docs help img mail news pay")
+func TestAHoldWithNoStampOutlastsARestartAndAPartialReturn(t *testing.T) {
+	w, r := story(t, guarded(0), func(w *world) {
+		w.declares("A", "api cart docs")
 		w.syncs("a")
-		old := w.now(public)
-		w.declares("", "api cart")
+		w.refuses(public)
+		w.declares("", "api cart docs")
 		w.syncs("a")
-		peaks := those(w.Sets(public), func(s sim.RecordSet) bool { return (*s.Name)[0] == '_' })
-		w.declares("", "docs")
-		w.stale(old, brief(keyOf(peaks[0]).name))
-		w.Before(sim.Match{Op: sim.OpChange, Times: 1}, func() { w.setFaults(nil) })
-		w.restarts("a")
+		w.declares("A", "api")
 		w.syncs("a")
-		w.declares("", "help img")
+		w.setFaults(nil)
 		w.restarts("a")
 	})
+	require.Equal(t, 2, r.counts.accidents.carried)
+	require.Len(t, w.contents(public), 3)
+}
+
+func TestNewNamesWaitThoughAStaleReadHidesTheUnstampedHold(t *testing.T) {
+	s := guarded(0, child)
+	s.clusters[0].journal = false
+	w, _ := story(t, s, func(w *world) {
+		empty := w.now(child)
+		w.declares("A", "api cart api.sub cart.sub docs.sub")
+		w.syncs("a")
+		w.restarts("a")
+		w.declares("", "api.sub cart.sub docs.sub")
+		w.declares("A", "mail")
+		w.setFaults(func(_ *process, call sim.Call) (f sim.Fault, served *state) {
+			if call.ZoneID == child && call.Op == sim.OpChange {
+				f.Err = sim.ErrUnavailable
+			} else if call.ZoneID == child && call.Op == sim.OpListSets {
+				f.From, served = empty.snapshot, empty
+			}
+			return f, served
+		})
+		w.syncs("a")
+		w.setFaults(nil)
+		w.restarts("a")
+	})
+	require.Len(t, w.contents(child), 3)
 }

@@ -61,6 +61,7 @@ func TestWindowOutlastsARestart(t *testing.T) {
 	w, r := story(t, guarded(time.Hour), func(w *world) {
 		w.declares("A", "api cart docs help img mail")
 		w.syncs("a")
+		time.Sleep(2 * longestWait)
 		w.declares("", "api cart")
 		w.syncs("a")
 		w.declares("", "docs help")

@@ -99,24 +99,44 @@ remove_stamp() { # a stamp is written, and never read
 	condition pkg/ownership/facts.go 'c.Hold != "" && !slices.Contains(ids, c.Hold)' false
 }
 
-remove_order() { # stamps are written with the sync's other changes, and nothing waits for them
+remove_order() { # new names do not wait for the stamps of a hold that no journal has
 	harm='durable: hold lost in a restart'
-	condition pkg/provider/deletes.go 'len(at.Holds) > 0' false
+	statement pkg/provider/deletes.go 'pl.postpone(added)' ''
 }
 
-remove_further() { # a hold that stands holds no further delete
+remove_storing() { # a hold is not in the journal before its stamps are sent
+	harm='durable: hold lost in a restart'
+	condition internal/guard/recall.go 'e.Unknown' false 'if ' $' {\n\t\t\t\tpending'
+}
+
+remove_window() { # what has gone earlier holds no delete
 	harm='durable: delete not held'
-	condition pkg/guard/guard.go 'g.stands()' false
+	condition internal/guard/judge.go 'l.Window == 0' true
 }
 
 remove_ids() { # every hold has the same id, so one approval is for all later ones
 	harm='durable: delete not held'
-	replace pkg/guard/guard.go 'id := newID(g.opts.Random)' 'id := "h0000000"; if removal != "ids" { id = newID(g.opts.Random) }'
+	statement internal/guard/state.go 'hold.add(d.Record)' 'hold.ID = hold.ID[:1] + "0000000"; hold.add(d.Record)'
 }
 
-remove_peaks() { # the window's peaks are kept only in the process
-	harm='durable: peak lost in a restart'
-	statement pkg/guard/guard.go 'return g.peaks.values(time.Now())' 'return nil'
+remove_recall() { # the window is kept only in the process
+	harm='durable: window lost in a restart'
+	statement internal/guard/recall.go 's.past.events = append(past.events, s.past.events...)' ''
+}
+
+remove_reason() { # a delete needs no reason
+	harm='no-theft: deleted while its object names it'
+	condition internal/guard/judge.go 'd.Reason == Lacking' false
+}
+
+remove_unjudged() { # a copy that only a fresh read shows is deleted with the rest
+	harm='no-theft: deleted while its object names it'
+	condition pkg/ownership/decide.go 'slices.Contains(q.Unjudged, s.Key)' false
+}
+
+remove_autoid() { # a cluster deletes whatever has its owner id
+	harm='no-theft: deleted by a cluster that never wanted it'
+	condition pkg/ownership/facts.go 'r.lacksAutoID(st)' false
 }
 
 remove_protection() { # a protected record is deleted like any other
@@ -141,7 +161,7 @@ remove_journal() { # a batch is sent without waiting for its entries to be store
 }
 
 (($# > 0)) || set -- swap revision orphan overlay pairing digest tentative condition \
-	stamp order further ids peaks protection keeping pin journal
+	reason unjudged autoid stamp order storing window ids recall protection keeping pin journal
 for name; do
 	declare -F "remove_$name" >/dev/null || fail "there is no removal called '$name'"
 	[[ ! ${harms[$name]-} ]] || continue

@@ -36,9 +36,9 @@ func (r result) exactTranscript() string {
 // replayed returns the schedule of a seed. Every tenth is one of accidents, which take longer.
 func replayed(seed uint64) schedule {
 	if *accidents || seed%10 == 0 {
-		return generateAccidents(seed)
+		return withKubernetes(generateAccidents(seed))
 	}
-	return generate(seed)
+	return withKubernetes(generate(seed))
 }
 
 // Each seed is played twice here and once in a new process, on several threads, so that goroutines do race.

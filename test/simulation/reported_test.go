@@ -13,7 +13,7 @@ import (
 
 // checkReported demands a problem for this very record in this zone, and that the zones bear out each that it has.
 func (w *world) checkReported(c *cluster, zone string, k key, what string) {
-	all := c.running.sidecar.Provider.Dump(provider.DumpFilter{Summary: true}).Problems
+	all := c.running.problems()
 	problems := those(all, func(p provider.Problem) bool {
 		explains := p.Cause != "notice" && p.Cause != "twin" // those are true or false whatever becomes of the record
 		return explains && key{plainName(p.Name), p.Type, p.ID} == k && (p.Zone == zone || p.Zone == "")
@@ -77,7 +77,7 @@ func (w *world) whyNotWritten(c *cluster, z *state, s sim.RecordSet) (causes []s
 			if z.isOneAlias(k, other) && !wish.hasKey(c.spec, other) { // an alias moves whole, or not at all
 				causes = append(causes, w.whyKept(c, z, other)...)
 			}
-		case !needsItsPlace && isInTheWay && (!c.holds(claims) || claims[0].cluster != c.id):
+		case !needsItsPlace && isInTheWay && (!c.holds(claims) || !c.running.hasStamped(claims[0])):
 			causes = append(causes, "blocked") // nothing is taken for its TTL or its claim
 		case needsItsPlace && len(claims) == 0 && z.keepsOutClaimOf(other):
 			causes = append(causes, "blocked") // it cannot get the claim that it needs in order to go
@@ -206,4 +206,8 @@ func (w *world) whyNotDeleted(c *cluster, z *state, k key) []string {
 		}
 	}
 	return causes
+}
+
+func (p *process) problems() []provider.Problem {
+	return p.sidecar.Provider.Dump(provider.DumpFilter{Summary: true}).Problems
 }

@@ -60,6 +60,7 @@ type spec struct {
 	adopt           string
 	takeFrom        string
 	guard           thresholds
+	kubernetes      bool // its sidecar can read its objects, and tell it from other clusters
 	journal         bool
 }
 
@@ -104,6 +105,10 @@ func (s spec) flags() []string {
 }
 
 func (s spec) String() string {
+	if s.kubernetes {
+		s.kubernetes = false
+		return s.String() + ", in Kubernetes"
+	}
 	switch {
 	case s.inTree:
 		return s.name + ": in-tree, then " + strings.Join(s.flags(), " ")
@@ -130,7 +135,7 @@ type wish struct {
 
 func (w wish) inNamespace() string { return cmp.Or(w.namespace, "shop") }
 
-func (w wish) resource() string { return "ingress/" + w.inNamespace() + "/web" }
+func (w wish) resource() string { return "ingress/" + w.inNamespace() + "/" + brief(w.name) }
 
 func (w wish) String() string {
 	if w.kind == "" {
@@ -286,6 +291,7 @@ const (
 	doCrash   action = "crashes"
 	doUpgrade action = "is upgraded" // from in-tree to the sidecar, or from v0.21 to v0.22
 	doCommand action = "runs"
+	doRebuild action = "is rebuilt" // with the same objects and settings, and another identity
 	doRename  action = "is renamed" // a sidecar is rolled out with the next naming
 	doOutage  action = "cannot write"
 
@@ -308,6 +314,7 @@ type step struct {
 	zone    string
 	do      action
 	wish    wish
+	fate    fate // of the object, if the wish is for nothing
 	command command
 	outage  outage
 }

@@ -131,7 +131,7 @@ func (w *world) checkEnd(c *cluster) {
 					continue
 				}
 				wanted[k] = true
-				if claims := z.coveringWith(w.now(public), k); !wish.isMetBy(c.spec, k, z.records[k]) || !c.holds(claims) || claims[0].cluster != c.id || !claims[0].released.IsZero() || isEdited(z.records[k], claims) || !marksOf(claims).suit(wish) {
+				if claims := z.coveringWith(w.now(public), k); !wish.isMetBy(c.spec, k, z.records[k]) || !c.holds(claims) || !p.hasStamped(claims[0]) || !claims[0].released.IsZero() || isEdited(z.records[k], claims) || !marksOf(claims).suit(wish) {
 					w.checkReported(c, zone, k, "is not as wanted")
 				} else {
 					w.counts.correct++
@@ -139,8 +139,12 @@ func (w *world) checkEnd(c *cluster) {
 			}
 		}
 		for _, k := range sortedKeys(z.records) {
-			if claims := z.coveringWith(w.now(public), k); !wanted[k] && c.holds(claims) && claims[0].cluster == c.id {
+			if claims := z.coveringWith(w.now(public), k); wanted[k] || !c.holds(claims) || claims[0].cluster != c.id {
+				continue
+			} else if p.hasStamped(claims[0]) || claims[0].autoID == "" && isEdited(z.records[k], claims) {
 				w.checkReported(c, zone, k, "is not wanted")
+			} else if !slices.Contains([]string{"MX", "TXT"}, k.kind) || !slices.Contains(z.standard(k, ""), claims[0]) {
+				w.checkNeverWanted(c, zone, k)
 			}
 		}
 	}

@@ -72,6 +72,9 @@ func simplifications(s schedule) []func(*schedule) {
 			func(c *spec) { c.grace = 0 }, func(c *spec) { c.adopt = "" }, func(c *spec) { c.takeFrom = "" },
 			func(c *spec) { c.guard.window = 0 }, func(c *spec) { c.guard.byZone = false }, func(c *spec) { c.guard.byNamespace = false },
 			func(c *spec) { c.journal = false },
+			func(c *spec) {
+				c.kubernetes = c.kubernetes && c.id == "" && s.clusters[0].owner == s.clusters[min(1, len(s.clusters)-1)].owner && len(s.clusters) > 1
+			},
 		} {
 			add(func(s *schedule) { edit(&s.clusters[i]) })
 		}

@@ -74,7 +74,7 @@ func scheduleOf(seed uint64) schedule {
 	if *allInTree {
 		return draw(seed).inTreeOnly()
 	}
-	return draw(seed)
+	return withKubernetes(draw(seed))
 }
 
 // replayOf returns the command that draws the same schedule.

@@ -1,7 +1,5 @@
 package simulation
 
-// This file is the checker's own reading of when the deletion guard must hold a sync's deletes.
-
 import (
 	"maps"
 	"slices"
@@ -10,6 +8,8 @@ import (
 
 	"sigs.k8s.io/external-dns/endpoint"
 )
+
+// This file is the checker's own reading of when the deletion guard must hold a sync's deletes.
 
 // request is one apply of a controller, with bounds on what its sidecar can have counted.
 type request struct {
@@ -20,27 +20,27 @@ type request struct {
 	firstSend int
 	wishes    map[string]wish
 	// asked has the deletes that are surely of a record that counts, and that has no mark, edit or approval.
-	// Those in drops are at a name where nothing is wanted, so none is a replacement.
-	asked, drops map[place]standing
+	// Those in drops are at a name where nothing is wanted, so none is a replacement. Those in fresh are under no hold yet.
+	asked, drops, fresh map[place]standing
 	// The cluster has at least least and at most most names. It loses at least losing, and is left with at most left.
 	least, most, losing, left census
-	// stands is set if an unwanted record surely has a stamp that is not approved, and accepts if a delete may be approved.
-	stands, accepts bool
+	// accepts is set if a delete may be approved.
+	accepts bool
 	// informed is set if the process can believe nothing but the truth, and has no earlier work under way.
 	informed bool
 	// impatient is set if the applies of the process have failed for so long that no write waits for another.
 	impatient bool
 }
 
-// census holds names by scope.
-type census map[string]map[string]bool
+// census holds names by scope. Each set identifier makes a name of its own.
+type census map[string]map[key]bool
 
-func (c census) add(name string, scopes []string) {
+func (c census) add(k key, scopes []string) {
 	for _, scope := range scopes {
 		if c[scope] == nil {
-			c[scope] = map[string]bool{}
+			c[scope] = map[key]bool{}
 		}
-		c[scope][name] = true
+		c[scope][key{name: k.name, id: k.id}] = true
 	}
 }
 
@@ -60,73 +60,74 @@ func (t thresholds) arePassed(lost, of int) bool { return lost > t.names && lost
 func (w *world) newRequest(p *process, deletes []*endpoint.Endpoint) *request {
 	r := &request{
 		process: p, at: time.Now(), sync: p.syncs, adjusts: p.adjusts, firstSend: len(w.sends), wishes: p.asked[p.syncs],
-		asked: map[place]standing{}, drops: map[place]standing{}, least: census{}, most: census{}, losing: census{}, left: census{},
+		asked: map[place]standing{}, drops: map[place]standing{}, fresh: map[place]standing{},
+		least: census{}, most: census{}, losing: census{}, left: census{},
 		informed: !p.overran[p.syncs-1], impatient: time.Since(p.failingSince) >= patience,
-	}
-	if len(deletes) == 0 {
-		return r
 	}
 	deleted := map[key]bool{}
 	for _, ep := range deletes {
 		deleted[key{ep.DNSName, ep.RecordType, ep.SetIdentifier}] = true
 	}
-	beliefs := w.beliefs(p)
+	beliefs, c := w.beliefs(p), w.members[p.name]
 	for at, b := range beliefs {
-		if deleted[at.key] && slices.ContainsFunc(b, func(s standing) bool { return !every(strings.Fields(s.holds), p.awaits) }) {
+		if slices.ContainsFunc(b, func(s standing) bool { return !every(strings.Fields(s.holds), p.awaits) }) {
 			p.approvedKeys[at.key] = true
 		}
-		r.accepts = r.accepts || deleted[at.key] && p.approvedKeys[at.key]
+		// An approved id may also be that of a hold which only the journal has.
+		if c.dropped[at.key] && p.journalOf != "" && len(c.approveFlag) > 0 {
+			p.approvedKeys[at.key] = true
+		}
+		r.accepts = r.accepts || p.approvedKeys[at.key]
 	}
 	for at, b := range beliefs {
-		r.count(at, b, deleted[at.key])
+		r.count(at, b, deleted[at.key], c.dropped[at.key])
 	}
-	for scope, names := range r.most {
-		r.left[scope] = maps.Clone(names)
-		maps.DeleteFunc(r.left[scope], func(name string, _ bool) bool { return r.losing[scope][name] })
-	}
-	for name, wish := range r.wishes {
+	maps.Copy(c.dropped, deleted)
+	for _, wish := range r.wishes {
 		for _, zone := range w.zonesOf(wish) {
-			r.left.add(name, p.guard.scopes(zone, wish.inNamespace()))
+			for _, s := range wish.sets(p.spec) {
+				r.left.add(keyOf(s), p.guard.scopes(zone, wish.inNamespace()))
+			}
 		}
 	}
 	return r
 }
 
-func (r *request) count(at place, b belief, deleted bool) {
-	name, s := at.key.name, b.sure()
-	for _, maybe := range those(b, func(s standing) bool { return s.counts }) {
-		r.most.add(name, r.guard.scopes(at.zone, maybe.namespace))
+func (r *request) count(at place, b belief, deleted, before bool) {
+	s, unwanted := b.sure(), deleted && r.wishes[at.key.name].kind == ""
+	for _, maybe := range those(b, func(s standing) bool { return s.counts && !s.kept }) {
+		r.most.add(at.key, r.guard.scopes(at.zone, maybe.namespace))
+		if !unwanted || len(b) > 1 {
+			r.left.add(at.key, r.guard.scopes(at.zone, maybe.namespace))
+		}
 	}
 	r.informed = r.informed && len(b) == 1
-	r.stands = r.stands || !r.wishes[name].hasKey(r.spec, at.key) && slices.ContainsFunc(strings.Fields(s.holds), r.awaits)
-	if !s.counts {
+	if !s.counts || s.kept {
 		return
 	}
 	scopes := r.guard.scopes(at.zone, s.namespace)
-	if r.least.add(name, scopes); !deleted || s.kept || s.edited || s.holds != "" || r.approvedKeys[at.key] {
+	if !before {
+		r.least.add(at.key, scopes)
+	}
+	if !deleted || s.edited || s.holds != "" || r.approvedKeys[at.key] {
 		return
 	}
-	if r.asked[at] = s; r.wishes[name].kind == "" {
-		r.drops[at] = s
-		r.losing.add(name, scopes)
+	if r.asked[at] = s; !unwanted {
+		return
+	}
+	if r.drops[at] = s; !before {
+		r.fresh[at] = s
+		r.losing.add(at.key, scopes)
 	}
 }
 
-// peak is how many names a scope had, at least, in a sync that went on to delete one of them.
-type peak struct {
+// shift is a record that a sidecar of the cluster has deleted, released or stamped for a request, or else made its own.
+type shift struct {
 	*request
-	scope string
-	// shown is the version of the zone that the delete left.
-	shown *state
-}
-
-// binds reports whether a later request must know of the peak. Another process can know only what it has read.
-func (k peak) binds(r *request) bool {
-	if r.at.Sub(k.at) >= r.guard.window || k.process == r.process {
-		return r.at.Sub(k.at) < r.guard.window
-	}
-	return !k.impatient && r.scanned[k.shown.zone] &&
-		every(r.reads, func(page read) bool { return page.zone != k.shown.zone || !page.since.Before(k.shown.since) })
+	key    key
+	scopes []string
+	came   bool
+	landed time.Time
 }
 
 // ground is why deletes must be held.
@@ -134,31 +135,54 @@ type ground string
 
 const (
 	tooMany            ground = "one sync deletes too many"
-	further            ground = "another hold stands"
 	shrunk             ground = "too many have gone within the window"
 	shrunkSinceRestart ground = "too many have gone within the window, some before a restart"
 	asReported         ground = "it was reported as held"
 )
 
-// ground says why the drops must be held, or returns "" if they need not surely be.
-func (r *request) ground(peaks []peak) ground {
-	for scope, names := range r.losing {
-		if r.guard.arePassed(len(names), len(r.most[scope])) {
-			return tooMany
+// ground says why the fresh drops in a scope must be held, or returns "" if they need not surely be.
+func (r *request) ground(scope string, shifts []shift) (why ground) {
+	if r.guard.arePassed(len(r.losing[scope]), len(r.most[scope])) {
+		return tooMany
+	}
+	for i, first := range slices.Backward(shifts) {
+		switch {
+		case first.came:
+		case r.at.Sub(first.at) >= r.guard.window || first.process != r.process && r.journalOf == "":
+			return ""
+		case !r.hasShrunk(scope, first.request, shifts[i:], shifts):
+		case first.process == r.process:
+			return shrunk
+		default:
+			return shrunkSinceRestart
 		}
 	}
-	if r.stands {
-		return further
+	return ""
+}
+
+// hasShrunk compares what has surely gone since an earlier request with what may have come.
+func (r *request) hasShrunk(scope string, then *request, since, all []shift) bool {
+	went, came := census{scope: maps.Clone(r.losing[scope])}, census{}
+	for _, s := range since {
+		if !s.came {
+			went.add(s.key, s.scopes)
+		}
 	}
-	passed := those(peaks, func(k peak) bool {
-		had := len(k.least[k.scope])
-		return len(r.losing[k.scope]) > 0 && k.binds(r) && r.guard.arePassed(had-len(r.left[k.scope]), had)
-	})
-	switch {
-	case len(passed) == 0:
-		return ""
-	case slices.ContainsFunc(passed, func(k peak) bool { return k.process == r.process }):
-		return shrunk
+	for _, s := range all {
+		if s.came && !s.landed.Before(then.at.Add(-longestWait)) {
+			came.add(s.key, []string{scope})
+		}
 	}
-	return shrunkSinceRestart
+	lost := 0
+	for name := range went[scope] {
+		if then.least[scope][name] && !r.left[scope][name] && !came[scope][name] {
+			lost++
+		}
+	}
+	for name := range r.left[scope] {
+		if !then.least[scope][name] || !r.least[scope][name] || came[scope][name] {
+			lost--
+		}
+	}
+	return r.guard.arePassed(lost, lost+len(r.left[scope]))
 }

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -89,7 +90,7 @@ func inWorld(t *testing.T, s schedule, body func(*world)) result {
 	synctest.Test(t, func(t *testing.T) {
 		w.Sim, w.t, w.began = sim.New(sim.Options{Readings: s.readings, MaxErrors: s.maxErrors}), t, time.Now()
 		for _, c := range s.clusters {
-			w.members[c.name] = &cluster{spec: c, wishes: map[string]wish{}, due: make(chan struct{}, 1), outages: map[string]time.Time{}, duties: duties{promises: map[place]*promise{}}}
+			w.members[c.name] = &cluster{spec: c, wishes: map[string]wish{}, due: make(chan struct{}, 1), outages: map[string]time.Time{}, duties: newDuties(), apiServer: newAPIServer()}
 		}
 		if slices.ContainsFunc(s.clusters, func(c spec) bool { return c.journal }) {
 			w.dir = t.TempDir()
@@ -189,7 +190,11 @@ func (w *world) do(s step) {
 	c := w.members[s.cluster]
 	switch s.do {
 	case doWish:
-		w.say("%s wants %s", c.name, s.wish)
+		w.say("%s wants %s%s", c.name, s.wish, s.fate)
+		if c.objects[s.wish.name].fate != deleted { // its object may end the hold
+			maps.DeleteFunc(c.promises, func(at place, _ *promise) bool { return at.key.name == s.wish.name })
+		}
+		c.apply(s)
 		if c.wishes[s.wish.name] = s.wish; s.wish.kind == "" {
 			delete(c.wishes, s.wish.name)
 		}
@@ -205,6 +210,13 @@ func (w *world) do(s step) {
 		w.approveByCommand(c, s.do == doApproveAll)
 	case doApproveByFlag:
 		w.approveByFlag(c)
+	case doRebuild:
+		w.say("%s %s", c.name, s.do)
+		if c.kubernetes {
+			c.builds, c.wantedSinceBuilt, c.shifts = c.builds+1, map[key]bool{}, nil
+			clear(c.promises)
+		}
+		w.kill(c.running)
 	case doRename:
 		c.dialect = (c.dialect + 1) % len(w.namings())
 		w.say("%s takes the naming %v", c.name, w.namingOf(c.spec).flags())
