@@ -160,6 +160,10 @@ func (s *State) Approve(ids string) ([]Hold, error) {
 func (s *State) approve(hold Hold) {
 	if !strings.HasPrefix(hold.ID, editedMark) {
 		s.approved[hold.ID] = true
+		maps.DeleteFunc(s.pending, func(at Place, id string) bool { // a read has hidden it from the operator, so it is judged anew
+			_, shown := s.asked[at]
+			return id == hold.ID && !shown
+		})
 		return
 	}
 	for _, r := range hold.Copies {

@@ -53,7 +53,7 @@ func NewState(limits Limits, approved []string, random func() float64) *State {
 
 // See takes in our records whose claims carry a hold, and the values of the sets of peaks that version 0.2 left.
 func (s *State) See(stamped map[Place]Delete, peaks []string, now time.Time) {
-	s.stamped = stamped
+	s.stamped = maps.Clone(stamped)
 	for _, d := range stamped {
 		s.noteStamps(d)
 	}
@@ -69,7 +69,7 @@ func (s *State) See(stamped map[Place]Delete, peaks []string, now time.Time) {
 func (s *State) noteStamps(d Delete) {
 	id := s.pending[d.Place]
 	serves := func(stamp string) bool {
-		return stamp == id || s.waits(stamp) && (isOfThreshold(stamp) || IsOfObject(id))
+		return isOfThreshold(stamp) || IsOfObject(id)
 	}
 	if slices.ContainsFunc(d.Stamps, serves) {
 		delete(s.pending, d.Place)
@@ -165,6 +165,7 @@ func (s *State) Check(sync Sync, blind bool) Verdict {
 		}
 		if s.Question(d) == WhetherItStillNames && (d.Reason == Given || d.Reason == Replaced) {
 			delete(s.pending, d.Place)
+			delete(s.stamped, d.Place)
 			d.Stamps = nil
 		}
 		delete(s.asked, d.Place)

@@ -26,9 +26,9 @@ func TestTheDocsHaveTheTable(t *testing.T) {
 	const path, begin, end = "../../docs/rules.md", "<!-- begin table -->\n", "<!-- end table -->"
 	text := "| The record is | Whose it is | Action | The record itself |\n|---|---|---|---|\n"
 	for _, row := range table {
-		situations := inWords(row.situation&^dropped, "missing", "as wanted", "different", "in the way", "", "", "", "", "", "", "already gone")
+		situations := inWords(row.situation&^dropped, "missing", "as wanted", "different", "in the way", "", "", "", "", "", "", "", "already gone")
 		if some := row.situation & dropped; some != 0 {
-			words := inWords(some/replaced, "replaced", "unwanted, before the grace", "unwanted, in the grace", "unwanted, with the wrong weight for the grace", "unwanted, no grace left", "one of too many")
+			words := inWords(some/replaced, "replaced", "unwanted, before the grace", "unwanted, in the grace", "unwanted, with the wrong weight for the grace", "unwanted, no grace left", "held by the guard", "unwanted, and not yet judged")
 			situations = strings.TrimPrefix(situations+"; "+map[bool]string{true: "unwanted", false: words}[some == dropped], "; ")
 		}
 		rights := inWords(row.right, "no claim", "an orphan claim", "ours", "ours, with old labels", "unstamped", "edited", "pinned", "protected", "on hold", "released", "named", "another's",
