@@ -26,7 +26,7 @@ func TestPreflightTakesTheSidecarsSettingsFromTheEnvironment(t *testing.T) {
 	require.Contains(t, a.run(exitOK, "preflight --zone=zpublic --no-dry-run"), "add --yes")
 	require.Zero(t, a.Requests("", sim.OpChange))
 
-	require.Regexp(t, `(?s)^In the zone example.com \(ZPUBLIC\).*guard-peaks +passed.*Passed: `, a.run(exitOK, "preflight --zone=ZPUBLIC --no-dry-run --yes"))
+	require.Regexp(t, `(?s)^In the zone example.com \(ZPUBLIC\).*fallback-claims +passed.*Passed: `, a.run(exitOK, "preflight --zone=ZPUBLIC --no-dry-run --yes"))
 	var batches strings.Builder
 	for _, batch := range a.Commits() {
 		require.Contains(t, batch.Comment, "by=preflight owner=blue cluster=east")

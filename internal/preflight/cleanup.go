@@ -149,10 +149,19 @@ func (m removal) delete(ctx context.Context, sets []record.Set) error {
 	switch {
 	case len(rest) < len(sets):
 		return m.delete(ctx, rest)
+	case len(sets) == 1 && !rejection.Stale && isBarePrimary(sets[0]):
+		delete(m.left, sets[0].Key) // a listing that shows it brings it back
+		return rejection
 	case len(sets) == 1:
 		return rejection
 	}
 	return cmp.Or(m.delete(ctx, sets[:len(sets)/2]), m.delete(ctx, sets[len(sets)/2:]))
+}
+
+// isBarePrimary reports whether a set is one that Route 53 should take in no change. If the reply to its CREATE was
+// lost, its DELETE is rejected as invalid, and never as not found.
+func isBarePrimary(s record.Set) bool {
+	return s.Routing.Is(record.Failover) && s.Routing.Role == "PRIMARY" && s.Alias == nil && s.HealthCheck == ""
 }
 
 func (m removal) failure(check Check, cause error) Check {

@@ -16,11 +16,11 @@ import (
 
 // This file says where a run writes, and which sets are a run's.
 
-// The first label of a run's root, and of its two sets at the top of the zone, is one of these and the run's id.
+// The first label of a run's root, and of its set at the top of the zone, is one of these and the run's id.
 const (
 	rootPrefix     = "preflight-"
 	fallbackPrefix = "_claim-a-"
-	peaksPrefix    = "_guard-peaks-"
+	peaksPrefix    = "_guard-peaks-" // only a killed run of 0.2.0 has left one
 )
 
 // longestBelowRoot is room for the labels of an area and of a set in it.

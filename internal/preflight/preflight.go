@@ -42,8 +42,8 @@ type Options struct {
 	// RemoveLeftovers also deletes the sets of earlier runs.
 	RemoveLeftovers bool
 
-	// Claims is set if the sidecar writes claims, and Peaks if it stores the deletion guard's peaks.
-	Claims, Peaks bool
+	// Claims is set if the sidecar writes claims.
+	Claims bool
 	// HealthChecks is set if the sidecar manages health checks.
 	HealthChecks bool
 	Naming       config.Naming
@@ -176,9 +176,6 @@ func (r *run) plan() []string {
 	}
 	if r.Claims {
 		plan = append(plan, "  create and delete "+r.atApex(fallbackPrefix, r.id)+" TXT")
-	}
-	if r.Peaks {
-		plan = append(plan, "  create and delete "+r.atApex(peaksPrefix, r.id)+" TXT")
 	}
 	if r.HealthChecks {
 		plan = append(plan, "  create and delete a health check of "+testURL.String())

@@ -11,7 +11,6 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/preflight"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -40,16 +39,15 @@ func TestARunTakesUnderAMinuteWithinAWSsLimits(t *testing.T) {
 func TestWhatIsWrittenIsTheRunsOwnAndSaysSo(t *testing.T) {
 	inWorld(t, sim.Options{}, func(t *testing.T, w *world) {
 		w.runClean("--txt-prefix=own.%{record_type}-").passes(t)
-		peaks, _, _ := strings.Cut(new(ownership.Rules).PeaksKey(record.Zone{}).Name, ".")
 		var atApex []string
 		for _, name := range w.written() {
-			require.Regexp(t, `^(.+\.preflight-|_claim-a-|_guard-peaks-)[0-9a-f]{16}\.hush\.example\.$`, name)
+			require.Regexp(t, `^(.+\.preflight-|_claim-a-)[0-9a-f]{16}\.hush\.example\.$`, name)
 			require.NotContains(t, name, "0123456789abcdef")
-			if ownership.IsFallback(name) || strings.HasPrefix(name, peaks[:len(peaks)-16]) {
+			if ownership.IsFallback(name) {
 				atApex = append(atApex, name[:6])
 			}
 		}
-		require.Subset(t, atApex, []string{"_claim", "_guard"}, "the names must have the sidecar's shapes")
+		require.Contains(t, atApex, "_claim", "the name must have the sidecar's shape")
 		require.Contains(t, strings.Join(w.written(), " "), " own.a-app.rights.preflight-")
 		for _, batch := range w.Batches() {
 			require.Regexp(t, `^external-dns-route53-webhook by=preflight owner=hush cluster=hush reason=\w`, batch.Comment)
@@ -92,7 +90,7 @@ func TestWithoutYesOrInADryRunNothingIsWritten(t *testing.T) {
 			require.Equal(t, preflight.Planned, o.Result)
 			require.Equal(t, []string{"list-zones", "list-sets"}, o.with(preflight.Passed))
 			require.Contains(t, o.text, advice)
-			require.Regexp(t, `(?s)below preflight-\w+\.hush\.example\n.*_claim-a-.*_guard-peaks-`, o.text)
+			require.Regexp(t, `(?s)below preflight-\w+\.hush\.example\n.*_claim-a-`, o.text)
 
 			w.Deny(w.AddZone("other.example"))
 			require.False(t, w.run().OK(), "a right to read fails it all the same")
@@ -123,7 +121,7 @@ func TestWhereItWrites(t *testing.T) {
 			w.AddZone("twin.example")
 			w.AddZone("twin.example", sim.Private())
 			w.adjust = func(o *preflight.Options) {
-				if o.Under, o.Claims, o.Peaks = c.under, false, false; c.zone != "" {
+				if o.Under, o.Claims = c.under, false; c.zone != "" {
 					o.Zone = c.zone
 				}
 			}

@@ -27,8 +27,6 @@ var (
 		Fix: allowChange + "for the names of those claims too: moving or taking over a record deletes them"}
 	fallbackRight = Check{Name: "fallback-claims", Kind: Right, About: "a record and a _claim-* set may be written together",
 		Fix: allowChange + "for the TXT names _claim-*.ZONE, in the statement that allows the records"}
-	peaksRight = Check{Name: "guard-peaks", Kind: Right, About: "a _guard-peaks-* set may be written",
-		Fix: allowChange + "for the TXT names _guard-peaks-*.ZONE, which --deletion-guard-window needs"}
 )
 
 // typesInAssumptions are those beside A. A case that needs a forbidden one is left out.
@@ -48,9 +46,6 @@ func (r *run) checkWriting(ctx context.Context) (bool, error) {
 			a.tryTogether(otherClaimsRight, a.claimed(fmt.Sprint("o", i), other)...)
 		}
 		a.tryTogether(fallbackRight, a.address("apex", 1), textAt(r.atApex(fallbackPrefix, r.id), "claim"))
-	}
-	if r.Peaks {
-		a.tryTogether(peaksRight, textAt(r.atApex(peaksPrefix, r.id), "peaks"))
 	}
 	return !r.forbidden[record.TXT], a.err
 }

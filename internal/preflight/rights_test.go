@@ -44,8 +44,7 @@ func TestEachRightFailsWhenItAloneIsDenied(t *testing.T) {
 		{"record-types", "", "IAM denied AAAA", restrict(sim.Policy{Types: []string{"A", "CNAME", "TXT"}})},
 		{"claims", "--txt-prefix=own.", "the names of claims", denyOwn},
 		{"other-claims", "--also-txt-suffix=-old --also-txt-prefix=own.", "those claims too", denyOwn},
-		{"fallback-claims", "", "_claim-*.ZONE", names("*.preflight-*", "_guard-peaks-*")},
-		{"guard-peaks", "", "_guard-peaks-*.ZONE", names("*.preflight-*", "_claim-*")},
+		{"fallback-claims", "", "_claim-*.ZONE", names("*.preflight-*")},
 	} {
 		t.Run(c.right, func(t *testing.T) {
 			inWorld(t, sim.Options{}, func(t *testing.T, w *world) {
@@ -67,7 +66,7 @@ func TestARightThatTheSettingsDoNotNeedIsNotDemanded(t *testing.T) {
 		w.Inject(sim.Match{Op: sim.OpListTags}, denial)
 		w.Deny(w.AddZone("other.example"))
 		w.Restrict(caller, sim.Policy{Names: []string{"*.preflight-*"}, Types: []string{"A", "TXT"}})
-		w.adjust = func(o *preflight.Options) { o.Claims, o.Peaks, o.Types = false, false, []string{"a"} }
+		w.adjust = func(o *preflight.Options) { o.Claims, o.Types = false, []string{"a"} }
 		o := w.runClean("--domain-filter=" + zoneName)
 		o.passes(t)
 		require.Equal(t, []string{"not tried with CNAME, which IAM denies"}, o.check("create-proves-absence").Details)
@@ -112,6 +111,6 @@ func TestNothingIsMadeThatCouldNotBeDeleted(t *testing.T) {
 			}
 			return sim.Fault{}
 		})
-		require.Equal(t, []string{"fallback-claims", "guard-peaks"}, w.runClean().with(preflight.Failed))
+		require.Equal(t, []string{"fallback-claims"}, w.runClean().with(preflight.Failed))
 	})
 }

@@ -70,7 +70,7 @@ func (w *world) runUntil(ctx context.Context, flags ...string) (o outcome) {
 	cfg, err := config.ParseServe(flags...)
 	require.NoError(w.t, err)
 	opts := preflight.Options{
-		Zone: zoneID, Types: []string{"A", "AAAA", "CNAME"}, Write: true, Claims: true, Peaks: true,
+		Zone: zoneID, Types: []string{"A", "AAAA", "CNAME"}, Write: true, Claims: true,
 		Naming: cfg.Naming, Zones: cfg.Zones, AWS: cfg.AWS, Owner: "hush", Cluster: "hush",
 		Connect: func(_ context.Context, id route53.Identity) (route53.API, error) {
 			client := w.Client(cmp.Or(id.Role, caller))

@@ -107,8 +107,7 @@ func TestWhatHappensWithoutAPart(t *testing.T) {
 		{"zone role", "list-zones", func(p *policies) { p.pod = without(t, p.pod, "ListHostedZones") }},
 		{"assumed role", "", func(p *policies) { p.pod = without(t, p.pod, "ListHostedZones") }},
 		{"tags", "list-tags", func(p *policies) { p.tags = strings.Replace(p.tags, "*", zoneID, 1) }},
-		{"limited names", "fallback-claims", func(p *policies) { p.limited = without(t, p.limited, `"_claim-*.example.com", `) }},
-		{"limited names", "guard-peaks", func(p *policies) { p.limited = without(t, p.limited, `, "_guard-peaks-*.example.com"`) }},
+		{"limited names", "fallback-claims", func(p *policies) { p.limited = without(t, p.limited, ` "_claim-*.example.com",`) }},
 	} {
 		t.Run(c.setup+"/"+c.fails, func(t *testing.T) {
 			p := documented(t)
@@ -120,20 +119,6 @@ func TestWhatHappensWithoutAPart(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestOnlyTheWindowNeedsGuardPeaks(t *testing.T) {
-	p := documented(t)
-	p.limited = without(t, p.limited, `, "_guard-peaks-*.example.com"`)
-	w := limited(t, p)
-	workflows["a hold and its approval"](t, w)
-	w.run(0, "preflight", "--zone="+zoneID, "--yes")
-
-	w = limited(t, p)
-	c := w.start("--deletion-guard-window=1h", "--deletion-guard-names=0")
-	c.reaches(ownedBy("blue", "a A "+ip1, "b A "+ip1), w.want("a", "A", ip1), w.want("b", "A", ip1))
-	_, _ = c.Sync(t.Context(), w.want("a", "A", ip1)) // the denial is the result
-	require.Contains(t, strings.Join(w.Denials(), "\n"), "_guard-peaks-")
 }
 
 func TestAnUntaggedSessionNeedsNoTagSession(t *testing.T) {

@@ -106,5 +106,5 @@ func shrinkWithinAWindow(_ *testing.T, w *world) {
 	c := w.start("--deletion-guard-window=1h", "--deletion-guard-names=0")
 	wanted := []*endpoint.Endpoint{w.want("a", "A", ip1), w.want("b", "A", ip1), w.want("c", "A", ip1)}
 	c.reaches(ownedBy("blue", "a A "+ip1, "b A "+ip1, "c A "+ip1), wanted...)
-	c.reaches(append(ownedBy("blue", "a A "+ip1, "b A "+ip1), "peaks"), wanted[:2]...)
+	c.reaches(ownedBy("blue", "a A "+ip1, "b A "+ip1), wanted[:2]...)
 }

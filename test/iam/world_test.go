@@ -167,7 +167,7 @@ func (w *world) claim(label, owner string) sim.RecordSet {
 
 var ownerLabel = regexp.MustCompile(`external-dns/owner=(\w+)`)
 
-// contents spells a record like "app A 192.0.2.1", a claim like "claim of blue", and the guard's set as "peaks".
+// contents spells a record like "app A 192.0.2.1", and a claim like "claim of blue".
 func (w *world) contents() (sets []string) {
 	for _, s := range w.Sets(zoneID) {
 		label := strings.TrimSuffix(strings.ReplaceAll(*s.Name, `\052`, "*"), "."+w.domain+".")
@@ -181,8 +181,6 @@ func (w *world) contents() (sets []string) {
 		switch owner := ownerLabel.FindStringSubmatch(data); {
 		case owner != nil:
 			sets = append(sets, "claim of "+owner[1])
-		case strings.HasPrefix(label, "_guard-peaks-"):
-			sets = append(sets, "peaks")
 		case s.Type != "NS" && s.Type != "SOA":
 			sets = append(sets, label+" "+string(s.Type)+" "+data)
 		}
