@@ -39,7 +39,7 @@ func TestTheFlagReferenceIsTrue(t *testing.T) {
 		}
 		name, fallback, help := f.Name, "", f.Help
 		if f.PlaceHolder != "" {
-			name += "=" + f.PlaceHolder
+			name += "=" + strings.ReplaceAll(f.PlaceHolder, "|", `\|`)
 		}
 		if f.Default != "" {
 			fallback = "`" + f.Default + "`"

@@ -20,7 +20,7 @@ type Hold struct {
 	// ID is random. That of the edited records changes with them and their values.
 	ID      string       `json:"id"`
 	Records []record.Key `json:"records"`
-	Why     string       `json:"-"`
+	Why     string       `json:"why,omitempty"`
 	// Copies has each record in each of its zones, in the order of Records.
 	Copies []Record `json:"-"`
 }

@@ -66,6 +66,9 @@ func (h Held) Print(w io.Writer) error {
 		}
 		total += len(hold.Records)
 	}
+	for _, hold := range h.Holds[:min(len(h.Holds), mostAlike)] {
+		sayWhy(&p, hold)
+	}
 	summary := count(total, "delete is held", "deletes are held")
 	if listed < total {
 		summary += fmt.Sprintf(", of which %d are not listed (--output=json lists all)", total-listed)

@@ -19,7 +19,7 @@ import (
 func Kinds() []string {
 	return []string{
 		"unreadable", "naming", "conflict", "dangling", "deleted-check", "default-owner", "held", "pinned", "expired", "drift",
-		"unowned", "orphan", "leaked-check", "unknown", "unchecked",
+		"unowned", "orphan", "leaked-check", "twin", "unknown", "unchecked",
 	}
 }
 
@@ -100,6 +100,7 @@ func (z Zones) Doctor(ctx context.Context, c Checkup) (Diagnosis, error) {
 	d.checkRecords(chosen)
 	d.checkHolds(chosen)
 	d.checkPins(chosen)
+	d.checkTwins(chosen)
 	d.checkStrays(strays)
 	d.checkDrift(chosen)
 	d.addShares(chosen)

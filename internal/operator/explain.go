@@ -36,6 +36,7 @@ func (e Explanation) verdicts() []string {
 			stored[r.Key] = true
 			out = append(out, fmt.Sprintf("%s in %s %s, and %s.", r.Key, z.ID, ownershipOf(r), e.wish(r.Key)))
 			out = append(out, marksOf(r)...)
+			out = append(out, e.retirementOf(z.ID, r)...)
 		}
 	}
 	for _, w := range e.Wanted {
@@ -62,11 +63,24 @@ func ownershipOf(r provider.RecordDump) string {
 	case !r.Claims[0].Claims[0].Released.IsZero():
 		return fmt.Sprintf("was released by %s until %s", r.Owner, r.Claims[0].Claims[0].Released.Format(time.RFC3339))
 	case r.State == ownership.Unstamped:
-		return "is ours but unstamped, so it is never deleted"
+		return "has our owner id, but is not stamped as this cluster's, so it is never deleted from here"
 	case r.State == ownership.Ours:
 		return "is ours"
 	}
 	return "is held by " + r.Owner
+}
+
+// retirementOf spells the command for a record that this cluster has never wanted. It would take a name's other members too.
+func (e Explanation) retirementOf(zone string, r provider.RecordDump) []string {
+	isOfTwin := func(p provider.Problem) bool {
+		return p.Cause == ownership.CauseTwin && p.Zone == zone && p.Key == r.Key
+	}
+	isWanted := func(w provider.WantedRecord) bool { return w.Type == r.Type }
+	if r.State != ownership.Unstamped || !slices.ContainsFunc(e.Problems, isOfTwin) || slices.ContainsFunc(e.Wanted, isWanted) {
+		return nil
+	}
+	return []string{fmt.Sprintf("If no other cluster wants it, read this plan, and then add --yes: "+
+		"webhook retire --from=%s --take-down --zone=%s --type=%s %s", Quote(r.Owner), zone, r.Type, literal(r.Name))}
 }
 
 // marksOf has a sentence for each hold, pin and protection of a record.
@@ -76,6 +90,10 @@ func marksOf(r provider.RecordDump) (out []string) {
 		from = "--from=" + Quote(st.Claims()[0].Holder()) + " "
 	}
 	for _, id := range st.Holds() {
+		if r.State == ownership.Unstamped {
+			out = append(out, fmt.Sprintf("It is under the hold %s, which only the cluster that began it can approve.", id))
+			continue
+		}
 		out = append(out, fmt.Sprintf("Its delete waits under the hold %s. Want it again, or run in its owner's pod: webhook approve-deletes --hold=%s", id, Quote(id)))
 	}
 	if st.IsPinned() {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 )
 
@@ -32,12 +33,21 @@ func isOfClaimOnly(e journal.Entry) bool {
 	return e.Old == nil && e.New == nil || e.Old != nil && e.New != nil && e.Old.Same(*e.New)
 }
 
+// isOfGuard reports whether an entry is a note of the deletion guard, which stands for no write: a hold has begun, or ended unstamped.
+func isOfGuard(e journal.Entry) bool {
+	action := ownership.Action(e.Action)
+	return e.Old == nil && e.New == nil && (action == ownership.Hold || action == ownership.Keep)
+}
+
+// mayNotHaveLanded reports whether the change is a write whose outcome is unknown.
+func (c Change) mayNotHaveLanded() bool { return c.Unknown && !isOfGuard(c.Entry) }
+
 // HistoryOf returns the changes to the chosen records since a time, which may be zero.
 func HistoryOf(all journal.History, sel Selection, since time.Time) History {
 	h := History{Changes: []Change{}, Damaged: all.Damaged, Lost: all.Lost}
 	for _, e := range all.Entries {
 		if !e.Time.Before(since) && sel.hasKey(e.Key) {
-			h.Changes = append(h.Changes, Change{e, isOfClaimOnly(e)})
+			h.Changes = append(h.Changes, Change{e, isOfClaimOnly(e) && !isOfGuard(e)})
 		}
 	}
 	h.Trimmed, h.Notes = isTrimmed(all, since), gaps(all, since)
@@ -79,13 +89,16 @@ func (h History) Print(w io.Writer) error {
 	}
 	for _, c := range h.Changes {
 		action := c.Action
-		if c.Unknown {
+		switch {
+		case c.mayNotHaveLanded():
 			action += " (outcome unknown)"
+		case isOfGuard(c.Entry) && c.NewClaim != nil && c.NewClaim.Hold != "":
+			action += " (" + c.NewClaim.Hold + " begins)"
 		}
 		old, next := c.values()
 		p.row(timeText(c.Time), c.Zone, c.String(), action, old, next, c.Object, c.By, c.ChangeID, c.Reason)
 	}
-	if slices.ContainsFunc(h.Changes, func(c Change) bool { return c.Unknown }) {
+	if slices.ContainsFunc(h.Changes, Change.mayNotHaveLanded) {
 		p.say("Where the outcome is unknown, the write may or may not have landed; the explain command shows the record as it is.")
 	}
 	for _, note := range h.Notes {
@@ -104,6 +117,8 @@ func (c Change) values() (old, next string) {
 	}
 	old, next = spell(c.Old, record.Set.Data), spell(c.New, record.Set.Data)
 	switch {
+	case isOfGuard(c.Entry):
+		return "", "(nothing was written)"
 	case c.ClaimOnly:
 		return old, "(only the claim changed)"
 	case old == next:

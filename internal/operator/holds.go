@@ -6,10 +6,11 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 )
 
-// This file is the doctor's look at holds and pins, which it reads from the claims alone.
+// This file is the doctor's look at holds, pins and automatic ids, which it reads from the claims alone.
 
 // Hold is the deletes of one holder that wait for approval under one id.
 type Hold struct {
@@ -46,8 +47,31 @@ func (d *doctor) checkHolds(chosen []entry) {
 	}
 	for _, h := range slices.SortedFunc(maps.Keys(records), func(a, b holdOf) int { return cmp.Or(cmp.Compare(a.owner, b.owner), cmp.Compare(a.id, b.id)) }) {
 		d.Holds = append(d.Holds, Hold{h.id, h.owner, records[h]})
-		d.find("held", records[h][0].Zone, record.Key{}, fmt.Sprintf("the hold %s keeps %s of %s; want them again, or approve in that owner's pod or with its chart value approveDeletes: [%[1]s]",
-			h.id, count(len(records[h]), "record", "records"), h.owner), "webhook approve-deletes --hold="+Quote(h.id))
+		why := "too many were to go"
+		if guard.IsOfObject(h.id) {
+			why = "their objects still name them"
+		}
+		detail := fmt.Sprintf("the hold %s keeps %s of %s, since %s; want them again, "+
+			"or approve in that owner's pod or with its chart value approveDeletes: [%[1]s]; if that cluster is gone, use retire",
+			h.id, count(len(records[h]), "record", "records"), h.owner, why)
+		d.find("held", records[h][0].Zone, record.Key{}, detail, "webhook approve-deletes --hold="+Quote(h.id))
+	}
+}
+
+// checkTwins notes each owner whose claims carry the automatic ids of several clusters. Only a sidecar knows which is its own.
+func (d *doctor) checkTwins(chosen []entry) {
+	ids := map[string][]string{}
+	for _, e := range chosen {
+		if c := e.Claim; c.AutoID != "" && !slices.Contains(ids[c.Owner], c.AutoID) {
+			ids[c.Owner] = append(ids[c.Owner], c.AutoID)
+		}
+	}
+	for _, owner := range slices.Sorted(maps.Keys(ids)) {
+		if len(ids[owner]) > 1 {
+			detail := fmt.Sprintf("%d clusters have records under the owner id %s, and none deletes another's; "+
+				"the status in each pod lists those that it has never wanted", len(ids[owner]), owner)
+			d.note("twin", "", record.Key{}, detail, "webhook status")
+		}
 	}
 }
 

@@ -97,16 +97,24 @@ func (s Status) Print(w io.Writer) error {
 		}
 	}
 	printProblems(&p, slices.DeleteFunc(slices.Clone(s.Problems), func(x provider.Problem) bool {
-		return x.Cause == ownership.CauseHeld && held[x.Key] && !strings.Contains(x.Reason, ownership.EditedReason) || isMarked(x)
+		return x.Cause == ownership.CauseHeld && held[x.Key] || isMarked(x)
 	}))
 	s.printMarked(&p, ownership.CausePinned, "PINNED RECORD", "pinned", letGoOfPinned)
 	s.printMarked(&p, ownership.CauseProtected, "PROTECTED RECORD", "protected, and not wanted",
 		"To delete them, want them once without the annotation webhook-protect, or run: webhook unprotect PATTERN --yes")
 	for _, hold := range s.holds() {
 		printRecords(&p, "HELD DELETE", hold.Records)
-		p.say(fmt.Sprintf("%d deletes are held. If they are meant, run: webhook approve-deletes --hold=%s", len(hold.Records), hold.ID))
+		sayWhy(&p, hold)
+		p.say(count(len(hold.Records), "delete is held. If it is", "deletes are held. If they are") +
+			" meant, run: webhook approve-deletes --hold=" + hold.ID)
 	}
 	return p.print(w)
+}
+
+func sayWhy(p *page, hold provider.Hold) {
+	if hold.Why != "" { // a sidecar of 0.2.0 does not say
+		p.say(fmt.Sprintf("Why %s holds a record: %s.", hold.ID, hold.Why))
+	}
 }
 
 // holds allows for a sidecar of a release that had one hold at most.

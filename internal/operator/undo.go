@@ -103,7 +103,7 @@ func (u Undoing) checkPatterns(pasts map[zonedName][]past) error {
 		return nil
 	}
 	for _, e := range slices.Backward(u.Journal.Entries) {
-		if missed[0].matches(e.Name) && e.Time.Before(u.Since) {
+		if missed[0].matches(e.Name) && e.Time.Before(u.Since) && !isOfGuard(e) {
 			return fmt.Errorf("%q matches no change since %s, and its last was at %s; give a longer --since", missed[0].text, timeText(u.Since), timeText(e.Time))
 		}
 	}
