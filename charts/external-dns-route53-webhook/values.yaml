@@ -37,7 +37,7 @@ regexDomainExclusion: ""
 annotationPrefix: ""
 # Without an annotationPrefix, read external-dns.alpha.kubernetes.io/ as well as
 # external-dns.kubernetes.io/. The controller's default changed in v0.22, and
-# under policy sync it deletes the records of annotations that it no longer reads.
+# under policy sync it drops the records of annotations that it no longer reads.
 enableLegacyAnnotationPrefix: true
 # Read objects in one namespace: sourceNamespace, or else the release's.
 namespaced: false
@@ -72,17 +72,19 @@ clusterWeight: ""
 clusterHealthCheck: ""
 # How many checks the annotation webhook-health-check may make. 0 turns it off.
 healthCheckAnnotationLimit: 0
-# Hold a sync that deletes more than both of these. A percent of 100 turns it off.
+# Hold deletes that take more than both of these, and any whose object still names the host.
+# With a percent of 100 no new hold begins. See docs/deletes.md.
 deletionGuard:
   names: 20
   percent: 50
-  # Also hold when the names have shrunk by that much within this time. 0s is off.
+  # Also apply both to the names that went within this time, less those that came. 0s is off.
   window: 1h
   # Also apply the two thresholds to each zone or namespace alone. none turns that off.
   by: [zone, namespace]
 # Let the deletes held under these ids go ahead. An id left here approves nothing later.
 approveDeletes: []
-# The record of changes that history and undo read. See docs/journal.md.
+# The record of changes that history and undo read, and from which a restarted
+# sidecar rebuilds the deletion guard's window. See docs/journal.md.
 journal:
   enabled: true
   # configmap:NAMESPACE/NAME, or file:PATH on a volume. By default the ConfigMap

@@ -62,8 +62,8 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: Another installation uses the same owner id.
-          description: "{{ $labels.namespace }}/{{ $labels.job }} found claims in its name that it did not write."
+          summary: Another installation uses the same owner id, or has left records under it.
+          description: "{{ $labels.namespace }}/{{ $labels.job }} found claims in its name that it did not write. The status command lists them."
           runbook_url: https://github.com/externaldnsroute53webhook/external-dns-route53-webhook/blob/main/docs/runbook.md#twin
 
       - alert: ExternalDNSRoute53ZoneUnreadable
