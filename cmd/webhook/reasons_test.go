@@ -159,7 +159,9 @@ func TestTheGuardsEntriesAreNoWrites(t *testing.T) {
 	printed = a.run(exitOK, "history")
 	require.Regexp(t, `keep .*\(nothing was written\) .*ends its hold`, printed)
 	require.NotContains(t, printed, "outcome unknown")
-	require.Contains(t, a.run(exitFailed, "undo --since=1h app.example.com --yes"), "matches no change in the journal")
+	for _, since := range []string{"1h", "1ns"} {
+		require.Contains(t, a.run(exitFailed, "undo app.example.com --yes --since="+since), "matches no change in the journal")
+	}
 }
 
 func TestCommandsKeepTheAutomaticID(t *testing.T) {

@@ -90,8 +90,8 @@ type Ground struct {
 	Text     string
 }
 
-var stillNamed = Ground{OfObject: true, Text: "its object still names it, so a filter of the controller hides the object, " +
-	"or that has lost its address; the hold ends once it is wanted again, or the object goes or drops the name"}
+var stillNamed = Ground{OfObject: true, Text: "its object still names it, so the object has lost its address, " +
+	"or a filter of the controller hides it; the hold ends once it is wanted again, or the object goes or drops the name"}
 
 // Judge returns the deletes that must wait for approval. It is given no record that is held already.
 // A record is held in all the zones that it is to leave, or in none.
