@@ -96,21 +96,25 @@ func (c *Client) Examine(ctx context.Context, q Question) Finding {
 	if !ok || key.namespace == "" || len(c.namespaces) > 0 && !c.namespaces[key.namespace] {
 		return CannotTell
 	}
-	finding := CannotTell
+	seen, hidden := false, false // in some group of its kind
 	for _, s := range c.sources[label] {
 		cache, err := s.cacheFor(ctx, key.namespace)
 		if err != nil && !err.forbidden && !err.notServed {
 			return Unanswered
 		}
 		if err != nil {
+			hidden = hidden || err.forbidden
 			continue
 		}
 		if o, exists := cache.get(key); exists {
 			return s.examine(ctx, key, o, q)
 		}
-		finding = Gone
+		seen = true
 	}
-	return finding
+	if seen && !hidden {
+		return Gone
+	}
+	return CannotTell
 }
 
 func (s *source) examine(ctx context.Context, key objectKey, o object, q Question) Finding {
@@ -123,19 +127,23 @@ func (s *source) examine(ctx context.Context, key objectKey, o object, q Questio
 	case q.Brief:
 		named = named || o.addresses == podsOfHeadless && o.names(parentOf(q.Host))
 	case o.addresses != itsOwn:
-		return s.examineService(ctx, key, o, q)
-	case named && !q.Since.IsZero():
-		return s.confirm(ctx, key, o)
+		if finding := s.examineService(ctx, key, o, q); finding != NamesHost {
+			return finding
+		}
+		named = true
 	}
-	if named {
+	switch {
+	case !named:
+		return LacksHost
+	case q.Brief || q.Since.IsZero():
 		return NamesHost
 	}
-	return LacksHost
+	return s.confirm(ctx, key, o, q.Sync)
 }
 
 // confirm goes by the cache if there is no budget left, or no answer.
-func (s *source) confirm(ctx context.Context, key objectKey, cached object) Finding {
-	now, err := s.fetcher.current(ctx, key)
+func (s *source) confirm(ctx context.Context, key objectKey, cached object, sync time.Time) Finding {
+	now, err := s.fetcher.current(ctx, key, sync)
 	switch {
 	case apierrors.IsNotFound(err) || err == nil && now.terminating:
 		return Gone

@@ -234,10 +234,16 @@ func (f *fakeAPI) answer(c call, r *http.Request, body []byte) doc {
 		}
 		return items[0]
 	}
+	if label, value, selects := strings.Cut(r.URL.Query().Get("labelSelector"), "="); selects {
+		items = slices.DeleteFunc(slices.Clone(items), func(o doc) bool {
+			labels, _ := meta(o)["labels"].(doc)
+			return labels[label] != value
+		})
+	}
 	from, _ := strconv.Atoi(r.URL.Query().Get("continue"))
 	limit, _ := strconv.Atoi(r.URL.Query().Get("limit"))
 	page := doc{"resourceVersion": strconv.Itoa(len(f.changes))}
-	if items = items[from:]; len(items) > limit {
+	if items = items[from:]; limit > 0 && len(items) > limit {
 		items, page["continue"] = items[:limit], strconv.Itoa(from+limit)
 	}
 	return doc{"kind": "List", "metadata": page, "items": slices.Clone(items)}

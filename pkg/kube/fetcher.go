@@ -23,9 +23,15 @@ type fetcher struct {
 	requests int
 	// answers is kept until the window ends. It has nil for an object that could not be had.
 	answers map[objectKey]*object
-	// pods has the backends of Services, for the sync of podsAt.
-	pods   map[objectKey][]string
-	podsAt time.Time
+	// objects and pods, the backends of Services, are kept for one sync, since an object may have many names.
+	sync    time.Time
+	objects map[objectKey]reply[object]
+	pods    map[objectKey]reply[[]string]
+}
+
+type reply[T any] struct {
+	value T
+	err   error
 }
 
 func newFetcher(s *source) *fetcher { return &fetcher{source: s} }
@@ -34,6 +40,13 @@ func (f *fetcher) lock() {
 	f.mu.Lock()
 	if now := time.Now(); now.After(f.ends) {
 		f.ends, f.spent, f.requests, f.answers = now.Add(f.source.client.timing.fetchWindow), 0, 0, map[objectKey]*object{}
+	}
+}
+
+func (f *fetcher) lockFor(sync time.Time) {
+	f.lock()
+	if !f.sync.Equal(sync) || f.pods == nil {
+		f.sync, f.objects, f.pods = sync, map[objectKey]reply[object]{}, map[objectKey]reply[[]string]{}
 	}
 }
 
@@ -72,11 +85,18 @@ func (f *fetcher) get(ctx context.Context, key objectKey) (object, bool) {
 	return *f.answers[key], true
 }
 
-// current returns an object as it is now.
-func (f *fetcher) current(ctx context.Context, key objectKey) (object, error) {
-	f.lock()
+// current returns an object as it was at some time in a sync.
+func (f *fetcher) current(ctx context.Context, key objectKey, sync time.Time) (object, error) {
+	f.lockFor(sync)
 	defer f.mu.Unlock()
-	return f.fetch(ctx, key)
+	r, asked := f.objects[key]
+	if !asked {
+		r.value, r.err = f.fetch(ctx, key)
+	}
+	if !errors.Is(r.err, errNoBudget) {
+		f.objects[key] = r
+	}
+	return r.value, r.err
 }
 
 func (f *fetcher) fetch(ctx context.Context, key objectKey) (o object, _ error) {
@@ -97,23 +117,20 @@ func (f *fetcher) fetch(ctx context.Context, key objectKey) (o object, _ error) 
 
 // backends is [api.listBackends], asked once in a sync.
 func (f *fetcher) backends(ctx context.Context, service objectKey, from addressSource, sync time.Time) ([]string, error) {
-	f.lock()
+	f.lockFor(sync)
 	defer f.mu.Unlock()
-	if !f.podsAt.Equal(sync) || f.pods == nil {
-		f.pods, f.podsAt = map[objectKey][]string{}, sync
-	}
 	if from == allNodes {
 		service = objectKey{}
 	}
-	if known, asked := f.pods[service]; asked {
-		return known, nil
+	r, asked := f.pods[service]
+	if !asked {
+		r.err = f.request(ctx, func(ctx context.Context) (err error) {
+			r.value, err = f.source.client.api.listBackends(ctx, service, from)
+			return err
+		})
 	}
-	err := f.request(ctx, func(ctx context.Context) error {
-		found, err := f.source.client.api.listBackends(ctx, service, from)
-		if err == nil {
-			f.pods[service] = found
-		}
-		return err
-	})
-	return f.pods[service], err
+	if !errors.Is(r.err, errNoBudget) {
+		f.pods[service] = r
+	}
+	return r.value, r.err
 }
