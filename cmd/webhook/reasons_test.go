@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -91,6 +92,7 @@ func TestEachKindOfHoldSaysWhy(t *testing.T) {
 				}
 				printed := a.run(map[string]int{"status": exitProblems, "approve-deletes": exitOK}[adviser], adviser)
 				require.Regexp(t, "Why "+letter+`\w{7} holds a record: `+c.why, printed)
+				require.Regexp(t, `app0000.example.com .* ingress/shop/app0000\n`, printed)
 
 				a.run(exitOK, suggested(t, "approve-deletes", printed))
 				syncs(t, k.Controller)
@@ -159,7 +161,7 @@ func TestTheGuardsEntriesAreNoWrites(t *testing.T) {
 	printed = a.run(exitOK, "history")
 	require.Regexp(t, `keep .*\(nothing was written\) .*ends its hold`, printed)
 	require.NotContains(t, printed, "outcome unknown")
-	for _, since := range []string{"1h", "1ns"} {
+	for _, since := range []string{"1h", time.Now().UTC().Format(time.RFC3339Nano)} {
 		require.Contains(t, a.run(exitFailed, "undo app.example.com --yes --since="+since), "matches no change in the journal")
 	}
 }

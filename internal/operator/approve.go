@@ -29,13 +29,7 @@ func (s Sidecar) Held(ctx context.Context) (Held, error) {
 	if len(status.Holds) == 0 {
 		return Held{}, errors.New("no deletes are held")
 	}
-	held := Held{Holds: status.Holds, objects: map[record.Key]string{}}
-	for _, problem := range status.Problems {
-		if problem.Resource != "" {
-			held.objects[problem.Key] = problem.Resource
-		}
-	}
-	return held, nil
+	return Held{Holds: status.Holds, objects: status.objects()}, nil
 }
 
 // IDs returns the ids of the holds, as --hold takes them.

@@ -102,13 +102,28 @@ func (s Status) Print(w io.Writer) error {
 	s.printMarked(&p, ownership.CausePinned, "PINNED RECORD", "pinned", letGoOfPinned)
 	s.printMarked(&p, ownership.CauseProtected, "PROTECTED RECORD", "protected, and not wanted",
 		"To delete them, want them once without the annotation webhook-protect, or run: webhook unprotect PATTERN --yes")
+	objects := s.objects()
 	for _, hold := range s.holds() {
-		printRecords(&p, "HELD DELETE", hold.Records)
+		p.section("HELD DELETE", "TYPE", "SET", "OBJECT")
+		for _, key := range hold.Records {
+			p.row(key.Name, key.Type, key.ID, objects[key])
+		}
 		sayWhy(&p, hold)
 		p.say(count(len(hold.Records), "delete is held. If it is", "deletes are held. If they are") +
 			" meant, run: webhook approve-deletes --hold=" + hold.ID)
 	}
 	return p.print(w)
+}
+
+// objects returns the object of each record that has a problem, as a held one does.
+func (s Status) objects() map[record.Key]string {
+	objects := map[record.Key]string{}
+	for _, problem := range s.Problems {
+		if problem.Resource != "" {
+			objects[problem.Key] = problem.Resource
+		}
+	}
+	return objects
 }
 
 func sayWhy(p *page, hold provider.Hold) {
@@ -153,13 +168,6 @@ func printProblems(p *page, problems []provider.Problem) {
 	}
 }
 
-func printRecords(p *page, heading string, keys []record.Key) {
-	p.section(heading, "TYPE", "SET")
-	for _, key := range keys {
-		p.row(key.Name, key.Type, key.ID)
-	}
-}
-
 // Approved is the set of deletes that an approval covers.
 type Approved struct{ provider.Hold }
 
@@ -169,7 +177,10 @@ func (Approved) OK() bool { return true }
 // Print lists the deletes.
 func (a Approved) Print(w io.Writer) error {
 	var p page
-	printRecords(&p, "APPROVED DELETE", a.Records)
+	p.section("APPROVED DELETE", "TYPE", "SET")
+	for _, key := range a.Records {
+		p.row(key.Name, key.Type, key.ID)
+	}
 	p.say(fmt.Sprintf("These %d go ahead on the next sync, unless they are wanted again by then.", len(a.Records)))
 	return p.print(w)
 }
