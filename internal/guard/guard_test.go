@@ -194,6 +194,23 @@ func TestTheRestOfAHoldIsJudgedWithItsStampsAfterARestart(t *testing.T) {
 	require.Len(t, c.sync(append(deletes, deleting(names(10, 11), guard.Given)...)).Held, 20, "but only in the first sync")
 }
 
+func TestAStampInOneZoneHoldsTheRecordInEvery(t *testing.T) {
+	deletes := append(deleting(names(0, 1), guard.Given, "h1111111"), deleting(names(0, 1), guard.Given)...)
+	deletes[2].Zone, deletes[3].Zone = "P", "P"
+	held := having(100, limits).sync(deletes).Held
+	require.Len(t, held, 4)
+	require.Equal(t, "h1111111", held[deletes[2].Place])
+}
+
+func TestAnApprovalCoversNoRecordThatAReadHasHidden(t *testing.T) {
+	c := having(100, limits)
+	c.sync(deleting(names(0, 2), guard.Lacking))
+	c.sync(deleting(names(0, 1), guard.Lacking))
+	_, err := c.Approve("")
+	require.NoError(t, err)
+	require.Len(t, c.sync(deleting(names(0, 2), guard.Lacking)).Held, 2)
+}
+
 func TestAnObjectEndsOnlyItsOwnHold(t *testing.T) {
 	for _, stamps := range [][]string{nil, {"o1111111"}} {
 		c := having(100, hourly)

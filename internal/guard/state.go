@@ -157,16 +157,18 @@ func (s *State) Check(sync Sync, blind bool) Verdict {
 	if !blind || s.asked == nil {
 		s.asked = map[Place]Delete{}
 	}
-	var fresh []Delete
-	for _, d := range sync.Deletes {
-		s.noteStamps(d)
-		if d.Uncounted && d.Reason != Replaced {
-			delete(s.pending, d.Place) // it is released, which it can only have been with the guard's leave
+	deletes, holdOfRecord := slices.Clone(sync.Deletes), map[record.Key]string{}
+	for i := range deletes {
+		d := &deletes[i]
+		s.endHolds(d)
+		if holds := s.holdsOf(*d); len(holds) > 0 {
+			holdOfRecord[d.Key] = holds[0]
 		}
-		if s.Question(d) == WhetherItStillNames && (d.Reason == Given || d.Reason == Replaced) {
-			delete(s.pending, d.Place)
-			delete(s.stamped, d.Place)
-			d.Stamps = nil
+	}
+	var fresh []Delete
+	for _, d := range deletes {
+		if id := holdOfRecord[d.Key]; id != "" && len(s.holdsOf(d)) == 0 && !d.Uncounted {
+			s.pending[d.Place] = id // a kill came between the stamps of two zones
 		}
 		delete(s.asked, d.Place)
 		switch {
@@ -192,6 +194,19 @@ func (s *State) Check(sync Sync, blind bool) Verdict {
 		}
 	}
 	return v
+}
+
+// endHolds takes those from a delete that hold it no longer.
+func (s *State) endHolds(d *Delete) {
+	s.noteStamps(*d)
+	if d.Uncounted && d.Reason != Replaced {
+		delete(s.pending, d.Place) // it is released, which it can only have been with the guard's leave
+	}
+	if s.Question(*d) == WhetherItStillNames && (d.Reason == Given || d.Reason == Replaced) {
+		delete(s.pending, d.Place)
+		delete(s.stamped, d.Place)
+		d.Stamps = nil
+	}
 }
 
 // updatePast brings the past up to the start of a sync. A hold that neither we nor the journal know of

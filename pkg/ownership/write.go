@@ -92,7 +92,7 @@ func (d *draft) isFirmAt(in intent, key record.Key, homes []record.Key) bool {
 	editedBystander := in.Action == "" && in.Edited // its tentative claim would be void at once
 	return in.effect == written || in.confirms || editedBystander || slices.ContainsFunc(slices.Concat(in.Locks, in.Leftovers), func(l Lock) bool {
 		alike := func(home record.Key) bool { return d.isForAliasOnly(in, home) == d.isForAliasOnly(in, l.Key) }
-		moves := !l.shared && !l.InParent && !slices.Contains(homes, l.Key) && (alike(key) || !slices.ContainsFunc(homes, alike))
+		moves := !l.shared && !l.InParent && !slices.Contains(homes, l.Key) && alike(key)
 		return !l.IsTentative() && (l.Key == key || moves) && (l.shared || !in.IsTentative())
 	})
 }

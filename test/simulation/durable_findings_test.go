@@ -68,20 +68,30 @@ func TestAnApprovalEndsNoOtherHoldThatHasNoStamp(t *testing.T) {
 	})
 }
 
+// partlyReturns loses three names while Route 53 takes no write. One returns, and the pod dies.
+func partlyReturns(w *world) {
+	w.declares("A", "api cart docs")
+	w.syncs("a")
+	w.refuses(public)
+	w.declares("", "api cart docs")
+	w.syncs("a")
+	w.declares("A", "api")
+	w.syncs("a")
+	w.setFaults(nil)
+	w.restarts("a")
+}
+
 func TestAHoldWithNoStampOutlastsARestartAndAPartialReturn(t *testing.T) {
-	w, r := story(t, guarded(0), func(w *world) {
-		w.declares("A", "api cart docs")
-		w.syncs("a")
-		w.refuses(public)
-		w.declares("", "api cart docs")
-		w.syncs("a")
-		w.declares("A", "api")
-		w.syncs("a")
-		w.setFaults(nil)
-		w.restarts("a")
-	})
-	require.Equal(t, 2, r.counts.accidents.carried)
+	w, _ := story(t, guarded(0), partlyReturns)
 	require.Len(t, w.contents(public), 3)
+}
+
+func TestLimitHoldWithNoStampAndNoJournal(t *testing.T) {
+	s := guarded(0)
+	s.clusters[0].journal = false
+	r := inWorld(t, s, partlyReturns)
+	require.Empty(t, r.violations)
+	require.Equal(t, map[limit]int{unstoredHold: 2}, r.counts.limits)
 }
 
 func TestNewNamesWaitThoughAStaleReadHidesTheUnstampedHold(t *testing.T) {

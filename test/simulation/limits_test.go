@@ -25,13 +25,16 @@ const (
 	tentativeClaim limit = "tentative claim"
 	// parentClaim: a batch cannot span zones, so the claim of a child zone's apex in the parent fences nothing.
 	parentClaim limit = "claim in the parent zone"
+	// unstoredHold alone is no race: with no journal, a hold of which Route 53 has taken no stamp is stored nowhere.
+	// A new process judges its deletes anew, and the wishes that it began on may have changed.
+	unstoredHold limit = "hold with no stamp and no journal"
 )
 
 // anyLimit counts the runs that met one or more.
 const anyLimit limit = "any"
 
 // ceilings holds the most runs in 100,000 that may meet each limit.
-var ceilings = map[limit]int{anyLimit: 20, hiddenClaim: 5, hiddenRecord: 10, lateRecord: 10, lateNeighbour: 5, tentativeClaim: 5, parentClaim: 10}
+var ceilings = map[limit]int{anyLimit: 20, hiddenClaim: 5, hiddenRecord: 10, lateRecord: 10, lateNeighbour: 5, tentativeClaim: 5, parentClaim: 10, unstoredHold: 10}
 
 // overCeiling returns the limits that too many runs have met.
 func (c counts) overCeiling() []limit {

@@ -28,6 +28,8 @@ type promise struct {
 	lasting bool
 	// journalled is set once a sidecar with a journal has reported the hold.
 	journalled bool
+	// unstored is set once a restart has found the hold stored nowhere, and begun on other wishes.
+	unstored bool
 }
 
 // duties is what the checker demands of a cluster's guard, through all its processes.
@@ -97,8 +99,9 @@ func (w *world) noteRequest(p *process, deletes []*endpoint.Endpoint) {
 			given.renewed = r
 		case asked && given.renewed.process == p && given.renewed.adjusts == r.adjusts-1:
 			given.renewed = r
-		case asked && given.renewed.process != p && c.outlastsRestart(given, at, r):
-			given.renewed = r
+		case asked && given.renewed.process != p && c.outlastsRestart(given, r):
+			_, began := given.made.fresh[at]
+			given.renewed, given.unstored = r, !began && p.journalOf == ""
 			w.counts.accidents.carried++
 		default:
 			delete(c.promises, at)
@@ -114,13 +117,12 @@ func (w *world) noteRequest(p *process, deletes []*endpoint.Endpoint) {
 	}
 }
 
-// outlastsRestart reports whether a new process, even with no journal, has all that the hold began on: the same wishes and
-// approvals, true reads, no earlier delete in the window, and no change to the cluster's records but those that its guard let through since.
-func (c *cluster) outlastsRestart(given *promise, at place, r *request) bool {
+// outlastsRestart reports whether a new process has all that the promise was made on: the same wishes and approvals, true reads, no
+// earlier delete that only a journal would tell of, and no change to the cluster's records but those that its guard let through since.
+func (c *cluster) outlastsRestart(given *promise, r *request) bool {
 	since := given.made.at
-	_, began := given.made.fresh[at]
-	return began && given.lasting && given.made.informed && r.informed && c.lastApproved.Before(since) &&
-		(given.ground == tooMany || c.firstDelete.Equal(since)) &&
+	return given.lasting && given.made.informed && r.informed && c.lastApproved.Before(since) &&
+		(given.ground == tooMany || c.guard.window == 0 || c.firstDelete.Equal(since)) &&
 		!slices.ContainsFunc(c.upsets, func(u upset) bool { return u.sent.Before(since) && u.landed.After(since) })
 }
 
@@ -203,6 +205,10 @@ func (v verdict) judgePromises() {
 
 func (v verdict) judgeLoss(c *cluster, at place) {
 	if given := c.promises[at]; given != nil && v.number >= given.made.firstSend {
+		if given.unstored {
+			v.excuse(unstoredHold, "%s had to wait since %s", at.key, v.clock(given.made.at))
+			return
+		}
 		o := unheld
 		if given.ground == shrunkSinceRestart {
 			o = pastForgotten
