@@ -155,7 +155,7 @@ func (w *world) promise(r *request, why ground, chosen func(place) bool) {
 			continue // its object has changed since, which may end the hold
 		}
 		earlier := (&send{process: r.process, sync: r.sync}).wishes(at.key.name)[1:]
-		if given := c.promises[at]; !chosen(at) || given != nil && (given.lasting && given.made.informed || given.made == r || why == asReported) ||
+		if given := c.promises[at]; !chosen(at) || given != nil && (given.lasting && given.made.informed || given.made == r || why == asReported && given.lasting) ||
 			!every(earlier, func(w wish) bool { return w.hasKey(r.spec, at.key) }) {
 			continue
 		}
