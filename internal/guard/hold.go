@@ -160,10 +160,12 @@ func (s *State) Approve(ids string) ([]Hold, error) {
 func (s *State) approve(hold Hold) {
 	if !strings.HasPrefix(hold.ID, editedMark) {
 		s.approved[hold.ID] = true
-		maps.DeleteFunc(s.pending, func(at Place, id string) bool { // a read has hidden it from the operator, so it is judged anew
-			_, shown := s.asked[at]
-			return id == hold.ID && !shown
-		})
+		rest := newID(Ground{OfObject: IsOfObject(hold.ID)}, s.random)
+		for at, id := range s.pending {
+			if _, shown := s.asked[at]; id == hold.ID && !shown { // a read has hidden it from the operator
+				s.pending[at], s.begun[rest] = rest, s.begun[id]
+			}
+		}
 		return
 	}
 	for _, r := range hold.Copies {

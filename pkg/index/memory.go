@@ -153,11 +153,10 @@ func (m *Memory) See(rules *ownership.Rules, c Copy) {
 	}
 }
 
-// IsYielded reports whether another cluster has put its automatic id on a record that this process has seen under ours.
-// Both want it then, and it stays the other's, or they would take turns writing its claim.
+// IsYielded is [ownership.Rules.HasYielded] for any number of clusters, as far as this process has seen the record under our id.
 func (m *Memory) IsYielded(rules *ownership.Rules, c Copy) bool {
 	_, wasOurs := m.ours.Peek(record.Hash(located{c.ZoneID(), c.Set.Key}))
-	return wasOurs && c.Claim.AutoID != "" && rules.NeverWanted(c.Standing)
+	return rules.HasYielded(c.Standing) || wasOurs && c.Claim.AutoID != "" && rules.NeverWanted(c.Standing)
 }
 
 // mayHaveWritten cannot tell for a revision that was shortened to fit.

@@ -91,9 +91,10 @@ func (o *object) names(host string) bool {
 
 // Examine answers from the cache of the object's kind. Within the budget of direct requests, it asks whether a Service
 // has pods or nodes, and looks again at an object that it would hold responsible: the controller's cache may be ahead of ours.
+// It reads beyond --namespace, which may be the very filter that hides the object.
 func (c *Client) Examine(ctx context.Context, q Question) Finding {
 	label, key, ok := parseLabel(q.Resource)
-	if !ok || key.namespace == "" || len(c.namespaces) > 0 && !c.namespaces[key.namespace] {
+	if !ok || key.namespace == "" {
 		return CannotTell
 	}
 	seen, hidden := false, false // in some group of its kind

@@ -197,10 +197,14 @@ func TestAnObjectOutOfSightIsNeverTakenForGone(t *testing.T) {
 			assert.Equal(t, CannotTell, f.client(t, Config{}).Examine(t.Context(), Question{Resource: "ingressroute/a/app", Host: appHost}))
 		}
 	})
+	t.Run("outside --namespace", func(t *testing.T) {
+		c := withApp(t).client(t, Config{Namespaces: []string{"b"}})
+		assert.Equal(t, NamesHost, c.Examine(t.Context(), Question{Resource: "ingress/a/app", Host: appHost}))
+	})
 	t.Run("nothing to ask", func(t *testing.T) {
 		f := withApp(t)
 		c := f.client(t, Config{Namespaces: []string{"a"}})
-		for _, resource := range []string{"", "ingress", "ingress/absent", "ingress/b/absent", "widget/a/app", "node//one"} {
+		for _, resource := range []string{"", "ingress", "ingress/absent", "widget/a/app", "node//one"} {
 			assert.Equal(t, CannotTell, c.Examine(t.Context(), Question{Resource: resource, Host: appHost}), resource)
 		}
 		assert.Empty(t, f.seen(""))

@@ -42,6 +42,20 @@ func (r *Rules) NeverWanted(st Standing) bool {
 	return st.State == Unstamped && st.Claim.Cluster == "" && r.lacksAutoID(st)
 }
 
+// formerFor returns the id that the claim's successor is to name as the former, given that of the cluster which writes it.
+func (c Claim) formerFor(id string) string {
+	if c.AutoID == id {
+		return c.formerID
+	}
+	return c.AutoID
+}
+
+// HasYielded reports whether another cluster with our owner id has taken a record from this one. It stays the other's
+// while both want one value. Otherwise an old cluster would take it back at a restart, and delete it at its own end.
+func (r *Rules) HasYielded(st Standing) bool {
+	return r.NeverWanted(st) && st.Claim.formerID == r.autoID()
+}
+
 // NeverWantedReason names the ways out for such a record that is not wanted now either.
 func (r *Rules) NeverWantedReason() string {
 	return "it has our owner id, but this cluster has never wanted it, so it is not deleted; if another cluster wants it, " +

@@ -14,7 +14,7 @@ import (
 )
 
 // The labels that the sidecar adds to the registry's. The revision label is
-// REVISION-AUTOID.DIGEST, then any flags, then .HOLD and .WEIGHT as far as needed. There they take the least
+// REVISION-AUTOID-FORMERID.DIGEST, then any flags, then .HOLD and .WEIGHT as far as needed. There they take the least
 // room, no endpoint can set them, and a writer that does not know them drops them with the revision.
 const (
 	flagTentative = "T"
@@ -46,6 +46,8 @@ type Claim struct {
 	Revision string `json:"revision,omitempty"`
 	// AutoID is the automatic id of the cluster that last wanted the record. It governs deletes alone.
 	AutoID string `json:"autoId,omitempty"`
+	// formerID is that of the cluster from which it took the record.
+	formerID string
 	// Digest is that of the record which the claim was written for. Older claims have none.
 	Digest string `json:"digest,omitempty"`
 	// Tentative is set if nothing has shown that this record was there as the claim landed.
@@ -171,6 +173,7 @@ func (c *Claim) set(key, value string) {
 		var rest, weight string
 		c.Revision, rest, _ = strings.Cut(value, ".")
 		c.Revision, c.AutoID, _ = strings.Cut(c.Revision, "-")
+		c.AutoID, c.formerID, _ = strings.Cut(c.AutoID, "-")
 		rest, c.Hold, _ = strings.Cut(rest, ".")
 		c.Hold, weight, _ = strings.Cut(c.Hold, ".")
 		if weight != "" {
@@ -202,7 +205,7 @@ func (c Claim) labels() endpoint.Labels {
 	put(endpoint.OwnerLabelKey, c.Owner)
 	put(endpoint.ResourceLabelKey, c.Resource)
 	put(labelCluster, c.Cluster)
-	put(labelRevision, c.Revision+flagIf(c.AutoID != "", "-"+c.AutoID))
+	put(labelRevision, c.Revision+flagIf(c.AutoID != "", "-"+c.AutoID+flagIf(c.formerID != "", "-"+c.formerID)))
 	if c.Digest != "" {
 		labels[labelRevision] += "." + c.Digest + flagIf(c.Doubled, flagDoubled) + flagIf(c.Spread, flagSpread) + flagIf(c.Lends, flagLends) + flagIf(c.Tentative, flagTentative) +
 			flagIf(c.Protected, flagProtected) + flagIf(c.Pinned, flagPinned) + flagIf(c.Both, flagBoth) + flagIf(c.Hold != "" || c.FormerWeight > 0, "."+c.Hold)

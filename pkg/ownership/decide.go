@@ -203,6 +203,9 @@ func (p planner) decideWanted(w Want, stored []record.Set, now time.Time) intent
 		return p.follow(absent, orphan, in)
 	}
 	in.stored, in.Standing = &s, p.Judge(p.View, s)
+	if in.State.Held() {
+		in.want.Claim.formerID = in.Claim.formerFor(w.Claim.AutoID)
+	}
 	in.Rewrite = w.New && (in.State != Unowned || !s.Same(w.Set))
 	right := p.rightTo(p.View, s, in.Standing, w.TakeOverFrom, now)
 	in.confirms = in.IsTentative() && in.State.Held() && w.Confirms != "" && w.Confirms == in.Claim.Revision

@@ -293,6 +293,8 @@ func TestTwoClustersDoNotTakeTurnsStampingARecord(t *testing.T) {
 			one.settle(app)
 			two.rescan()
 			two.settle(app)
+			one.restart()
+			two.restart()
 		}
 		w.wrote()
 		require.Empty(t, slices.Concat(one.problems(), two.problems()))
@@ -300,6 +302,23 @@ func TestTwoClustersDoNotTakeTurnsStampingARecord(t *testing.T) {
 		clear(k1.hosts)
 		one.sync()
 		require.Equal(t, 1, w.count("app"), "the old cluster's end takes nothing from the new")
+	})
+}
+
+func TestNorDoThree(t *testing.T) {
+	once(t, func(t *testing.T, w *world) {
+		var all []*cluster
+		for _, uid := range []string{"one", "two", "three"} {
+			all = append(all, w.sidecarWith(newKubernetes(uid), "b"))
+		}
+		for range 2 {
+			w.Reset()
+			for _, c := range all {
+				c.rescan()
+				c.settle(ep("app", "A", ip1))
+			}
+		}
+		w.wrote()
 	})
 }
 

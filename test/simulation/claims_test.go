@@ -92,6 +92,7 @@ func parseClaim(zone string, at key, text string) (claim, bool) {
 			var rest string
 			c.revision, rest, _ = strings.Cut(value, ".")
 			c.revision, c.autoID, _ = strings.Cut(c.revision, "-")
+			c.autoID, _, _ = strings.Cut(c.autoID, "-") // a former id may follow
 			rest, c.hold, _ = strings.Cut(rest, ".")
 			c.hold, _, _ = strings.Cut(c.hold, ".") // a former weight may follow
 			c.digest, c.tentative, c.lends = strings.TrimRight(rest, "DSLTPNB"), strings.Contains(rest, "T"), strings.Contains(rest, "L")

@@ -138,6 +138,8 @@ func (v verdict) judgeHeld(p passage) {
 		v.counts.accidents.restored++
 	case ours && every(p.was.holds, func(id string) bool { return v.hasApproved(id, v.at) }) && (!p.exists || p.isReleased()):
 		v.counts.accidents.approved++
+	case ours && !p.written && len(p.is.holds) > 0 && every(p.was.holds, func(id string) bool { return v.hasApproved(id, v.at) }):
+		v.counts.accidents.stamped++ // a stale read has hidden the approved stamp, so it is held anew
 	case ours && v.isReasoned(p) && (!p.exists || p.isReleased() || !p.written && len(p.is.holds) > 0):
 		v.counts.accidents.reasoned++
 	case !p.exists || p.isReleased():

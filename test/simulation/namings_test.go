@@ -6,8 +6,10 @@ import (
 	"cmp"
 	"math/rand/v2"
 	"slices"
+	"testing"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/stretchr/testify/require"
 )
 
 func generateNamings(seed uint64) schedule {
@@ -54,4 +56,9 @@ func (s *schedule) setNaming(flags *config.Naming, c spec) {
 			flags.AlsoTXTPrefix = append(flags.AlsoTXTPrefix, cmp.Or(n.prefix, `""`))
 		}
 	}
+}
+
+// The only claim of an alias at the apex moves to a fallback name, which covers any A, just as a person replaces the alias.
+func TestAnAliasClaimThatMovesToAWiderNameIsTentative(t *testing.T) {
+	require.Empty(t, run(t, generateNamings(41002079)).violations)
 }

@@ -52,6 +52,20 @@ func (v verdict) isReasoned(p passage) bool {
 	return !stays && every(p.was.holds, func(id string) bool { return id[0] == 'o' || v.hasApproved(id, v.at) })
 }
 
+// mayBeApproved reports whether an approval may cover a record that has no stamp in this zone: a command has named it,
+// or the flag has the id of its stamp in another zone, or of a hold that the journal may have it under.
+func (v verdict) mayBeApproved(k key) bool {
+	flag := v.members[v.name].approveFlag
+	for _, versions := range v.history {
+		for _, z := range versions {
+			if slices.ContainsFunc(marksOf(z.covering(k)).holds, func(id string) bool { return slices.Contains(flag, id) }) {
+				return true
+			}
+		}
+	}
+	return v.wasApproved[k] || len(flag) > 0 && v.journalOf != ""
+}
+
 func (v verdict) judgeReasons() {
 	if v.send == nil || v.inTree || v.command != nil {
 		return
@@ -64,8 +78,8 @@ func (v verdict) judgeReasons() {
 		if v.autoID() != "" && !v.everWanted[p.key] && !followsItsA {
 			v.blame(v.process, neverWanted, "%s has the automatic id %q", p.key, p.had[0].autoID)
 		}
-		approved := v.wasApproved[p.key] || len(p.was.holds) > 0 || len(v.approvedAt) > 0 && v.journalOf != "" // a stamp is judged as one
-		if o, stays := v.unwantedObject(p); stays && o.fate == hidden && !approved && p.had[0].released.IsZero() {
+		isStamped := len(p.was.holds) > 0 // a stamp is judged as one
+		if o, stays := v.unwantedObject(p); stays && o.fate == hidden && !isStamped && p.had[0].released.IsZero() && !v.mayBeApproved(p.key) {
 			v.blame(v.process, unreasoned, "%s is named by %s", p.key, o.resource)
 		}
 	}
