@@ -199,7 +199,7 @@ func TestAnObjectOutOfSightIsNeverTakenForGone(t *testing.T) {
 	})
 	t.Run("outside --namespace", func(t *testing.T) {
 		c := withApp(t).client(t, Config{Namespaces: []string{"b"}})
-		assert.Equal(t, NamesHost, c.Examine(t.Context(), Question{Resource: "ingress/a/app", Host: appHost}))
+		assert.Equal(t, LacksHost, c.Examine(t.Context(), Question{Resource: "ingress/a/app", Host: appHost}), "it has been read")
 	})
 	t.Run("nothing to ask", func(t *testing.T) {
 		f := withApp(t)

@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/base32"
 	"strings"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 )
 
 // Two clusters with one owner id and no cluster id look alike. The automatic id keeps each from deleting the
@@ -60,4 +62,11 @@ func (r *Rules) HasYielded(st Standing) bool {
 func (r *Rules) NeverWantedReason() string {
 	return "it has our owner id, but this cluster has never wanted it, so it is not deleted; if another cluster wants it, " +
 		"give each its own --txt-owner-id or --cluster-id, and if none does, run retire --from=" + r.Owner + " --take-down with its name"
+}
+
+// retargets reports whether a wanted A is to answer differently from the stored one. Its AAAA then goes
+// even if this cluster has never wanted that, or the name would lead to two clusters.
+func (p planner) retargets(a record.Set) bool {
+	stored, exists := record.Find(p.At(a.Name), a.Key)
+	return exists && stored.Data() != a.Data()
 }

@@ -229,8 +229,8 @@ func (p planner) decideUnwanted(s record.Set, q Request) (in intent, concerned b
 	if in.State.Held() && slices.ContainsFunc(q.Approved, s.Same) {
 		in.Edited = false
 	}
-	if blocked < 0 && p.NeverWanted(in.Standing) { // an address that we have taken over must not keep another's IPv6 beside it
-		blocked = slices.IndexFunc(q.Put, func(w Want) bool { return s.Type == record.AAAA && w.Set.Key == s.OtherFamily() })
+	if blocked < 0 && s.Type == record.AAAA && p.NeverWanted(in.Standing) {
+		blocked = slices.IndexFunc(q.Put, func(w Want) bool { return w.Set.Key == s.OtherFamily() && p.retargets(w.Set) })
 	}
 	var alsoFrom []string
 	if blocked >= 0 {

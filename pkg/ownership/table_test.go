@@ -120,6 +120,7 @@ func rowCases() []decision {
 		{"another type is no replacement", held("b"), withGrace, newMX, "release, create: -a-app(b 192.0.2.1) +a-app(b 192.0.2.1 released) +MX 10 mail.org +mx-app(b 10 mail.org)"},
 
 		{"one of too many", held("b"), withGrace, hold, "hold: -a-app(b 192.0.2.1) +a-app(b 192.0.2.1 h2)"},
+		{"not yet judged", held("b"), nil, Request{Drop: dropA.Drop, Unjudged: dropA.Drop}, "defer:"},
 		{"on hold", marked("b", ".h1"), nil, dropA, "defer held:"},
 		{"on hold, and it keeps its id", marked("b", ".h1"), nil, hold, "defer held:"},
 		{"on hold, another approved", marked("b", ".h1"), nil, approveHold("h2"), "defer held:"},

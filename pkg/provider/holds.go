@@ -27,6 +27,7 @@ type keeper struct {
 
 	mu       sync.Mutex
 	state    *guard.State
+	wanted   *index.Wanted
 	recalled bool
 	// journalled has the entries that stand for each new hold until its stamps have landed.
 	journalled map[string]*journal.Write
@@ -34,7 +35,7 @@ type keeper struct {
 
 func newKeeper(opts *Options, board *report.Board) *keeper {
 	state := guard.NewState(opts.Limits, opts.ApprovedHolds, opts.Random)
-	return &keeper{opts: opts, board: board, started: time.Now(), state: state, journalled: map[string]*journal.Write{}}
+	return &keeper{opts: opts, board: board, started: time.Now(), state: state, wanted: &index.Wanted{}, journalled: map[string]*journal.Write{}}
 }
 
 // look reads the state.
@@ -62,7 +63,11 @@ func (k *keeper) change(do func(*guard.State)) {
 		reason := fmt.Sprintf("%s; to delete it, run approve-deletes --hold=%s, or set --approve-deletes=%[2]s", hold.Why, hold.ID)
 		for _, r := range hold.Copies {
 			names[r.Name] = true
-			found = append(found, Problem{Key: r.Key, Cause: ownership.CauseHeld, Reason: reason, Resource: r.Object})
+			problem := Problem{Key: r.Key, Cause: ownership.CauseHeld, Reason: reason, Resource: r.Object}
+			if k.wanted.Has(r.Key) {
+				problem.Zone = r.Zone // it only leaves this zone
+			}
+			found = append(found, problem)
 		}
 	}
 	k.opts.Metrics.HeldDeletes.Set(float64(len(names)))
@@ -140,6 +145,7 @@ func (k *keeper) isStoring(failed []Problem) bool {
 func (k *keeper) want(ctx context.Context, wanted *index.Wanted, quiet bool) {
 	var entries []journal.Entry
 	k.change(func(s *guard.State) {
+		k.wanted = wanted
 		for _, at := range s.Want(func(at guard.Place) bool { return wanted.HasIn(at.Zone, at.Key) }, quiet) {
 			entries = append(entries, k.entry(guard.Record{Place: at}, ownership.Keep, "", "it is wanted again, which ends its hold"))
 		}

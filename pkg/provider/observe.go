@@ -88,8 +88,7 @@ func (o *observer) observeMarks(copies index.Copies) {
 		if c.IsOurs() && (c.IsPinned() || c.IsProtected()) {
 			where := place{c.ZoneID(), c.Set.Name}
 			o.kept[where] = append(o.kept[where], c.Locks[0].Name)
-		}
-		if holds := c.Holds(); len(holds) > 0 && c.State == ownership.Ours {
+		} else if holds := c.Holds(); len(holds) > 0 && c.State == ownership.Ours {
 			r := recordOf(c)
 			o.stamps[r.Place] = guard.Delete{Record: r, Stamps: holds}
 		}

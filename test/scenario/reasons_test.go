@@ -235,7 +235,7 @@ func TestThousandsOfDeletesAreJudgedAtOnce(t *testing.T) {
 		require.EqualValues(t, 4000, b.metric("held_deletes"))
 		require.Len(t, b.standing(), 2, "those whose objects name them, and those that pass the thresholds with them")
 
-		b.settle(all[100:]...)
+		b.sync(all[100:]...)
 		require.Equal(t, 4000, w.count("app"))
 		require.Len(t, b.problems(), 100)
 	})
@@ -340,6 +340,18 @@ func TestARebuiltClusterTakesOverTheNamesThatItWants(t *testing.T) {
 		b.restart()
 		b.sync(ep("lb", "CNAME", elb2), ep("ip", "A", ip2), ep("web", "CNAME", "x.example.org"))
 		require.Zero(t, w.count("same"))
+	})
+}
+
+func TestAnAAAAThatWasNeverWantedStaysBesideAnAThatStays(t *testing.T) {
+	once(t, func(t *testing.T, w *world) {
+		w.inTree("b").settle(ep("app", "A", ip1), ep("app", "AAAA", "2001:db8::1"))
+		b := w.sidecarWith(newKubernetes("one"), "b")
+		for range 3 {
+			b.sync(ep("app", "A", ip1))
+		}
+		require.Equal(t, 2, w.count("app"))
+		b.reports("twin", "never wanted")
 	})
 }
 

@@ -53,7 +53,7 @@ func (w *world) approveByCommand(c *cluster, all bool) {
 		_, err := p.sidecar.Provider.ApproveDeletes(id)
 		require.NoError(w.t, err)
 		w.say("%s is told to approve %s: %v", p.actor, id, held[id])
-		p.approvedAt[id], c.lastApproved = time.Now(), time.Now()
+		p.approvedAt[id], c.lastApproved, c.shifts = time.Now(), time.Now(), nil
 		for _, k := range held[id] {
 			p.approvedKeys[k], p.wasApproved[k] = true, true
 			c.endPromises(k)
