@@ -318,19 +318,20 @@ func entries(records []guard.Record, e journal.Entry) (out []journal.Entry) {
 
 func TestRecall(t *testing.T) {
 	held := &journal.Claim{Hold: "h1111111"}
-	went := entries(names(10, 20), journal.Entry{Action: "delete"})
-	unstamped := entries(names(0, 1), journal.Entry{Action: "hold", NewClaim: held, Unknown: true})
+	went := slices.Clip(entries(names(10, 20), journal.Entry{Action: "delete"}))
+	unstamped := slices.Clip(entries(names(0, 1), journal.Entry{Action: "hold", NewClaim: held, Unknown: true}))
 	for name, c := range map[string]struct {
 		entries []journal.Entry
 		later   time.Duration
 		held    int
 	}{
-		"deletes":                  {went, 0, 1},
-		"deletes an hour ago":      {went, time.Hour, 0},
-		"deletes, and new names":   {append(went, entries(names(5, 10), journal.Entry{Action: "create", New: &record.Set{}})...), 0, 0},
-		"deletes, and an approval": {append(went, entries(names(20, 30), journal.Entry{Action: "delete", OldClaim: held})...), 0, 0},
-		"a hold with no stamp":     {unstamped, 48 * time.Hour, 1},
-		"one that has ended":       {append(unstamped, entries(names(0, 1), journal.Entry{Action: "keep"})...), 0, 0},
+		"deletes":                         {went, 0, 1},
+		"deletes an hour ago":             {went, time.Hour, 0},
+		"deletes, and new names":          {append(went, entries(names(5, 10), journal.Entry{Action: "create", New: &record.Set{}})...), 0, 0},
+		"deletes, and an approval":        {append(went, entries(names(20, 30), journal.Entry{Action: "delete", OldClaim: held})...), 0, 0},
+		"a hold with no stamp":            {unstamped, 48 * time.Hour, 1},
+		"one that a write may have ended": {append(unstamped, entries(names(0, 1), journal.Entry{Action: "update", New: &record.Set{}, Unknown: true})...), 0, 0},
+		"one that has ended":              {append(unstamped, entries(names(0, 1), journal.Entry{Action: "keep"})...), 0, 0},
 	} {
 		restarted := having(10, hourly)
 		restarted.now = noon.Add(c.later)

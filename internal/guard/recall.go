@@ -16,7 +16,8 @@ func (s *State) Recall(entries []journal.Entry, now time.Time) {
 	for _, e := range entries {
 		r := Record{Place{e.Zone, e.Key}, e.Object}
 		was, is := cmp.Or(e.OldClaim, &journal.Claim{}), cmp.Or(e.NewClaim, &journal.Claim{})
-		if !e.Unknown { // a write that may not have landed ends no hold
+		// A delete that may not have landed ends no hold. An update does, since it was sent for a record that was wanted.
+		if !e.Unknown || e.New != nil && is.Hold == "" && is.Released.IsZero() {
 			delete(pending, r.Place)
 		}
 		if e.New != nil && Brings(ownership.Action(e.Action)) {

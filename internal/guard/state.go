@@ -95,12 +95,12 @@ func (s *State) Came(r Record, now time.Time) { s.past.note(now, true, r) }
 func (s *State) Want(isWanted func(Place) bool, quiet bool) (ended []Place) {
 	s.isWanted = isWanted
 	maps.DeleteFunc(s.asked, func(at Place, _ Delete) bool { return quiet || isWanted(at) })
-	for at, id := range s.pending {
-		if isWanted(at) && s.waits(id) {
+	for at := range s.pending {
+		if isWanted(at) {
 			ended = append(ended, at)
+			delete(s.pending, at)
 		}
 	}
-	maps.DeleteFunc(s.pending, func(at Place, _ string) bool { return isWanted(at) })
 	s.forgetEnded()
 	slices.SortFunc(ended, Place.compare)
 	return ended

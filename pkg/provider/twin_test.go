@@ -22,6 +22,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
@@ -189,9 +190,11 @@ func newHistory(t *testing.T, seed uint64, flags ...string) *history {
 	return h
 }
 
-func (*history) ClusterUID(context.Context) (string, error) { return "", nil }
+func (*history) ClusterUID(context.Context) (string, error) { return "one", nil }
 
-func (*history) Examine(context.Context, kube.Question) kube.Finding { return kube.CannotTell }
+func (h *history) Examine(_ context.Context, q kube.Question) kube.Finding {
+	return map[string]kube.Finding{"": kube.NamesHost, "aws/weight=5": kube.Gone, "timeout": kube.Unanswered}[h.objects[q.Resource]]
+}
 
 func (*history) Warn(_, _, _ string) {}
 
@@ -255,7 +258,7 @@ func (h *history) editRecord() {
 func (h *history) editClaim() {
 	digest := record.Set{TTL: 300, Values: []string{pick(h, ip, "192.0.2.2")}}.Digest()
 	labels := pick(h, "", "", "", ",external-dns/cluster=green", ",external-dns/released="+time.Now().Add(2*time.Minute).UTC().Format(time.RFC3339),
-		",external-dns/revision=12345678."+digest+pick(h, "", "T", "T", "P", "N", ".h1234567"))
+		",external-dns/revision=12345678"+pick(h, "", "-twin00", "-"+ownership.NewAutoID("one"))+"."+digest+pick(h, "", "T", "T", "P", "N", ".h1234567"))
 	h.write(sim.Set(pick(h, "a-", "a-", "a-", "cname-", "", "other-a-")+h.name(), "TXT", 300, `"heritage=external-dns,external-dns/owner=`+pick(h, "a", "b", "c")+labels+`"`))
 }
 

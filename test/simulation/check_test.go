@@ -149,7 +149,9 @@ func (v verdict) judgeRecord(k key) {
 	switch {
 	case !existed:
 		v.created = append(v.created, creation{zone: v.after.zone, key: k})
-		if v.deleted[k] && len(v.before.under(v.before.ownNames(k), k.id)) > 0 && !v.holds(v.before.under(v.before.ownNames(k), k.id)) {
+		if v.deleted[k] && slices.ContainsFunc(sortedKeys(v.before.claims), func(at key) bool {
+			return v.deleted[at] && at.id == k.id && v.before.mayName(at.name, k.name) && !v.holds(v.before.claims[at])
+		}) {
 			v.took = append(v.took, k.name) // Route 53 has not checked the pair of a record that had just gone
 		}
 	case written:
