@@ -289,6 +289,9 @@ func (s *State) Unstamped(ignore map[Place]bool) map[string]time.Time {
 	return since
 }
 
+// AwaitsStamp reports whether a record is under a hold that its claims do not show yet, and that nobody has approved.
+func (s *State) AwaitsStamp(at Place) bool { return s.pending[at] != "" && s.waits(s.pending[at]) }
+
 // IsApproved reports whether a delete has been approved, and not withdrawn.
 func (s *State) IsApproved(zone string, key record.Key) bool {
 	at := Place{zone, key}

@@ -58,6 +58,9 @@ func (r *Rules) HasYielded(st Standing) bool {
 	return r.NeverWanted(st) && st.Claim.formerID == r.autoID()
 }
 
+// PredatesAutoID reports whether such a record has no cluster's automatic id. The stamp of a hold makes it ours to finish.
+func (r *Rules) PredatesAutoID(st Standing) bool { return r.NeverWanted(st) && st.Claim.AutoID == "" }
+
 // NeverWantedReason names the ways out for such a record that is not wanted now either.
 func (r *Rules) NeverWantedReason() string {
 	return "it has our owner id, but this cluster has never wanted it, so it is not deleted; if another cluster wants it, " +

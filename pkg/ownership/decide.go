@@ -229,6 +229,9 @@ func (p planner) decideUnwanted(s record.Set, q Request) (in intent, concerned b
 	if in.State.Held() && slices.ContainsFunc(q.Approved, s.Same) {
 		in.Edited = false
 	}
+	if q.Holds[s.Key] != "" && p.PredatesAutoID(in.Standing) {
+		in.State = Ours
+	}
 	if blocked < 0 && s.Type == record.AAAA && p.NeverWanted(in.Standing) {
 		blocked = slices.IndexFunc(q.Put, func(w Want) bool { return w.Set.Key == s.OtherFamily() && p.retargets(w.Set) })
 	}

@@ -30,6 +30,9 @@ func (p *Provider) placeJudged(ctx context.Context, q *translate.Request, blind 
 	var drops []drop
 	var added, likely []guard.Record
 	identified := p.identify(ctx)
+	if len(q.Drops) > 0 {
+		p.guard.recall(ctx)
+	}
 	failed := p.ledger.Failed()
 	isStoring := p.guard.isStoring(failed)
 	p.opts.Store.Read(func(snap consistency.Snapshot) {
@@ -41,9 +44,6 @@ func (p *Provider) placeJudged(ctx context.Context, q *translate.Request, blind 
 			added, likely = pl.findAdded(failed)
 		}
 	})
-	if len(drops) > 0 {
-		p.guard.recall(ctx)
-	}
 	if len(drops) > 0 && p.listed.Load() == nil {
 		p.list(nil) // shows the guard what is stored
 	}
@@ -73,6 +73,9 @@ func (p *Provider) findDrops(pl *placement, resources map[record.Key]string) (dr
 		at := pl.requests[where]
 		at.Drop = slices.DeleteFunc(at.Drop, func(key record.Key) bool {
 			c, exists := pl.copyAt(where.zone, key)
+			if exists && p.rules.PredatesAutoID(c.Standing) && p.guard.awaitsStamp(guard.Place{Zone: where.zone, Key: key}) {
+				c.State = ownership.Ours // an earlier release has held it, and was ended before it could say so in the claim
+			}
 			if !exists || !c.IsOurs() || c.IsPinned() || c.IsProtected() || c.State == ownership.Unstamped && !at.Replaces(key) {
 				at.Unjudged = append(at.Unjudged, key)
 				return exists && p.rules.NeverWanted(c.Standing)

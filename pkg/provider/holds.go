@@ -179,6 +179,10 @@ func (k *keeper) question(d guard.Delete) guard.Question {
 	return look(k, func(s *guard.State) guard.Question { return s.Question(d) })
 }
 
+func (k *keeper) awaitsStamp(at guard.Place) bool {
+	return look(k, func(s *guard.State) bool { return s.AwaitsStamp(at) })
+}
+
 func (k *keeper) holds() []Hold { return look(k, (*guard.State).Holds) }
 
 func (k *keeper) isApproved(zone string, key record.Key) bool {
