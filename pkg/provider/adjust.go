@@ -14,6 +14,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/jsonlist"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/translate"
@@ -262,7 +263,7 @@ func (a *adjuster) canonical(q ask, draft *translate.Draft, key record.Key, ep *
 	if len(w.TakeOverFrom) > 0 && (len(ours) == 0 || ours.MissAny(zones)) {
 		marks.TakeOverFrom = w.TakeOverFrom
 	}
-	if len(ours) > 0 && a.opts.Objects != nil && !a.rules.Plain && !ours[0].IsPinned() && !ours[0].Claim.IsOf(wanted.Resource) {
+	if len(ours) > 0 && ours[0].State == ownership.Ours && a.opts.Objects != nil && !a.rules.Plain && !ours[0].IsPinned() && !ours[0].Claim.IsOf(wanted.Resource) {
 		at.stale = true // the answer rests on Kubernetes
 		if a.hasPassedOn(ours[0].Claim, key.Name, wanted.Resource) {
 			marks.Rewrite = "object"

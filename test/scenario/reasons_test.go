@@ -280,29 +280,32 @@ func TestTwoClustersWithOneOwnerIDKeepEachOthersRecords(t *testing.T) {
 }
 
 func TestTwoClustersDoNotTakeTurnsStampingARecord(t *testing.T) {
-	story(t, func(t *testing.T, w *world) {
-		k1, k2 := newKubernetes("one"), newKubernetes("two")
-		one, two := w.sidecarWith(k1, "b"), w.sidecarWith(k2, "b")
-		app := k1.ingress("app", "app", "A", ip1)
-		k2.ingress("app", "app", "A", ip1)
-		one.settle(app)
-		two.settle(app)
-		w.Reset()
-		for range 3 {
-			one.rescan()
-			one.settle(app)
-			two.rescan()
-			two.settle(app)
-			one.restart()
-			two.restart()
-		}
-		w.wrote()
-		require.Empty(t, slices.Concat(one.problems(), two.problems()))
+	for _, object := range []string{"app", "named-otherwise"} {
+		t.Run(object, func(t *testing.T) {
+			story(t, func(t *testing.T, w *world) {
+				k1, k2 := newKubernetes("one"), newKubernetes("two")
+				one, two := w.sidecarWith(k1, "b"), w.sidecarWith(k2, "b")
+				first, second := k1.ingress("app", "app", "A", ip1), k2.ingress(object, "app", "A", ip1)
+				one.settle(first)
+				two.settle(second)
+				w.Reset()
+				for range 3 {
+					one.rescan()
+					one.settle(first)
+					two.rescan()
+					two.settle(second)
+					one.restart()
+					two.restart()
+				}
+				w.wrote()
+				require.Empty(t, slices.Concat(one.problems(), two.problems()))
 
-		clear(k1.hosts)
-		one.sync()
-		require.Equal(t, 1, w.count("app"), "the old cluster's end takes nothing from the new")
-	})
+				clear(k1.hosts)
+				one.sync()
+				require.Equal(t, 1, w.count("app"), "the old cluster's end takes nothing from the new")
+			})
+		})
+	}
 }
 
 func TestNorDoThree(t *testing.T) {
