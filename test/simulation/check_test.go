@@ -121,11 +121,25 @@ func (v verdict) judge() {
 	for _, k := range sortedKeys(records) {
 		v.underParents(k, func(v verdict) { v.judgeRecord(k) })
 	}
+	v.noteTakenWhileGone()
 	for _, at := range sortedKeys(v.after.claims) {
 		for _, c := range v.after.claims[at] {
 			if !v.before.has(c) && !v.inTree {
 				v.judgeNewClaim(c)
 			}
+		}
+	}
+}
+
+// noteTakenWhileGone finds the take-overs of records that had just gone. Route 53 may not check a DELETE and CREATE of one set.
+func (v verdict) noteTakenWhileGone() {
+	for _, k := range sortedKeys(v.deleted) {
+		_, existed := v.before.records[k]
+		wasAnothers := func(at key) bool {
+			return v.deleted[at] && at.id == k.id && v.before.mayName(at.name, k.name) && !v.holds(v.before.claims[at])
+		}
+		if !existed && v.before.claims[k] == nil && slices.ContainsFunc(sortedKeys(v.before.claims), wasAnothers) {
+			v.took = append(v.took, k.name)
 		}
 	}
 }
@@ -149,11 +163,6 @@ func (v verdict) judgeRecord(k key) {
 	switch {
 	case !existed:
 		v.created = append(v.created, creation{zone: v.after.zone, key: k})
-		if v.deleted[k] && slices.ContainsFunc(sortedKeys(v.before.claims), func(at key) bool {
-			return v.deleted[at] && at.id == k.id && v.before.mayName(at.name, k.name) && !v.holds(v.before.claims[at])
-		}) {
-			v.took = append(v.took, k.name) // Route 53 has not checked the pair of a record that had just gone
-		}
 	case written:
 		v.judgeChange(k, had)
 	case !slices.Equal(had, has):
