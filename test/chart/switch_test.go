@@ -103,7 +103,7 @@ func TestSwitchingOverAndBackLosesNoRecord(t *testing.T) {
 				if c.inTree == c.withSidecar {
 					require.Empty(t, left)
 				} else {
-					require.ElementsMatch(t, []string{"own.a-added", "own.a-alias"}, left)
+					require.ElementsMatch(t, []string{"own.a-added", "own.a-alias", "own.a-untouched"}, left)
 				}
 			})
 			for _, batch := range aws.sim.Batches() {

@@ -232,7 +232,7 @@ func TestUpgradeFromOurReleasedChart(t *testing.T) {
 	}
 }
 
-func TestASwitchWritesNothing(t *testing.T) {
+func TestASwitchChangesNoRecord(t *testing.T) {
 	n := startNode(t)
 	n.ingress(t, "shop", "app", "")
 	n.ingress(t, "shop", "other", "")
@@ -261,7 +261,12 @@ func TestASwitchWritesNothing(t *testing.T) {
 			})
 			r.upgrade(append(values, ourImage))
 			run("upgraded", func(t *testing.T, p *pod) {
-				writesNothing(t, p)
+				require.Eventually(t, func() bool { return settled.MatchString(p.controller.log()) }, patience, tick)
+				require.Len(t, aws.sim.Batches(), written+1, "each claim gets the automatic id, once")
+				for _, c := range aws.sim.Batches()[written].Changes {
+					assert.EqualValues(t, "TXT", c.ResourceRecordSet.Type)
+				}
+				written++
 				p.awaitMetric(t, `wanted_records\{state="ours"\} 3`)
 			})
 			r.rollBackTo(first)

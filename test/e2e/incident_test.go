@@ -71,12 +71,15 @@ func surviveTheIncident(t *testing.T, w *world, r release, cacheTime string) {
 	})
 	reach(incident.Target("third"))
 
-	c.want()
+	c.want() // with no object to say why, the loss of every name is held
+	c.syncs(2)
+	require.Equal(t, len(incident.Names()), w.census().Resolving)
+	w.command(0, w.env(owner), "approve-deletes", "--yes", "--listen-address="+sidecar.Address)
 	eventually(t, func(t *assert.CollectT) { assert.Zero(t, w.census().Resolving) })
 	c.syncs(0)
 	for _, name := range incident.Names() {
 		require.Zero(t, incident.Look(w.Snapshot(w.zone), name), name)
 	}
-	require.Equal(t, 4, w.Requests(owner, "ChangeResourceRecordSets"))
+	require.Equal(t, 5, w.Requests(owner, "ChangeResourceRecordSets"))
 	require.NotContains(t, c.Log(), "level=error")
 }

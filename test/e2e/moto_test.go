@@ -52,7 +52,7 @@ func TestCreateUpdateAndDeleteAgainstMoto(t *testing.T) {
 		})
 	}
 
-	sidecar := startSidecar(t, env, "blue")
+	sidecar := startSidecar(t, env, "blue", "--deletion-guard-percent=100") // all its names go at once
 	c := releases[1].withSidecar(t, sidecar, "blue", newSource(t))
 	for _, step := range []struct{ ip, host, loadBalancer, weight string }{
 		{ip1, "one.example.net", elb, "95"},

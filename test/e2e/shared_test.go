@@ -101,8 +101,9 @@ func (n *tenant) delete(objects ...client.Object) {
 type view struct {
 	kubeconfig string
 	server     *httptest.Server
-	requests   atomic.Int64
-	failure    atomic.Int64
+	// requests leaves out those for the ConfigMaps of the journal and the status, which follow no sync.
+	requests atomic.Int64
+	failure  atomic.Int64
 }
 
 // fail ends the open watches, and answers each request with a status from now on. Zero ends the failure.
@@ -118,7 +119,9 @@ func (n *tenant) view(kubeconfig string) *view {
 	api := forward(transport, n.narrow)
 	v := &view{kubeconfig: filepath.Join(n.t.TempDir(), "kubeconfig")}
 	v.server = httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		v.requests.Add(1)
+		if !strings.Contains(r.URL.Path, "/configmaps") {
+			v.requests.Add(1)
+		}
 		if status := v.failure.Load(); status != 0 {
 			w.WriteHeader(int(status))
 			return
