@@ -137,12 +137,13 @@ func TestAHoldThatIsNotStampedYetStandsToo(t *testing.T) {
 	require.Zero(t, c.drops(0, 1))
 }
 
-func TestOnlyARecordThatTurnsOutReleasedLeavesAHoldThatIsNotStamped(t *testing.T) {
+// A stale read can show a release that was withdrawn long ago.
+func TestAHoldThatIsNotStampedKeepsWhatSeemsReleasedOrIsReplaced(t *testing.T) {
 	c := having(5, limits)
 	c.drops(0, 5)
 	released, replaced := names(0, 1)[0], names(1, 2)[0]
 	held := c.sync([]guard.Delete{{Record: released, Uncounted: true}, {Record: replaced, Reason: guard.Replaced}}).Held
-	require.Len(t, held, 1)
+	require.Contains(t, held, released.Place)
 	require.Contains(t, held, replaced.Place)
 }
 

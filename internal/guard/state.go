@@ -167,7 +167,7 @@ func (s *State) Check(sync Sync, blind bool) Verdict {
 	}
 	var fresh []Delete
 	for _, d := range deletes {
-		if id := holdOfRecord[d.Key]; id != "" && len(s.holdsOf(d)) == 0 && !d.Uncounted {
+		if id := holdOfRecord[d.Key]; id != "" && len(s.holdsOf(d)) == 0 && !d.Uncounted && d.Edit == "" {
 			s.pending[d.Place] = id // a kill came between the stamps of two zones
 		}
 		delete(s.asked, d.Place)
@@ -199,9 +199,6 @@ func (s *State) Check(sync Sync, blind bool) Verdict {
 // endHolds takes those from a delete that hold it no longer.
 func (s *State) endHolds(d *Delete) {
 	s.noteStamps(*d)
-	if d.Uncounted && d.Reason != Replaced {
-		delete(s.pending, d.Place) // it is released, which it can only have been with the guard's leave
-	}
 	if s.Question(*d) == WhetherItStillNames && (d.Reason == Given || d.Reason == Replaced) {
 		delete(s.pending, d.Place)
 		delete(s.stamped, d.Place)
