@@ -137,6 +137,10 @@ func (a *Auditor) checkLeaving(copies Copies, home *consistency.Zone) {
 		return
 	}
 	for _, c := range others.Ours() {
+		if a.rules.NeverWanted(c.Standing) { // it would stay all the same
+			a.checkUnwanted(Copies{c}, 0)
+			continue
+		}
 		reason := "it stays until the record can be written in zone " + home.Zone().ID
 		a.note(report.Gap{Problem: report.Problem{Zone: c.ZoneID(), Key: c.Set.Key, Cause: ownership.CauseBlocked, Reason: reason}})
 	}

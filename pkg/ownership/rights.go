@@ -121,6 +121,9 @@ func (r *Rules) Explain(v View, s record.Set, st Standing) Outcome {
 	case st.State.Held() && len(st.Holds()) > 0:
 		return Refusal(s.Key, CauseHeld, onHoldReason)
 	case st.State.Held():
+		if half, paired := otherHalf(v, s); paired && r.Judge(v, half).IsPinned() {
+			return Refusal(s.Key, CausePinned, "it goes with %s: %s", half.Key, PinnedReason)
+		}
 		return Refusal(s.Key, CauseBlocked, "it is ours; to replace it, stop wanting it, with --policy=sync on both containers")
 	case st.State == Conflict:
 		return Refusal(s.Key, CauseConflict, "it is claimed by %s; settle it with the transfer command", st.Holders())

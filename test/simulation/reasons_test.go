@@ -74,6 +74,9 @@ func (v verdict) judgeReasons() {
 		if !v.holds(p.had) || p.exists && !p.isReleased() || v.makesWay(p.key) {
 			continue
 		}
+		if p.exists && isEdited(v.after.records[p.key], p.had) {
+			continue // the released claim is another record's, so it lets nobody take or delete this one
+		}
 		followsItsA := p.kind == "AAAA" && v.everWanted[key{p.name, "A", p.id}]
 		if v.autoID() != "" && !v.everWanted[p.key] && !followsItsA {
 			v.blame(v.process, neverWanted, "%s has the automatic id %q", p.key, p.had[0].autoID)

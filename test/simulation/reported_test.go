@@ -82,7 +82,7 @@ func (w *world) whyNotWritten(c *cluster, z *state, s sim.RecordSet) (causes []s
 		case needsItsPlace && len(claims) == 0 && z.keepsOutClaimOf(other):
 			causes = append(causes, "blocked") // it cannot get the claim that it needs in order to go
 		case needsItsPlace || isInTheWay:
-			if why := slices.Concat(closed, w.whyKept(c, z, other)); len(why) > 0 {
+			if why := slices.Concat(closed, w.whyKept(c, z, other), w.whyHalfKept(c, z, other)); len(why) > 0 {
 				causes = append(append(causes, "blocked"), those(why, func(cause string) bool { return cause == "fight" })...)
 			}
 		case !exists && len(closed) > 0 && k.kind != "TXT" && (k.kind != "AAAA" || z.records[key{k.name, "A", k.id}] == record{}):
@@ -184,12 +184,21 @@ func (w *world) whyKept(c *cluster, z *state, k key) (causes []string) {
 	return causes
 }
 
-// whyNotDeleted looks at an unwanted record, at the other half of its alias, and at what is to replace it.
-func (w *world) whyNotDeleted(c *cluster, z *state, k key) []string {
-	causes, wish := w.whyKept(c, z, k), c.wishes[k.name]
+// whyHalfKept is whyKept for the other half of an alias, which goes whole or not at all.
+func (w *world) whyHalfKept(c *cluster, z *state, k key) []string {
 	for other := range z.records {
 		if z.isOneAlias(other, k) {
-			causes = slices.Concat(causes, w.whyKept(c, z, other))
+			return w.whyKept(c, z, other)
+		}
+	}
+	return nil
+}
+
+// whyNotDeleted looks at an unwanted record, at the other half of its alias, and at what is to replace it.
+func (w *world) whyNotDeleted(c *cluster, z *state, k key) []string {
+	causes, wish := slices.Concat(w.whyKept(c, z, k), w.whyHalfKept(c, z, k)), c.wishes[k.name]
+	for other := range z.records {
+		if z.isOneAlias(other, k) {
 			if claims := z.coveringWith(w.now(public), other); !oneHolder(claims) && slices.ContainsFunc(claims, c.owns) {
 				causes = append(causes, "conflict")
 			}

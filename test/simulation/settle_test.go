@@ -141,7 +141,7 @@ func (w *world) checkEnd(c *cluster) {
 		for _, k := range sortedKeys(z.records) {
 			if claims := z.coveringWith(w.now(public), k); wanted[k] || !c.holds(claims) || claims[0].cluster != c.id {
 				continue
-			} else if p.hasStamped(claims[0]) || claims[0].autoID == "" && isEdited(z.records[k], claims) {
+			} else if p.hasStamped(claims[0]) || claims[0].autoID == "" && (isEdited(z.records[k], claims) || claims[0].hold != "") {
 				w.checkReported(c, zone, k, "is not wanted")
 			} else if !slices.Contains([]string{"MX", "TXT"}, k.kind) || !slices.Contains(z.standard(k, ""), claims[0]) {
 				w.checkNeverWanted(c, zone, k)
