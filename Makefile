@@ -15,7 +15,7 @@ export E2E_CONTROLLER_V0_24 ?= $(TOOLS)/external-dns-v0.24.0/external-dns
 export E2E_MOTO             ?= $(TOOLS)/moto/bin/moto_server
 export PATH := $(TOOLS)/kube/bin:$(TOOLS)/prometheus/bin:$(TOOLS)/lint/bin:$(PATH)
 
-E2E_PACKAGES = $(sort ./test/e2e/ ./test/chart/ ./pkg/kube/ \
+E2E_PACKAGES = $(sort ./test/e2e/ ./test/chart/ ./internal/kube/ \
 	$(dir $(shell grep -rlE --include='*_test.go' '^//go:build .*e2e' ./cmd ./internal ./pkg ./test)))
 IMAGE_ARGS = --build-arg VERSION=$(VERSION) --build-arg REVISION=$(shell git rev-parse HEAD 2>/dev/null) -t $(IMAGE):$(VERSION)
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
 )
 
 // output is the flag that every command has. Like the others that belong to
@@ -17,7 +17,7 @@ type output struct {
 }
 
 // show prints a command's report, and turns it into the command's error.
-func (o output) show(c console, report operator.Report, err error) error {
+func (o output) show(c console, report command.Report, err error) error {
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ type running struct {
 	ListenAddress string `default:"127.0.0.1:8888" help:"Where the running sidecar listens."`
 }
 
-func (r running) sidecar() operator.Sidecar { return operator.Sidecar(r.ListenAddress) }
+func (r running) sidecar() command.Sidecar { return command.Sidecar(r.ListenAddress) }
 
 type statusCommand struct{ running }
 

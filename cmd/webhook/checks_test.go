@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/health"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/health"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -31,7 +31,7 @@ func (a *account) managedCheck(age time.Duration, host string, flags ...string) 
 // checked gives blue a member that names a check, beside one of green's.
 func (a *account) checked(name, check string) {
 	a.member(name, "green", 10)
-	a.Put(a.zone, sim.Checked(sim.Weighted(address(name), "blue", 90), check), sim.Checked(sim.Weighted(claim("a-"+name, "blue,external-dns/cluster=one"), "blue", 90), check))
+	a.Put(a.zone, sim.Checked(sim.Weighted(address(name), "blue", 90), check), sim.Checked(sim.Weighted(claimSet("a-"+name, "blue,external-dns/cluster=one"), "blue", 90), check))
 }
 
 func (a *account) checkIDs() (ids []string) {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 )
 
@@ -18,7 +18,7 @@ type recordsCommand struct {
 }
 
 func (cmd *recordsCommand) Run(ctx context.Context, c console) error {
-	return cmd.open(ctx, c, cmd.Patterns, consistency.Options{}, func(zones operator.Zones, selection operator.Selection) error {
+	return cmd.open(ctx, c, cmd.Patterns, consistency.Options{}, func(zones command.Zones, selection command.Selection) error {
 		listing, err := zones.Records(ctx, selection, cmd.From)
 		return cmd.show(c, listing, err)
 	})
@@ -40,7 +40,7 @@ func (e evicting) evict(ctx context.Context, c console, by string, plan planner)
 type drainCommand struct{ evicting }
 
 func (cmd *drainCommand) Run(ctx context.Context, c console) error {
-	return cmd.evict(ctx, c, "drain", func(zones operator.Zones, selection operator.Selection) (*operator.Repair, error) {
+	return cmd.evict(ctx, c, "drain", func(zones command.Zones, selection command.Selection) (*command.Repair, error) {
 		return zones.Drain(ctx, selection, cmd.From)
 	})
 }
@@ -51,7 +51,7 @@ type retireCommand struct {
 }
 
 func (cmd *retireCommand) Run(ctx context.Context, c console) error {
-	return cmd.evict(ctx, c, "retire", func(zones operator.Zones, selection operator.Selection) (*operator.Repair, error) {
-		return zones.Retire(ctx, operator.Retiring{Selection: selection, From: cmd.From, TakeDown: cmd.TakeDown})
+	return cmd.evict(ctx, c, "retire", func(zones command.Zones, selection command.Selection) (*command.Repair, error) {
+		return zones.Retire(ctx, command.Retiring{Selection: selection, From: cmd.From, TakeDown: cmd.TakeDown})
 	})
 }

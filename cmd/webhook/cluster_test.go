@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/external-dns/endpoint"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -24,7 +24,7 @@ func memberSets(name, owner string, weight int64, marks ...string) []sim.RecordS
 	digest := record.Set{TTL: 300, Values: []string{"192.0.2.1"}, Routing: &record.Routing{Policy: record.Weighted, Weight: weight}}.Digest()
 	return []sim.RecordSet{
 		sim.Weighted(address(name), owner, weight),
-		sim.Weighted(claim("a-"+name, owner+",external-dns/revision=r."+digest+strings.Join(marks, "")), owner, weight),
+		sim.Weighted(claimSet("a-"+name, owner+",external-dns/revision=r."+digest+strings.Join(marks, "")), owner, weight),
 	}
 }
 
@@ -52,7 +52,7 @@ func (a *account) tracesOf(text string) (out []string) {
 	return out
 }
 
-func (a *account) list(flags string) (l operator.Listing) {
+func (a *account) list(flags string) (l command.Listing) {
 	a.t.Helper()
 	require.NoError(a.t, json.Unmarshal([]byte(a.run(exitOK, "records -o json "+flags)), &l))
 	return l
@@ -127,8 +127,8 @@ func TestDrainSaysWhereTrafficGoesOn(t *testing.T) {
 	a.member("zeros", "blue", 0)
 	a.member("zeros", "green", 0)
 	a.own("blue", "simple")
-	a.Put(a.zone, sim.Latency(address("near"), "x", "eu-west-1"), sim.Latency(claim("a-near", "blue"), "x", "eu-west-1"),
-		sim.Weighted(address("own"), "x", 9), sim.Weighted(claim("a-own", "blue"), "x", 9), sim.Weighted(address("own"), "y", 1), sim.Weighted(claim("a-own", "blue"), "y", 1))
+	a.Put(a.zone, sim.Latency(address("near"), "x", "eu-west-1"), sim.Latency(claimSet("a-near", "blue"), "x", "eu-west-1"),
+		sim.Weighted(address("own"), "x", 9), sim.Weighted(claimSet("a-own", "blue"), "x", 9), sim.Weighted(address("own"), "y", 1), sim.Weighted(claimSet("a-own", "blue"), "y", 1))
 	for name, line := range map[string]string{
 		"alone": "drain .*only member", "standby": "refuse .*share the traffic equally", "zeros": "drain .*still gets its share",
 		"simple": `refuse .*no weight \(simple\)`, "near": `refuse .*latency=eu-west-1`, "own": "refuse .*every member is blue's",
@@ -160,11 +160,11 @@ func TestRetireLetsNoNameStopResolvingUnasked(t *testing.T) {
 	}
 	a.own("blue", "simple")
 	for name, other := range map[string]string{"geo": "FR", "geo-default": "*"} {
-		a.Put(a.zone, sim.Geo(address(name), "x", "DE"), sim.Geo(claim("a-"+name, "blue"), "x", "DE"), sim.Geo(address(name), "y", other))
+		a.Put(a.zone, sim.Geo(address(name), "x", "DE"), sim.Geo(claimSet("a-"+name, "blue"), "x", "DE"), sim.Geo(address(name), "y", other))
 	}
 	for name, survivor := range map[string]string{"v4": "A", "v6": "AAAA"} {
 		a.Put(a.zone, sim.Weighted(aliasTo(name, "A", oldLB), "blue", 1), sim.Weighted(aliasTo(name, "AAAA", oldLB), "blue", 1),
-			sim.Weighted(claim("cname-"+name, "blue"), "blue", 1), sim.Weighted(aliasTo(name, survivor, newLB), "green", 1))
+			sim.Weighted(claimSet("cname-"+name, "blue"), "blue", 1), sim.Weighted(aliasTo(name, survivor, newLB), "green", 1))
 	}
 	a.Put(a.AddZone("example.com", sim.Private(), sim.ID("ZPRIVATE")), memberSets("live", "blue", 90)...)
 
@@ -182,7 +182,7 @@ func TestRetireLetsNoNameStopResolvingUnasked(t *testing.T) {
 
 func TestRetireFailsIfTheSurvivorGoesMeanwhile(t *testing.T) {
 	written := memberSets("app", "green", 10)
-	inTree := []sim.RecordSet{written[0], sim.Weighted(claim("a-app", "green"), "green", 10)}
+	inTree := []sim.RecordSet{written[0], sim.Weighted(claimSet("a-app", "green"), "green", 10)}
 	for name, c := range map[string]struct {
 		survivor []sim.RecordSet
 		readings sim.Readings
@@ -212,7 +212,7 @@ func TestRetireNeedsTheFullNameOfWhatMayNotBeItsToDelete(t *testing.T) {
 		a.member(name, "blue", 90, marks)
 	}
 	a.Put(a.zone, sim.Weighted(address("reweighted"), "blue", 0), sim.Weighted(sim.Set("remade.example.com", "A", 300, "192.0.2.9"), "blue", 90),
-		address("old"), sim.Set("old.example.com", "MX", 300, "10 mail.example.net"), claim("old", "blue"), address("both"), claim("a-both", "blue", "green"))
+		address("old"), sim.Set("old.example.com", "MX", 300, "10 mail.example.net"), claimSet("old", "blue"), address("both"), claimSet("a-both", "blue", "green"))
 	require.Regexp(t, "(?s)both.*claimed by blue and green.*MX.*another record.*is protected.*changed or remade", a.run(exitProblems, "retire --from=blue * --take-down"))
 	require.Contains(t, a.run(exitProblems, "retire --from=blue protected.* remade.* both.* re* pinned.* held.* --take-down --yes"), "4 done, 3 refused")
 	require.Contains(t, a.run(exitProblems, "retire --from=blue * --take-down --yes"), "0 done, 5 refused", "without its A, the MX would get a firm claim")
@@ -224,14 +224,14 @@ func TestRetireNeedsTheFullNameOfWhatMayNotBeItsToDelete(t *testing.T) {
 func TestRetireClearsAwayWhatElseTheOwnerLeft(t *testing.T) {
 	a := newAccount(t)
 	peaks := func(owner, cluster string) sim.RecordSet {
-		key := (&ownership.Rules{Owner: owner, Cluster: cluster}).PeaksKey(record.Zone{Name: "example.com"})
+		key := claim.PeaksKey(owner, cluster, record.Zone{Name: "example.com"})
 		return sim.Set(key.Name+".", "TXT", 300, `"names=9 until=2100-01-01T00:00:00Z in=all"`)
 	}
 	a.own("blue,external-dns/cluster=one", "first", "second")
 	a.own("blue,external-dns/cluster=two", "twin")
 	a.own("blue", "unstamped")
 	a.own("green", "taken")
-	a.Put(a.zone, claim("taken", "blue,external-dns/cluster=one"), claim("a-gone", "blue,external-dns/cluster=one"), claim("a-lost", "green"), peaks("blue", "one"), peaks("blue", "two"))
+	a.Put(a.zone, claimSet("taken", "blue,external-dns/cluster=one"), claimSet("a-gone", "blue,external-dns/cluster=one"), claimSet("a-lost", "green"), peaks("blue", "one"), peaks("blue", "two"))
 
 	a.run(exitOK, "retire --from=blue/one first.example.com --take-down --yes")
 	require.Len(t, a.tracesOf("_guard-peaks-"), 2)
@@ -271,7 +271,7 @@ func TestTheClusterCommandsNameEachMistake(t *testing.T) {
 	a := newAccount(t)
 	a.own("blue", "app")
 	a.own("green", "other")
-	a.Put(a.zone, address("prefixed"), claim("own.a-prefixed", "red"))
+	a.Put(a.zone, address("prefixed"), claimSet("own.a-prefixed", "red"))
 	for line, message := range map[string]string{
 		"*": "--from", "--from= *": "--from is empty", "--from=blue": "patterns", "--from=bleu *": "check its spelling",
 		"--from=blue nope.example.com": "matches no record", "--from=blue other.example.com": "holds none", "--from=red *": "--txt-prefix=own.",
@@ -296,7 +296,7 @@ func TestALargeClusterIsRetiredThroughAnInterruptionAndARejection(t *testing.T) 
 	}
 	a.member("many", "green", 10)
 	for _, id := range numbered(99) {
-		a.Put(a.zone, sim.Weighted(address("many"), id, 1), sim.Weighted(claim("a-many", "blue,external-dns/resource="+strings.Repeat("x", 190)), id, 1))
+		a.Put(a.zone, sim.Weighted(address("many"), id, 1), sim.Weighted(claimSet("a-many", "blue,external-dns/resource="+strings.Repeat("x", 190)), id, 1))
 	}
 	a.Protect(a.zone, "app0200.example.com", "A")
 	require.Contains(t, a.run(exitProblems, "drain --from=blue * --yes"), "498 done, 1 refused")

@@ -13,14 +13,14 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/external-dns/endpoint"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
 func address(name string) sim.RecordSet { return sim.Set(name+".example.com", "A", 300, "192.0.2.1") }
 
-func claim(name string, owners ...string) sim.RecordSet {
+func claimSet(name string, owners ...string) sim.RecordSet {
 	for i, owner := range owners {
 		owners[i] = `"heritage=external-dns,external-dns/owner=` + owner + `"`
 	}
@@ -29,7 +29,7 @@ func claim(name string, owners ...string) sim.RecordSet {
 
 func (a *account) own(owner string, names ...string) {
 	for _, name := range names {
-		a.Put(a.zone, address(name), claim("a-"+name, owner))
+		a.Put(a.zone, address(name), claimSet("a-"+name, owner))
 	}
 }
 
@@ -49,7 +49,7 @@ func (a *account) has(name string) bool {
 	return ok
 }
 
-func (a *account) diagnose(code int, flags string) (d operator.Diagnosis) {
+func (a *account) diagnose(code int, flags string) (d command.Diagnosis) {
 	a.t.Helper()
 	require.NoError(a.t, json.Unmarshal([]byte(a.run(code, "doctor -o JSON "+flags)), &d))
 	return d
@@ -74,9 +74,9 @@ func TestTheDoctorsFixesWork(t *testing.T) {
 	a := newAccount(t)
 	a.own("b", "fine")
 	a.own("default", "old")
-	a.Put(a.zone, address("bare"), address("*.wild"), address("x.wild"), claim("a-x.wild", "c"), claim("a-gone", "a"), address("both"), claim("a-both", "a", "b"),
-		sim.Weighted(address("w"), "blue", 95), sim.Weighted(claim("a-w", "a"), "blue", 95),
-		sim.Weighted(address("w"), "green", 5), sim.Weighted(claim("a-w", `b\033[2J`), "green", 5))
+	a.Put(a.zone, address("bare"), address("*.wild"), address("x.wild"), claimSet("a-x.wild", "c"), claimSet("a-gone", "a"), address("both"), claimSet("a-both", "a", "b"),
+		sim.Weighted(address("w"), "blue", 95), sim.Weighted(claimSet("a-w", "a"), "blue", 95),
+		sim.Weighted(address("w"), "green", 5), sim.Weighted(claimSet("a-w", `b\033[2J`), "green", 5))
 
 	table := a.run(exitProblems, "doctor --txt-owner-id=b")
 	require.Regexp(t, `w.example.com +A +ZPUBLIC +blue +a +95 +95.0%`, table)
@@ -100,7 +100,7 @@ func TestTheDoctorComparesHorizonsAndSurvivesAnUnreadableZone(t *testing.T) {
 	a := newAccount(t)
 	a.own("b", "same", "differs", "missing")
 	private := a.AddZone("example.com", sim.Private())
-	a.Put(private, address("same"), claim("a-same", "b"), sim.Set("differs.example.com", "A", 300, "10.0.0.1"), claim("a-differs", "b"))
+	a.Put(private, address("same"), claimSet("a-same", "b"), sim.Set("differs.example.com", "A", 300, "10.0.0.1"), claimSet("a-differs", "b"))
 	a.Deny(a.AddZone("example.org"))
 	var found []string
 	for _, problem := range a.diagnose(exitProblems, "").Problems {
@@ -121,7 +121,7 @@ func TestTheWrongNamingDestroysNothing(t *testing.T) {
 	} {
 		t.Run(flag, func(t *testing.T) {
 			a := newAccount(t)
-			a.Put(a.zone, address(map[bool]string{true: "*", false: "app"}[claimName == "a-any"]), claim(claimName, "a"))
+			a.Put(a.zone, address(map[bool]string{true: "*", false: "app"}[claimName == "a-any"]), claimSet(claimName, "a"))
 			problems := a.diagnose(exitProblems, "").Problems
 			require.Len(t, problems, 1)
 			require.Equal(t, "webhook doctor "+flag, problems[0].Fix)
@@ -136,8 +136,8 @@ func TestTheWrongNamingDestroysNothing(t *testing.T) {
 func TestPruneSparesWhatIsInUse(t *testing.T) {
 	a := newAccount(t)
 	a.Put(a.AddZone("child.example.com"), address("child"))
-	a.Put(a.zone, claim("a-child", "a"), sim.Set("far.example.com", "NS", 300, "ns.example.org"), claim("ns-far", "a"), claim("a-far", "a"),
-		claim("a-hidden", "a"), claim("a-orphan", "a"), claim("cname-others", "c"))
+	a.Put(a.zone, claimSet("a-child", "a"), sim.Set("far.example.com", "NS", 300, "ns.example.org"), claimSet("ns-far", "a"), claimSet("a-far", "a"),
+		claimSet("a-hidden", "a"), claimSet("a-orphan", "a"), claimSet("cname-others", "c"))
 	a.Freeze(a.zone)
 	a.Put(a.zone, address("hidden"))
 	require.Contains(t, a.run(exitProblems, "prune --from=a * --yes"), "1 done, 1 refused")
@@ -174,7 +174,7 @@ func TestBadArgumentsWriteNothing(t *testing.T) {
 func TestATransferIsFenced(t *testing.T) {
 	a := newAccount(t)
 	a.own("a", "app")
-	a.RivalWrite("c", a.zone, sim.Upsert(claim("a-app", "c")))
+	a.RivalWrite("c", a.zone, sim.Upsert(claimSet("a-app", "c")))
 	require.Contains(t, a.run(exitProblems, "transfer --from=a --to=b --new-owner app.example.com --yes"), "somebody changed it")
 	require.Equal(t, "c", a.ownerOf("app"))
 }

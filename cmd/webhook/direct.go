@@ -6,11 +6,11 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 )
 
 // direct holds the flags of a command that talks to Route 53. In the sidecar's
@@ -26,9 +26,9 @@ type direct struct {
 	inPod
 }
 
-func (d direct) open(ctx context.Context, c console, patterns []string, opts consistency.Options, use func(operator.Zones, operator.Selection) error) error {
+func (d direct) open(ctx context.Context, c console, patterns []string, opts consistency.Options, use func(command.Zones, command.Selection) error) error {
 	rules, rulesErr := d.Rules()
-	selection, selectErr := operator.Select(patterns, d.Type, d.Zone)
+	selection, selectErr := command.Select(patterns, d.Type, d.Zone)
 	checks, checksErr := (&config.Serve{Zones: d.Zones}).HealthChecks()
 	if err := errors.Join(rulesErr, selectErr, checksErr); err != nil {
 		return err
@@ -39,6 +39,6 @@ func (d direct) open(ctx context.Context, c console, patterns []string, opts con
 		return err
 	}
 	defer store.Close()
-	rules.Revision = func() string { return ownership.NewCommandRevision(rand.Float64) }
-	return use(operator.Zones{Store: store, Rules: &rules, Filter: filter, Scope: checks.Scope, Progress: c.Err}, selection)
+	rules.Revision = func() string { return claim.NewCommandRevision(rand.Float64) }
+	return use(command.Zones{Store: store, Rules: &rules, Filter: filter, Scope: checks.Scope, Progress: c.Err}, selection)
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 )
 
@@ -23,19 +23,19 @@ type doctorCommand struct {
 
 func (cmd *doctorCommand) Run(ctx context.Context, parsed *kong.Context, c console) error {
 	for i, kind := range cmd.Ignore {
-		if cmd.Ignore[i] = strings.ToLower(kind); !slices.Contains(operator.Kinds(), cmd.Ignore[i]) {
-			return fmt.Errorf("--ignore is %q; use one of: %s", kind, strings.Join(operator.Kinds(), ", "))
+		if cmd.Ignore[i] = strings.ToLower(kind); !slices.Contains(command.Kinds(), cmd.Ignore[i]) {
+			return fmt.Errorf("--ignore is %q; use one of: %s", kind, strings.Join(command.Kinds(), ", "))
 		}
 	}
-	var resolver *operator.Resolver
+	var resolver *command.Resolver
 	if cmd.Resolve || cmd.DNSServer != "" {
 		var err error
-		if resolver, err = operator.NewResolver(cmd.DNSServer, "/etc/resolv.conf"); err != nil {
+		if resolver, err = command.NewResolver(cmd.DNSServer, "/etc/resolv.conf"); err != nil {
 			return err
 		}
 	}
-	return cmd.open(ctx, c, cmd.Patterns, consistency.Options{}, func(zones operator.Zones, selection operator.Selection) error {
-		checkup := operator.Checkup{Selection: selection, Ignore: cmd.Ignore, Owner: cmd.TXTOwnerID, Flags: sharedFlags(parsed), Resolver: resolver}
+	return cmd.open(ctx, c, cmd.Patterns, consistency.Options{}, func(zones command.Zones, selection command.Selection) error {
+		checkup := command.Checkup{Selection: selection, Ignore: cmd.Ignore, Owner: cmd.TXTOwnerID, Flags: sharedFlags(parsed), Resolver: resolver}
 		diagnosis, err := zones.Doctor(ctx, checkup)
 		return cmd.show(c, diagnosis, err)
 	})
@@ -59,7 +59,7 @@ func sharedFlags(parsed *kong.Context) []string {
 			values = []string{fmt.Sprint(flag.Target.Interface())}
 		}
 		for _, value := range values {
-			flags = append(flags, "--"+flag.Name+"="+operator.Quote(value))
+			flags = append(flags, "--"+flag.Name+"="+command.Quote(value))
 		}
 	}
 	return flags

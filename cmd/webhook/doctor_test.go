@@ -9,11 +9,11 @@ import (
 	"github.com/miekg/dns"
 	"github.com/stretchr/testify/require"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
-func spell(findings []operator.Finding) (out []string) {
+func spell(findings []command.Finding) (out []string) {
 	for _, f := range findings {
 		out = append(out, strings.TrimSpace(f.Kind+" "+strings.TrimSuffix(f.Name, ".example.com")))
 	}
@@ -51,10 +51,10 @@ func TestTheDoctorFindsTargetsThatNoLongerExist(t *testing.T) {
 	a, server := newAccount(t), serveDNS(t)
 	for _, label := range []string{"live", "v6", "gone", "empty", "failing", "referred", "dualstack.live"} {
 		name := strings.ReplaceAll(label, ".", "-")
-		a.Put(a.zone, aliasTo(name, "A", label+".us-east-1.elb.amazonaws.com"), claim("a-"+name, "retired"),
-			sim.Set("c-"+name+".example.com", "CNAME", 300, strings.ToUpper(label[:1])+label[1:]+".example.net."), claim("cname-c-"+name, "retired"))
+		a.Put(a.zone, aliasTo(name, "A", label+".us-east-1.elb.amazonaws.com"), claimSet("a-"+name, "retired"),
+			sim.Set("c-"+name+".example.com", "CNAME", 300, strings.ToUpper(label[:1])+label[1:]+".example.net."), claimSet("cname-c-"+name, "retired"))
 	}
-	a.Put(a.zone, aliasTo("live", "AAAA", "live.us-east-1.elb.amazonaws.com"), claim("aaaa-live", "retired"),
+	a.Put(a.zone, aliasTo("live", "AAAA", "live.us-east-1.elb.amazonaws.com"), claimSet("aaaa-live", "retired"),
 		sim.Set("spare._domainkey.example.com", "CNAME", 300, "gone.example.net"))
 	private := a.AddZone("example.org", sim.Private())
 	a.Put(private, sim.Set("gone.example.org", "A", 300, "10.0.0.1"), sim.Set("listed.example.org", "CNAME", 300, "gone.example.org"),
@@ -75,7 +75,7 @@ func TestTheDoctorChecksAliasesWithinAZoneFromTheListing(t *testing.T) {
 	a := newAccount(t)
 	a.own("b", "kept", "lost")
 	for _, target := range []string{"kept", "lost"} {
-		a.Put(a.zone, sim.Alias("to-"+target+".example.com", "A", target+".example.com", a.zone, false), claim("a-to-"+target, "a"))
+		a.Put(a.zone, sim.Alias("to-"+target+".example.com", "A", target+".example.com", a.zone, false), claimSet("a-to-"+target, "a"))
 	}
 	a.run(exitOK, "retire --from=b lost.example.com --take-down --yes")
 	require.Equal(t, []string{"dangling to-lost"}, spell(a.diagnose(exitProblems, "--exclude-domains=kept.example.com").Problems))

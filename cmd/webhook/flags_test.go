@@ -14,8 +14,8 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/stretchr/testify/require"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/metrics"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/metrics"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 )
 
 var update = flag.Bool("update", false, "rewrite the tables of docs/flags.md")
@@ -65,10 +65,10 @@ func TestEveryCommandFlagMetricAndCauseIsDocumented(t *testing.T) {
 			require.True(t, f.Group != nil || strings.Contains(doc(t, "commands.md"), "`--"+f.Name), f.Name)
 		}
 	}
-	for _, cause := range ownership.Causes() {
+	for _, cause := range plan.Causes() {
 		require.Contains(t, doc(t, "runbook.md"), "`"+string(cause)+"`")
 	}
-	source, err := os.ReadFile("../../pkg/metrics/metrics.go")
+	source, err := os.ReadFile("../../internal/metrics/metrics.go")
 	require.NoError(t, err)
 	var declared, documented []string
 	for _, m := range regexp.MustCompile(`(?:counter\(|gauge\(|Prefix \+ )"(\w+)"`).FindAllStringSubmatch(string(source), -1) {

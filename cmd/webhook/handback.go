@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 )
 
 type handBackCommand struct {
@@ -15,16 +15,16 @@ type handBackCommand struct {
 }
 
 func (cmd *handBackCommand) Run(ctx context.Context, c console) error {
-	controller, err := operator.ParseController(cmd.Controller)
+	controller, err := command.ParseController(cmd.Controller)
 	if err != nil {
 		return err
 	}
 	if cmd.TXTOwnerID == "" {
 		return errors.New("name the owner whose records go back with --txt-owner-id")
 	}
-	return writing{cmd.writeFlags, cmd.Patterns}.write(ctx, c, job{by: "hand-back"}, func(zones operator.Zones, selection operator.Selection) (*operator.Repair, error) {
-		return zones.HandBack(ctx, operator.HandingBack{
-			Selection: selection, Controller: controller, Holder: operator.Holder{Owner: cmd.TXTOwnerID, Cluster: cmd.ClusterID}, Weighted: cmd.ClusterWeight != "",
+	return writing{cmd.writeFlags, cmd.Patterns}.write(ctx, c, job{by: "hand-back"}, func(zones command.Zones, selection command.Selection) (*command.Repair, error) {
+		return zones.HandBack(ctx, command.HandingBack{
+			Selection: selection, Controller: controller, Holder: command.Owner{ID: cmd.TXTOwnerID, Cluster: cmd.ClusterID}, Weighted: cmd.ClusterWeight != "",
 		})
 	})
 }

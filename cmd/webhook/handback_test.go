@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/external-dns/endpoint"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
@@ -45,9 +45,9 @@ func TestAfterHandBackTheInTreeProviderMovesEveryRecord(t *testing.T) {
 		c, _ := a.serve("b")
 		_, err := c.Sync(t.Context(), ep("sub", "CNAME", oldLB))
 		require.NoError(t, err)
-		a.Put(a.zone, aliasTo("modern", "A", oldLB), aliasTo("modern", "AAAA", oldLB), claim("a-modern", "b"), claim("aaaa-modern", "b"),
-			aliasTo("borrowed", "A", oldLB), aliasTo("borrowed", "AAAA", oldLB), claim("cname-borrowed", "b"),
-			aliasTo("moved", "A", oldLB), claim("old.cname-moved", "b"))
+		a.Put(a.zone, aliasTo("modern", "A", oldLB), aliasTo("modern", "AAAA", oldLB), claimSet("a-modern", "b"), claimSet("aaaa-modern", "b"),
+			aliasTo("borrowed", "A", oldLB), aliasTo("borrowed", "AAAA", oldLB), claimSet("cname-borrowed", "b"),
+			aliasTo("moved", "A", oldLB), claimSet("old.cname-moved", "b"))
 		if command != "" {
 			require.Contains(t, a.run(exitOK, strings.TrimSuffix(command, "--yes")), "5 to do")
 			require.Contains(t, a.run(exitOK, command), "5 done")
@@ -62,7 +62,7 @@ func TestAfterHandBackTheInTreeProviderMovesEveryRecord(t *testing.T) {
 
 func TestHandBackGivesAnAliasTheClaimOfTheVersion(t *testing.T) {
 	a := newAccount(t)
-	a.Put(a.zone, aliasTo("app", "A", oldLB), claim("cname-app", "b"), aliasTo("theirs", "A", oldLB), claim("cname-theirs", "a"))
+	a.Put(a.zone, aliasTo("app", "A", oldLB), claimSet("cname-app", "b"), aliasTo("theirs", "A", oldLB), claimSet("cname-theirs", "a"))
 	require.Contains(t, a.run(exitOK, "hand-back --txt-owner-id=b --controller=0.21 --yes"), "Nothing to do")
 	require.Contains(t, a.run(exitOK, "hand-back --txt-owner-id=b --controller=v0.24.0 --yes --dry-run"), "dry run")
 	require.Empty(t, a.Commits())
@@ -110,7 +110,7 @@ func TestHandBackListsWhatWouldBeAbandonedOrDeleted(t *testing.T) {
 	require.Contains(t, a.run(exitFailed, "hand-back --txt-owner-id=b --controller=v0.21"), "one and two share this owner id")
 
 	fates := func(version string) map[string]string {
-		var result operator.Result
+		var result command.Result
 		require.NoError(t, json.Unmarshal([]byte(a.run(exitProblems, "hand-back -o json --txt-owner-id=b --cluster-id=one --cluster-weight=5 --controller="+version)), &result))
 		found := map[string]string{}
 		for _, risk := range result.Risks {

@@ -8,10 +8,10 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
 )
 
 // journalled holds the flag that says where the journal is.
@@ -49,16 +49,16 @@ type historyCommand struct {
 }
 
 func (cmd *historyCommand) Run(ctx context.Context, c console) error {
-	selection, err := operator.Select(cmd.Patterns, cmd.Type, nil)
+	selection, err := command.Select(cmd.Patterns, cmd.Type, nil)
 	var since time.Time
 	if err == nil && cmd.Since != "" {
-		since, err = operator.ParseSince(cmd.Since, time.Now())
+		since, err = command.ParseSince(cmd.Since, time.Now())
 	}
 	if err != nil {
 		return err
 	}
 	all, err := cmd.read(ctx, cmd.Kubeconfig)
-	return cmd.show(c, operator.HistoryOf(all, selection, since), err)
+	return cmd.show(c, command.HistoryOf(all, selection, since), err)
 }
 
 type undoCommand struct {
@@ -68,7 +68,7 @@ type undoCommand struct {
 }
 
 func (cmd *undoCommand) Run(ctx context.Context, parsed *kong.Context, c console) error {
-	since, err := operator.ParseSince(cmd.Since, time.Now())
+	since, err := command.ParseSince(cmd.Since, time.Now())
 	if err != nil {
 		return err
 	}
@@ -76,14 +76,14 @@ func (cmd *undoCommand) Run(ctx context.Context, parsed *kong.Context, c console
 	if err != nil {
 		return err
 	}
-	j := job{by: operator.ByUndo, unheard: noticesLater}
+	j := job{by: command.ByUndo, unheard: noticesLater}
 	for _, e := range all.Entries {
 		if claim := cmp.Or(e.NewClaim, e.OldClaim); claim != nil && e.By == "sidecar" { // whose journal it is
 			j.owner, j.cluster = claim.Owner, claim.Cluster
 		}
 	}
-	return cmd.write(ctx, c, j, func(zones operator.Zones, selection operator.Selection) (*operator.Repair, error) {
+	return cmd.write(ctx, c, j, func(zones command.Zones, selection command.Selection) (*command.Repair, error) {
 		vouched := cmd.AnyNaming || cmd.sidecar().HasNaming(ctx, config.Settings(parsed))
-		return zones.Undo(ctx, operator.Undoing{Selection: selection, Journal: all, Since: since, Vouched: vouched})
+		return zones.Undo(ctx, command.Undoing{Selection: selection, Journal: all, Since: since, Vouched: vouched})
 	})
 }

@@ -13,11 +13,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/external-dns/endpoint"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
+
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -40,7 +41,7 @@ func (a *account) fromLaptop() {
 	a.t.Setenv("EXTERNAL_DNS_LISTEN_ADDRESS", strings.TrimPrefix(os.Getenv("AWS_ENDPOINT_URL"), "http://"))
 }
 
-func (a *account) history(flags string) (h operator.History) {
+func (a *account) history(flags string) (h command.History) {
 	a.t.Helper()
 	require.NoError(a.t, json.Unmarshal([]byte(a.run(exitOK, "history -o json "+flags)), &h))
 	return h
@@ -63,7 +64,7 @@ func (a *account) settle(c *harness.Controller, wanted ...*endpoint.Endpoint) {
 
 // records spells the sets of every zone that are not claims.
 func (a *account) records() (out []string) {
-	codec, err := ownership.NewCodec(aesKey, false)
+	codec, err := claim.NewCodec(aesKey, false)
 	require.NoError(a.t, err)
 	for _, zone := range a.Zones() {
 		for _, s := range a.Sets(zone.ID) {

@@ -9,9 +9,9 @@ import (
 	"github.com/alecthomas/kong"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
 )
 
 // inPod holds the flags with which a command finds the settings of the sidecar's pod.
@@ -29,7 +29,7 @@ type inheritor interface {
 func (p inPod) inherit(ctx context.Context, parsed *kong.Context, c console) error {
 	got, err := p.inheritBy(parsed, false, func(pod *kube.Pod) (*corev1.Pod, error) { return pod.Read(ctx) })
 	if got.Unread != "" {
-		_, _ = fmt.Fprintln(c.Err, "webhook: the controller's flags may be missing:", operator.Printable(got.Unread))
+		_, _ = fmt.Fprintln(c.Err, "webhook: the controller's flags may be missing:", command.Printable(got.Unread))
 	}
 	return err
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/sirupsen/logrus"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
 )
 
 // version is set by the linker in a release.
@@ -109,7 +109,7 @@ func run(ctx context.Context, args []string, c console) int {
 		return exitProblems
 	}
 	for line := range strings.SplitSeq(err.Error(), "\n") {
-		_, _ = fmt.Fprintln(c.Err, "webhook:", operator.Printable(line))
+		_, _ = fmt.Fprintln(c.Err, "webhook:", command.Printable(line))
 	}
 	return exitFailed
 }
@@ -118,8 +118,8 @@ func runParsed(ctx context.Context, parsed *kong.Context, c console) error {
 	if err := config.Tidy(parsed); err != nil {
 		return err
 	}
-	if command, ok := parsed.Selected().Target.Addr().Interface().(inheritor); ok {
-		if err := command.inherit(ctx, parsed, c); err != nil {
+	if cmd, ok := parsed.Selected().Target.Addr().Interface().(inheritor); ok {
+		if err := cmd.inherit(ctx, parsed, c); err != nil {
 			return err
 		}
 	}

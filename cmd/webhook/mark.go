@@ -3,8 +3,8 @@ package main
 import (
 	"context"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 )
 
 // marking holds the flags of a command that sets or clears a mark on claims.
@@ -13,13 +13,13 @@ type marking struct {
 	writing
 }
 
-func (m marking) mark(ctx context.Context, c console, action ownership.Action) error {
-	of := operator.Holder{Owner: m.From}
+func (m marking) mark(ctx context.Context, c console, action plan.Action) error {
+	of := command.Owner{ID: m.From}
 	if m.From == "" && m.TXTOwnerID != "" {
-		of = operator.Holder{Owner: m.TXTOwnerID, Cluster: m.ClusterID}
+		of = command.Owner{ID: m.TXTOwnerID, Cluster: m.ClusterID}
 	}
 	j := job{by: string(action), owner: m.From, unheard: noticesLater}
-	return m.write(ctx, c, j, func(zones operator.Zones, selection operator.Selection) (*operator.Repair, error) {
+	return m.write(ctx, c, j, func(zones command.Zones, selection command.Selection) (*command.Repair, error) {
 		return zones.Mark(ctx, selection, of, action)
 	})
 }
@@ -27,17 +27,17 @@ func (m marking) mark(ctx context.Context, c console, action ownership.Action) e
 type pinCommand struct{ marking }
 
 func (cmd *pinCommand) Run(ctx context.Context, c console) error {
-	return cmd.mark(ctx, c, ownership.Pin)
+	return cmd.mark(ctx, c, plan.Pin)
 }
 
 type unpinCommand struct{ marking }
 
 func (cmd *unpinCommand) Run(ctx context.Context, c console) error {
-	return cmd.mark(ctx, c, ownership.Unpin)
+	return cmd.mark(ctx, c, plan.Unpin)
 }
 
 type unprotectCommand struct{ marking }
 
 func (cmd *unprotectCommand) Run(ctx context.Context, c console) error {
-	return cmd.mark(ctx, c, ownership.Unprotect)
+	return cmd.mark(ctx, c, plan.Unprotect)
 }

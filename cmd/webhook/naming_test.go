@@ -13,12 +13,12 @@ import (
 func TestTheDoctorNamesANeighboursPrefix(t *testing.T) {
 	a := newAccount(t)
 	a.Put(a.zone, sim.Alias("app.example.com", "A", "lb.us-east-1.elb.amazonaws.com", "Z35SXDOTRQ7X7K", true),
-		claim("_external_dns.app", "a"), claim("_external_dns.cname-app", "a"))
+		claimSet("_external_dns.app", "a"), claimSet("_external_dns.cname-app", "a"))
 	problems := a.diagnose(exitProblems, "").Problems
 	require.Len(t, problems, 1)
 	require.Equal(t, "webhook doctor --txt-prefix=_external_dns.", problems[0].Fix)
 
-	a.Put(a.zone, address("web"), claim("a-web", "b"))
+	a.Put(a.zone, address("web"), claimSet("a-web", "b"))
 	problem := a.diagnose(exitProblems, "").Problems[0]
 	require.Contains(t, problem.Detail, "of a seem")
 	require.Equal(t, "webhook doctor --also-txt-prefix=_external_dns.", problem.Fix)
@@ -27,8 +27,8 @@ func TestTheDoctorNamesANeighboursPrefix(t *testing.T) {
 
 func TestPruneTellsAnOrphanFromAnotherNaming(t *testing.T) {
 	a := newAccount(t)
-	a.Put(a.zone, sim.Set("app.example.com", "CNAME", 300, "x.org"), claim("own.cname-app", "b"), claim("own.cname.app", "a"),
-		address("*"), claim("own.a-old", "b"))
+	a.Put(a.zone, sim.Set("app.example.com", "CNAME", 300, "x.org"), claimSet("own.cname-app", "b"), claimSet("own.cname.app", "a"),
+		address("*"), claimSet("own.a-old", "b"))
 	out := a.run(exitOK, "prune --txt-prefix=own. --yes *")
 	require.Contains(t, out, "own.a-old.example.com")
 	require.Contains(t, out, "1 done")

@@ -9,7 +9,7 @@ import (
 
 func TestNoOutputSteersATerminal(t *testing.T) {
 	a := newAccount(t)
-	a.Put(a.zone, address("app"), claim("a-app", `b\302\233\342\200\256`))
+	a.Put(a.zone, address("app"), claimSet("a-app", `b\302\233\342\200\256`))
 	for _, format := range []string{"table", "json"} {
 		out := a.run(exitOK, "doctor --output="+format)
 		require.Contains(t, out, `b\u009b\u202e`)

@@ -13,11 +13,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/metrics"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/metrics"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 )
 
 // published is a publisher, with stand-ins for its sidecar and its ConfigMap.
@@ -94,8 +94,8 @@ func (p *published) after(d time.Duration, change func()) string {
 }
 
 func (p *published) addProblem() {
-	p.state.Problems = append(p.state.Problems, provider.Problem{Cause: ownership.CauseWrite, Reason: "it keeps failing", Since: time.Now()})
-	p.metrics.Problems.WithLabelValues(string(ownership.CauseWrite)).Inc()
+	p.state.Problems = append(p.state.Problems, provider.Problem{Cause: plan.CauseWrite, Reason: "it keeps failing", Since: time.Now()})
+	p.metrics.Problems.WithLabelValues(string(plan.CauseWrite)).Inc()
 }
 
 func TestTheStatusIsWrittenOnlyWhenItChanges(t *testing.T) {
@@ -158,7 +158,7 @@ func TestALargeStatusIsCutAndKeepsItsAdvice(t *testing.T) {
 	var d provider.Dump
 	for i := range 20_000 {
 		key := record.Key{Name: fmt.Sprint(i, ".example.com"), Type: "A"}
-		d.Problems = append(d.Problems, provider.Problem{Key: key, Cause: ownership.CauseWrite, Reason: strings.Repeat("é", 1000*max(100-i, 0)/100+1)})
+		d.Problems = append(d.Problems, provider.Problem{Key: key, Cause: plan.CauseWrite, Reason: strings.Repeat("é", 1000*max(100-i, 0)/100+1)})
 		d.Hold.Records = append(d.Hold.Records, key)
 	}
 	d.Hold.ID = "a1b2c3d4"

@@ -12,11 +12,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
+
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -191,7 +192,7 @@ func TestCommandsKeepTheAutomaticID(t *testing.T) {
 		a.run(c.code, c.line+" --yes")
 		for _, s := range a.Sets(a.zone) {
 			if s.Type == "TXT" {
-				require.Contains(t, sim.Format(s), "-"+ownership.NewAutoID("one")+".", c.line)
+				require.Contains(t, sim.Format(s), "-"+claim.NewAutoID("one")+".", c.line)
 			}
 		}
 	}

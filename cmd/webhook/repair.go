@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 )
 
 // receiving holds the flags that name a new owner.
@@ -14,12 +14,12 @@ type receiving struct {
 	NewOwner bool   `env:"-" help:"Allow a new owner that has no claim yet."`
 }
 
-func (r receiving) receiver(own string) (operator.Receiver, error) {
+func (r receiving) receiver(own string) (command.Receiver, error) {
 	owner := cmp.Or(r.To, own)
 	if owner == "" {
-		return operator.Receiver{}, errors.New("name the new owner with --to")
+		return command.Receiver{}, errors.New("name the new owner with --to")
 	}
-	return operator.Receiver{Owner: owner, New: r.NewOwner || owner == own}, nil
+	return command.Receiver{Owner: owner, New: r.NewOwner || owner == own}, nil
 }
 
 type transferCommand struct {
@@ -33,7 +33,7 @@ func (cmd *transferCommand) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
-	return cmd.write(ctx, c, job{by: "transfer", owner: to.Owner}, func(zones operator.Zones, selection operator.Selection) (*operator.Repair, error) {
+	return cmd.write(ctx, c, job{by: "transfer", owner: to.Owner}, func(zones command.Zones, selection command.Selection) (*command.Repair, error) {
 		return zones.Transfer(ctx, selection, cmd.From, to)
 	})
 }
@@ -48,7 +48,7 @@ func (cmd *adoptCommand) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
-	return cmd.write(ctx, c, job{by: "adopt", owner: to.Owner}, func(zones operator.Zones, selection operator.Selection) (*operator.Repair, error) {
+	return cmd.write(ctx, c, job{by: "adopt", owner: to.Owner}, func(zones command.Zones, selection command.Selection) (*command.Repair, error) {
 		return zones.Adopt(ctx, selection, to)
 	})
 }
@@ -64,7 +64,7 @@ func (cmd *disownCommand) Run(ctx context.Context, c console) error {
 		return errors.New("name the owner with --from")
 	}
 	const unheard = "No sidecar was reached here. If the owner's sidecar is running and still wants these names, restart it now, or it puts the claims back."
-	return cmd.write(ctx, c, job{by: "disown", owner: from, unheard: unheard}, func(zones operator.Zones, selection operator.Selection) (*operator.Repair, error) {
+	return cmd.write(ctx, c, job{by: "disown", owner: from, unheard: unheard}, func(zones command.Zones, selection command.Selection) (*command.Repair, error) {
 		return zones.Disown(ctx, selection, from)
 	})
 }
@@ -76,7 +76,7 @@ type pruneCommand struct {
 }
 
 func (cmd *pruneCommand) Run(ctx context.Context, c console) error {
-	return cmd.write(ctx, c, job{by: "prune", owner: cmd.From}, func(zones operator.Zones, selection operator.Selection) (*operator.Repair, error) {
+	return cmd.write(ctx, c, job{by: "prune", owner: cmd.From}, func(zones command.Zones, selection command.Selection) (*command.Repair, error) {
 		return zones.Prune(ctx, selection, cmd.From, cmd.AnyNaming)
 	})
 }

@@ -13,10 +13,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
 )
 
 type serveCommand struct {
@@ -44,7 +44,7 @@ func (cmd *serveCommand) Run(ctx context.Context, parsed *kong.Context, c consol
 	}
 	world := sidecar.World{Log: log, Settings: config.Settings(parsed)}
 	world.Settings["version"] = buildVersion()
-	world.Settings[operator.InheritedSetting], world.Settings[operator.UnreadSetting] = got.Flags, got.Unread
+	world.Settings[command.InheritedSetting], world.Settings[command.UnreadSetting] = got.Flags, got.Unread
 	return withOrigin(serve(ctx, &cmd.Serve, world, listeners), got)
 }
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
 )
 
@@ -54,7 +54,7 @@ func summarize(d provider.Dump, silent bool) summary {
 		state = stateStarting
 	}
 	var text strings.Builder
-	_ = operator.Status{Dump: d}.Print(&text) // a Builder does not fail
+	_ = command.Status{Dump: d}.Print(&text) // a Builder does not fail
 	status := statusNow(state, "It is rewritten only when more than its times change, and holds only while its pod is running.\n\n"+shorten(text.String()))
 	status.Labels["problems"], status.Labels["held-deletes"] = strconv.Itoa(faults), strconv.Itoa(len(d.Hold.Records))
 	return summary{status, digestOf(state, d)}

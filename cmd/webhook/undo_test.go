@@ -14,10 +14,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/external-dns/endpoint"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
+
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -148,8 +149,8 @@ func TestUndoLeavesWhatOthersHaveChanged(t *testing.T) {
 	a.own("b", "edited", "taken", "racing", "fine")
 	b, _ := a.serve("b")
 	a.settle(b, ep("edited", "A", "192.0.2.2"), ep("taken", "A", "192.0.2.2"), ep("racing", "A", "192.0.2.2"), ep("fine", "A", "192.0.2.2"))
-	a.Put(a.zone, sim.Set("edited.example.com", "A", 300, "192.0.2.9"), claim("a-taken", "c"))
-	a.RivalWrite("c", a.zone, sim.Upsert(claim("a-racing", "c")))
+	a.Put(a.zone, sim.Set("edited.example.com", "A", 300, "192.0.2.9"), claimSet("a-taken", "c"))
+	a.RivalWrite("c", a.zone, sim.Upsert(claimSet("a-racing", "c")))
 	printed := a.run(exitProblems, undoAll)
 	require.Regexp(t, `(?s)edited.* set it to 192.0.2.9.*racing.* passed to c .*taken.* passed to c .*1 done, 3 refused`, printed)
 	for name, value := range map[string]string{"edited": "192.0.2.9", "taken": "192.0.2.2", "racing": "192.0.2.2", "fine": "192.0.2.1"} {
@@ -217,9 +218,9 @@ func TestUndoSaysThatTheJournalWasTrimmed(t *testing.T) {
 }
 
 func TestUndoRefusesTheWrongNaming(t *testing.T) {
-	codec, err := ownership.NewCodec(aesKey, true)
+	codec, err := claim.NewCodec(aesKey, true)
 	require.NoError(t, err)
-	secret, err := codec.Format(ownership.Claim{Owner: "b"})
+	secret, err := codec.Format(claim.Claim{Owner: "b"})
 	require.NoError(t, err)
 	const key = "--txt-encrypt-aes-key=" + aesKey
 	encrypted := func(name string) sim.RecordSet { return sim.Set(name+".example.com", "TXT", 300, secret) }
@@ -227,14 +228,14 @@ func TestUndoRefusesTheWrongNaming(t *testing.T) {
 		survivor, claim      sim.RecordSet
 		given, message, more string
 	}{
-		"prefix":             {address("kept"), claim("own.a-kept", "b"), "", "--txt-prefix=own.", "--txt-prefix=own."},
-		"needless prefix":    {address("kept"), claim("a-kept", "b"), "--txt-prefix=own.", "naming flags", "--txt-prefix="},
-		"suffix":             {address("kept"), claim("a-kept-own", "b"), "", "--txt-suffix=-own", "--txt-suffix=-own"},
-		"wildcard":           {address("*"), claim("a-any", "b"), "", "--txt-wildcard-replacement=any", "--txt-wildcard-replacement=any"},
+		"prefix":             {address("kept"), claimSet("own.a-kept", "b"), "", "--txt-prefix=own.", "--txt-prefix=own."},
+		"needless prefix":    {address("kept"), claimSet("a-kept", "b"), "--txt-prefix=own.", "naming flags", "--txt-prefix="},
+		"suffix":             {address("kept"), claimSet("a-kept-own", "b"), "", "--txt-suffix=-own", "--txt-suffix=-own"},
+		"wildcard":           {address("*"), claimSet("a-any", "b"), "", "--txt-wildcard-replacement=any", "--txt-wildcard-replacement=any"},
 		"key":                {address("kept"), encrypted("a-kept"), "", "--txt-encrypt-aes-key", key + " --txt-encrypt-enabled"},
 		"encryption":         {address("kept"), encrypted("a-kept"), key, "give --txt-encrypt-enabled", "--txt-encrypt-enabled"},
 		"prefix and key":     {address("kept"), encrypted("own.a-kept"), "", "the journal says", key + " --txt-encrypt-enabled --txt-prefix=own."},
-		"a neighbour's only": {address("kept"), claim("own.a-kept", "c"), "", "--any-naming", "--any-naming"},
+		"a neighbour's only": {address("kept"), claimSet("own.a-kept", "c"), "", "--any-naming", "--any-naming"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := newAccount(t)
@@ -259,7 +260,7 @@ func TestUndoSaysWhenItCannotCheckTheNaming(t *testing.T) {
 	a.wrote(a.deleted("app")...)
 	require.Contains(t, a.run(exitOK, "undo --since=1h *"), "named like a-app.example.com, and not encrypted")
 
-	a.Put(a.zone, address("theirs"), claim("own.a-theirs", "c"))
+	a.Put(a.zone, address("theirs"), claimSet("own.a-theirs", "c"))
 	a.serve("b")
 	require.NotContains(t, a.run(exitOK, "undo --since=1h *"), "naming", "the sidecar has the same flags")
 	a.run(exitFailed, "undo --since=1h * --txt-suffix=-x")

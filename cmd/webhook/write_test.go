@@ -29,8 +29,8 @@ func eachWrite(t *testing.T, test func(t *testing.T, a *account, name, line stri
 				a.withJournal()
 				a.own("a", "theirs")
 				a.own("b", "app")
-				a.Put(a.zone, address("bare"), claim("a-orphan", "b"), address("marked"), claim("a-marked", "b,external-dns/revision=r.abcdefghPN"))
-				a.Put(a.zone, aliasTo("old", "A", oldLB), claim("a-old", "b,external-dns/cluster=one"))
+				a.Put(a.zone, address("bare"), claimSet("a-orphan", "b"), address("marked"), claimSet("a-marked", "b,external-dns/revision=r.abcdefghPN"))
+				a.Put(a.zone, aliasTo("old", "A", oldLB), claimSet("a-old", "b,external-dns/cluster=one"))
 				a.member("shared", "a", 90)
 				a.member("shared", "b", 10)
 				a.wrote(a.deleted("gone")...)
@@ -82,7 +82,7 @@ func TestWhoseRecordsArePinned(t *testing.T) {
 	a.own("a", "theirs")
 	a.own("b,external-dns/cluster=one", "ours")
 	a.own("b,external-dns/cluster=two", "twins")
-	a.Put(a.zone, address("bare"), address("prefixed"), claim("own.a-prefixed", "b"))
+	a.Put(a.zone, address("bare"), address("prefixed"), claimSet("own.a-prefixed", "b"))
 	for line, message := range map[string]string{
 		"pin *":                                   "belong to a and b; name one with --from",
 		"pin bare.example.com":                    "run the adopt command",

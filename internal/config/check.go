@@ -11,13 +11,14 @@ import (
 
 	"sigs.k8s.io/external-dns/endpoint"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
 )
 
 // OwnershipRules returns the rules of a sidecar.
-func (c *Serve) OwnershipRules() (ownership.Rules, error) {
+func (c *Serve) OwnershipRules() (plan.Rules, error) {
 	rules, err := c.Rules()
 	if err != nil {
 		return rules, err
@@ -28,7 +29,7 @@ func (c *Serve) OwnershipRules() (ownership.Rules, error) {
 		rules.TakeOverFrom = append(rules.TakeOverFrom, c.MigrateFromTXTOwner)
 	}
 	if rules.Plain {
-		if c.Adopt != ownership.AdoptNever || len(rules.TakeOverFrom) > 0 || c.DeleteGrace > 0 {
+		if c.Adopt != plan.AdoptNever || len(rules.TakeOverFrom) > 0 || c.DeleteGrace > 0 {
 			err = fmt.Errorf("--adopt, --take-over-from and --delete-grace need claims, and --registry=%s has none; remove them", c.Registry)
 		}
 		return rules, err
@@ -45,21 +46,21 @@ func (c *Serve) CheckSharedOwner(inKubernetes bool) error {
 		"set --cluster-id, or choose another --txt-owner-id and set --take-over-from=default")
 }
 
-func checkIdentity(rules ownership.Rules) error {
+func checkIdentity(rules plan.Rules) error {
 	switch {
 	case rules.Owner == "":
 		return errors.New("--txt-owner-id is required; give the same value as to the controller, whose default is \"default\"")
-	case rules.Cluster == ownership.Pending:
-		return fmt.Errorf("--cluster-id=%s is reserved; choose another", ownership.Pending)
+	case rules.Cluster == claim.Pending:
+		return fmt.Errorf("--cluster-id=%s is reserved; choose another", claim.Pending)
 	}
-	self := ownership.Claim{Owner: rules.Owner, Cluster: rules.Cluster}
-	if slices.Contains(rules.TakeOverFrom, self.Holder()) {
-		return fmt.Errorf("--take-over-from=%s names this sidecar itself; name the owner that holds the records now", self.Holder())
+	self := claim.Claim{Owner: rules.Owner, Cluster: rules.Cluster}
+	if slices.Contains(rules.TakeOverFrom, self.FullOwner()) {
+		return fmt.Errorf("--take-over-from=%s names this sidecar itself; name the owner that holds the records now", self.FullOwner())
 	}
-	if err := ownership.CheckID(rules.Owner); err != nil {
+	if err := claim.CheckID(rules.Owner); err != nil {
 		return fmt.Errorf("--txt-owner-id: %w", err)
 	}
-	if err := ownership.CheckID(rules.Cluster); rules.Cluster != "" && err != nil {
+	if err := claim.CheckID(rules.Cluster); rules.Cluster != "" && err != nil {
 		return fmt.Errorf("--cluster-id: %w", err)
 	}
 	self.Revision = "revision"

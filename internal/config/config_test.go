@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
 const role = "arn:aws:iam::123456789012:role/dns"

@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/health"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/health"
 )
 
 // TakeOverNamespaces returns --take-over-annotation: nil for all, and otherwise the namespaces, which may be none.

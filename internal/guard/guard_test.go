@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
 var (

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
 // Hold is a set of deletes that wait for approval.
@@ -45,9 +45,9 @@ var IDPattern = regexp.MustCompile(`^[0-9a-v]{8}$`)
 
 func newID(g Ground, random func() float64) string {
 	if g.OfObject {
-		return objectMark + ownership.NewRevision(random)[1:]
+		return objectMark + claim.NewRevision(random)[1:]
 	}
-	return thresholdMark + ownership.NewRevision(random)[1:]
+	return thresholdMark + claim.NewRevision(random)[1:]
 }
 
 func isOfThreshold(id string) bool { return !IsOfObject(id) }

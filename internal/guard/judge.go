@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
 // Limits says how much may be deleted.

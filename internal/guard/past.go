@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
 // Past is what has happened to our records within the window.

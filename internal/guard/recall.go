@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 )
 
 // Recall takes in the journal's entries of earlier processes, the oldest first. It rebuilds
@@ -20,11 +20,11 @@ func (s *State) Recall(entries []journal.Entry, now time.Time) {
 		if !e.Unknown || e.New != nil && is.Hold == "" && is.Released.IsZero() {
 			delete(pending, r.Place)
 		}
-		if e.New != nil && Brings(ownership.Action(e.Action)) {
+		if e.New != nil && Brings(plan.Action(e.Action)) {
 			past.note(e.Time, true, r)
 		}
-		switch ownership.Action(e.Action) {
-		case ownership.Hold:
+		switch plan.Action(e.Action) {
+		case plan.Hold:
 			if _, known := s.begun[is.Hold]; !known {
 				s.begun[is.Hold] = begun{at: e.Time}
 			}
@@ -32,7 +32,7 @@ func (s *State) Recall(entries []journal.Entry, now time.Time) {
 				pending[r.Place] = is.Hold
 			}
 			past.note(e.Time, false, r)
-		case ownership.Delete, ownership.Release:
+		case plan.Delete, plan.Release:
 			switch {
 			case was.Hold != "" && isOfThreshold(was.Hold):
 				if !s.accepted[was.Hold] {

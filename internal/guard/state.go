@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
 // State is what the guard knows between syncs. It is not safe for concurrent use.
@@ -83,8 +83,8 @@ func (s *State) HasPeaks(now time.Time) bool {
 }
 
 // Brings reports whether an action that leaves a record makes it ours.
-func Brings(a ownership.Action) bool {
-	return a == ownership.Create || a == ownership.TakeOver || a == ownership.Adopt
+func Brings(a plan.Action) bool {
+	return a == plan.Create || a == plan.TakeOver || a == plan.Adopt
 }
 
 // Came takes in a record that has become ours.

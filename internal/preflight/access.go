@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/metrics"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/metrics"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
 )
 
 // This file checks the rights that need no write, and finds the zone as the sidecar would.

@@ -16,11 +16,11 @@ import (
 
 	"sigs.k8s.io/external-dns/endpoint"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
 )
 
 const (
@@ -63,7 +63,7 @@ type run struct {
 	Options
 	report *Report
 	filter *endpoint.DomainFilter
-	naming ownership.Naming
+	naming claim.Naming
 
 	identities []identity
 	identity   // the one that reaches the zone
@@ -147,7 +147,7 @@ func (r *run) check(ctx context.Context) error {
 	}
 	if r.Progress != nil {
 		for _, line := range r.report.plan {
-			_, _ = fmt.Fprintln(r.Progress, operator.Printable(line))
+			_, _ = fmt.Fprintln(r.Progress, command.Printable(line))
 		}
 	}
 	if r.RemoveLeftovers {

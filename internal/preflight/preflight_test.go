@@ -9,8 +9,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/preflight"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -43,7 +44,7 @@ func TestWhatIsWrittenIsTheRunsOwnAndSaysSo(t *testing.T) {
 		for _, name := range w.written() {
 			require.Regexp(t, `^(.+\.preflight-|_claim-a-)[0-9a-f]{16}\.hush\.example\.$`, name)
 			require.NotContains(t, name, "0123456789abcdef")
-			if ownership.IsFallback(name) {
+			if claim.IsFallback(name) {
 				atApex = append(atApex, name[:6])
 			}
 		}

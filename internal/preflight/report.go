@@ -3,7 +3,7 @@ package preflight
 import (
 	"slices"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
 // A report's JSON is meant to be posted. So an exported field holds only our own words and numbers.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
 // This file checks the rights to write. IAM answers before Route 53 looks at a batch, so the DELETE of
@@ -51,7 +51,7 @@ func (r *run) checkWriting(ctx context.Context) (bool, error) {
 }
 
 // claimed returns a record, and sets at the three names where an alias can have claims.
-func (a *area) claimed(label string, naming *ownership.Naming) []record.Set {
+func (a *area) claimed(label string, naming *claim.Naming) []record.Set {
 	sets := []record.Set{a.address(label, 1)}
 	for _, t := range []string{record.A, record.AAAA, record.CNAME} {
 		sets = append(sets, textAt(naming.Standard(a.name(label), t), "claim"))

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
 // Test sets lead nowhere (RFC 5737, 3849 and 2606), and none reads as a claim. Their

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
 // unknowns holds an experiment for each unspecified behaviour that a few requests can settle.

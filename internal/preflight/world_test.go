@@ -13,7 +13,7 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/preflight"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )

@@ -11,15 +11,15 @@ import (
 	"sigs.k8s.io/external-dns/endpoint"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/health"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/metrics"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/api"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/health"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/metrics"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
 )
 
 // World is all that lies outside the process. A zero field gets the real thing, or nothing.

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/external-dns/endpoint"
 	"sigs.k8s.io/external-dns/plan"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/jsonlist"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/jsonlist"
 )
 
 func isOurMediaType(value string) bool {

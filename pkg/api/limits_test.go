@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/metrics"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/metrics"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
 )
 

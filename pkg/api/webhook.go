@@ -16,8 +16,8 @@ import (
 	"github.com/go-chi/chi/v5/middleware"
 	"golang.org/x/sync/singleflight"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/jsonlist"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/metrics"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/jsonlist"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/metrics"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
 )
 

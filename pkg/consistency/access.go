@@ -1,7 +1,7 @@
 package consistency
 
 import (
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
 )
 
 // Clients returns the identities, for calls that are about no zone. The caller must not modify them.

@@ -9,12 +9,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/transaction"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/transaction"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -52,7 +52,7 @@ func withStore(t *testing.T, readings sim.Readings, test func(*fixture), flags .
 }
 
 // apply runs one task, and returns its outcomes.
-func (f *fixture) apply(decide func(ownership.View) ownership.Plan) (outcomes []string) {
+func (f *fixture) apply(decide func(plan.View) plan.Plan) (outcomes []string) {
 	var mu sync.Mutex
 	job, err := f.store.Apply([]consistency.Task{{Zone: f.zone, Name: app, Keys: []record.Key{{Name: app, Type: record.A}}, Decide: decide}}, func(r consistency.Result) {
 		mu.Lock()
@@ -67,19 +67,19 @@ func (f *fixture) apply(decide func(ownership.View) ownership.Plan) (outcomes []
 }
 
 // write plans to give app a value. Its outcome shows the value that the plan was made from.
-func write(v ownership.View, value string) ownership.Plan {
+func write(v plan.View, value string) plan.Plan {
 	s, tx := v.At(app)[0], transaction.New(v)
-	outcome := ownership.Outcome{Key: s.Key, Action: ownership.Update, From: s.Values[0]}
+	outcome := plan.Outcome{Key: s.Key, Action: plan.Update, From: s.Values[0]}
 	s.Values = []string{value}
 	tx.Write(s)
-	return ownership.Plan{Changes: tx.Changes(), Outcomes: []ownership.Outcome{outcome}}
+	return plan.Plan{Changes: tx.Changes(), Outcomes: []plan.Outcome{outcome}}
 }
 
-func writeOrElse(first, second string) func(ownership.View) ownership.Plan {
-	return func(v ownership.View) ownership.Plan {
-		plan := write(v, first)
-		plan.Else = func(v ownership.View) ownership.Plan { return write(v, second) }
-		return plan
+func writeOrElse(first, second string) func(plan.View) plan.Plan {
+	return func(v plan.View) plan.Plan {
+		p := write(v, first)
+		p.Else = func(v plan.View) plan.Plan { return write(v, second) }
+		return p
 	}
 }
 
@@ -89,13 +89,13 @@ func (f *fixture) value() string {
 }
 
 func TestElse(t *testing.T) {
-	withUnknownCheck := func(plan ownership.Plan) ownership.Plan {
-		plan.Changes[1].Set.ID, plan.Changes[1].Set.Routing, plan.Changes[1].Set.HealthCheck = "x", &record.Routing{Policy: record.Weighted}, "unknown"
-		return plan
+	withUnknownCheck := func(p plan.Plan) plan.Plan {
+		p.Changes[1].Set.ID, p.Changes[1].Set.Routing, p.Changes[1].Set.HealthCheck = "x", &record.Routing{Policy: record.Weighted}, "unknown"
+		return p
 	}
 	t.Run("follows a plan that is rejected on a true view", func(t *testing.T) {
 		withStore(t, sim.Readings{}, func(f *fixture) {
-			require.Equal(f.t, []string{"update " + ip1}, f.apply(func(v ownership.View) ownership.Plan { return withUnknownCheck(writeOrElse(ip2, ip3)(v)) }))
+			require.Equal(f.t, []string{"update " + ip1}, f.apply(func(v plan.View) plan.Plan { return withUnknownCheck(writeOrElse(ip2, ip3)(v)) }))
 			require.Equal(f.t, ip3, f.value())
 			require.Len(f.t, f.Batches(), 2)
 		})
@@ -119,10 +119,10 @@ func TestElse(t *testing.T) {
 	})
 	t.Run("is not sent if it is the same", func(t *testing.T) {
 		withStore(t, sim.Readings{}, func(f *fixture) {
-			require.Equal(f.t, []string{"refuse rejected"}, f.apply(func(v ownership.View) ownership.Plan {
-				plan := withUnknownCheck(write(v, ip2))
-				plan.Else = func(v ownership.View) ownership.Plan { return withUnknownCheck(write(v, ip2)) }
-				return plan
+			require.Equal(f.t, []string{"refuse rejected"}, f.apply(func(v plan.View) plan.Plan {
+				p := withUnknownCheck(write(v, ip2))
+				p.Else = func(v plan.View) plan.Plan { return withUnknownCheck(write(v, ip2)) }
+				return p
 			}))
 			require.Len(f.t, f.Batches(), 1)
 		})
@@ -130,10 +130,10 @@ func TestElse(t *testing.T) {
 }
 
 func TestThen(t *testing.T) {
-	twoSteps := func(v ownership.View) ownership.Plan {
-		plan := write(v, ip2)
-		plan.Then = []ownership.Step{{Zone: v.Zone().ID, Decide: func(v ownership.View) ownership.Plan { return write(v, ip3) }}}
-		return plan
+	twoSteps := func(v plan.View) plan.Plan {
+		p := write(v, ip2)
+		p.Then = []plan.Step{{Zone: v.Zone().ID, Decide: func(v plan.View) plan.Plan { return write(v, ip3) }}}
+		return p
 	}
 	t.Run("sees the first batch, though reads lag", func(t *testing.T) {
 		withStore(t, sim.Readings{}, func(f *fixture) {
@@ -157,9 +157,9 @@ func TestThen(t *testing.T) {
 	})
 	t.Run("ends", func(t *testing.T) {
 		withStore(t, sim.Readings{}, func(f *fixture) {
-			var forEver func(ownership.View) ownership.Plan
-			forEver = func(ownership.View) ownership.Plan {
-				return ownership.Plan{Then: []ownership.Step{{Zone: f.zone, Decide: forEver}}}
+			var forEver func(plan.View) plan.Plan
+			forEver = func(plan.View) plan.Plan {
+				return plan.Plan{Then: []plan.Step{{Zone: f.zone, Decide: forEver}}}
 			}
 			require.Equal(f.t, []string{"refuse write_failed"}, f.apply(forEver))
 		})
@@ -170,11 +170,11 @@ func TestThen(t *testing.T) {
 func TestAGuardDoesNotHideAnEdit(t *testing.T) {
 	withStore(t, sim.Readings{IdenticalPairUnchecked: true}, func(f *fixture) {
 		f.RivalWrite("person", f.zone, sim.Delete(sim.Set(app, "A", 300, ip1)))
-		f.apply(func(v ownership.View) ownership.Plan {
+		f.apply(func(v plan.View) plan.Plan {
 			tx := transaction.New(v)
 			tx.Guard(record.Key{Name: app, Type: record.A})
 			tx.Write(record.Set{Key: record.Key{Name: "a-" + app, Type: record.TXT}, TTL: 300, Values: []string{`"x"`}})
-			return ownership.Plan{Changes: tx.Changes()}
+			return plan.Plan{Changes: tx.Changes()}
 		})
 		require.Len(f.t, f.Commits(), 2)
 		f.store.Read(func(snap consistency.Snapshot) {
@@ -187,14 +187,14 @@ func TestAGuardDoesNotHideAnEdit(t *testing.T) {
 func TestAPanicWhileDecidingFailsThatNameOnly(t *testing.T) {
 	withStore(t, sim.Readings{}, func(f *fixture) {
 		broken := record.Key{Name: "broken.example.com", Type: record.A}
-		causes := map[string]ownership.Cause{}
+		causes := map[string]plan.Cause{}
 		job, err := f.store.Apply([]consistency.Task{
-			{Zone: f.zone, Name: broken.Name, Keys: []record.Key{broken}, Decide: func(ownership.View) ownership.Plan { panic("a bug") }},
-			{Zone: f.zone, Name: app, Decide: func(v ownership.View) ownership.Plan { return write(v, ip2) }},
+			{Zone: f.zone, Name: broken.Name, Keys: []record.Key{broken}, Decide: func(plan.View) plan.Plan { panic("a bug") }},
+			{Zone: f.zone, Name: app, Decide: func(v plan.View) plan.Plan { return write(v, ip2) }},
 		}, func(r consistency.Result) { causes[r.Outcomes[0].Name] = r.Outcomes[0].Cause }, func(bool) {})
 		require.NoError(f.t, err)
 		<-job.Done
-		require.Equal(f.t, map[string]ownership.Cause{broken.Name: ownership.CauseInternal, app: ""}, causes)
+		require.Equal(f.t, map[string]plan.Cause{broken.Name: plan.CauseInternal, app: ""}, causes)
 		require.Equal(f.t, ip2, f.value())
 	})
 }

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/transaction"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/transaction"
 )
 
 // pack returns the plans that go in one batch, in order. Of two that change one set, the second waits.
@@ -76,7 +76,7 @@ func (r *worker) send(ctx context.Context, batch []*work) {
 		r.learnOutcome(batch, journalled, err)
 	default:
 		if journalled.Failed(); ctx.Err() == nil {
-			r.failAll(batch, ownership.CauseWrite, err.Error())
+			r.failAll(batch, plan.CauseWrite, err.Error())
 		}
 	}
 }
@@ -103,7 +103,7 @@ func (r *worker) learnOutcome(batch []*work, journalled *journal.Write, cause er
 		r.zone.doubtful[name] = time.Now().Add(overlayLimit)
 	}
 	r.mu.Unlock()
-	r.failAll(batch, ownership.CauseWrite, "the write got no answer, and has not shown up; it is decided again on the next sync: "+cause.Error())
+	r.failAll(batch, plan.CauseWrite, "the write got no answer, and has not shown up; it is decided again on the next sync: "+cause.Error())
 }
 
 // hasLanded reports whether the view shows all that the changes would leave. Each claim's revision is unique to the batch.

@@ -3,7 +3,7 @@ package consistency
 import (
 	"slices"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
 // loggedChanges is how many changed names a zone keeps. Past that it forgets them, and every name counts as changed.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
 )
 
 // Route 53 rejects a batch whole, and often does not say for which change. This file finds the culprits.
@@ -35,7 +35,7 @@ const (
 	last      // see [Task.Last]
 )
 
-func shapeOf(t *Task, p ownership.Plan) shape {
+func shapeOf(t *Task, p plan.Plan) shape {
 	s := shape{size: record.SizeOf(p.Changes)}
 	s.size.Changes = max(s.size.Changes, 2) // a plan with none may have some after a fresh read
 	for _, c := range p.Changes {
@@ -260,14 +260,14 @@ func (r *worker) giveUp(w *work) {
 		full = r.size()
 	}
 	r.noteFailure(w.Task, r.concluded[reason], w.rejection.Stale, full)
-	r.fail(w, ownership.CauseRejected, r.concluded[reason].reason)
+	r.fail(w, plan.CauseRejected, r.concluded[reason].reason)
 }
 
 // postpone reports the suspects that this sync's budget does not reach.
 func (r *worker) postpone(_ context.Context, works []*work) {
 	for _, w := range works {
 		r.noteSuspect(w.Task, w.suspects)
-		r.fail(w, ownership.CauseRejected, w.suspects.reason)
+		r.fail(w, plan.CauseRejected, w.suspects.reason)
 	}
 }
 

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/transaction"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/transaction"
 )
 
 const (
@@ -23,11 +23,11 @@ const (
 )
 
 // plan decides a task. A panic fails that task alone.
-func (r *worker) plan(w *work, v ownership.View) {
+func (r *worker) plan(w *work, v plan.View) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			r.opts.Log.Error("panic while deciding", "zone", w.Zone, "name", w.Name, "panic", fmt.Sprint(cause), "stack", string(debug.Stack()))
-			w.plan = ownership.Plan{Outcomes: refusals(w.Keys, ownership.CauseInternal, fmt.Sprintf(
+			w.plan = plan.Plan{Outcomes: refusals(w.Keys, plan.CauseInternal, fmt.Sprintf(
 				"deciding it failed (%v); that is a bug, so please report it with the stack from the log", cause))}
 		}
 		w.version, w.shape = r.version, shapeOf(w.Task, w.plan)
@@ -106,7 +106,7 @@ func (r *worker) planAfresh(ctx context.Context, works []*work) {
 	patience := max(0, slices.MaxFunc(works, func(a, b *work) int { return a.rejections - b.rejections }).rejections-1)
 	err := route53.Sleep(ctx, time.Duration(patience)*2*stalePause)
 	if err == nil {
-		err = r.freshen(ctx, r.zone, names{}, func(v ownership.View) {
+		err = r.freshen(ctx, r.zone, names{}, func(v plan.View) {
 			for _, w := range works {
 				r.plan(w, v)
 			}
@@ -118,7 +118,7 @@ func (r *worker) planAfresh(ctx context.Context, works []*work) {
 			w.readAt, w.stale = time.Now(), false
 		}
 	case ctx.Err() == nil:
-		r.failAll(works, ownership.CauseUnreadable, err.Error())
+		r.failAll(works, plan.CauseUnreadable, err.Error())
 	}
 }
 
@@ -134,7 +134,7 @@ func (r *worker) screen(w *work) bool {
 	case w.step == 0 && time.Now().Before(tr.until) && tr.full == 0:
 		r.fail(w, tr.cause, tr.reason)
 	case !transaction.Fits(w.plan.Changes):
-		r.fail(w, ownership.CauseInvalid, "the changes to this name do not fit in one Route 53 request; use fewer or shorter values")
+		r.fail(w, plan.CauseInvalid, "the changes to this name do not fit in one Route 53 request; use fewer or shorter values")
 	case w.rejections >= maxRejections || w.isRefusedAsItIs():
 		r.giveUp(w)
 	}
@@ -147,7 +147,7 @@ func (w *work) isRefusedAsItIs() bool {
 }
 
 // assumptions is equal for two plans of a task that expect the same of Route 53.
-func assumptions(p ownership.Plan) uint64 {
+func assumptions(p plan.Plan) uint64 {
 	var sum uint64
 	for _, c := range p.Changes {
 		if sum += record.Hash([3]any{c.Set.Key, c.Action, c.Set.HealthCheck}); c.Action == record.Delete {

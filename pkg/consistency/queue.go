@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
 )
 
 // Work belongs to its zone, not to the request that brought it. Each zone has a
@@ -26,13 +26,13 @@ type Task struct {
 	// Last makes it wait for the aliases that came with it, because they point at what it deletes.
 	Last bool
 	// Decide runs while no view changes, and again after each rejection. It must not call the store.
-	Decide func(ownership.View) ownership.Plan
+	Decide func(plan.View) plan.Plan
 }
 
 // Result is the end of a task, or of a step that followed one.
 type Result struct {
 	Zone     record.Zone
-	Outcomes []ownership.Outcome
+	Outcomes []plan.Outcome
 	// Changes holds what landed or, in a dry run, what would have.
 	Changes []record.Change
 	// ChangeID is Route 53's id of the batch. It is empty if the reply was lost.
@@ -71,7 +71,7 @@ type work struct {
 	*Task
 	arrival *arrival
 	step    int // 0 for the task itself
-	plan    ownership.Plan
+	plan    plan.Plan
 	version uint64 // of the views that the plan was made from
 	shape   shape
 	readAt  time.Time // when it was last decided from a fresh read
@@ -170,7 +170,7 @@ func (s *Store) enqueue(tasks []Task, j *job, synced, keep bool) (Job, error) {
 	s.queueMu.Unlock()
 
 	for _, t := range unread {
-		j.report(Result{Zone: record.Zone{ID: t.Zone}, Outcomes: refusals(t.Keys, ownership.CauseUnreadable, "its zone has not been read yet")})
+		j.report(Result{Zone: record.Zone{ID: t.Zone}, Outcomes: refusals(t.Keys, plan.CauseUnreadable, "its zone has not been read yet")})
 		left = append(left, j)
 	}
 	s.release(append(left, j))

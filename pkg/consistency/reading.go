@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 )
 
 // Reading is a [Store.Freshen] that can be interrupted, and then goes on where it stopped.
@@ -27,7 +27,7 @@ func (s *Store) NewReading(id string) *Reading {
 
 // Continue reads the names that look consults, other than those that have been read since the
 // reading began. It returns nil once none is left. look also sees what an interrupted call has read.
-func (r *Reading) Continue(ctx context.Context, look func(ownership.View)) error {
+func (r *Reading) Continue(ctx context.Context, look func(plan.View)) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.isOvertaken() {

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
 )
 
 const (
@@ -120,7 +120,7 @@ func (s *Store) confirm(ctx context.Context, z *zone, written []string) {
 
 // freshen reads afresh every name that look consults, other than those in
 // fresh, which it extends. What a read finds can lead look to more names.
-func (s *Store) freshen(ctx context.Context, z *zone, fresh names, look func(ownership.View)) error {
+func (s *Store) freshen(ctx context.Context, z *zone, fresh names, look func(plan.View)) error {
 	for {
 		consulted, read := names{}, false
 		version, err := s.consult(view{z, consulted}, look)
@@ -152,7 +152,7 @@ func (s *Store) freshen(ctx context.Context, z *zone, fresh names, look func(own
 }
 
 // consult runs look while no view changes, and returns their version. A panic becomes an error.
-func (s *Store) consult(v view, look func(ownership.View)) (version uint64, err error) {
+func (s *Store) consult(v view, look func(plan.View)) (version uint64, err error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	defer func() {
@@ -174,7 +174,7 @@ func (s *Store) isLoaded(z *zone) bool {
 // Freshen reads afresh every name that look consults in a zone. look runs while
 // no view changes, at least once before the reads, and again after any that
 // changed the view. It must not call the store.
-func (s *Store) Freshen(ctx context.Context, id string, look func(ownership.View)) error {
+func (s *Store) Freshen(ctx context.Context, id string, look func(plan.View)) error {
 	z := s.zone(id)
 	if z == nil {
 		return errors.New("zone " + id + " is not managed")

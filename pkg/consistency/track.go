@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 )
 
 const (
@@ -25,7 +25,7 @@ type track struct {
 	writes   int
 	failures int
 	until    time.Time
-	cause    ownership.Cause
+	cause    plan.Cause
 	reason   string
 	// suspects, if not nil, are those with which it is to be sent.
 	suspects *suspects
@@ -58,7 +58,7 @@ func (s *Store) noteWrite(t *Task) {
 	tr := s.trackOf(t)
 	tr.at, tr.until, tr.failures, tr.suspects, tr.full, tr.settled = time.Now(), time.Time{}, 0, nil, 0, false
 	if tr.writes++; tr.writes >= fightWrites {
-		tr.until, tr.cause = tr.at.Add(2*pause(tr.writes-fightWrites+2)), ownership.CauseFight
+		tr.until, tr.cause = tr.at.Add(2*pause(tr.writes-fightWrites+2)), plan.CauseFight
 		tr.reason = "we have had to write it again and again, so someone else is changing it; " +
 			"look for a second cluster with this owner id, or another tool that manages the name"
 	}
@@ -66,16 +66,16 @@ func (s *Store) noteWrite(t *Task) {
 }
 
 // onlyReweights reports whether a plan only moves released members with their siblings. The request stays the same meanwhile, and nothing was undone.
-func onlyReweights(p ownership.Plan) bool {
-	reweights := func(o ownership.Outcome) bool { return o.Action == ownership.Release && !o.IsOfClaimOnly() }
-	return slices.ContainsFunc(p.Outcomes, reweights) && !slices.ContainsFunc(p.Outcomes, func(o ownership.Outcome) bool { return o.Writes() && !reweights(o) })
+func onlyReweights(p plan.Plan) bool {
+	reweights := func(o plan.Outcome) bool { return o.Action == plan.Release && !o.IsOfClaimOnly() }
+	return slices.ContainsFunc(p.Outcomes, reweights) && !slices.ContainsFunc(p.Outcomes, func(o plan.Outcome) bool { return o.Writes() && !reweights(o) })
 }
 
 // noteFailure backs a name off. A stale read may clear by itself, so it gets two more syncs first.
 func (s *Store) noteFailure(t *Task, with *suspects, stale bool, full int) {
 	const staleChances = 2
 	tr := s.trackOf(t)
-	tr.at, tr.cause, tr.reason, tr.suspects, tr.full = time.Now(), ownership.CauseRejected, with.reason, with, full
+	tr.at, tr.cause, tr.reason, tr.suspects, tr.full = time.Now(), plan.CauseRejected, with.reason, with, full
 	if tr.failures++; !stale {
 		tr.until = tr.at.Add(2 * pause(tr.failures-1))
 	} else if tr.failures > staleChances {

@@ -7,8 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 )
 
 // Every batch leaves a trail: a comment that CloudTrail shows, and entries in the journal.
@@ -25,7 +26,7 @@ func (w Writer) comment(reason string) string {
 	return fmt.Sprintf("%.256s", fmt.Sprintf("external-dns-route53-webhook by=%s owner=%.80s cluster=%.80s reason=%s", w.By, w.Owner, w.Cluster, reason))
 }
 
-func writesOf(batch []*work) (writes []ownership.Outcome) {
+func writesOf(batch []*work) (writes []plan.Outcome) {
 	for _, w := range batch {
 		for _, o := range w.plan.Outcomes {
 			if o.Writes() {
@@ -37,8 +38,8 @@ func writesOf(batch []*work) (writes []ownership.Outcome) {
 }
 
 // summary counts records by action, as in "create 2, delete 1".
-func summary(writes []ownership.Outcome) string {
-	counts := map[ownership.Action]int{}
+func summary(writes []plan.Outcome) string {
+	counts := map[plan.Action]int{}
 	for _, o := range writes {
 		counts[o.Action]++
 	}
@@ -50,7 +51,7 @@ func summary(writes []ownership.Outcome) string {
 }
 
 // beginJournal stores a batch's changes before it is sent, so that a kill cannot lose their old values.
-func (r *worker) beginJournal(writes []ownership.Outcome) *journal.Write {
+func (r *worker) beginJournal(writes []plan.Outcome) *journal.Write {
 	if r.opts.Journal == nil || len(writes) == 0 {
 		return nil
 	}
@@ -64,7 +65,7 @@ func (r *worker) beginJournal(writes []ownership.Outcome) *journal.Write {
 	return r.opts.Journal.Begin(r.life, entries)
 }
 
-func journalled(c *ownership.Claim) *journal.Claim {
+func journalled(c *claim.Claim) *journal.Claim {
 	if c == nil {
 		return nil
 	}

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
 )
 
 // overlayLimit is how long a write outranks the reads that disagree with it.
@@ -96,14 +96,14 @@ func (v view) At(name string) []record.Set {
 	return v.zone.names[name]
 }
 
-func (v view) Parent() ownership.View {
+func (v view) Parent() plan.View {
 	if v.zone.parent == nil {
 		return nil
 	}
 	return view{v.zone.parent, v.consulted}
 }
 
-func (v view) Above() (views []ownership.View) {
+func (v view) Above() (views []plan.View) {
 	for _, z := range v.zone.above {
 		if z.names != nil {
 			views = append(views, view{zone: z})

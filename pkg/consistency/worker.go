@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
 // triagedAtOnce bounds how long deciding keeps others from the views.
@@ -176,7 +176,7 @@ func (r *worker) finish(w *work, landed []record.Change) {
 	for _, step := range w.plan.Then {
 		z := r.Store.zone(step.Zone)
 		if z == nil || w.step+1 == maxSteps {
-			outcomes = append(slices.Clip(outcomes), refusals(w.Keys, ownership.CauseWrite, "the name keeps changing; it is tried again on the next sync")...)
+			outcomes = append(slices.Clip(outcomes), refusals(w.Keys, plan.CauseWrite, "the name keeps changing; it is tried again on the next sync")...)
 			continue
 		}
 		task := &Task{Zone: step.Zone, Name: w.Name, Request: w.Request, Keys: w.Keys, Decide: step.Decide}
@@ -191,11 +191,11 @@ func (r *worker) finish(w *work, landed []record.Change) {
 }
 
 // fail reports that what the plan would have written was not.
-func (r *worker) fail(w *work, cause ownership.Cause, reason string) {
+func (r *worker) fail(w *work, cause plan.Cause, reason string) {
 	outcomes := slices.Clone(w.plan.Outcomes)
 	for i, o := range outcomes {
 		if o.Writes() {
-			outcomes[i] = ownership.Refusal(o.Key, cause, "%s", reason)
+			outcomes[i] = plan.Refusal(o.Key, cause, "%s", reason)
 		}
 	}
 	if len(outcomes) == 0 {
@@ -204,15 +204,15 @@ func (r *worker) fail(w *work, cause ownership.Cause, reason string) {
 	r.report(w, Result{Outcomes: outcomes})
 }
 
-func (r *worker) failAll(works []*work, cause ownership.Cause, reason string) {
+func (r *worker) failAll(works []*work, cause plan.Cause, reason string) {
 	for _, w := range works {
 		r.fail(w, cause, reason)
 	}
 }
 
-func refusals(keys []record.Key, cause ownership.Cause, reason string) (outcomes []ownership.Outcome) {
+func refusals(keys []record.Key, cause plan.Cause, reason string) (outcomes []plan.Outcome) {
 	for _, key := range keys {
-		outcomes = append(outcomes, ownership.Refusal(key, cause, "%s", reason))
+		outcomes = append(outcomes, plan.Refusal(key, cause, "%s", reason))
 	}
 	return outcomes
 }

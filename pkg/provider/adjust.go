@@ -11,13 +11,13 @@ import (
 
 	"sigs.k8s.io/external-dns/endpoint"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/jsonlist"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/translate"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/jsonlist"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/translate"
 )
 
 // Adjust is [Provider.AdjustJSON] for endpoints that are decoded.
@@ -86,8 +86,8 @@ func (p *Provider) AdjustJSON(ctx context.Context, texts [][]byte) (jsonlist.Lis
 	for state, n := range audit.Counts {
 		p.opts.Metrics.Wanted.WithLabelValues(state).Set(float64(n))
 	}
-	p.problems.Replace(report.FromNotices, append(a.notices, p.checkProblems(a.checks)...))
-	p.beginSync(ctx, a.wanted, audit.Gaps)
+	p.problems.Replace(status.FromNotices, append(a.notices, p.checkProblems(a.checks)...))
+	p.beginSync(ctx, a.wanted, audit.Differences)
 	return answer, nil
 }
 
@@ -263,7 +263,7 @@ func (a *adjuster) canonical(q ask, draft *translate.Draft, key record.Key, ep *
 	if len(w.TakeOverFrom) > 0 && (len(ours) == 0 || ours.MissAny(zones)) {
 		marks.TakeOverFrom = w.TakeOverFrom
 	}
-	if len(ours) > 0 && ours[0].State == ownership.Ours && a.opts.Objects != nil && !a.rules.Plain && !ours[0].IsPinned() && !ours[0].Claim.IsOf(wanted.Resource) {
+	if len(ours) > 0 && ours[0].State == plan.Ours && a.opts.Objects != nil && !a.rules.Plain && !ours[0].IsPinned() && !ours[0].Claim.IsOf(wanted.Resource) {
 		at.stale = true // the answer rests on Kubernetes
 		if a.hasPassedOn(ours[0].Claim, key.Name, wanted.Resource) {
 			marks.Rewrite = "object"
@@ -296,7 +296,7 @@ func (a *adjuster) invalidateChanged() {
 	for name, records := range a.wanted.Changed(a.previous) {
 		for _, c := range a.index.At(name) {
 			writes := slices.ContainsFunc(records, func(w WantedRecord) bool { return w.Key == c.Set.Key && !w.IsMetBy(c) }) || !a.wanted.Has(c.Set.Key)
-			if a.manages(name) && (c.IsOurs() && !writes || !c.IsOurs() && !a.rules.MayTake(c.Zone.View, c.Set, c.Standing, a.previous.TakeOverFrom(name), time.Now())) {
+			if a.manages(name) && (c.IsOurs() && !writes || !c.IsOurs() && !a.rules.MayTake(c.Zone.View, c.Set, c.Ownership, a.previous.TakeOverFrom(name), time.Now())) {
 				a.watch.invalidate(place{c.ZoneID(), name})
 			}
 		}

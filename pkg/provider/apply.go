@@ -5,16 +5,16 @@ import (
 	"errors"
 	"fmt"
 
-	"sigs.k8s.io/external-dns/plan"
+	dnsplan "sigs.k8s.io/external-dns/plan"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 )
 
 // Apply carries out the controller's changes. It returns nil if all were
 // applied or deliberately deferred. Otherwise it applies the rest and returns
 // [ErrRefused]. Work that outlasts the context stays in the queue for as long as it is wanted.
-func (p *Provider) Apply(ctx context.Context, changes *plan.Changes) error {
+func (p *Provider) Apply(ctx context.Context, changes *dnsplan.Changes) error {
 	p.mu.Lock()
 	p.sync.applied = true
 	blind := p.sync.blind && !p.sync.listedNext
@@ -24,11 +24,11 @@ func (p *Provider) Apply(ctx context.Context, changes *plan.Changes) error {
 
 	q, err := p.translator.ReadChanges(changes)
 	if err != nil {
-		p.opts.Metrics.Refusals.WithLabelValues(string(ownership.CauseMismatch)).Inc()
-		p.problems.Replace(report.FromApply, []Problem{{Cause: ownership.CauseMismatch, Reason: "nothing is written: " + err.Error()}})
+		p.opts.Metrics.Refusals.WithLabelValues(string(plan.CauseMismatch)).Inc()
+		p.problems.Replace(status.FromApply, []Problem{{Cause: plan.CauseMismatch, Reason: "nothing is written: " + err.Error()}})
 		return fmt.Errorf("%w: %w", ErrRefused, err)
 	}
-	p.problems.Replace(report.FromApply, nil)
+	p.problems.Replace(status.FromApply, nil)
 	if err := p.opts.Store.Load(ctx); err != nil {
 		return err
 	}

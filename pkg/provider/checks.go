@@ -9,14 +9,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/health"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/translate"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/health"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/translate"
 )
 
 // checkPatience is how long an adjust waits for health checks, so that a new record is written once, with its check.
@@ -53,7 +53,7 @@ func (p *Provider) newAttacher(ix index.Index) *attacher {
 		rejected: map[record.Key]bool{}, shared: map[string]sharing{}, clusterLacks: map[string]int{}, unmade: map[string]bool{}}
 	if a.On {
 		for _, f := range p.ledger.Failed() {
-			if f.Cause == ownership.CauseRejected && strings.Contains(strings.ReplaceAll(strings.ToLower(f.Reason), " ", ""), "healthcheck") {
+			if f.Cause == plan.CauseRejected && strings.Contains(strings.ReplaceAll(strings.ToLower(f.Reason), " ", ""), "healthcheck") {
 				a.rejected[f.Key] = true
 			}
 		}
@@ -232,7 +232,7 @@ func (a *attacher) sharingOf(host string) sharing {
 
 func (a *attacher) report(q translate.CheckRequest, reason string) {
 	a.at.stale = true
-	a.problems = append(a.problems, Problem{Key: q.Key, Cause: ownership.CauseHealth, Reason: reason, Resource: q.Resource})
+	a.problems = append(a.problems, Problem{Key: q.Key, Cause: plan.CauseHealth, Reason: reason, Resource: q.Resource})
 }
 
 // namedChecks is the checks that the views of one version name.
@@ -296,8 +296,8 @@ func (p *Provider) checkProblems(a *attacher) []Problem {
 		return nil
 	}
 	if len(a.unmade) > 0 {
-		a.problems = append(a.problems, Problem{Cause: ownership.CausePolicy,
-			Reason: fmt.Sprintf("a health check of %s would be made, but for --dry-run", report.Clip(strings.Join(slices.Sorted(maps.Keys(a.unmade)), ", and one of ")))})
+		a.problems = append(a.problems, Problem{Cause: plan.CausePolicy,
+			Reason: fmt.Sprintf("a health check of %s would be made, but for --dry-run", status.Clip(strings.Join(slices.Sorted(maps.Keys(a.unmade)), ", and one of ")))})
 	}
 	var reasons []string
 	for _, reason := range slices.Sorted(maps.Keys(a.clusterLacks)) {
@@ -309,7 +309,7 @@ func (p *Provider) checkProblems(a *attacher) []Problem {
 	if len(reasons) == 0 {
 		return a.problems
 	}
-	return append(a.problems, Problem{Cause: ownership.CauseHealth, Reason: strings.Join(reasons, ". Also, ")})
+	return append(a.problems, Problem{Cause: plan.CauseHealth, Reason: strings.Join(reasons, ". Also, ")})
 }
 
 // checkTable returns what is known of the managed health checks. It changes only with the pointer.

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/translate"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/translate"
 )
 
 // This file tells the deletion guard of a request's deletes, and applies its verdict.
@@ -37,7 +37,7 @@ func (p *Provider) placeJudged(ctx context.Context, q *translate.Request, blind 
 	isStoring := p.guard.isStoring(failed)
 	p.opts.Store.Read(func(snap consistency.Snapshot) {
 		pl = p.place(snap, q)
-		if p.rules.Policy == ownership.PolicySync {
+		if p.rules.Policy == plan.PolicySync {
 			drops = p.findDrops(pl, q.Resources)
 		}
 		if len(drops) > 0 || isStoring {
@@ -73,12 +73,12 @@ func (p *Provider) findDrops(pl *placement, resources map[record.Key]string) (dr
 		at := pl.requests[where]
 		at.Drop = slices.DeleteFunc(at.Drop, func(key record.Key) bool {
 			c, exists := pl.copyAt(where.zone, key)
-			if exists && p.rules.PredatesAutoID(c.Standing) && p.guard.awaitsStamp(guard.Place{Zone: where.zone, Key: key}) {
-				c.State = ownership.Ours // an earlier release has held it, and was ended before it could say so in the claim
+			if exists && p.rules.PredatesAutoID(c.Ownership) && p.guard.awaitsStamp(guard.Place{Zone: where.zone, Key: key}) {
+				c.State = plan.Ours // an earlier release has held it, and was ended before it could say so in the claim
 			}
-			if !exists || !c.IsOurs() || c.IsPinned() || c.IsProtected() || c.State == ownership.Unstamped && !at.Replaces(key) {
+			if !exists || !c.IsOurs() || c.IsPinned() || c.IsProtected() || c.State == plan.Unstamped && !at.Replaces(key) {
 				at.Unjudged = append(at.Unjudged, key)
-				return exists && p.rules.NeverWanted(c.Standing)
+				return exists && p.rules.NeverWanted(c.Ownership)
 			}
 			d := drop{set: c.Set, shortened: c.Claim.MayBeShortened()}
 			d.Record, d.Stamps, d.Uncounted = recordOf(c), c.Holds(), !c.IsDeletable()
@@ -144,7 +144,7 @@ func (p *Provider) deletable(snap consistency.Snapshot, wanted *index.Wanted) fu
 			z := &snap.Zones[i]
 			for name := range z.Names {
 				for _, s := range p.rules.Records(z.View, name) {
-					c := index.Copy{Zone: z, Set: s, Standing: p.rules.Judge(z.View, s)}
+					c := index.Copy{Zone: z, Set: s, Ownership: p.rules.Judge(z.View, s)}
 					if !c.IsDeletable() || c.IsPinned() || c.IsProtected() || p.skips(s.Type) || !p.manages(name) {
 						continue
 					}
@@ -171,7 +171,7 @@ func (p *Provider) obey(pl *placement, drops []drop, v guard.Verdict) {
 		id, held := v.Held[d.Place]
 		switch {
 		case v.Awaited[d.Place]:
-			pl.settle(record.Zone{ID: d.Zone}, ownership.Outcome{Key: d.Key, Action: ownership.Defer, Cause: ownership.CauseQueued,
+			pl.settle(record.Zone{ID: d.Zone}, plan.Outcome{Key: d.Key, Action: plan.Defer, Cause: plan.CauseQueued,
 				Reason: "its delete waits until Kubernetes says what has become of its object; if that lasts, the log has the cause"})
 		case !held && d.Edit != "":
 			at.Approved = append(at.Approved, d.set)

@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
 )
 
 // DumpFilter narrows a dump. The zero value keeps everything.
@@ -43,11 +43,11 @@ type Dump struct {
 // ZoneDump is the view of one zone.
 type ZoneDump struct {
 	record.Zone
-	Loaded     bool                    `json:"loaded"`
-	Error      string                  `json:"error,omitempty"`
-	AgeSeconds float64                 `json:"ageSeconds"`
-	Sets       int                     `json:"sets"`
-	States     map[ownership.State]int `json:"states"`
+	Loaded     bool               `json:"loaded"`
+	Error      string             `json:"error,omitempty"`
+	AgeSeconds float64            `json:"ageSeconds"`
+	Sets       int                `json:"sets"`
+	States     map[plan.State]int `json:"states"`
 	// ToMove counts our records whose claim is still under another naming or key.
 	ToMove      int                 `json:"toMove,omitempty"`
 	Records     []RecordDump        `json:"records,omitempty"`
@@ -57,9 +57,9 @@ type ZoneDump struct {
 // RecordDump is one record and its ownership.
 type RecordDump struct {
 	record.Set
-	State  ownership.State  `json:"state"`
-	Owner  string           `json:"owner,omitempty"`
-	Claims []ownership.Lock `json:"claims,omitempty"`
+	State  plan.State      `json:"state"`
+	Owner  string          `json:"owner,omitempty"`
+	Claims []plan.ClaimSet `json:"claims,omitempty"`
 }
 
 // Dump describes the sidecar's state. It calls nobody.
@@ -106,7 +106,7 @@ func (p *Provider) Dump(f DumpFilter) Dump {
 }
 
 func (p *Provider) dumpZone(z consistency.Zone, f DumpFilter) ZoneDump {
-	d := ZoneDump{Zone: z.Zone(), Loaded: z.Loaded, Sets: z.Sets, States: map[ownership.State]int{}}
+	d := ZoneDump{Zone: z.Zone(), Loaded: z.Loaded, Sets: z.Sets, States: map[plan.State]int{}}
 	if z.Err != nil {
 		d.Error = z.Err.Error()
 	}
@@ -124,7 +124,7 @@ func (p *Provider) dumpZone(z consistency.Zone, f DumpFilter) ZoneDump {
 				d.ToMove++
 			}
 			if d.States[st.State]++; !f.Summary {
-				d.Records = append(d.Records, RecordDump{Set: s, State: st.State, Owner: st.Holders(), Claims: st.Locks})
+				d.Records = append(d.Records, RecordDump{Set: s, State: st.State, Owner: st.Owners(), Claims: st.Deciding})
 			}
 		}
 	}
@@ -165,7 +165,7 @@ func (p *Provider) readAfresh(ctx context.Context, names []string, each func(zon
 		}
 	})
 	for _, zone := range slices.Sorted(maps.Keys(byZone)) {
-		err := p.opts.Store.Freshen(ctx, zone, func(v ownership.View) {
+		err := p.opts.Store.Freshen(ctx, zone, func(v plan.View) {
 			for _, name := range byZone[zone] {
 				for _, s := range p.rules.Records(v, name) {
 					p.rules.Judge(v, s) // so that its claims are read too

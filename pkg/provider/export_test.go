@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/jsonlist"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/jsonlist"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
 )
 
 // Findings is all that a piece of work has found, by subject.
@@ -31,7 +31,7 @@ func (p *Provider) findAdjusted(ctx context.Context, fs *forms, texts [][]byte) 
 		for _, q := range asks {
 			answer.Add(q.answer)
 		}
-		slices.SortFunc(audit.Gaps, func(a, b report.Gap) int {
+		slices.SortFunc(audit.Differences, func(a, b status.Difference) int {
 			return cmp.Compare(fmt.Sprint(a.Zone, a.Key, a.Age), fmt.Sprint(b.Zone, b.Key, b.Age))
 		})
 		found = Findings{

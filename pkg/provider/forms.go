@@ -8,11 +8,11 @@ import (
 
 	"sigs.k8s.io/external-dns/endpoint"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/health"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/jsonlist"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/health"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/jsonlist"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 )
 
 // Most of a sync is the sync before, in another order. So an adjust leaves behind what it made of each name, and

@@ -8,12 +8,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 )
 
 // recallWait is how long a sync waits to read the journal.
@@ -22,7 +23,7 @@ const recallWait = 2 * time.Second
 // keeper gives the guard's state a lock, a clock, the journal and the board. The views' lock comes before its own.
 type keeper struct {
 	opts    *Options
-	board   *report.Board
+	board   *status.Board
 	started time.Time
 
 	mu       sync.Mutex
@@ -33,7 +34,7 @@ type keeper struct {
 	journalled map[string]*journal.Write
 }
 
-func newKeeper(opts *Options, board *report.Board) *keeper {
+func newKeeper(opts *Options, board *status.Board) *keeper {
 	state := guard.NewState(opts.Limits, opts.ApprovedHolds, opts.Random)
 	return &keeper{opts: opts, board: board, started: time.Now(), state: state, wanted: &index.Wanted{}, journalled: map[string]*journal.Write{}}
 }
@@ -63,7 +64,7 @@ func (k *keeper) change(do func(*guard.State)) {
 		reason := fmt.Sprintf("%s; to delete it, run approve-deletes --hold=%s, or set --approve-deletes=%[2]s", hold.Why, hold.ID)
 		for _, r := range hold.Copies {
 			names[r.Name] = true
-			problem := Problem{Key: r.Key, Cause: ownership.CauseHeld, Reason: reason, Resource: r.Object}
+			problem := Problem{Key: r.Key, Cause: plan.CauseHeld, Reason: reason, Resource: r.Object}
 			if k.wanted.Has(r.Key) {
 				problem.Zone = r.Zone // it only leaves this zone
 			}
@@ -71,7 +72,7 @@ func (k *keeper) change(do func(*guard.State)) {
 		}
 	}
 	k.opts.Metrics.HeldDeletes.Set(float64(len(names)))
-	k.board.Replace(report.FromGuard, found)
+	k.board.Replace(status.FromGuard, found)
 }
 
 // recall reads what earlier processes wrote to the journal, unless that has succeeded. DNS goes on without it.
@@ -87,7 +88,7 @@ func (k *keeper) recall(ctx context.Context) {
 		return
 	}
 	isOthers := func(c *journal.Claim) bool {
-		return c != nil && !k.opts.Rules.IsOurs(ownership.Claim{Owner: c.Owner, Cluster: c.Cluster})
+		return c != nil && !k.opts.Rules.IsOurs(claim.Claim{Owner: c.Owner, Cluster: c.Cluster})
 	}
 	entries := slices.DeleteFunc(history.Entries, func(e journal.Entry) bool {
 		return e.By != bySidecar || e.Time.After(k.started) || isOthers(e.NewClaim) || e.NewClaim == nil && isOthers(e.OldClaim)
@@ -103,7 +104,7 @@ func (k *keeper) recall(ctx context.Context) {
 const bySidecar = "sidecar"
 
 // entry returns one of the guard's own entries. It has no value, so that undo passes over it.
-func (k *keeper) entry(r guard.Record, action ownership.Action, hold, reason string) journal.Entry {
+func (k *keeper) entry(r guard.Record, action plan.Action, hold, reason string) journal.Entry {
 	claim := &journal.Claim{Owner: k.opts.Rules.Owner, Cluster: k.opts.Rules.Cluster, Resource: r.Object, Hold: hold}
 	return journal.Entry{Zone: r.Zone, Key: r.Key, Action: string(action), Reason: reason, Object: r.Object, By: bySidecar, NewClaim: claim}
 }
@@ -113,7 +114,7 @@ func (k *keeper) store(ctx context.Context, holds []Hold) {
 	for _, hold := range holds {
 		var entries []journal.Entry
 		for _, r := range hold.Copies {
-			entries = append(entries, k.entry(r, ownership.Hold, hold.ID, hold.Why))
+			entries = append(entries, k.entry(r, plan.Hold, hold.ID, hold.Why))
 		}
 		if write := k.opts.Journal.Begin(ctx, entries); write != nil {
 			k.mu.Lock()
@@ -128,7 +129,7 @@ func (k *keeper) store(ctx context.Context, holds []Hold) {
 func (k *keeper) isStoring(failed []Problem) bool {
 	rejected := map[guard.Place]bool{}
 	for _, f := range failed {
-		rejected[guard.Place{Zone: f.Zone, Key: f.Key}] = f.Cause == ownership.CauseRejected
+		rejected[guard.Place{Zone: f.Zone, Key: f.Key}] = f.Cause == plan.CauseRejected
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -147,7 +148,7 @@ func (k *keeper) want(ctx context.Context, wanted *index.Wanted, quiet bool) {
 	k.change(func(s *guard.State) {
 		k.wanted = wanted
 		for _, at := range s.Want(func(at guard.Place) bool { return wanted.HasIn(at.Zone, at.Key) }, quiet) {
-			entries = append(entries, k.entry(guard.Record{Place: at}, ownership.Keep, "", "it is wanted again, which ends its hold"))
+			entries = append(entries, k.entry(guard.Record{Place: at}, plan.Keep, "", "it is wanted again, which ends its hold"))
 		}
 	})
 	k.opts.Journal.Begin(ctx, entries).Landed("")
@@ -167,7 +168,7 @@ func (k *keeper) check(sync guard.Sync, blind bool) (v guard.Verdict) {
 }
 
 // noteWrite takes in a write that has landed.
-func (k *keeper) noteWrite(zone string, o ownership.Outcome) {
+func (k *keeper) noteWrite(zone string, o plan.Outcome) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if o.New.Set != nil && guard.Brings(o.Action) {

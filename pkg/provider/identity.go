@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
 )
 
 // identifyWait is how long a request waits to learn which cluster this is.
@@ -23,7 +23,7 @@ func (p *Provider) identify(ctx context.Context) bool {
 		p.opts.Log.Warn("deletes wait until the cluster is identified", "error", err)
 		return false
 	}
-	id := ownership.NewAutoID(uid)
+	id := claim.NewAutoID(uid)
 	p.autoID.Store(&id)
 	p.dropListing()
 	p.opts.Log.Info("identified the cluster", "autoId", id)

@@ -5,10 +5,11 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/jsonlist"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/jsonlist"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 )
 
 // A change at one name leaves the others as they were. So a listing takes the quiet names
@@ -33,14 +34,14 @@ func (o *observer) isQuiet(name string, copies index.Copies) bool {
 	concernsUs := o.wanted.At(name) != nil || slices.ContainsFunc(copies, index.Copy.IsOurs)
 	return !slices.ContainsFunc(copies, func(c index.Copy) bool {
 		switch {
-		case len(c.Void) > 0 || slices.ContainsFunc(c.Locks, ownership.Lock.IsTentative) || slices.ContainsFunc(c.Leftovers, ownership.Lock.IsTentative):
+		case len(c.Void) > 0 || slices.ContainsFunc(c.Deciding, plan.ClaimSet.IsTentative) || slices.ContainsFunc(c.Outranked, plan.ClaimSet.IsTentative):
 			return true
-		case slices.ContainsFunc(c.Claims(), func(c ownership.Claim) bool { return !c.Released.IsZero() }):
+		case slices.ContainsFunc(c.Claims(), func(c claim.Claim) bool { return !c.Released.IsZero() }):
 			return true
 		case c.IsOurs():
 			return c.IsPinned() || c.IsProtected() || len(c.Holds()) > 0 || !o.wanted.IsUnknown() && !o.wanted.Has(c.Set.Key)
-		case c.State == ownership.Unowned:
-			return o.rules.Adopt != ownership.AdoptNever || o.rules.MayTake(c.Zone.View, c.Set, c.Standing, nil, o.now)
+		case c.State == plan.Unowned:
+			return o.rules.Adopt != plan.AdoptNever || o.rules.MayTake(c.Zone.View, c.Set, c.Ownership, nil, o.now)
 		}
 		mayBeTwin := o.rules.Cluster == "" && c.Claim.Owner == o.rules.Owner
 		return concernsUs || mayBeTwin || len(o.rules.TakeOverFrom) > 0

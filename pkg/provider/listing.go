@@ -5,12 +5,12 @@ import (
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/health"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/jsonlist"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/health"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/jsonlist"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 )
 
 // listing is the answer to GET /records, and what was observed in the same views.
@@ -66,7 +66,7 @@ func (p *Provider) list(skip []string) *listing {
 func (p *Provider) buildListing(snap consistency.Snapshot, wanted *index.Wanted, now time.Time, last earlier) *listing {
 	ix := index.New(p.rules, snap)
 	o := observer{rules: p.rules, memory: p.memory, wanted: wanted, now: now, judged: map[located]bool{}, byDigest: map[string]map[string][]record.Set{},
-		observation: observation{polled: map[string][]string{}, foreign: map[place]uint64{}, holders: map[place]uint64{},
+		observation: observation{polled: map[string][]string{}, foreign: map[place]uint64{}, owners: map[place]uint64{},
 			kept: map[place][]string{}, stamps: map[guard.Place]guard.Delete{}, peaks: p.peaksIn(snap)}}
 	r := renderer{rules: p.rules, translator: p.translator, memory: p.memory, index: ix, wanted: wanted, now: now}
 	list := &listing{body: jsonlist.New(len(last.names)), names: make([]*listedName, 0, len(last.names)), mark: snap.Mark(), version: snap.Version, wanted: wanted.Digest()}
@@ -80,7 +80,7 @@ func (p *Provider) buildListing(snap consistency.Snapshot, wanted *index.Wanted,
 		if len(copies) == 0 || !p.manages(name) {
 			continue
 		}
-		if !searched && p.rules.Adopt != ownership.AdoptNever && slices.ContainsFunc(copies, isUnowned) {
+		if !searched && p.rules.Adopt != plan.AdoptNever && slices.ContainsFunc(copies, isUnowned) {
 			p.lookalikes.search(p.rules, snap)
 			searched = true
 		}
@@ -107,14 +107,14 @@ func (l *listing) add(listed *listedName, limit int) {
 	l.body.Add(listed.text)
 }
 
-func isUnowned(c index.Copy) bool { return c.State == ownership.Unowned }
+func isUnowned(c index.Copy) bool { return c.State == plan.Unowned }
 
 func (p *Provider) dropListing() { p.listings.Add(1) }
 
-// surprises returns the zones in which a name has other foreign holders than in an earlier listing.
+// surprises returns the zones in which a name has other foreign owners than in an earlier listing.
 func (l *listing) surprises(earlier *listing) (zones []string) {
-	for where, holders := range l.holders {
-		if was, known := earlier.holders[where]; known && was != holders && !slices.Contains(zones, where.zone) {
+	for where, owners := range l.owners {
+		if was, known := earlier.owners[where]; known && was != owners && !slices.Contains(zones, where.zone) {
 			zones = append(zones, where.zone)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/metrics"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/metrics"
 )
 
 func withoutZones() *Provider {

@@ -3,20 +3,20 @@ package provider
 import (
 	"sync"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 )
 
 // lookalikes has the claims that records seem to have under a naming that we were not told of.
 type lookalikes struct {
 	mu    sync.Mutex
-	found map[located]ownership.Lookalike
+	found map[located]plan.Lookalike
 	// version is that of the views that were searched, plus one.
 	version uint64
 }
 
-func (l *lookalikes) of(zone string, key record.Key) (ownership.Lookalike, bool) {
+func (l *lookalikes) of(zone string, key record.Key) (plan.Lookalike, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	like, found := l.found[located{zone, key}]
@@ -24,18 +24,18 @@ func (l *lookalikes) of(zone string, key record.Key) (ownership.Lookalike, bool)
 }
 
 // search looks through the zones, unless it has seen these views. Of a record's lookalikes it keeps the likeliest, and then the first by name.
-func (l *lookalikes) search(rules *ownership.Rules, snap consistency.Snapshot) {
+func (l *lookalikes) search(rules *plan.Rules, snap consistency.Snapshot) {
 	l.mu.Lock()
 	known := l.version == snap.Version+1
 	l.mu.Unlock()
 	if known {
 		return
 	}
-	found := map[located]ownership.Lookalike{}
+	found := map[located]plan.Lookalike{}
 	for _, z := range snap.Zones {
 		for like := range rules.Lookalikes(z.View, z.Names) {
 			where := located{z.Zone().ID, like.Of}
-			if best, some := found[where]; !some || like.Likely && !best.Likely || like.Likely == best.Likely && like.Lock.Name < best.Lock.Name {
+			if best, some := found[where]; !some || like.Likely && !best.Likely || like.Likely == best.Likely && like.Set.Name < best.Set.Name {
 				found[where] = like
 			}
 		}

@@ -4,17 +4,18 @@ import (
 	"slices"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 )
 
 // observation is what a walk over the records found out.
 type observation struct {
-	// foreign and holders have fingerprints of the foreign claims, and of their holders, at the names that are wanted or ours.
-	foreign, holders map[place]uint64
+	// foreign and owners have fingerprints of the foreign claims, and of their owners, at the names that are wanted or ours.
+	foreign, owners map[place]uint64
 	// polled lists, by zone, the claims that keep us from a wanted record, and the records that wait to be confirmed.
 	polled map[string][]string
 	// kept has the claims of our pinned and protected records, which a command can change unseen.
@@ -34,7 +35,7 @@ type observation struct {
 
 // observer is the only reader of the views that can give the right to heal a record.
 type observer struct {
-	rules  *ownership.Rules
+	rules  *plan.Rules
 	memory *index.Memory
 	wanted *index.Wanted
 	now    time.Time
@@ -53,7 +54,7 @@ func (o *observer) observe(name string, copies index.Copies) {
 			o.memory.See(o.rules, c)
 		}
 		confirmable, tentative := o.memory.Confirmable(c)
-		if tentative && o.wanted.Has(c.Set.Key) && o.rules.Policy != ownership.PolicyCreateOnly && !c.IsPinned() {
+		if tentative && o.wanted.Has(c.Set.Key) && o.rules.Policy != plan.PolicyCreateOnly && !c.IsPinned() {
 			o.polled[c.ZoneID()] = append(o.polled[c.ZoneID()], name)
 		}
 		if c.IsOurs() && !o.rules.Plain && !o.wanted.IsUnknown() && !o.wanted.Has(c.Set.Key) && !slices.Contains(o.unwanted[max(0, len(o.unwanted)-len(copies)):], c.Set.Key) {
@@ -68,16 +69,16 @@ func (o *observer) observe(name string, copies index.Copies) {
 		if c.State.IsForeign() {
 			o.expireAt(c.Claim.Released)
 		}
-		for _, locks := range [...][]ownership.Lock{c.Locks, c.Leftovers, c.Void} {
-			for _, l := range locks {
-				if l.IsTentative() {
-					o.judged[located{c.ZoneID(), l.Key}] = true
+		for _, locks := range [...][]plan.ClaimSet{c.Deciding, c.Outranked, c.Void} {
+			for _, cs := range locks {
+				if cs.IsTentative() {
+					o.judged[located{c.ZoneID(), cs.Key}] = true
 				}
 			}
 		}
-		for _, l := range c.Void {
-			if o.rules.IsOurs(l.Claims[0]) {
-				o.void = append(o.void, voidClaim{c.ZoneID(), l, c.Set.Key})
+		for _, cs := range c.Void {
+			if o.rules.IsOurs(cs.Claims[0]) {
+				o.void = append(o.void, voidClaim{c.ZoneID(), cs, c.Set.Key})
 			}
 		}
 	}
@@ -87,8 +88,8 @@ func (o *observer) observeMarks(copies index.Copies) {
 	for _, c := range copies {
 		if c.IsOurs() && (c.IsPinned() || c.IsProtected()) {
 			where := place{c.ZoneID(), c.Set.Name}
-			o.kept[where] = append(o.kept[where], c.Locks[0].Name)
-		} else if holds := c.Holds(); len(holds) > 0 && c.State == ownership.Ours {
+			o.kept[where] = append(o.kept[where], c.Deciding[0].Name)
+		} else if holds := c.Holds(); len(holds) > 0 && c.State == plan.Ours {
 			r := recordOf(c)
 			o.stamps[r.Place] = guard.Delete{Record: r, Stamps: holds}
 		}
@@ -99,20 +100,20 @@ func (o *observer) observeMarks(copies index.Copies) {
 // read when its turn comes, and a sibling beside which all that we want is ours needs no watching.
 func (o *observer) observeForeign(c index.Copy, copies index.Copies) {
 	where := place{c.ZoneID(), c.Set.Name}
-	if o.rules.MayTake(c.Zone.View, c.Set, c.Standing, o.wanted.TakeOverFrom(where.name), o.now) {
+	if o.rules.MayTake(c.Zone.View, c.Set, c.Ownership, o.wanted.TakeOverFrom(where.name), o.now) {
 		return
 	}
 	o.foreign[where] += record.Hash(c.Claim.Raw)
-	o.holders[where] += record.Hash(c.Claim.Holder())
+	o.owners[where] += record.Hash(c.Claim.FullOwner())
 	if slices.ContainsFunc(o.wanted.At(where.name), func(w WantedRecord) bool {
 		_, ours := copies.Of(w.Key).Ours().In(c.Zone)
 		return !ours
 	}) {
 		zone := where.zone
-		if c.Locks[0].InParent {
+		if c.Deciding[0].InParent {
 			zone = c.Zone.Parent().Zone().ID
 		}
-		o.polled[zone] = append(o.polled[zone], c.Locks[0].Name)
+		o.polled[zone] = append(o.polled[zone], c.Deciding[0].Name)
 	}
 }
 
@@ -135,7 +136,7 @@ func (o *observer) hasForeignClaim(z consistency.Zone) bool {
 			if s.Type != record.TXT || o.rules.Plain {
 				continue
 			}
-			if claims, _ := o.rules.Split(s); slices.ContainsFunc(claims, func(c ownership.Claim) bool { return !o.rules.IsOurs(c) }) {
+			if claims, _ := o.rules.Split(s); slices.ContainsFunc(claims, func(c claim.Claim) bool { return !o.rules.IsOurs(c) }) {
 				return true
 			}
 		}

@@ -5,10 +5,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 )
 
 // Version 0.2 kept the guard's window in a TXT set of each zone. Such a set counts until it ends, and is then removed.
@@ -17,7 +18,7 @@ import (
 func (p *Provider) peaksIn(snap consistency.Snapshot) map[string]record.Set {
 	byZone := map[string]record.Set{}
 	for _, z := range snap.Zones {
-		key := p.rules.PeaksKey(z.Zone())
+		key := claim.PeaksKey(p.rules.Owner, p.rules.Cluster, z.Zone())
 		if s, found := record.Find(z.At(key.Name), key); found {
 			byZone[z.Zone().ID] = s
 		}
@@ -30,11 +31,11 @@ func (p *Provider) spentPeaks(list *listing) (tasks []consistency.Task) {
 	if look(p.guard, func(s *guard.State) bool { return s.HasPeaks(time.Now()) }) {
 		return nil
 	}
-	us := ownership.Claim{Owner: p.rules.Owner, Cluster: p.rules.Cluster}
+	us := claim.Claim{Owner: p.rules.Owner, Cluster: p.rules.Cluster}
 	for _, zone := range slices.Sorted(maps.Keys(list.peaks)) {
 		s := list.peaks[zone]
 		tasks = append(tasks, consistency.Task{Zone: zone, Name: s.Name, Keys: []record.Key{s.Key}, Request: s.Fingerprint(),
-			Decide: func(v ownership.View) ownership.Plan { return p.rules.DropPeaks(v, us) }})
+			Decide: func(v plan.View) plan.Plan { return p.rules.DropPeaks(v, us) }})
 	}
 	return tasks
 }

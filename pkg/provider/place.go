@@ -5,12 +5,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/health"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/translate"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/health"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/translate"
 )
 
 var errSkipped = errors.New("the sidecar's --managed-record-types or --exclude-record-types skips its type, " +
@@ -31,22 +31,22 @@ type placement struct {
 	wanted *index.Wanted
 	// partial is set if some account's zones cannot be listed.
 	partial  bool
-	requests map[place]*ownership.Request
+	requests map[place]*plan.Request
 	// left has the names that an alias of the request points at now, and will not.
 	left map[place]bool
 	// settled has what needs no task.
 	settled []consistency.Result
 }
 
-func (pl *placement) at(z *consistency.Zone, name string) *ownership.Request {
+func (pl *placement) at(z *consistency.Zone, name string) *plan.Request {
 	where := place{z.Zone().ID, name}
 	if pl.requests[where] == nil {
-		pl.requests[where] = &ownership.Request{}
+		pl.requests[where] = &plan.Request{}
 	}
 	return pl.requests[where]
 }
 
-func (pl *placement) settle(zone record.Zone, outcomes ...ownership.Outcome) {
+func (pl *placement) settle(zone record.Zone, outcomes ...plan.Outcome) {
 	pl.settled = append(pl.settled, consistency.Result{Zone: zone, Outcomes: outcomes})
 }
 
@@ -54,12 +54,12 @@ func (p *Provider) place(snap consistency.Snapshot, q *translate.Request) *place
 	pl := &placement{
 		index: index.Cursor{Index: index.New(p.rules, snap)}, partial: len(snap.Accounts) > 0,
 		memory: p.memory, checks: p.checkTable(), wanted: p.currentlyWanted(),
-		requests: map[place]*ownership.Request{}, left: map[place]bool{},
+		requests: map[place]*plan.Request{}, left: map[place]bool{},
 	}
 	// passOver returns the outcome of a record that is none of our business, if it is one.
-	passOver := func(key record.Key) (ownership.Outcome, bool) {
+	passOver := func(key record.Key) (plan.Outcome, bool) {
 		if p.skips(key.Type) {
-			return ownership.Outcome{Key: key, Action: ownership.Defer, Cause: ownership.CausePolicy, Reason: errSkipped.Error()}, true
+			return plan.Outcome{Key: key, Action: plan.Defer, Cause: plan.CausePolicy, Reason: errSkipped.Error()}, true
 		}
 		return outsideEveryZone(key), !p.manages(key.Name) || len(pl.index.Enclosing(key.Name)) == 0
 	}
@@ -93,8 +93,8 @@ func (p *Provider) place(snap consistency.Snapshot, q *translate.Request) *place
 	return pl
 }
 
-func outsideEveryZone(key record.Key) ownership.Outcome {
-	return ownership.Outcome{Key: key, Action: ownership.Defer, Cause: ownership.CauseNoZone, Reason: index.NoZoneReason}
+func outsideEveryZone(key record.Key) plan.Outcome {
+	return plan.Outcome{Key: key, Action: plan.Defer, Cause: plan.CauseNoZone, Reason: index.NoZoneReason}
 }
 
 func (p *Provider) placeWanted(pl *placement, w translate.Wanted) {
@@ -111,20 +111,20 @@ func (p *Provider) placeWanted(pl *placement, w translate.Wanted) {
 		for _, z := range zones {
 			at := pl.at(z, key.Name)
 			at.Refused = append(at.Refused, key)
-			pl.settle(z.Zone(), ownership.Refusal(key, ownership.CauseUnreadable, "%s", why))
+			pl.settle(z.Zone(), plan.Refusal(key, plan.CauseUnreadable, "%s", why))
 		}
 		return
 	}
 	w.Claim.Both = p.noteBoth(pl.index.Index, w, zones, ours)
 	for _, z := range zones {
 		if _, isOurs := ours.In(z); !isOurs && pl.partial && index.IsDelegated(z, key) {
-			pl.settle(z.Zone(), ownership.Refusal(key, ownership.CauseUnreadable, "its zone may be in an account that cannot be listed"))
+			pl.settle(z.Zone(), plan.Refusal(key, plan.CauseUnreadable, "its zone may be in an account that cannot be listed"))
 			continue
 		}
 		at := pl.at(z, key.Name)
 		if want, err := w.In(z.Zone()); err != nil {
 			at.Refused = append(at.Refused, key)
-			pl.settle(z.Zone(), ownership.Refusal(key, ownership.CauseInvalid, "%v", err))
+			pl.settle(z.Zone(), plan.Refusal(key, plan.CauseInvalid, "%v", err))
 		} else {
 			c, present := copies.In(z)
 			if from, tentative := pl.memory.Confirmable(c); tentative && !time.Now().Before(from) {

@@ -6,14 +6,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/translate"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/translate"
 )
 
 // This file keeps what is private out of the public zones.
@@ -74,7 +74,7 @@ func (a *adjuster) noticePrivate(w WantedRecord, at *judgedName) {
 	for _, z := range a.index.Suitable(w.Key) {
 		if index.IsPublic(z) && z.Loaded {
 			at.effect().notices = append(at.effect().notices, Problem{
-				Zone: z.Zone().ID, Key: w.Key, Cause: ownership.CauseNotice, Resource: w.Resource,
+				Zone: z.Zone().ID, Key: w.Key, Cause: plan.CauseNotice, Resource: w.Resource,
 				Reason: "it, or the record that it succeeds, exists only in a private zone, so it is not added to this public one; " +
 					"name the private zone with aws-hosted-zone-id to end this notice, " +
 					"or name this one to move it here, and then none to have it in both",
@@ -87,7 +87,7 @@ func (a *adjuster) noticePrivate(w WantedRecord, at *judgedName) {
 // that may name a private zone, or the controller may have merged it with one that does.
 func (a *adjuster) checkUnread(q ask, w translate.Wanted, zones []*consistency.Zone, ours index.Copies) error {
 	recovery := q.lookup.recovery()
-	if recovery.Gap != translate.LookupFailed {
+	if recovery.Lack != translate.LookupFailed {
 		return nil
 	}
 	publishes := func(z *consistency.Zone) bool {
@@ -144,7 +144,7 @@ func describeParts(parts []kube.Part) string {
 	for _, part := range parts {
 		zone := "none"
 		if part.Zone != "" {
-			zone = fmt.Sprintf("%q", report.Clip(part.Zone))
+			zone = fmt.Sprintf("%q", status.Clip(part.Zone))
 		}
 		if shown[zone]++; shown[zone] <= few {
 			texts = append(texts, part.Resource+" names "+zone)

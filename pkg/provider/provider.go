@@ -18,16 +18,16 @@ import (
 	"sigs.k8s.io/external-dns/endpoint"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/health"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/metrics"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/translate"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/health"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/metrics"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/translate"
 )
 
 // ErrRefused marks an apply of which some part was refused or failed. Any other
@@ -37,7 +37,7 @@ var ErrRefused = errors.New("not every change was applied")
 // The types of a [Dump] that other packages define.
 type (
 	// Problem is a reason why a record, a zone or the whole sidecar is not as it should be.
-	Problem = report.Problem
+	Problem = status.Problem
 	// Hold is a set of deletes that wait for approval.
 	Hold = guard.Hold
 	// Decision is what was last decided about a record.
@@ -58,7 +58,7 @@ type Objects interface {
 type Options struct {
 	Store *consistency.Store
 	// Rules gets its Memory and Revision from the provider.
-	Rules  ownership.Rules
+	Rules  plan.Rules
 	Filter *endpoint.DomainFilter
 	// SkipsType says whether the controller leaves a record type alone. If it is nil, it skips none.
 	SkipsType func(recordType string) bool
@@ -98,16 +98,16 @@ type Options struct {
 // Provider answers the controller. It is safe for concurrent use.
 type Provider struct {
 	opts       Options
-	rules      *ownership.Rules
+	rules      *plan.Rules
 	translator *translate.Translator
 	memory     *index.Memory
-	problems   *report.Board
+	problems   *status.Board
 	guard      *keeper
 	departures departures
-	ledger     *report.Ledger
+	ledger     *status.Ledger
 	watch      watch
 	lookalikes lookalikes
-	// sentToBoth stands in for [ownership.Claim.Both] where there are no claims.
+	// sentToBoth stands in for [plan.Claim.Both] where there are no claims.
 	sentToBoth *lru.Cache[record.Key, struct{}]
 	// named is nil until health checks are first of interest.
 	named atomic.Pointer[namedChecks]
@@ -131,7 +131,7 @@ type Provider struct {
 
 // New returns a provider. It reads nothing until it is asked to.
 func New(opts Options) *Provider {
-	p := &Provider{opts: opts, memory: index.NewMemory(opts.Random), ledger: report.NewLedger(), sync: syncState{wanted: &index.Wanted{}}, watch: watch{due: map[place]bool{}}}
+	p := &Provider{opts: opts, memory: index.NewMemory(opts.Random), ledger: status.NewLedger(), sync: syncState{wanted: &index.Wanted{}}, watch: watch{due: map[place]bool{}}}
 	p.sentToBoth, _ = lru.New[record.Key, struct{}](rememberedBoth) // fails only for a size below 1
 	p.rules = &p.opts.Rules
 	p.rules.Memory, p.rules.SeemedOurs, p.rules.Revision = p.memory, p.memory.SeemedOurs, p.memory.NewRevision
@@ -141,11 +141,11 @@ func New(opts Options) *Provider {
 		Rules: p.rules, PreferCNAME: opts.PreferCNAME, EvaluateHealth: opts.EvaluateHealth, AliasZones: opts.AliasZones, ClusterWeight: opts.ClusterWeight,
 		TakeOverNamespaces: opts.TakeOverNamespaces, ShownCheck: func(id string) string { return p.checkTable().Lead(id) },
 	})
-	reporting := report.Options{Log: opts.Log, Metrics: opts.Metrics}
+	reporting := status.Options{Log: opts.Log, Metrics: opts.Metrics}
 	if opts.Objects != nil && !opts.DryRun {
 		reporting.Warn = opts.Objects.Warn
 	}
-	p.problems = report.New(reporting)
+	p.problems = status.New(reporting)
 	p.guard, p.departures.byKey = newKeeper(&p.opts, p.problems), map[record.Key]departure{}
 	return p
 }

@@ -11,14 +11,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/external-dns/endpoint"
-	"sigs.k8s.io/external-dns/plan"
+	dnsplan "sigs.k8s.io/external-dns/plan"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
@@ -93,7 +93,7 @@ func records(t *testing.T, p *provider.Provider) string {
 	return brief(endpoints)
 }
 
-func causes(p *provider.Provider) (out []ownership.Cause) {
+func causes(p *provider.Provider) (out []plan.Cause) {
 	for _, problem := range p.Dump(provider.DumpFilter{}).Problems {
 		out = append(out, problem.Cause)
 	}
@@ -122,7 +122,7 @@ func TestAListThatIsTooLargeIsAProblem(t *testing.T) {
 		p, _ := start(t, owned("app", "b"), "--max-body-size=20")
 		_, err := p.Records(t.Context())
 		require.ErrorContains(t, err, "--domain-filter")
-		require.Equal(t, []ownership.Cause{ownership.CauseTooLarge}, causes(p))
+		require.Equal(t, []plan.Cause{plan.CauseTooLarge}, causes(p))
 	})
 }
 
@@ -157,9 +157,9 @@ func TestWhatRoute53WouldRejectIsNotSent(t *testing.T) {
 	} {
 		run(t, name, func(t *testing.T) {
 			p, aws := start(t, owned("app", "b"))
-			err := p.Apply(t.Context(), &plan.Changes{Create: p.Adjust(t.Context(), []*endpoint.Endpoint{bad, ep("good", "A", ip)})})
+			err := p.Apply(t.Context(), &dnsplan.Changes{Create: p.Adjust(t.Context(), []*endpoint.Endpoint{bad, ep("good", "A", ip)})})
 			require.ErrorIs(t, err, provider.ErrRefused)
-			require.Equal(t, []ownership.Cause{ownership.CauseInvalid}, causes(p))
+			require.Equal(t, []plan.Cause{plan.CauseInvalid}, causes(p))
 			require.Len(t, aws.Batches(), 1)
 			require.Equal(t, "app A owner=b; good A owner=b", records(t, p))
 		})
@@ -169,7 +169,7 @@ func TestWhatRoute53WouldRejectIsNotSent(t *testing.T) {
 func TestTheAnswerNamesTheFirstRefusalByKey(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p, _ := start(t, owned("app", "a"))
-		err := p.Apply(t.Context(), &plan.Changes{Create: []*endpoint.Endpoint{ep("zebra", "A", "bad"), ep("app", "A", ip)}})
+		err := p.Apply(t.Context(), &dnsplan.Changes{Create: []*endpoint.Endpoint{ep("zebra", "A", "bad"), ep("app", "A", ip)}})
 		require.ErrorContains(t, err, "2 refused, among them app.example.com A")
 	})
 }
@@ -177,11 +177,11 @@ func TestTheAnswerNamesTheFirstRefusalByKey(t *testing.T) {
 func TestHeldDeletesGoOnceApproved(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p, aws := start(t, owned("app", "b"), "--deletion-guard-names=0")
-		changes := &plan.Changes{Delete: []*endpoint.Endpoint{ep("app", "A", ip)}}
+		changes := &dnsplan.Changes{Delete: []*endpoint.Endpoint{ep("app", "A", ip)}}
 		require.NoError(t, p.Apply(t.Context(), changes))
 		require.Len(t, aws.Batches(), 1, "the stamp")
 		require.Contains(t, records(t, p), "app A owner=b")
-		require.Equal(t, []ownership.Cause{ownership.CauseHeld}, causes(p))
+		require.Equal(t, []plan.Cause{plan.CauseHeld}, causes(p))
 
 		_, err := p.ApproveDeletes(p.Dump(provider.DumpFilter{}).Hold.ID)
 		require.NoError(t, err)

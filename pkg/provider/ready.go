@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
 )
 
 // Ready says why the zones have not been read yet, or returns nil. It names no
@@ -75,17 +75,17 @@ func (p *Provider) Loaded() (done bool, progress string) {
 func (p *Provider) noteZones(snap consistency.Snapshot) (loaded, loading, failed int) {
 	var found []Problem
 	for account, err := range snap.Accounts {
-		found = append(found, Problem{Zone: account, Cause: ownership.CauseUnreadable, Reason: err.Error()})
+		found = append(found, Problem{Zone: account, Cause: plan.CauseUnreadable, Reason: err.Error()})
 	}
 	if snap.Listed && len(snap.Zones) == 0 {
-		found = append(found, Problem{Cause: ownership.CauseNoZone, Reason: "no hosted zone passes the filters; check the credentials, --domain-filter and the other zone filters"})
+		found = append(found, Problem{Cause: plan.CauseNoZone, Reason: "no hosted zone passes the filters; check the credentials, --domain-filter and the other zone filters"})
 	}
 	ready := 0
 	for _, z := range snap.Zones {
 		switch {
 		case z.Err != nil:
 			failed++
-			found = append(found, Problem{Zone: z.Zone().ID, Cause: ownership.CauseUnreadable, Reason: "zone " + z.Zone().Name + ": " + z.Err.Error()})
+			found = append(found, Problem{Zone: z.Zone().ID, Cause: plan.CauseUnreadable, Reason: "zone " + z.Zone().Name + ": " + z.Err.Error()})
 		case z.Loaded:
 			ready++
 		default:
@@ -95,7 +95,7 @@ func (p *Provider) noteZones(snap consistency.Snapshot) (loaded, loading, failed
 			loaded++
 		}
 	}
-	p.problems.Replace(report.FromZones, found)
+	p.problems.Replace(status.FromZones, found)
 	for state, n := range map[string]int{"ready": ready, "loading": loading, "unreadable": failed + len(snap.Accounts)} {
 		p.opts.Metrics.Zones.WithLabelValues(state).Set(float64(n))
 	}

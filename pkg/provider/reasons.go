@@ -7,11 +7,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
 // The controller says only that a record is no longer wanted. This file asks the record's object why.
@@ -113,7 +113,7 @@ func reasonOf(f kube.Finding, question guard.Question, shortened bool) guard.Rea
 // hasPassedOn reports whether another object now gives a record, so that its claim should name that one. The controller
 // asks for no update then, and after a restart a delete is judged by the claim's object alone. Of two objects
 // that give one record, it may send either in any sync, so that alone is no reason to write.
-func (p *Provider) hasPassedOn(c ownership.Claim, host, resource string) bool {
+func (p *Provider) hasPassedOn(c claim.Claim, host, resource string) bool {
 	ctx, cancel := context.WithCancel(context.Background())
 	cancel() // the views are locked, so nothing may wait
 	q := kube.Question{Resource: c.Resource, Host: host, Since: p.currentSync().began, Brief: true}

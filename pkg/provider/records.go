@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/jsonlist"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/jsonlist"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
 )
 
 // Records returns the JSON list of endpoints for GET /records. It has no
@@ -46,14 +46,14 @@ func (p *Provider) RecordsJSON(ctx context.Context) (none jsonlist.List, _ error
 		return none, err
 	}
 	p.withdraw(ctx, append(p.voidTasks(list.void), p.spentPeaks(list)...))
-	p.problems.Replace(report.FromTwins, p.memory.Twins())
+	p.problems.Replace(status.FromTwins, p.memory.Twins())
 	if list.body.Size() > p.opts.MaxListBytes {
 		err := fmt.Errorf("the list of records is over %d bytes, which would kill the controller; "+
 			"narrow it with --domain-filter, --exclude-domains or --zone-id-filter", p.opts.MaxListBytes)
-		p.problems.Replace(report.FromList, []Problem{{Cause: ownership.CauseTooLarge, Reason: err.Error()}})
+		p.problems.Replace(status.FromList, []Problem{{Cause: plan.CauseTooLarge, Reason: err.Error()}})
 		return none, err
 	}
-	p.problems.Replace(report.FromList, nil)
+	p.problems.Replace(status.FromList, nil)
 	p.mu.Lock()
 	p.sync.listedNext, p.sync.listedAt = true, began
 	p.mu.Unlock()

@@ -9,9 +9,9 @@ import (
 
 	"sigs.k8s.io/external-dns/endpoint"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/translate"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/translate"
 )
 
 // lookup is what became of the aws-* settings that the controller stripped from an endpoint. It is never modified.
@@ -33,8 +33,8 @@ func (l *lookup) recovery() translate.Recovery {
 }
 
 var (
-	noObject     = &lookup{Recovery: translate.Recovery{Gap: translate.NoObject, Err: errors.New("it names no Kubernetes object")}}
-	noKubernetes = &lookup{Recovery: translate.Recovery{Gap: translate.NoKubernetes,
+	noObject     = &lookup{Recovery: translate.Recovery{Lack: translate.NoObject, Err: errors.New("it names no Kubernetes object")}}
+	noKubernetes = &lookup{Recovery: translate.Recovery{Lack: translate.NoKubernetes,
 		Err: errors.New("the sidecar has no access to Kubernetes; give the pod a service account token, or set --kubeconfig")}}
 )
 
@@ -63,8 +63,8 @@ func (p *Provider) lookUpAgain(ctx context.Context, was *lookup) *lookup {
 		return was
 	}
 	now := p.askKubernetes(ctx, was.ref, was.stripped)
-	sameGap := now.Gap == was.Gap && (now.Err == nil || now.Err.Error() == was.Err.Error())
-	if sameGap && maps.Equal(now.Settings, was.Settings) && slices.Equal(now.merged, was.merged) {
+	sameLack := now.Lack == was.Lack && (now.Err == nil || now.Err.Error() == was.Err.Error())
+	if sameLack && maps.Equal(now.Settings, was.Settings) && slices.Equal(now.merged, was.merged) {
 		return was
 	}
 	return new(now)
@@ -80,7 +80,7 @@ func (p *Provider) askKubernetes(ctx context.Context, ref kube.Ref, stripped boo
 		found.Settings = settings
 	}
 	if stripped && err != nil {
-		found.Gap, found.Err = translate.LookupFailed, err
+		found.Lack, found.Err = translate.LookupFailed, err
 	}
 	return found
 }

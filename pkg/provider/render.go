@@ -6,14 +6,14 @@ import (
 
 	"sigs.k8s.io/external-dns/endpoint"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/translate"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/translate"
 )
 
 // renderer turns records into the endpoints that the controller sees. It changes nothing.
 type renderer struct {
-	rules      *ownership.Rules
+	rules      *plan.Rules
 	translator *translate.Translator
 	memory     *index.Memory
 	index      index.Index
@@ -25,7 +25,7 @@ type renderer struct {
 func (r *renderer) show(name string, copies index.Copies) []*endpoint.Endpoint {
 	from := r.wanted.TakeOverFrom(name)
 	hide := slices.ContainsFunc(copies, func(c index.Copy) bool {
-		return r.rules.MayTake(c.Zone.View, c.Set, c.Standing, from, r.now)
+		return r.rules.MayTake(c.Zone.View, c.Set, c.Ownership, from, r.now)
 	})
 	slices.SortStableFunc(copies, func(a, b index.Copy) int { return a.Set.Compare(b.Set.Key) })
 	var out []*endpoint.Endpoint
@@ -69,19 +69,19 @@ func (r *renderer) showOurs(ours index.Copies) *endpoint.Endpoint {
 // needsClaim reports whether a copy of ours needs a new claim if it is wanted.
 func (r *renderer) needsClaim(c index.Copy) bool {
 	confirmable, tentative := r.memory.Confirmable(c)
-	unstamped := c.State == ownership.Unstamped && !r.memory.IsYielded(r.rules, c)
-	return !c.IsPinned() && (unstamped || !c.Claim.Released.IsZero() || c.Edited || len(c.Holds()) > 0 || r.rules.MustMove(c.Standing) || tentative && !r.now.Before(confirmable))
+	unstamped := c.State == plan.Unstamped && !r.memory.IsYielded(r.rules, c)
+	return !c.IsPinned() && (unstamped || !c.Claim.Released.IsZero() || c.Edited || len(c.Holds()) > 0 || r.rules.MustMove(c.Ownership) || tentative && !r.now.Before(confirmable))
 }
 
 // labels tells the controller whose a record is. It knows only owner ids, so a
 // record that has ours but is not ours must show another.
 func (r *renderer) labels(c index.Copy) endpoint.Labels {
-	if c.State == ownership.Unowned || r.rules.Plain {
+	if c.State == plan.Unowned || r.rules.Plain {
 		return nil
 	}
 	labels := endpoint.Labels{endpoint.OwnerLabelKey: c.Claim.Owner}
 	if c.State.IsForeign() && c.Claim.Owner == r.rules.Owner {
-		labels[endpoint.OwnerLabelKey] = c.Holders()
+		labels[endpoint.OwnerLabelKey] = c.Owners()
 	}
 	if c.Claim.Resource != "" {
 		labels[endpoint.ResourceLabelKey] = c.Claim.Resource

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 )
 
 // Without a journal, a new process knows of a hold only from its stamps. It judges the deletes
@@ -20,11 +20,11 @@ const stampPatience = 5 * time.Minute
 
 // stampFirst writes a request's stamps, and waits for that for half of the time that is left. It reports whether there were any.
 func (p *Provider) stampFirst(ctx context.Context, pl *placement, resources map[record.Key]string) (bool, error) {
-	stamps := &placement{requests: map[place]*ownership.Request{}}
+	stamps := &placement{requests: map[place]*plan.Request{}}
 	for where, at := range pl.requests {
 		if len(at.Holds) > 0 {
 			keys := slices.SortedFunc(maps.Keys(at.Holds), record.Key.Compare)
-			stamps.requests[where] = &ownership.Request{Drop: keys, Holds: at.Holds, ApprovedHolds: at.ApprovedHolds}
+			stamps.requests[where] = &plan.Request{Drop: keys, Holds: at.Holds, ApprovedHolds: at.ApprovedHolds}
 		}
 	}
 	if len(stamps.requests) == 0 || p.opts.DryRun {
@@ -59,9 +59,9 @@ func (p *Provider) stampFirst(ctx context.Context, pl *placement, resources map[
 func (pl *placement) postpone(added []guard.Record) {
 	for _, r := range added {
 		at := pl.requests[place{r.Zone, r.Name}]
-		at.Put = slices.DeleteFunc(at.Put, func(w ownership.Want) bool { return w.Set.Key == r.Key })
+		at.Put = slices.DeleteFunc(at.Put, func(w plan.Want) bool { return w.Set.Key == r.Key })
 		at.Refused = append(at.Refused, r.Key) // what it would replace stays
-		pl.settle(record.Zone{ID: r.Zone}, ownership.Refusal(r.Key, ownership.CauseWrite,
+		pl.settle(record.Zone{ID: r.Zone}, plan.Refusal(r.Key, plan.CauseWrite,
 			"it waits, for up to %s, until the new hold is stamped in Route 53", stampPatience))
 	}
 }

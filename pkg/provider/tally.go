@@ -9,10 +9,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
 )
 
 // tally gathers the results of one apply.
@@ -22,7 +22,7 @@ type tally struct {
 	note      func(p Problem, landed bool)
 
 	mu        sync.Mutex
-	refusals  []ownership.Outcome
+	refusals  []plan.Outcome
 	surprises map[string]bool
 	stopped   bool
 }
@@ -47,24 +47,24 @@ func (t *tally) add(result consistency.Result) {
 		switch {
 		case o.Writes():
 			t.noteWrite(result, o)
-		case o.Action == ownership.Keep && result.Contested:
-			t.opts.Log.Info("left alone", append(report.KeyAttrs(o.Key), "zone", result.Zone.ID, "detail", o.Reason)...)
-		case o.Action == ownership.Refuse:
+		case o.Action == plan.Keep && result.Contested:
+			t.opts.Log.Info("left alone", append(status.KeyAttrs(o.Key), "zone", result.Zone.ID, "detail", o.Reason)...)
+		case o.Action == plan.Refuse:
 			t.refusals = append(t.refusals, o)
 			t.opts.Metrics.Refusals.WithLabelValues(string(o.Cause)).Inc()
-			if o.Cause == ownership.CauseForeign {
+			if o.Cause == plan.CauseForeign {
 				t.memory.Forget(result.Zone.ID, o.Key)
 			}
 		}
 		// A record that needs no write is as wanted, or no longer our business.
-		landed := o.Writes() && !t.opts.DryRun || o.Action == ownership.Keep
+		landed := o.Writes() && !t.opts.DryRun || o.Action == plan.Keep
 		t.note(Problem{Zone: result.Zone.ID, Key: o.Key, Cause: o.Cause, Reason: o.Reason, Resource: t.resources[o.Key]}, landed)
 	}
 }
 
-func (t *tally) noteWrite(result consistency.Result, o ownership.Outcome) {
-	attrs := append([]any{"action", o.Action, "zone", result.Zone.ID}, report.KeyAttrs(o.Key)...)
-	attrs = append(attrs, "old", valueOf(o.Old), "new", valueOf(o.New), "object", report.Clip(cmp.Or(t.resources[o.Key], o.Object(), "none")))
+func (t *tally) noteWrite(result consistency.Result, o plan.Outcome) {
+	attrs := append([]any{"action", o.Action, "zone", result.Zone.ID}, status.KeyAttrs(o.Key)...)
+	attrs = append(attrs, "old", valueOf(o.Old), "new", valueOf(o.New), "object", status.Clip(cmp.Or(t.resources[o.Key], o.Object(), "none")))
 	if o.IsOfClaimOnly() {
 		attrs = append(attrs, "only", "claim")
 	}
@@ -82,7 +82,7 @@ func (t *tally) noteWrite(result consistency.Result, o ownership.Outcome) {
 	t.succeeded("progress", time.Now())
 }
 
-func valueOf(v ownership.Version) string {
+func valueOf(v plan.Version) string {
 	if v.Set == nil {
 		return "none"
 	}
@@ -121,7 +121,7 @@ func (t *tally) err() error {
 		return errors.New("a later sync has replaced this one, or the sidecar is shutting down")
 	case len(t.refusals) > 0:
 		// Zones end in any order, and the answer must not depend on it.
-		first := slices.MinFunc(t.refusals, func(a, b ownership.Outcome) int { return cmp.Or(a.Compare(b.Key), cmp.Compare(a.Reason, b.Reason)) })
+		first := slices.MinFunc(t.refusals, func(a, b plan.Outcome) int { return cmp.Or(a.Compare(b.Key), cmp.Compare(a.Reason, b.Reason)) })
 		return fmt.Errorf("%w: %d refused, among them %s: %s", ErrRefused, len(t.refusals), first.Key, first.Reason)
 	}
 	return nil

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
 )
 
 // tasks returns one task for each name in each zone. An in-zone alias comes after its target.
@@ -37,7 +37,7 @@ func (p *Provider) tasks(pl *placement, surprised func(zone string)) []consisten
 			task.Request += record.Hash(w.Claim.Protected)
 		}
 		var watch index.Surprise
-		task.Decide = func(v ownership.View) ownership.Plan {
+		task.Decide = func(v plan.View) plan.Plan {
 			if watch.Look(p.rules, v, where.name); watch.Happened() {
 				surprised(where.zone)
 			}

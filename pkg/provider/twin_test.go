@@ -19,14 +19,15 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/external-dns/endpoint"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
+
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -258,7 +259,7 @@ func (h *history) editRecord() {
 func (h *history) editClaim() {
 	digest := record.Set{TTL: 300, Values: []string{pick(h, ip, "192.0.2.2")}}.Digest()
 	labels := pick(h, "", "", "", ",external-dns/cluster=green", ",external-dns/released="+time.Now().Add(2*time.Minute).UTC().Format(time.RFC3339),
-		",external-dns/revision=12345678"+pick(h, "", "-twin00", "-"+ownership.NewAutoID("one"))+"."+digest+pick(h, "", "T", "T", "P", "N", ".h1234567"))
+		",external-dns/revision=12345678"+pick(h, "", "-twin00", "-"+claim.NewAutoID("one"))+"."+digest+pick(h, "", "T", "T", "P", "N", ".h1234567"))
 	h.write(sim.Set(pick(h, "a-", "a-", "a-", "cname-", "", "other-a-")+h.name(), "TXT", 300, `"heritage=external-dns,external-dns/owner=`+pick(h, "a", "b", "c")+labels+`"`))
 }
 

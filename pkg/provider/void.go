@@ -6,11 +6,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/report"
 )
 
 // A tentative claim that covers nothing gives no sidecar any right, but the in-tree
@@ -21,7 +22,7 @@ const withdrawWait = 2 * time.Second
 
 type voidClaim struct {
 	zone string
-	lock ownership.Lock
+	set  plan.ClaimSet
 	of   record.Key
 }
 
@@ -36,7 +37,7 @@ func (o *observer) findOrphans(snap consistency.Snapshot, manages, visit func(st
 			}
 		}
 	}
-	slices.SortFunc(o.void, func(a, b voidClaim) int { return cmp.Or(a.lock.Compare(b.lock.Key), cmp.Compare(a.zone, b.zone)) })
+	slices.SortFunc(o.void, func(a, b voidClaim) int { return cmp.Or(a.set.Compare(b.set.Key), cmp.Compare(a.zone, b.zone)) })
 	return dubious
 }
 
@@ -44,41 +45,41 @@ func (o *observer) findOrphans(snap consistency.Snapshot, manages, visit func(st
 // plainly our own tentative one must also fit no record of the zone: its writer may name claims in another way.
 func (o *observer) findOrphansAt(z consistency.Zone, name string, manages func(string) bool) (dubious bool) {
 	var basis index.Basis
-	for l, of := range o.rules.VoidAt(basis.Tracing(z.View), name) {
+	for cs, of := range o.rules.VoidAt(basis.Tracing(z.View), name) {
 		dubious = true
-		ours, known := o.rules.IsOurs(l.Claims[0]), of != l.Key
-		if o.judged[located{z.Zone().ID, l.Key}] || known && !manages(of.Name) || !known && !ours {
+		ours, known := o.rules.IsOurs(cs.Claims[0]), of != cs.Key
+		if o.judged[located{z.Zone().ID, cs.Key}] || known && !manages(of.Name) || !known && !ours {
 			continue
 		}
-		if ours && known || !o.mayBeInUse(z, l) {
-			o.void = append(o.void, voidClaim{z.Zone().ID, l, of})
+		if ours && known || !o.mayBeInUse(z, cs) {
+			o.void = append(o.void, voidClaim{z.Zone().ID, cs, of})
 		}
 	}
 	return dubious || len(basis) > 1
 }
 
 // mayBeInUse looks through the zone only once for all its claims.
-func (o *observer) mayBeInUse(z consistency.Zone, l ownership.Lock) bool {
+func (o *observer) mayBeInUse(z consistency.Zone, cs plan.ClaimSet) bool {
 	id := z.Zone().ID
 	if o.byDigest[id] == nil {
 		o.byDigest[id] = map[string][]record.Set{}
 		for name := range z.Names {
 			for _, s := range o.rules.Records(z.View, name) {
-				digest := s.Digest()[:ownership.ShortestDigest]
+				digest := s.Digest()[:claim.ShortestDigest]
 				o.byDigest[id][digest] = append(o.byDigest[id][digest], s)
 			}
 		}
 	}
-	digest := l.Claims[0].Digest
-	return len(digest) < ownership.ShortestDigest ||
-		slices.ContainsFunc(o.byDigest[id][digest[:ownership.ShortestDigest]], func(s record.Set) bool { return o.rules.MayBeFor(z.View, l, s) })
+	digest := cs.Claims[0].Digest
+	return len(digest) < claim.ShortestDigest ||
+		slices.ContainsFunc(o.byDigest[id][digest[:claim.ShortestDigest]], func(s record.Set) bool { return o.rules.MayBeFor(z.View, cs, s) })
 }
 
 func (p *Provider) voidTasks(void []voidClaim) (tasks []consistency.Task) {
 	for _, c := range void {
 		tasks = append(tasks, consistency.Task{
-			Zone: c.zone, Name: c.lock.Name, Keys: []record.Key{c.lock.Key}, Request: record.Hash(c.lock.Claims[0].Raw),
-			Decide: func(v ownership.View) ownership.Plan { return p.rules.Withdraw(v, c.lock, c.of) },
+			Zone: c.zone, Name: c.set.Name, Keys: []record.Key{c.set.Key}, Request: record.Hash(c.set.Claims[0].Raw),
+			Decide: func(v plan.View) plan.Plan { return p.rules.Withdraw(v, c.set, c.of) },
 		})
 	}
 	return tasks
@@ -87,19 +88,19 @@ func (p *Provider) voidTasks(void []voidClaim) (tasks []consistency.Task) {
 // withdraw removes void claims and spent peaks, unless an earlier call still does.
 func (p *Provider) withdraw(ctx context.Context, tasks []consistency.Task) {
 	if len(tasks) == 0 {
-		p.problems.Replace(report.FromVoid, nil)
+		p.problems.Replace(status.FromVoid, nil)
 	}
 	if len(tasks) == 0 || p.opts.DryRun || !p.withdrawing.CompareAndSwap(false, true) {
 		return
 	}
 	var found []Problem
 	t := &tally{Provider: p, note: func(problem Problem, _ bool) {
-		if problem.Cause != "" && problem.Cause != ownership.CauseUnreadable {
+		if problem.Cause != "" && problem.Cause != plan.CauseUnreadable {
 			found = append(found, problem)
 		}
 	}}
 	job, err := p.opts.Store.Apply(tasks, t.add, func(bool) {
-		p.problems.Replace(report.FromVoid, found)
+		p.problems.Replace(status.FromVoid, found)
 		p.withdrawing.Store(false)
 	})
 	if err != nil {

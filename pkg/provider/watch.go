@@ -6,9 +6,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/index"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
 )
 
 // A write checks itself, but a name that the cache gives no reason to write does not.
@@ -148,10 +148,10 @@ func (p *Provider) polled(list *listing) map[string][]string {
 		if f.Zone == "" || queued[f.Zone][f.Name] {
 			continue
 		}
-		if f.Cause == ownership.CauseBlocked || f.Cause == ownership.CauseUnowned || f.Cause == ownership.CauseForeign {
+		if f.Cause == plan.CauseBlocked || f.Cause == plan.CauseUnowned || f.Cause == plan.CauseForeign {
 			polled[f.Zone] = append(polled[f.Zone], f.Name)
 		}
-		if (f.Cause == ownership.CauseBlocked || f.Cause == ownership.CausePinned || f.Cause == ownership.CauseProtected) && p.currentlyWanted().Has(f.Key) {
+		if (f.Cause == plan.CauseBlocked || f.Cause == plan.CausePinned || f.Cause == plan.CauseProtected) && p.currentlyWanted().Has(f.Key) {
 			polled[f.Zone] = append(polled[f.Zone], list.kept[place{f.Zone, f.Name}]...)
 		}
 	}
@@ -188,10 +188,10 @@ func eachZone[T any](work map[string]T, do func(zone string, work T)) {
 }
 
 // reread goes on reading a round's names with their claims, and reports whether all have
-// been read. If one turns out to have a new holder, the zone is rescanned too.
+// been read. If one turns out to have a new owner, the zone is rescanned too.
 func (p *Provider) reread(ctx context.Context, zone string, r round) bool {
 	watches := make([]index.Surprise, len(r.names))
-	err := r.Continue(ctx, func(v ownership.View) {
+	err := r.Continue(ctx, func(v plan.View) {
 		for i, name := range r.names {
 			watches[i].Look(p.rules, v, name)
 		}

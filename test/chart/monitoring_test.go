@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/metrics"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/metrics"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 )
 
 const (
@@ -103,7 +103,7 @@ func declared(t *testing.T) map[string]map[string][]string {
 		}
 	}
 
-	for _, cause := range ownership.Causes() {
+	for _, cause := range plan.Causes() {
 		m.Problems.WithLabelValues(string(cause))
 	}
 	families, err := m.Registry.Gather()
@@ -154,16 +154,16 @@ func TestEveryMetricLabelAndValueUsedExists(t *testing.T) {
 
 func TestEveryCauseAlertsOrIsKnownNotTo(t *testing.T) {
 	// A held delete has a gauge of its own, and a queue alerts when it stalls; the others follow from the settings, or from an operator.
-	covered := []ownership.Cause{ownership.CauseHeld, "queued", ownership.CauseNoZone, ownership.CausePolicy, ownership.CauseNotice,
-		ownership.CausePinned, ownership.CauseProtected}
+	covered := []plan.Cause{plan.CauseHeld, "queued", plan.CauseNoZone, plan.CausePolicy, plan.CauseNotice,
+		plan.CausePinned, plan.CauseProtected}
 	for _, a := range alerts(t) {
 		for _, match := range matcher.FindAllStringSubmatch(a.Expr, -1) {
 			if match[1] == "cause" {
 				for cause := range strings.SplitSeq(match[2], "|") {
-					covered = append(covered, ownership.Cause(cause))
+					covered = append(covered, plan.Cause(cause))
 				}
 			}
 		}
 	}
-	assert.ElementsMatch(t, ownership.Causes(), covered)
+	assert.ElementsMatch(t, plan.Causes(), covered)
 }

@@ -16,10 +16,10 @@ import (
 	upstream "sigs.k8s.io/external-dns/provider"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )

@@ -10,8 +10,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
+
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -36,7 +37,7 @@ func TestADeletedNamespaceIsUndone(t *testing.T) {
 		p.reachesRecords(1)
 		p.replace()
 		p.sync(1)
-		var h operator.History
+		var h command.History
 		require.NoError(t, json.Unmarshal([]byte(p.onLaptop(0, "history", began, podJournal, "--output=json")), &h))
 		require.Len(t, h.Changes, inShop)
 		require.Regexp(t, `app7.example.com A +delete.* 192.0.2.7 ttl=60 +- +ingress/shop/app7 +sidecar `, p.inPod(0, "history", "--since=1h"))
@@ -92,7 +93,7 @@ func TestProtectionOutlivesTheIngress(t *testing.T) {
 		p.ingress("shop", "other", "ip: "+ip2)
 		p.reachesRecords(2)
 		lock, _ := w.Get(w.zone, "own.a-pay.example.com", "TXT", "")
-		claim, _ := ownership.Codec{}.Parse(sim.Values(lock)[0])
+		claim, _ := claim.Codec{}.Parse(sim.Values(lock)[0])
 		require.True(t, claim.Protected, claim.Raw)
 		w.Reset()
 		p.staysUnwritten()

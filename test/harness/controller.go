@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/external-dns/registry/noop"
 	"sigs.k8s.io/external-dns/registry/txt"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
 func init() { logrus.SetOutput(io.Discard) }

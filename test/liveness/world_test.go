@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/external-dns/endpoint"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/route53"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/external-dns/endpoint"
 	"sigs.k8s.io/external-dns/pkg/apis/externaldns"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/api"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
@@ -26,7 +26,7 @@ func (c *cluster) ask(query string) (dump provider.Dump) {
 }
 
 // statusIsOK reports whether the status command would exit with 0.
-func (c *cluster) statusIsOK() bool { return operator.Status{Dump: c.ask("summary")}.OK() }
+func (c *cluster) statusIsOK() bool { return command.Status{Dump: c.ask("summary")}.OK() }
 
 func TestExplainReadsTheNameAfresh(t *testing.T) {
 	const name = "name=app.example.com"

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/external-dns/endpoint"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	claims "github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -185,7 +185,7 @@ func TestEachWaitForAStampHasItsOwnTime(t *testing.T) {
 func TestStoredPeaksAreHonouredAndRemoved(t *testing.T) {
 	story(t, func(t *testing.T, w *world) {
 		w.seed("app", 40, "b")
-		key := (&ownership.Rules{Owner: "b"}).PeaksKey(record.Zone{Name: "example.com"})
+		key := claims.PeaksKey("b", "", record.Zone{Name: "example.com"})
 		w.put(set(key.Name, "TXT", `"names=80 until=`+time.Now().Add(time.Hour).UTC().Format(time.RFC3339)+` in=all"`))
 		b := w.sidecar("b")
 		b.sync(many("app", 39, ip1)...)

@@ -1,7 +1,5 @@
 package simulation
 
-// This file runs the repair commands as the binary does, and judges their batches.
-
 import (
 	"context"
 	"errors"
@@ -15,15 +13,20 @@ import (
 	"testing"
 	"time"
 
+	claims "github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+
+	// This file runs the repair commands as the binary does, and judges their batches.
+
 	sdk "github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 	"github.com/stretchr/testify/require"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/operator"
+	operator "github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/ownership"
+
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -72,7 +75,7 @@ func (c command) plan(ctx context.Context, zones operator.Zones, storage journal
 	case "disown":
 		return zones.Disown(ctx, selection, c.from)
 	case "pin", "unpin", "unprotect":
-		return zones.Mark(ctx, selection, operator.Holder{Owner: c.from}, ownership.Action(c.verb))
+		return zones.Mark(ctx, selection, operator.Owner{ID: c.from}, plan.Action(c.verb))
 	case "drain":
 		return zones.Drain(ctx, selection, c.from)
 	case "retire":
@@ -95,7 +98,7 @@ func (w *world) startCommand(pod spec, c command) (*process, operator.Zones) {
 	cfg := w.configure(spec{dialect: pod.dialect})
 	rules, err := cfg.Rules()
 	require.NoError(w.t, err)
-	rules.Revision = func() string { return ownership.NewCommandRevision(p.random) }
+	rules.Revision = func() string { return claims.NewCommandRevision(p.random) }
 	if pod.journal {
 		p.journalWriter = journal.New(journal.File(w.mountJournal(p, pod.name)), journal.Options{Log: slog.New(slog.DiscardHandler)})
 	}

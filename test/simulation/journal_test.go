@@ -11,8 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/journal"
-	stored "github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
+	stored "github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
 const unjournalled offence = "reversible: change not in the journal"

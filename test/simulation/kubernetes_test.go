@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/kube"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
 )
 
 // This file gives clusters a Kubernetes: an object for each name, and an identity.

@@ -45,8 +45,8 @@ condition() {
 }
 
 upsert='existed && next != nil && t.blind[key] && t.canUpsert(old, *next)'
-transaction=pkg/transaction/transaction.go
-rights=pkg/ownership/rights.go
+transaction=internal/transaction/transaction.go
+rights=internal/plan/rights.go
 
 # Each removal names, in harm, the offence that must be found. One of the
 # rules "durable" and "reversible" is looked for among the schedules of accidents.
@@ -58,12 +58,12 @@ remove_swap() { # a claim is UPSERTed, whatever it has become
 
 remove_revision() { # a claim's successor can equal it
 	harm='fenced: claim not swapped'
-	replace pkg/ownership/draft.go 'if c.Revision = d.revisionAt(key);' 'c.Revision = "same"; if removal != "revision" { c.Revision = d.revisionAt(key) }; if'
+	replace internal/plan/draft.go 'if c.Revision = d.revisionAt(key);' 'c.Revision = "same"; if removal != "revision" { c.Revision = d.revisionAt(key) }; if'
 }
 
 remove_orphan() { # the record under a seeming orphan is UPSERTed
 	harm='no-theft: foreign record taken'
-	statement pkg/ownership/write.go 'd.setRecord(in.want.Set)' \
+	statement internal/plan/write.go 'd.setRecord(in.want.Set)' \
 		'd.setRecord(in.want.Set); if in.stored == nil && len(in.Locks) > 0 { d.tx.Overwrite(in.Key) }'
 	condition $transaction "$upsert" 'next != nil && t.blind[key] && (!existed || t.canUpsert(old, *next))'
 }
@@ -75,18 +75,18 @@ remove_overlay() { # a write is known only once a read shows it
 
 remove_pairing() { # a claim that has been seen is not written, as in the registry
 	harm='paired: written without its claim'
-	replace pkg/ownership/write.go 'if refusal := d.inherit(in); refusal != nil {' \
+	replace internal/plan/write.go 'if refusal := d.inherit(in); refusal != nil {' \
 		'if removal == "pairing" && len(in.Locks) > 0 { return nil } else if refusal := d.inherit(in); refusal != nil {'
 }
 
 remove_digest() { # a record counts as the one that its claim was written for
 	harm='no-theft: remade record deleted'
-	statement pkg/ownership/facts.go 'st.Edited = len(st.Locks) > 0 && !slices.ContainsFunc(st.Locks, fits)' ''
+	statement internal/plan/facts.go 'st.Edited = len(st.Locks) > 0 && !slices.ContainsFunc(st.Locks, fits)' ''
 }
 
 remove_tentative() { # a heal or an adoption writes a firm claim
 	harm='no-theft: firm claim on a record that nothing showed'
-	statement pkg/ownership/write.go 'claim.Tentative = !d.isFirmAt(in, key, homes)' 'claim.Tentative = in.State != Unowned && !d.isFirmAt(in, key, homes)'
+	statement internal/plan/write.go 'claim.Tentative = !d.isFirmAt(in, key, homes)' 'claim.Tentative = in.State != Unowned && !d.isFirmAt(in, key, homes)'
 }
 
 remove_condition() { # a record is UPSERTed, whatever it has become
@@ -96,7 +96,7 @@ remove_condition() { # a record is UPSERTed, whatever it has become
 
 remove_stamp() { # a stamp is written, and never read
 	harm='durable: held record deleted'
-	condition pkg/ownership/facts.go 'c.Hold != "" && !slices.Contains(ids, c.Hold)' false
+	condition internal/plan/facts.go 'c.Hold != "" && !slices.Contains(ids, c.Hold)' false
 }
 
 remove_order() { # new names do not wait for the stamps of a hold that no journal has
@@ -131,12 +131,12 @@ remove_reason() { # a delete needs no reason
 
 remove_unjudged() { # a copy that only a fresh read shows is deleted with the rest
 	harm='no-theft: deleted while its object names it'
-	condition pkg/ownership/decide.go 'slices.Contains(q.Unjudged, s.Key)' false
+	condition internal/plan/decide.go 'slices.Contains(q.Unjudged, s.Key)' false
 }
 
 remove_autoid() { # a cluster deletes whatever has its owner id
 	harm='no-theft: deleted by a cluster that never wanted it'
-	condition pkg/ownership/facts.go 'r.lacksAutoID(st)' false
+	condition internal/plan/facts.go 'r.lacksAutoID(st)' false
 }
 
 remove_protection() { # a protected record is deleted like any other
@@ -156,8 +156,8 @@ remove_pin() { # a pinned record follows its object
 
 remove_journal() { # a batch is sent without waiting for its entries to be stored
 	harm='reversible: change not in the journal'
-	condition pkg/journal/journal.go 'j.err == nil' false 'if ' $' {\n\t\tj.wake()\n\t}\n\tfor late'
-	condition pkg/journal/journal.go 'w.queued' false 'for late := false; '
+	condition internal/journal/journal.go 'j.err == nil' false 'if ' $' {\n\t\tj.wake()\n\t}\n\tfor late'
+	condition internal/journal/journal.go 'w.queued' false 'for late := false; '
 }
 
 (($# > 0)) || set -- swap revision orphan overlay pairing digest tentative condition \

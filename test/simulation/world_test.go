@@ -14,7 +14,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/metrics"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/metrics"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 

@@ -1,0 +1,106 @@
+package command
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/api"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
+)
+
+const sidecarTimeout = 30 * time.Second
+
+// Sidecar is the listen address of a running sidecar.
+type Sidecar string
+
+func (s Sidecar) call(ctx context.Context, method, path string, in, out any) error {
+	host, port, err := net.SplitHostPort(string(s))
+	if err != nil {
+		return fmt.Errorf("--listen-address is %q; write it like 127.0.0.1:8888", s)
+	}
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	body, err := json.Marshal(in)
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+net.JoinHostPort(host, port)+path, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	client := http.Client{Timeout: sidecarTimeout, Transport: &http.Transport{DisableKeepAlives: true}} // no proxy
+	answer, err := client.Do(request)
+	if err != nil {
+		return fmt.Errorf("no sidecar answers at %s; run this in its container (kubectl exec POD -c webhook -- /webhook ...), or set --listen-address: %w", s, err)
+	}
+	defer func() { _ = answer.Body.Close() }()
+	if answer.StatusCode >= http.StatusMultipleChoices {
+		text, _ := io.ReadAll(io.LimitReader(answer.Body, 1024))
+		return fmt.Errorf("%s (%s)", strings.TrimSpace(string(text)), answer.Status)
+	}
+	if out == nil {
+		return nil
+	}
+	if err := json.NewDecoder(answer.Body).Decode(out); err != nil {
+		return fmt.Errorf("what answers at %s is not the sidecar; check --listen-address: %w", s, err)
+	}
+	return nil
+}
+
+// Status asks for the sidecar's zones and problems.
+func (s Sidecar) Status(ctx context.Context) (Status, error) {
+	var status Status
+	err := s.call(ctx, http.MethodGet, "/debug/dump?summary", nil, &status)
+	return status, err
+}
+
+// Explain has the sidecar read a name afresh, and asks for all that it knows of it.
+func (s Sidecar) Explain(ctx context.Context, typed string) (Explanation, error) {
+	name, err := record.ParseName(strings.ReplaceAll(typed, `\*`, "*"))
+	if err != nil {
+		return Explanation{}, err
+	}
+	e := Explanation{Name: name}
+	err = s.call(ctx, http.MethodGet, "/debug/dump?fresh&name="+url.QueryEscape(name), nil, &e.Dump)
+	e.Settings, e.Verdicts = nil, e.verdicts()
+	return e, err
+}
+
+// ApproveDeletes approves the holds with these ids, which have commas or spaces between.
+func (s Sidecar) ApproveDeletes(ctx context.Context, ids string) (Approved, error) {
+	var hold provider.Hold
+	err := s.call(ctx, http.MethodPost, "/debug/approve-deletes", api.Approval{Hold: strings.ToLower(ids)}, &hold)
+	return Approved{hold}, err
+}
+
+// Forget makes the sidecar read names afresh, and not heal their claims.
+func (s Sidecar) Forget(ctx context.Context, names []string) error {
+	const atOnce = 500 // it gives each request a few seconds
+	for chunk := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(names))), atOnce) {
+		if err := s.call(ctx, http.MethodPost, "/debug/forget", chunk, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// HasNaming reports whether a sidecar answers, and names and encrypts claims as these settings do.
+func (s Sidecar) HasNaming(ctx context.Context, settings map[string]any) bool {
+	ctx, cancel := context.WithTimeout(ctx, sidecarTimeout/6)
+	defer cancel()
+	status, err := s.Status(ctx)
+	flags := []string{"txt-owner-id", "txt-prefix", "txt-suffix", "txt-wildcard-replacement", "txt-encrypt-enabled", "txt-encrypt-aes-key"}
+	return err == nil && !slices.ContainsFunc(flags, func(flag string) bool { return status.Settings[flag] != settings[flag] })
+}

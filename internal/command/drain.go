@@ -1,0 +1,62 @@
+package command
+
+import (
+	"context"
+	"slices"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+)
+
+const drainNote = "What is drained is pinned, so its cluster cannot take the traffic back; the unpin command lets it. " +
+	"Resolvers keep their answers for the record's TTL, and weight 0 still gets traffic while every other member is unhealthy."
+
+// Drain plans to set an owner's weighted records to weight 0, and to pin them.
+func (z Zones) Drain(ctx context.Context, sel Selection, from string) (*Repair, error) {
+	s, chosen, err := z.choose(ctx, sel)
+	if err != nil {
+		return nil, err
+	}
+	owned := slices.DeleteFunc(slices.Clone(chosen), func(e entry) bool { return !ownedBy(from)(e) })
+	if len(owned) == 0 {
+		return nil, Owner{ID: from}.whyUnowned(chosen, s.ownsNone(from, chosen))
+	}
+	eviction := plan.Eviction{From: from, Types: sel.types, Revision: z.Rules.Revision()}
+	r := z.repair(owned, func(v plan.View, name string) plan.Plan { return z.Rules.Drain(v, name, eviction) })
+	r.warning, r.notes = drainNote, passedOver(chosen, from)
+	return r, nil
+}
+
+// passedOver says which records may be an owner's though they were not chosen.
+func passedOver(chosen []entry, from string) (notes []string) {
+	var unstamped, hidden []entry
+	for _, e := range chosen {
+		switch {
+		case ownedBy(from)(e):
+		case e.lookalike != nil && e.lookalike.Claims[0].Names(from):
+			hidden = append(hidden, e)
+		case e.State != plan.Unowned && e.Claim.FullOwner() == e.Claim.Owner && slices.ContainsFunc(ownersNamed(from), func(h claim.Claim) bool { return h.Owner == e.Claim.Owner }):
+			unstamped = append(unstamped, e)
+		}
+	}
+	if len(unstamped) > 0 {
+		notes = append(notes, "Left alone: "+count(len(unstamped), "record", "records")+" of "+unstamped[0].Claim.Owner+" with no cluster's stamp, such as "+unstamped[0].String()+
+			"; --from="+Quote(unstamped[0].Claim.Owner)+" chooses those, and every cluster's.")
+	}
+	if len(hidden) > 0 {
+		notes = append(notes, "Left alone: "+count(len(hidden), "record", "records")+" that "+from+" seems to hold under another naming, such as "+hidden[0].String()+
+			"; "+hidden[0].lookalike.also+" shows those.")
+	}
+	return notes
+}
+
+// ownersNamed returns each way to read OWNER or OWNER/CLUSTER, since an id may hold a slash.
+func ownersNamed(from string) []claim.Claim {
+	owners := []claim.Claim{{Owner: from}}
+	for i, c := range from {
+		if c == '/' {
+			owners = append(owners, claim.Claim{Owner: from[:i], Cluster: from[i+1:]})
+		}
+	}
+	return owners
+}

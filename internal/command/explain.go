@@ -1,0 +1,155 @@
+package command
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
+)
+
+// Explanation is why a name is as it is.
+type Explanation struct {
+	Name string `json:"name"`
+	// Verdicts has a sentence for each record that exists or is wanted.
+	Verdicts []string `json:"verdicts"`
+	provider.Dump
+}
+
+// OK reports whether nothing is wrong with the name.
+func (e Explanation) OK() bool { return !hasFault(e.Problems) }
+
+func (e Explanation) verdicts() []string {
+	var out []string
+	if e.NotFresh != "" {
+		out = append(out, "The name could not be read afresh, so this is from the cache: "+e.NotFresh)
+	}
+	stored := map[record.Key]bool{}
+	for _, z := range e.Zones {
+		if !z.Loaded {
+			out = append(out, fmt.Sprintf("Zone %s has not been read, so what it holds is not known.", z.ID))
+		}
+		for _, r := range z.Records {
+			stored[r.Key] = true
+			out = append(out, fmt.Sprintf("%s in %s %s, and %s.", r.Key, z.ID, ownershipOf(r), e.wish(r.Key)))
+			out = append(out, marksOf(r)...)
+			out = append(out, e.retirementOf(z.ID, r)...)
+		}
+	}
+	for _, w := range e.Wanted {
+		if !stored[w.Key] {
+			out = append(out, fmt.Sprintf("%s does not exist, and %s.", w.Key, e.wish(w.Key)))
+		}
+	}
+	switch {
+	case len(e.Zones) == 0:
+		out = append(out, "No managed zone contains "+e.Name+"; check the name, and the zone filters.")
+	case len(stored)+len(e.Wanted) == 0 && !slices.ContainsFunc(e.Zones, func(z provider.ZoneDump) bool { return !z.Loaded }):
+		out = append(out, fmt.Sprintf("%s does not exist, and %s. If it should, check the object's hostname, and the controller's sources and filters.",
+			e.Name, e.wish(record.Key{})))
+	}
+	return out
+}
+
+func ownershipOf(r provider.RecordDump) string {
+	switch {
+	case r.State == plan.Unowned:
+		return "has no owner"
+	case len(r.Claims) == 0:
+		return "exists"
+	case !r.Claims[0].Claims[0].Released.IsZero():
+		return fmt.Sprintf("was released by %s until %s", r.Owner, r.Claims[0].Claims[0].Released.Format(time.RFC3339))
+	case r.State == plan.Unstamped:
+		return "has our owner id, but is not stamped as this cluster's, so it is never deleted from here"
+	case r.State == plan.Ours:
+		return "is ours"
+	}
+	return "is held by " + r.Owner
+}
+
+// retirementOf spells the command for a record that this cluster has never wanted. It would take a name's other members too.
+func (e Explanation) retirementOf(zone string, r provider.RecordDump) []string {
+	isOfTwin := func(p provider.Problem) bool {
+		return p.Cause == plan.CauseTwin && p.Zone == zone && p.Key == r.Key
+	}
+	isWanted := func(w provider.WantedRecord) bool { return w.Type == r.Type }
+	if r.State != plan.Unstamped || !slices.ContainsFunc(e.Problems, isOfTwin) || slices.ContainsFunc(e.Wanted, isWanted) {
+		return nil
+	}
+	return []string{fmt.Sprintf("If no other cluster wants it, read this plan, and then add --yes: "+
+		"webhook retire --from=%s --take-down --zone=%s --type=%s %s", Quote(r.Owner), zone, r.Type, literal(r.Name))}
+}
+
+// marksOf has a sentence for each hold, pin and protection of a record.
+func marksOf(r provider.RecordDump) (out []string) {
+	st, from := plan.Ownership{Deciding: r.Claims}, ""
+	if r.State.IsForeign() {
+		from = "--from=" + Quote(st.Claims()[0].FullOwner()) + " "
+	}
+	for _, id := range st.Holds() {
+		if r.State == plan.Unstamped {
+			out = append(out, fmt.Sprintf("It is under the hold %s, which only the cluster that began it can approve.", id))
+			continue
+		}
+		out = append(out, fmt.Sprintf("Its delete waits under the hold %s. Want it again, or run in its owner's pod: webhook approve-deletes --hold=%s", id, Quote(id)))
+	}
+	if st.IsPinned() {
+		out = append(out, "It is pinned, so no sidecar changes, deletes or takes it. To let go, run: webhook unpin "+from+literal(r.Name))
+	}
+	if st.IsProtected() {
+		out = append(out, "It is protected, so no sidecar deletes or takes it. Remove the annotation webhook-protect, or if the object is gone run: webhook unprotect "+from+literal(r.Name))
+	}
+	return out
+}
+
+func (e Explanation) wish(key record.Key) string {
+	i := slices.IndexFunc(e.Wanted, func(w provider.WantedRecord) bool { return w.Key == key })
+	switch {
+	case e.LastSync.IsZero():
+		return "the controller has not said yet what it wants"
+	case i < 0:
+		return "the controller does not want it"
+	case e.Wanted[i].Resource == "":
+		return "the controller wants it"
+	}
+	return e.Wanted[i].Resource + " wants it"
+}
+
+// Print writes the verdicts, and then the evidence.
+func (e Explanation) Print(w io.Writer) error {
+	var p page
+	for _, verdict := range e.Verdicts {
+		p.row(verdict)
+	}
+	printProblems(&p, e.Problems)
+	for _, z := range e.Zones {
+		if len(z.Records) > 0 {
+			p.section(fmt.Sprintf("IN %s (scanned %.0fs ago)", z.ID, z.AgeSeconds), "DATA")
+		}
+		for _, r := range z.Records {
+			p.row(r.String(), r.Data())
+			for _, cs := range r.Claims {
+				for _, c := range cs.Claims {
+					p.row("  claim "+cs.Name, fmt.Sprintf("owner=%s resource=%s", c.FullOwner(), c.Resource))
+				}
+			}
+		}
+		for _, write := range z.Unconfirmed {
+			p.row("  unconfirmed "+write.String(), "written "+ago(write.At))
+		}
+	}
+	if len(e.Decisions) > 0 {
+		p.section("LAST DECISION", "ZONE", "RECORD", "WHEN", "REASON")
+	}
+	for _, d := range e.Decisions {
+		action := string(d.Action)
+		if d.DryRun {
+			action += " (dry run)"
+		}
+		p.row(action, d.Zone, d.String(), ago(d.At), d.Reason)
+	}
+	return p.print(w)
+}

@@ -1,0 +1,171 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+)
+
+// Controller is the minor number of an external-dns version.
+type Controller int
+
+// The versions whose source the facts in this file come from.
+const oldestController, newestController Controller = 15, 24
+
+var controllerVersion = regexp.MustCompile(`^v?0\.(\d{1,3})(\.\d+)?([-+@].*)?$`)
+
+// ParseController reads a version, an image tag or an image.
+func ParseController(typed string) (Controller, error) {
+	tag, _, _ := strings.Cut(strings.ToLower(strings.TrimSpace(typed)), "@")
+	m := controllerVersion.FindStringSubmatch(tag[strings.LastIndex(tag, ":")+1:])
+	if m == nil {
+		return 0, fmt.Errorf("--controller is %q; give the version of external-dns that will run the in-tree provider, like v0.21.0", typed)
+	}
+	minor, _ := strconv.Atoi(m[1])
+	if Controller(minor) < oldestController {
+		return 0, fmt.Errorf("--controller is %q; go back to %s or later", typed, oldestController)
+	}
+	return Controller(minor), nil
+}
+
+func (c Controller) String() string { return fmt.Sprintf("v0.%d", int(c)) }
+
+func (c Controller) aliasClaim() string {
+	if c < 22 {
+		return record.CNAME
+	}
+	return record.A
+}
+
+// managedSince has the first version whose provider lists a type, and whose registry reads its typed claim.
+var managedSince = map[string]Controller{record.A: 0, record.AAAA: 0, record.CNAME: 0, record.NS: 0, "MX": 18, "SRV": 21, "NAPTR": 21, record.TXT: 22}
+
+// HandingBack says to which in-tree provider whose records go.
+type HandingBack struct {
+	Selection  Selection
+	Controller Controller
+	Holder     Owner
+	// Weighted is set under --cluster-weight.
+	Weighted bool
+}
+
+// Risk is a record that the in-tree provider would not keep as the sidecar does.
+type Risk struct {
+	Zone string `json:"zone"`
+	record.Key
+	// Fate is "abandon", "delete" or "overwrite".
+	Fate   string `json:"fate"`
+	Reason string `json:"reason"`
+}
+
+// HandBack plans to add the claims that the in-tree provider needs, and lists what it would abandon or delete.
+func (z Zones) HandBack(ctx context.Context, h HandingBack) (*Repair, error) {
+	s, chosen, err := z.choose(ctx, h.Selection)
+	if err != nil {
+		return nil, err
+	}
+	owned := slices.DeleteFunc(slices.Clone(chosen), func(e entry) bool { return !ownedBy(h.Holder.ID)(e) })
+	if len(owned) == 0 {
+		return nil, h.Holder.whyUnowned(chosen, s.ownsNone(h.Holder.ID, chosen))
+	}
+	rules := *z.Rules
+	if rules.Owner, rules.Cluster = h.Holder.ID, h.Holder.Cluster; rules.Cluster == "" {
+		if rules.Cluster, err = soleCluster(owned); err != nil {
+			return nil, err
+		}
+	}
+	r := z.repair(slices.Clone(owned), func(v plan.View, name string) plan.Plan {
+		return rules.HandBack(v, name, h.Selection.types, h.Controller.aliasClaim())
+	})
+	routed := 0
+	managed, unlisted := s.managedChecks(ctx, owned)
+	for _, e := range owned {
+		_, claimable := rules.InTreeKey(e.zone.Name, e.Set, h.Controller.aliasClaim())
+		if _, inParent := rules.InTreeKey(e.parent.Name, e.Set, h.Controller.aliasClaim()); !claimable && inParent && e.Name == e.zone.Name && e.parent.ID != "" {
+			if claimable = true; rules.IsOurs(e.Claim) && e.State != plan.Conflict {
+				r.tasks = append(r.tasks, consistency.Task{Zone: e.parent.ID, Name: e.Name, Keys: []record.Key{e.Key},
+					Decide: func(v plan.View) plan.Plan {
+						return rules.HandBackApex(v, e.Set, e.Claim, h.Controller.aliasClaim())
+					}})
+			}
+		}
+		if fate, reason := h.fateOf(&rules, e, claimable); fate != "" {
+			r.risks = append(r.risks, Risk{e.zone.ID, e.Key, fate, reason})
+		} else if managed[e.HealthCheck] {
+			r.risks = append(r.risks, Risk{e.zone.ID, e.Key, "overwrite", "its health check is a managed one, which would be taken off and stay billed; " +
+				"name a check of your own in aws-health-check-id, or turn managed checks off, and let the sidecar delete its own"})
+		}
+		if e.Routing != nil {
+			routed++
+		}
+	}
+	if r.notes = h.notes(routed); unlisted != nil {
+		r.notes = append(r.notes, "The in-tree provider takes managed health checks off the records. Whether there are any is not known: "+unlisted.Error())
+	}
+	return r, nil
+}
+
+// soleCluster finds our cluster id, if it was not given.
+func soleCluster(owned []entry) (string, error) {
+	var clusters []string
+	for _, e := range owned {
+		if e.Claim.FullOwner() != e.Claim.Owner && !slices.Contains(clusters, e.Claim.Cluster) {
+			clusters = append(clusters, e.Claim.Cluster)
+		}
+	}
+	if slices.Sort(clusters); len(clusters) > 1 {
+		return "", fmt.Errorf("the clusters %s share this owner id; name the one that goes back with --cluster-id", strings.Join(clusters, " and "))
+	}
+	return cmp.Or(clusters...), nil
+}
+
+func (h HandingBack) fateOf(rules *plan.Rules, e entry, claimable bool) (fate, reason string) {
+	since, managed := managedSince[e.Type]
+	untyped := slices.ContainsFunc(slices.Concat(e.Deciding, e.Outranked), func(cs plan.ClaimSet) bool { return cs.Name == rules.Naming.Standard(e.Name, "") })
+	switch {
+	case e.State == plan.Conflict:
+		return "abandon", "it is claimed by " + e.Owners() + "; settle that with the transfer command"
+	case !managed || h.Controller < since && (!untyped || e.Type == "NAPTR"):
+		return "abandon", fmt.Sprintf("%s does not manage %s records; plan to edit it by hand", h.Controller, e.Type)
+	case !claimable && !untyped:
+		return "abandon", "its claim cannot have the standard name; plan to edit it by hand, and keep its _claim-* set for a later sidecar"
+	case !rules.IsOurs(e.Claim):
+		return "delete", "it is held by " + e.Owners() + ", and the in-tree provider knows only owner ids; give this cluster an owner id of its own first"
+	case e.IsPinned():
+		return "overwrite", "it is pinned; make its object say what you want, and run the unpin command"
+	case len(e.Holds()) > 0:
+		return "delete", "its delete is held; restore its object, or approve the hold"
+	case !e.Claim.Released.IsZero():
+		return "delete", "it is released; let the handover or the grace end"
+	case e.Claim.Cluster == claim.Pending || e.Claim.Cluster != rules.Cluster:
+		return "delete", "this cluster has not wanted it yet; deploy its object, or run the disown command"
+	case e.Edited:
+		return "overwrite", "someone has changed it; let the sidecar repair it, or run the disown command"
+	case e.IsProtected():
+		return "delete", "it is protected, and would go if no object wants it; check that one does, and remove the annotation webhook-protect"
+	case h.Weighted && e.IsAddress() && e.Routing.Is(record.Weighted) && e.ID == cmp.Or(rules.Cluster, rules.Owner):
+		return "delete", fmt.Sprintf("it may come from --cluster-weight; give its object the annotations set-identifier: %s and aws-weight, and unset the flag", e.ID)
+	case h.Controller == oldestController && e.Type == record.AAAA && e.Alias != nil:
+		return "abandon", h.Controller.String() + " writes the AAAA of an alias only for a dual-stack load balancer; go back to a later version"
+	}
+	return "", ""
+}
+
+func (h HandingBack) notes(routed int) (notes []string) {
+	if h.Controller > newestController {
+		notes = append(notes, fmt.Sprintf("%s is newer than this command knows, and is taken to behave like %s.", h.Controller, newestController))
+	}
+	if routed > 0 {
+		notes = append(notes, count(routed, "record has", "records have")+" routing. The in-tree provider ignores webhook-aws-* annotations, so rename any to aws-* first.")
+	}
+	return append(notes, "The sidecar may make more records before it stops, so run this once more when it has.")
+}

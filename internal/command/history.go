@@ -1,0 +1,128 @@
+package command
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+)
+
+// History is the changes that a journal holds for some records.
+type History struct {
+	Changes []Change `json:"changes"`
+	// Trimmed is set if the journal may have dropped changes of the time that was asked for.
+	Trimmed bool `json:"trimmed"`
+	// Damaged and Lost are those of [journal.History].
+	Damaged int      `json:"damaged"`
+	Lost    int      `json:"lost"`
+	Notes   []string `json:"notes,omitempty"`
+}
+
+// Change is an entry of the journal.
+type Change struct {
+	journal.Entry
+	// ClaimOnly is set if the record stayed as it was.
+	ClaimOnly bool `json:"claimOnly,omitempty"`
+}
+
+func isOfClaimOnly(e journal.Entry) bool {
+	return e.Old == nil && e.New == nil || e.Old != nil && e.New != nil && e.Old.Same(*e.New)
+}
+
+// isOfGuard reports whether an entry is a note of the deletion guard, which stands for no write: a hold has begun, or ended unstamped.
+func isOfGuard(e journal.Entry) bool {
+	action := plan.Action(e.Action)
+	return e.Old == nil && e.New == nil && (action == plan.Hold || action == plan.Keep)
+}
+
+// mayNotHaveLanded reports whether the change is a write whose outcome is unknown.
+func (c Change) mayNotHaveLanded() bool { return c.Unknown && !isOfGuard(c.Entry) }
+
+// HistoryOf returns the changes to the chosen records since a time, which may be zero.
+func HistoryOf(all journal.History, sel Selection, since time.Time) History {
+	h := History{Changes: []Change{}, Damaged: all.Damaged, Lost: all.Lost}
+	for _, e := range all.Entries {
+		if !e.Time.Before(since) && sel.hasKey(e.Key) {
+			h.Changes = append(h.Changes, Change{e, isOfClaimOnly(e) && !isOfGuard(e)})
+		}
+	}
+	h.Trimmed, h.Notes = isTrimmed(all, since), gaps(all, since)
+	return h
+}
+
+func isTrimmed(all journal.History, since time.Time) bool {
+	return all.Trimmed && (len(all.Entries) == 0 || !all.Entries[0].Time.Before(since))
+}
+
+// gaps says which changes since a time the journal may lack.
+func gaps(all journal.History, since time.Time) (notes []string) {
+	switch {
+	case !isTrimmed(all, since):
+	case len(all.Entries) == 0:
+		notes = append(notes, "The journal has dropped all its entries.")
+	default:
+		notes = append(notes, fmt.Sprintf("The journal has dropped its older entries, and now begins at %s. Changes up to then are missing.", timeText(all.Entries[0].Time)))
+	}
+	if all.Damaged > 0 {
+		notes = append(notes, fmt.Sprintf("The journal is damaged in %s, and the changes there are missing.", count(all.Damaged, "place", "places")))
+	}
+	if all.Lost > 0 {
+		notes = append(notes, fmt.Sprintf("The journal lacks %s from a time when it could not be written.", count(all.Lost, "change", "changes")))
+	}
+	return notes
+}
+
+// OK is always true: a journal that cannot be read is an error.
+func (History) OK() bool { return true }
+
+// Print writes the changes as a table, the oldest first.
+func (h History) Print(w io.Writer) error {
+	var p page
+	if len(h.Changes) == 0 {
+		p.say("The journal holds no such change.")
+	} else {
+		p.row("TIME", "ZONE", "RECORD", "ACTION", "OLD", "NEW", "OBJECT", "BY", "CHANGE", "REASON")
+	}
+	for _, c := range h.Changes {
+		action := c.Action
+		switch {
+		case c.mayNotHaveLanded():
+			action += " (outcome unknown)"
+		case isOfGuard(c.Entry) && c.NewClaim != nil && c.NewClaim.Hold != "":
+			action += " (" + c.NewClaim.Hold + " begins)"
+		}
+		old, next := c.values()
+		p.row(timeText(c.Time), c.Zone, c.String(), action, old, next, c.Object, c.By, c.ChangeID, c.Reason)
+	}
+	if slices.ContainsFunc(h.Changes, Change.mayNotHaveLanded) {
+		p.say("Where the outcome is unknown, the write may or may not have landed; the explain command shows the record as it is.")
+	}
+	for _, note := range h.Notes {
+		p.say(note)
+	}
+	return p.print(w)
+}
+
+// values spells the old and the new record, so that they differ if the records do.
+func (c Change) values() (old, next string) {
+	spell := func(s *record.Set, as func(record.Set) string) string {
+		if s == nil {
+			return ""
+		}
+		return as(*s)
+	}
+	old, next = spell(c.Old, record.Set.Data), spell(c.New, record.Set.Data)
+	switch {
+	case isOfGuard(c.Entry):
+		return "", "(nothing was written)"
+	case c.ClaimOnly:
+		return old, "(only the claim changed)"
+	case old == next:
+		return spell(c.Old, record.Set.Detail), spell(c.New, record.Set.Detail)
+	}
+	return old, next
+}

@@ -1,0 +1,137 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+)
+
+// Listing is the result of the records command.
+type Listing struct {
+	Records []Listed `json:"records"`
+	// Unreadable says why a zone or an account is missing.
+	Unreadable []string `json:"unreadable,omitempty"`
+	Notes      []string `json:"notes,omitempty"`
+}
+
+// Listed is a record, and what its claims say.
+type Listed struct {
+	Zone string `json:"zone"`
+	record.Set
+	// Owner is empty for nobody.
+	Owner    string `json:"owner"`
+	Resource string `json:"resource,omitempty"`
+	// States has at least one word. docs/commands.md lists them.
+	States       []string  `json:"states"`
+	FormerWeight int64     `json:"formerWeight,omitempty"`
+	Released     time.Time `json:"released,omitzero"`
+}
+
+// Records lists the chosen records: those of one owner, or of all if from is empty.
+func (z Zones) Records(ctx context.Context, sel Selection, from string) (Listing, error) {
+	s, err := z.survey(ctx, sel)
+	if err != nil {
+		return Listing{}, err
+	}
+	chosen := slices.DeleteFunc(slices.Clone(s.entries), func(e entry) bool { return !sel.has(e) })
+	switch missed := sel.unmatched(namesOf(chosen)); {
+	case len(s.failures) > 0: // what is missed may be there
+	case len(missed) > 0:
+		return Listing{}, nothingMatches(missed[0], "record")
+	case from != "" && !s.knows(from):
+		return Listing{}, Owner{ID: from}.whyUnowned(chosen, s.ownsNone(from, chosen))
+	}
+	l, now := Listing{Records: []Listed{}}, time.Now()
+	for _, where := range slices.Sorted(maps.Keys(s.failures)) {
+		l.Unreadable = append(l.Unreadable, s.failures[where].Error())
+	}
+	for _, e := range chosen {
+		if from == "" || ownedBy(from)(e) {
+			l.Records = append(l.Records, Listed{e.zone.ID, e.Set, e.Owners(), e.Claim.Resource, e.states(now), e.Claim.FormerWeight, e.Claim.Released})
+		}
+	}
+	slices.SortStableFunc(l.Records, func(a, b Listed) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Zone, b.Zone), a.Compare(b.Key))
+	})
+	if from != "" {
+		l.Notes = passedOver(chosen, from)
+	} else if i := slices.IndexFunc(chosen, func(e entry) bool { return e.lookalike != nil }); i >= 0 {
+		l.Notes = []string{"Some records that show as unowned, such as " + chosen[i].String() + ", seem to have claims that " + chosen[i].lookalike.flags + " would show."}
+	}
+	return l, nil
+}
+
+// hasExpired reports whether the record's release has ended, so that its owner should have deleted it.
+func (e entry) hasExpired(now time.Time) bool {
+	return !e.Claim.Released.IsZero() && !now.Before(e.Claim.Released)
+}
+
+func (e entry) states(now time.Time) (words []string) {
+	add := func(word string, applies bool) {
+		if applies {
+			words = append(words, word)
+		}
+	}
+	add("unowned", e.State == plan.Unowned)
+	add("conflict", e.State == plan.Conflict)
+	add("drained", e.IsDrained(e.Set))
+	add("pinned", e.IsPinned() && !e.IsDrained(e.Set))
+	add("protected", e.IsProtected())
+	add("held", len(e.Holds()) > 0)
+	add("released", now.Before(e.Claim.Released))
+	add("expired", e.hasExpired(now))
+	add("edited", e.Edited)
+	add("pending", e.Claim.Cluster == claim.Pending)
+	add("tentative", e.IsTentative())
+	add("active", len(words) == 0)
+	return words
+}
+
+// OK reports whether every zone was read.
+func (l Listing) OK() bool { return len(l.Unreadable) == 0 }
+
+// Print writes the records as a table.
+func (l Listing) Print(w io.Writer) error {
+	var p page
+	if len(l.Records) == 0 {
+		p.say("There is no such record.")
+	} else {
+		p.row("NAME", "TYPE", "SET", "ZONE", "OWNER", "WEIGHT", "STATE", "OBJECT", "TARGET")
+	}
+	for _, r := range l.Records {
+		p.row(r.Name, r.Type, r.ID, r.Zone, r.Owner, r.weight(), strings.Join(r.States, ","), r.Resource, r.target())
+	}
+	for _, note := range slices.Concat(l.Notes, l.Unreadable) {
+		p.say(note)
+	}
+	return p.print(w)
+}
+
+// weight spells the weight, or else whatever routing the record has.
+func (r Listed) weight() string {
+	switch {
+	case r.Routing == nil:
+		return ""
+	case !r.Routing.Is(record.Weighted):
+		return r.Routing.String()
+	case r.FormerWeight > 0 && r.Routing.Weight == 0:
+		return "0 (was " + strconv.FormatInt(r.FormerWeight, 10) + ")"
+	}
+	return strconv.FormatInt(r.Routing.Weight, 10)
+}
+
+func (r Listed) target() string {
+	if r.Alias != nil {
+		return "alias " + record.Name(r.Alias.Target)
+	}
+	return strings.Join(r.Values, ",")
+}

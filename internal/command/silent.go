@@ -1,0 +1,56 @@
+package command
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+)
+
+// This file is the doctor's look at what a cluster that has died leaves standing.
+
+// overdueAfter is how long after a release has ended a running owner has surely had a sync.
+const overdueAfter = 10 * time.Minute
+
+func (d *doctor) checkReleases(chosen []entry, now time.Time) {
+	type holding struct {
+		located
+		holder string
+	}
+	of := func(e entry) holding {
+		return holding{located{e.zone.ID, record.Key{Name: e.Name, Type: e.Type}}, e.Owners()}
+	}
+	wanted := map[holding]bool{}
+	for _, e := range chosen {
+		if e.ID != "" && !e.hasExpired(now) {
+			wanted[of(e)] = true
+		}
+	}
+	for _, e := range chosen {
+		if !e.hasExpired(now) || e.IsPinned() {
+			continue
+		}
+		report, fix := d.note, d.retire(e, "--take-down")
+		if e.hasExpired(now.Add(-overdueAfter)) {
+			report = d.find
+		}
+		if wanted[of(e)] { // retire would take the owner's other members along
+			fix = "webhook explain " + Quote(e.Name)
+		}
+		report("expired", e.zone.ID, e.Key, fmt.Sprintf("its release ended at %s, and %s has not deleted it; if that cluster is gone, retire it", timeText(e.Claim.Released), e.Owners()), fix)
+	}
+}
+
+// checkSignals finds the members that Route 53 takes to be healthy for ever. That is a fault only in a PRIMARY, which is then of no use.
+func (d *doctor) checkSignals(chosen []entry) {
+	const fix = "set --cluster-health-check=URL on its sidecar, or the annotation webhook-health-check on its object"
+	for _, e := range chosen {
+		switch {
+		case e.HealthCheck != "" || e.Alias != nil && e.Alias.Canonical().EvaluateHealth:
+		case e.Routing.Is(record.Failover) && e.Routing.Role == "PRIMARY":
+			d.find("unchecked", e.zone.ID, e.Key, "it has neither a health check nor target health, so its SECONDARY is never used", fix)
+		case e.Routing.Is(record.Failover) || e.Routing.Is(record.Weighted):
+			d.note("unchecked", e.zone.ID, e.Key, "it has neither a health check nor target health, so it keeps its traffic if its target dies", fix)
+		}
+	}
+}

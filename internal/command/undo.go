@@ -1,0 +1,174 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+)
+
+// Undoing says which changes are to be undone.
+type Undoing struct {
+	Selection Selection
+	Journal   journal.History
+	Since     time.Time
+	// Vouched says that the naming flags and the key are right, whatever the zones suggest.
+	Vouched bool
+}
+
+// restoration holds, by name, the pasts of the records where something is to be put back.
+type restoration map[zonedName][]plan.Past
+
+// each yields the records that are to be put back, in no order.
+func (r restoration) each(yield func(zone string, p plan.Past) bool) {
+	for at, pasts := range r {
+		for _, p := range pasts {
+			if p.Was.Set != nil && !yield(at.zone, p) {
+				return
+			}
+		}
+	}
+}
+
+func isPutBack(p plan.Past) bool { return p.Was.Set != nil }
+
+// Undo plans to put back what was updated, released or deleted, and to pin it.
+func (z Zones) Undo(ctx context.Context, u Undoing) (*Repair, error) {
+	pasts := pastsSince(u.Journal.Entries, u.Since)
+	if err := u.checkPatterns(pasts); err != nil {
+		return nil, err
+	}
+	s, err := z.surveyAll(ctx, u.Selection)
+	if err != nil {
+		return nil, err
+	}
+	todo, unseen, fresh := restoration{}, map[string]bool{}, 0
+	for at, known := range pasts {
+		chosen := chooseAmong(known, u.Selection)
+		i := slices.IndexFunc(s.zones, func(zone record.Zone) bool { return zone.ID == at.zone })
+		switch {
+		case i < 0 && len(u.Selection.zones) == 0 && slices.ContainsFunc(chosen, isPutBack):
+			unseen[at.zone] = true
+		case i < 0 || !u.Selection.hasZone(s.zones[i]) || !z.Filter.Match(at.name):
+		case slices.ContainsFunc(chosen, isPutBack):
+			todo[at] = chosen
+			fallthrough
+		default:
+			fresh += u.countStaying(chosen)
+		}
+	}
+	if len(todo) == 0 && len(unseen) > 0 {
+		return nil, fmt.Errorf("the changes were made in %s, which cannot be seen from here; check the credentials and the zone filters", zoneList(unseen))
+	}
+	r := &Repair{zones: z, tasks: z.undoTasks(todo), notes: gaps(u.Journal, u.Since)}
+	if !u.Vouched {
+		unchecked, err := z.checkNaming(s, todo, u.Journal.Entries)
+		if err != nil {
+			return nil, fmt.Errorf("%w; or add --any-naming if the flags are right", err)
+		}
+		r.notes = append(r.notes, unchecked...)
+	}
+	if len(unseen) > 0 {
+		r.notes = append(r.notes, fmt.Sprintf("Changes in %s are not undone, since that cannot be seen from here; check the credentials and the zone filters.", zoneList(unseen)))
+	}
+	if fresh > 0 {
+		r.notes = append(r.notes, fmt.Sprintf("Left alone: %s created in that time.", count(fresh, "record that was", "records that were")))
+	}
+	lost := r.findLostChecks(ctx, s, todo, u.Journal.Entries)
+	r.prelude = func(ctx context.Context, planned []Step, write bool) { r.remakeChecks(ctx, lost, planned, write) }
+	r.warning = todo.warning()
+	return r, nil
+}
+
+func zoneList(ids map[string]bool) string {
+	return "zone " + strings.Join(slices.Sorted(maps.Keys(ids)), " and ")
+}
+
+// checkPatterns takes a pattern that matches no entry for a mistake, in the pattern or in the time.
+func (u Undoing) checkPatterns(pasts map[zonedName][]past) error {
+	var names []string
+	for at := range pasts {
+		names = append(names, at.name)
+	}
+	missed := u.Selection.unmatched(names)
+	if len(missed) == 0 {
+		return nil
+	}
+	for _, e := range slices.Backward(u.Journal.Entries) {
+		if missed[0].matches(e.Name) && e.Time.Before(u.Since) && !isOfGuard(e) {
+			return fmt.Errorf("%q matches no change since %s, and its last was at %s; give a longer --since", missed[0].text, timeText(u.Since), timeText(e.Time))
+		}
+	}
+	err := nothingMatches(missed[0], "change in the journal")
+	for _, gap := range gaps(u.Journal, u.Since) {
+		err = fmt.Errorf("%w\n%s", err, gap)
+	}
+	return err
+}
+
+// countStaying counts the selected records of a name that are new, and in nothing's way.
+func (u Undoing) countStaying(pasts []plan.Past) (n int) {
+	for _, p := range pasts {
+		if left := p.Left[0].Set; p.Created && !isPutBack(p) && left != nil && u.Selection.hasKey(p.Key) &&
+			!slices.ContainsFunc(pasts, func(o plan.Past) bool { return isPutBack(o) && plan.Excludes(*o.Was.Set, *left) }) {
+			n++
+		}
+	}
+	return n
+}
+
+func (r restoration) warning() string {
+	claimed, claimless := false, false
+	for _, p := range r.each {
+		left := p.Left[0]
+		has := left.Claim != nil || left.Set == nil && p.Was.Claim != nil
+		claimed, claimless = claimed || has, claimless || !has
+	}
+	const unpinned = "A record that has no claim, as without the txt registry, cannot be pinned: restore its object or stop the controller first, or that may change it again."
+	switch {
+	case !claimless:
+		return "What is put back is pinned. " + pinNote
+	case !claimed:
+		return unpinned
+	}
+	return pinNote + " " + unpinned
+}
+
+// undoTasks returns one task for each name. An in-zone alias comes after its target.
+func (z Zones) undoTasks(todo restoration) (tasks []consistency.Task) {
+	depths := map[zonedName]int{}
+	for at := range todo {
+		depths[at] = todo.aliasDepth(at, 0)
+	}
+	for _, at := range slices.SortedFunc(maps.Keys(todo), func(a, b zonedName) int {
+		return cmp.Or(cmp.Compare(depths[a], depths[b]), cmp.Compare(a.name, b.name), cmp.Compare(a.zone, b.zone))
+	}) {
+		task := consistency.Task{Zone: at.zone, Name: at.name, Decide: func(v plan.View) plan.Plan { return z.Rules.Undo(v, at.name, todo[at]) }}
+		for _, p := range todo[at] {
+			if isPutBack(p) {
+				task.Keys = append(task.Keys, p.Key)
+			}
+		}
+		tasks = append(tasks, task)
+	}
+	return tasks
+}
+
+func (r restoration) aliasDepth(at zonedName, depth int) int {
+	const deepest = 8 // also ends a loop
+	most, followed := depth, map[string]bool{at.name: true}
+	for _, p := range r[at] {
+		if s := p.Was.Set; s != nil && s.Alias != nil && s.Alias.Zone == at.zone && !followed[s.Alias.Target] && depth < deepest {
+			followed[s.Alias.Target], most = true, max(most, r.aliasDepth(zonedName{at.zone, s.Alias.Target}, depth+1))
+		}
+	}
+	return most
+}

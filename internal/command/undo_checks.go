@@ -1,0 +1,100 @@
+package command
+
+import (
+	"context"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/health"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
+)
+
+// This file gives the records that are put back a managed health check like the one that they had, if that has been deleted.
+
+// lostCheck is a deleted check, and the records to put back that named it.
+type lostCheck struct {
+	journal.Check
+	client *route53.Client
+	sets   []*record.Set
+}
+
+func (l *lostCheck) replaceBy(id string) {
+	for _, s := range l.sets {
+		s.HealthCheck = id
+	}
+}
+
+// findLostChecks gives the records a check like theirs where one exists, and returns the checks that are still lacking, by id.
+func (r *Repair) findLostChecks(ctx context.Context, s *survey, todo restoration, entries []journal.Entry) map[string]*lostCheck {
+	described, lost := map[string]journal.Check{}, map[string]*lostCheck{}
+	for _, e := range entries {
+		if e.OldCheck != nil && e.Old != nil {
+			described[e.Old.HealthCheck] = *e.OldCheck
+		}
+	}
+	for zone, p := range todo.each {
+		id := p.Was.Set.HealthCheck
+		if c, managed := described[id]; managed && lost[id] == nil {
+			lost[id] = &lostCheck{c, s.clients[zone], []*record.Set{p.Was.Set}}
+		} else if managed {
+			lost[id].sets = append(lost[id].sets, p.Was.Set)
+		}
+	}
+	accounts := map[*route53.Client]account{}
+	maps.DeleteFunc(lost, func(id string, l *lostCheck) bool {
+		a, listed := accounts[l.client]
+		if !listed {
+			if a = listChecks(ctx, l.client); a.err != nil {
+				r.notes = append(r.notes, "Route 53 rejects a record whose health check has been deleted, and those were not looked for: "+a.err.Error())
+			}
+			accounts[l.client] = a
+		}
+		if a.err != nil || a.has(id) {
+			return true
+		}
+		ref, _ := health.ParseReference(l.Reference)
+		like := slices.IndexFunc(a.checks, func(c check) bool { return c.managed && c.ref.IsLike(ref) && c.URL.String() == l.URL })
+		if like >= 0 {
+			l.replaceBy(a.checks[like].ID)
+		}
+		return like >= 0
+	})
+	return lost
+}
+
+// remakeChecks makes the lost checks that the planned steps need. A record whose check cannot be made goes back without.
+func (r *Repair) remakeChecks(ctx context.Context, lost map[string]*lostCheck, planned []Step, write bool) {
+	needed := map[string]bool{}
+	for _, step := range planned {
+		if step.Writes() && !step.IsOfClaimOnly() && step.New.Set != nil && lost[step.New.Set.HealthCheck] != nil {
+			needed[step.New.Set.HealthCheck] = true
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(needed)) {
+		l := lost[id]
+		step := CheckStep{plan.Create, "", l.URL, "in place of " + id + ", which has been deleted; AWS bills for it"}
+		if write {
+			made, err := l.remake(ctx)
+			if step.ID = made.ID; err != nil {
+				step.Action, step.Reason = plan.Refuse, "the records that named "+id+" go back with no health check: "+err.Error()
+			}
+			l.replaceBy(made.ID)
+		}
+		r.checks = append(r.checks, step)
+	}
+}
+
+// remake makes the check in its first maker's name, so that the maker's sidecar, or a retire, clears it away again.
+func (l *lostCheck) remake(ctx context.Context) (route53.HealthCheck, error) {
+	url, err := health.ParseURL(l.URL)
+	if err != nil {
+		return route53.HealthCheck{}, err
+	}
+	ref, _ := health.ParseReference(l.Reference)
+	return l.client.CreateHealthCheck(ctx, ref.Renew(time.Now(), rand.Float64()), url)
+}

@@ -1,0 +1,258 @@
+package index
+
+import (
+	"iter"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+)
+
+// Wanted is what the controller last sent to be adjusted. It is one sync old,
+// unfiltered, and empty after a restart, so it informs reports and steering but never safety.
+// The zero value is empty, and can only be read.
+type Wanted struct {
+	names  map[string][]WantedRecord
+	digest uint64
+}
+
+// WantedRecord is a record that the controller asked for.
+type WantedRecord struct {
+	record.Key
+	Resource string `json:"resource,omitempty"`
+	// Pin is the id of the one zone that it is meant for, or "".
+	Pin          string   `json:"pinnedTo,omitempty"`
+	TakeOverFrom []string `json:"takeOverFrom,omitempty"`
+	Protected    bool     `json:"protected,omitempty"`
+	// Private is set if it names no zone, and is kept out of the public ones all the same.
+	Private bool `json:"private,omitempty"`
+
+	anyTTL, anyRouting bool
+	// value is a fingerprint of the wanted set, and never 0. It leaves out what is left open.
+	value uint64
+	// rivals has the other values that are wanted. The controller picks one.
+	rivals []WantedRecord
+}
+
+// Like returns the record with its wanted value. An alias with no zone points into the zone that it is in.
+func (r WantedRecord) Like(s record.Set, anyTTL bool) WantedRecord {
+	r.anyTTL, r.anyRouting = anyTTL, s.Routing == nil
+	r.value = r.fingerprint(s, r.Protected)
+	return r
+}
+
+func (r WantedRecord) fingerprint(s record.Set, protected bool) uint64 {
+	if r.anyTTL {
+		s.TTL = 0
+	}
+	if r.anyRouting {
+		s.Routing = nil
+	}
+	return (s.Fingerprint() + record.Hash(protected)) | 1
+}
+
+// values is a fingerprint of all the values that are wanted, in whatever order.
+func (r WantedRecord) values() uint64 {
+	sum := r.value
+	for _, o := range r.rivals {
+		sum += o.value
+	}
+	return sum
+}
+
+// IsMetBy reports whether a copy is as wanted.
+func (r WantedRecord) IsMetBy(c Copy) bool {
+	if r.fingerprint(c.Set, c.IsProtected()) == r.value || slices.ContainsFunc(r.rivals, func(o WantedRecord) bool { return o.IsMetBy(c) }) {
+		return true
+	}
+	alias := c.Set.Alias
+	if alias == nil || alias.Zone != c.ZoneID() {
+		return false
+	}
+	c.Set.Alias = &record.Alias{Target: alias.Target, EvaluateHealth: alias.EvaluateHealth}
+	return r.fingerprint(c.Set, c.IsProtected()) == r.value
+}
+
+// NewWanted returns an empty set, with room for so many names.
+func NewWanted(names int) *Wanted { return &Wanted{names: make(map[string][]WantedRecord, names)} }
+
+// Add notes a record. Of two with one key the first stays, unless the second has a take-over setting.
+func (w *Wanted) Add(r WantedRecord) {
+	records := w.At(r.Name)
+	i := indexOf(records, r.Key)
+	if i < 0 {
+		w.names[r.Name], w.digest = append(records, r), w.digest+r.digest()
+		return
+	}
+	records = slices.Clone(records) // it may be shared
+	first := records[i]
+	if first.value != r.value && !slices.ContainsFunc(first.rivals, func(o WantedRecord) bool { return o.value == r.value }) {
+		first.rivals = append(slices.Clip(first.rivals), r)
+	}
+	if records[i] = first; len(r.TakeOverFrom) > 0 {
+		r.value, r.anyTTL, r.anyRouting, r.rivals = first.value, first.anyTTL, first.anyRouting, first.rivals
+		records[i], w.digest = r, w.digest-first.digest()+r.digest()
+	}
+	w.names[r.Name] = records
+}
+
+func (r *WantedRecord) digest() uint64 {
+	return record.Hash([4]string{r.Name, r.Type, r.ID, strings.Join(r.TakeOverFrom, ",")})
+}
+
+func digestOf(records []WantedRecord) (sum uint64) {
+	for i := range records {
+		sum += records[i].digest()
+	}
+	return sum
+}
+
+func indexOf(records []WantedRecord, key record.Key) int {
+	for i := range records {
+		if records[i].ID == key.ID && records[i].Key == key {
+			return i
+		}
+	}
+	return -1
+}
+
+// Without returns what is wanted less some names, whose records can then be added anew. With no names, it may be w itself.
+func (w *Wanted) Without(names []string) *Wanted {
+	switch {
+	case w.IsUnknown():
+		return NewWanted(len(names))
+	case len(names) == 0:
+		return w
+	}
+	rest := &Wanted{maps.Clone(w.names), w.digest}
+	for _, name := range names {
+		rest.digest -= digestOf(rest.names[name])
+		delete(rest.names, name)
+	}
+	return rest
+}
+
+// Share uses the previous sync's records at a name if they are the same, so that two syncs do not keep them twice.
+func (w *Wanted) Share(name string, previous *Wanted) {
+	if old := previous.At(name); len(old) > 0 && reflect.DeepEqual(old, w.At(name)) {
+		w.names[name] = slices.Clip(old)
+	}
+}
+
+func areShared(these, those []WantedRecord) bool {
+	return len(these) == len(those) && (len(these) == 0 || &these[0] == &those[0])
+}
+
+// IsSameAt reports whether the same is wanted at a name as in another sync, in whatever order.
+func (w *Wanted) IsSameAt(name string, other *Wanted) bool {
+	return areSame(w.At(name), other.At(name))
+}
+
+func areSame(these, those []WantedRecord) bool {
+	if len(these) != len(those) || areShared(these, those) {
+		return len(these) == len(those)
+	}
+	return !slices.ContainsFunc(these, func(r WantedRecord) bool {
+		i := indexOf(those, r.Key)
+		return i < 0 || those[i].Pin != r.Pin || those[i].Private != r.Private ||
+			!slices.Equal(those[i].TakeOverFrom, r.TakeOverFrom) || those[i].values() != r.values()
+	})
+}
+
+// Changed yields the names at which something else is wanted than in an earlier sync, and some record is.
+func (w *Wanted) Changed(earlier *Wanted) iter.Seq2[string, []WantedRecord] {
+	return func(yield func(string, []WantedRecord) bool) {
+		if w == earlier || earlier.IsUnknown() {
+			return
+		}
+		for name, records := range w.names {
+			if !areSame(records, earlier.At(name)) && !yield(name, records) {
+				return
+			}
+		}
+	}
+}
+
+// IsUnknown reports whether the controller has yet to say what it wants.
+func (w *Wanted) IsUnknown() bool { return w.names == nil }
+
+// Remove takes a record out again.
+func (w *Wanted) Remove(key record.Key) {
+	records := w.At(key.Name)
+	if i := indexOf(records, key); i >= 0 {
+		w.digest -= records[i].digest()
+		w.names[key.Name] = slices.Delete(slices.Clone(records), i, i+1)
+	}
+}
+
+// Has reports whether the record is wanted.
+func (w *Wanted) Has(key record.Key) bool { return indexOf(w.At(key.Name), key) >= 0 }
+
+// IsPrivate reports whether the record is wanted, and [WantedRecord.Private].
+func (w *Wanted) IsPrivate(key record.Key) bool {
+	r, _ := w.Find(key)
+	return r.Private
+}
+
+// Find returns a record that is wanted.
+func (w *Wanted) Find(key record.Key) (WantedRecord, bool) {
+	records := w.At(key.Name)
+	if i := indexOf(records, key); i >= 0 {
+		return records[i], true
+	}
+	return WantedRecord{}, false
+}
+
+// HasIn reports whether the record is wanted, and not meant for another zone alone.
+func (w *Wanted) HasIn(zone string, key record.Key) bool {
+	r, wanted := w.Find(key)
+	return wanted && (r.Pin == "" || r.Private || strings.EqualFold(r.Pin, zone))
+}
+
+// At returns the records that are wanted at a name, or nil. The caller must not modify them.
+func (w *Wanted) At(name string) []WantedRecord { return w.names[name] }
+
+// Sorted returns the records at the names to keep, by key.
+func (w *Wanted) Sorted(keep func(name string) bool) []WantedRecord {
+	var out []WantedRecord
+	for name, records := range w.names {
+		if keep(name) {
+			out = append(out, records...)
+		}
+	}
+	slices.SortFunc(out, func(a, b WantedRecord) int { return a.Compare(b.Key) })
+	return out
+}
+
+// Digest changes with anything that the list of records depends on.
+func (w *Wanted) Digest() uint64 {
+	if w.IsUnknown() {
+		return 0
+	}
+	return w.digest + 1
+}
+
+// DigestAt changes with anything that one name's part of the list depends on.
+func (w *Wanted) DigestAt(name string) uint64 { return digestOf(w.At(name)) }
+
+// WantedDigest returns what [Wanted.DigestAt] would if just these records were wanted, with no take-over setting.
+func (cs Copies) WantedDigest() (sum uint64) {
+	for i := range cs {
+		if key := cs[i].Set.Key; len(cs[:i].Of(key)) == 0 {
+			sum += (&WantedRecord{Key: key}).digest()
+		}
+	}
+	return sum
+}
+
+// TakeOverFrom returns the owners from whom the records at a name may be taken.
+func (w *Wanted) TakeOverFrom(name string) []string {
+	var owners []string
+	records := w.At(name)
+	for i := range records {
+		owners = append(owners, records[i].TakeOverFrom...)
+	}
+	return owners
+}

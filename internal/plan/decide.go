@@ -1,0 +1,378 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/transaction"
+)
+
+// Decide turns the request for one name into a plan. What must be refused is
+// taken out, with whatever depends on it, and the rest is decided again.
+// Routed members that do not fit in one batch go in several, if they can change apart.
+func (r *Rules) Decide(v View, name string, q Request) Plan {
+	whole := r.decideAtOnce(v, name, q)
+	if transaction.Fits(whole.Changes) {
+		return whole
+	}
+	first, rest, ok := q.halves()
+	if !ok {
+		return whole
+	}
+	plan := r.Decide(v, name, first)
+	if len(plan.Changes) == 0 && !slices.ContainsFunc(plan.Outcomes, func(o Outcome) bool { return o.Action == Keep }) {
+		return whole
+	}
+	plan.Then, plan.Else = append(plan.Then, Step{v.Zone().ID, func(v View) Plan { return r.Decide(v, name, rest) }, true}), nil
+	return plan
+}
+
+// halves parts a request by set identifier. What is wanted goes before what is dropped.
+func (q Request) halves() (first, rest Request, ok bool) {
+	var ids []string
+	add := func(id string) {
+		if !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	for _, w := range q.Put {
+		add(w.Set.ID)
+	}
+	for _, key := range q.Drop {
+		add(key.ID)
+	}
+	part := func(ids []string) Request {
+		p := q
+		p.Put = only(q.Put, func(w Want) bool { return slices.Contains(ids, w.Set.ID) })
+		p.Drop = only(q.Drop, func(key record.Key) bool { return slices.Contains(ids, key.ID) })
+		return p
+	}
+	return part(ids[:len(ids)/2]), part(ids[len(ids)/2:]), len(ids) > 1
+}
+
+func (r *Rules) decideAtOnce(v View, name string, q Request) Plan {
+	if r.Plain {
+		return salvage(q, func(q Request) (Plan, *Outcome) { return r.planPlain(v, name, q) })
+	}
+	return r.plan(v, name, q.Revision, func(p planner) Plan { return salvage(q, p.decide) })
+}
+
+func salvage(q Request, attempt func(Request) (Plan, *Outcome)) Plan {
+	var refusals []Outcome
+	for _, key := range q.Refused {
+		q, refusals = q.without(Outcome{Key: key, Cause: CauseInvalid}, refusals)
+	}
+	for contested := false; ; {
+		plan, refusal := attempt(q)
+		if refusal == nil {
+			plan.Outcomes, plan.Contested = append(refusals, plan.Outcomes...), plan.Contested || contested
+			return plan
+		}
+		contested = contested || refusal.Cause != CauseInvalid
+		left := len(q.Put) + len(q.Drop)
+		if q, refusals = q.without(*refusal, append(refusals, *refusal)); left == len(q.Put)+len(q.Drop) {
+			for _, w := range q.Put { // the refusal is about an unasked record, and nothing can do without it
+				refusals = append(refusals, goesWith(w.Set.Key, *refusal))
+			}
+			for _, key := range q.Drop {
+				refusals = append(refusals, goesWith(key, *refusal))
+			}
+			return Plan{Outcomes: refusals, Contested: contested}
+		}
+	}
+}
+
+// without takes a refused record out of the request. A record that it would
+// have replaced stays. And where one address family is not ours to have, we do
+// not add or move the other, which would split the name's traffic.
+func (q Request) without(refusal Outcome, refusals []Outcome) (Request, []Outcome) {
+	key := refusal.Key
+	if slices.Contains(q.Drop, key) {
+		q.Drop = only(q.Drop, func(k record.Key) bool { return k != key })
+		return q, refusals
+	}
+	q.Put = only(q.Put, func(w Want) bool {
+		k := w.Set.Key
+		tied := k != key && (w.New || w.Paired) && k.ID == key.ID && k.IsAddress() && key.IsAddress() && refusal.Cause != CauseInvalid
+		if tied {
+			refusals = append(refusals, goesWith(k, refusal))
+		}
+		return !tied && k != key
+	})
+	q.Drop = only(q.Drop, func(k record.Key) bool {
+		replaced := k.Type == key.Type || k.IsAddress() && key.IsAddress() || k.Type == record.CNAME || key.Type == record.CNAME
+		if replaced {
+			refusals = append(refusals, awaits(k, key))
+		}
+		return !replaced
+	})
+	return q, refusals
+}
+
+func awaits(key, replacement record.Key) Outcome {
+	reason := "it stays until its replacement, " + replacement.String() + ", can be written"
+	return Outcome{Key: key, Action: Defer, Cause: CauseBlocked, Reason: reason}
+}
+
+func goesWith(key record.Key, other Outcome) Outcome {
+	return Refusal(key, other.Cause, "it goes with %s: %s", other.Key, other.Reason)
+}
+
+func (q Request) puts(key record.Key) bool {
+	return slices.ContainsFunc(q.Put, func(w Want) bool { return w.Set.Key == key })
+}
+
+// decide looks up each record that the request concerns in the table.
+func (p planner) decide(q Request) (Plan, *Outcome) {
+	stored := p.Records(p.View, p.name)
+	var wants []Want
+	for _, w := range q.Put {
+		w, refusal := w.completedFrom(stored)
+		if refusal != nil {
+			return Plan{}, refusal
+		}
+		w.Claim.Owner, w.Claim.Cluster, w.Claim.AutoID = p.Owner, p.Cluster, p.autoID()
+		wants = append(wants, w)
+	}
+	q.Put = wants
+
+	var intents []intent
+	for _, key := range q.Drop {
+		if _, exists := record.Find(stored, key); !exists {
+			intents = append(intents, p.decideGone(key))
+		}
+	}
+	for _, s := range stored {
+		if in, concerned := p.decideUnwanted(s, q); concerned {
+			intents = append(intents, in)
+		}
+	}
+	for _, w := range q.Put {
+		intents = append(intents, p.decideWanted(w, stored, q.Now))
+	}
+	for _, in := range intents {
+		if in.Action == Refuse {
+			return Plan{}, new(in.Outcome)
+		}
+		if refusal := p.splitsAlias(in, q); refusal != nil {
+			return Plan{}, refusal
+		}
+	}
+	plan, refusal := p.compile(intents)
+	if first := p.ownClaimsFirst(intents); refusal == nil && len(first) > 0 {
+		next := q
+		next.Revision = ""
+		plan, refusal = p.compile(first)
+		plan.Then = append(plan.Then, Step{p.Zone().ID, func(v View) Plan { return p.Decide(v, p.name, next) }, true})
+	}
+	if refusal != nil { // so nothing is written to prepare for it
+		return Plan{}, refusal
+	}
+	if step, needed := p.swapInParent(intents, q); needed {
+		return Plan{Contested: true, Then: []Step{step}}, nil
+	}
+	return plan, nil
+}
+
+// completedFrom fills in what a wanted record leaves open.
+func (w Want) completedFrom(stored []record.Set) (Want, *Outcome) {
+	s, exists := record.Find(stored, w.Set.Key)
+	if w.Set.ID != "" && w.Set.Routing == nil {
+		if !exists {
+			return w, refuse(w.Set.Key, CauseInvalid, "it has a set identifier but no routing policy; add one, such as the annotation webhook-aws-weight")
+		}
+		w.Set.Routing = s.Routing
+	}
+	asStored := w.Set
+	if asStored.TTL = s.TTL; w.AnyTTL && asStored.Same(s) {
+		w.Set = asStored
+	}
+	return w, nil
+}
+
+func (p planner) decideWanted(w Want, stored []record.Set, now time.Time) intent {
+	in := intent{Outcome: Outcome{Key: w.Set.Key}, want: w}
+	s, exists := record.Find(stored, w.Set.Key)
+	if !exists {
+		in.Deciding = only(p.setsLeftFor(w.Set.Key), func(cs ClaimSet) bool { return !cs.shared || cs.untyped })
+		if all(in.Claims(), p.IsOurs) {
+			return p.follow(absent, noClaim, in)
+		}
+		return p.follow(absent, orphan, in)
+	}
+	in.stored, in.Ownership = &s, p.Judge(p.View, s)
+	if in.State.IsOurs() {
+		in.want.Claim.FormerID = in.Claim.FormerFor(w.Claim.AutoID)
+	}
+	in.Rewrite = w.New && (in.State != Unowned || !s.Same(w.Set))
+	right := p.rightTo(p.View, s, in.Ownership, w.TakeOverFrom, now)
+	in.confirms = in.IsTentative() && in.State.IsOurs() && w.Confirms != "" && w.Confirms == in.Claim.Revision
+	if right == ours && (in.confirms || !in.Claim.Says(w.Claim) || p.MustMove(in.Ownership)) {
+		right = outdated
+	}
+	if s.Same(w.Set) {
+		return p.follow(same, right, in)
+	}
+	return p.follow(differs, right, in)
+}
+
+// decideUnwanted handles a stored record that is dropped, or in the way of a wanted one.
+func (p planner) decideUnwanted(s record.Set, q Request) (in intent, concerned bool) {
+	isDropped := slices.Contains(q.Drop, s.Key)
+	blocked := slices.IndexFunc(q.Put, func(w Want) bool { return w.Set.Clashes(s) })
+	if q.puts(s.Key) || !isDropped && blocked < 0 {
+		return in, false
+	}
+	in = intent{Outcome: Outcome{Key: s.Key}, stored: &s, Ownership: p.Judge(p.View, s)}
+	if in.State.IsOurs() && slices.ContainsFunc(q.Approved, s.Same) {
+		in.Edited = false
+	}
+	if q.Holds[s.Key] != "" && p.PredatesAutoID(in.Ownership) {
+		in.State = Ours
+	}
+	if blocked < 0 && s.Type == record.AAAA && p.NeverWanted(in.Ownership) {
+		blocked = slices.IndexFunc(q.Put, func(w Want) bool { return w.Set.Key == s.OtherFamily() && p.retargets(w.Set) })
+	}
+	var alsoFrom []string
+	if blocked >= 0 {
+		if next := p.decideWanted(q.Put[blocked], p.Records(p.View, p.name), q.Now); next.Cause == CausePinned {
+			in.Outcome = awaits(s.Key, next.Key)
+			return in, isDropped
+		}
+		alsoFrom = q.Put[blocked].TakeOverFrom
+	}
+	right := q.rightToRemove(s, in.Ownership, p.rightTo(p.View, s, in.Ownership, alsoFrom, q.Now))
+	in.want = Want{Set: s, Claim: in.Claim}
+	in.want.Claim.Hold = q.Holds[s.Key]
+
+	switch {
+	case blocked >= 0 && (!isDropped || in.want.Claim.Hold != "" || right != ours || p.Policy != PolicySync):
+		if in = p.follow(obstacle, right, in); !in.Writes() {
+			key, cause := q.Put[blocked].Set.Key, CauseBlocked
+			if in.Cause == CauseFight {
+				cause = CauseFight
+			}
+			in.Outcome = Refusal(key, cause, "%s (%s) stands in the way: %s", s.Key, s.Routing, in.Reason)
+		}
+		return in, true
+	case in.want.Claim.Hold != "":
+		return p.follow(tooMany, right, in), true
+	case blocked >= 0 || p.isReplaced(s, q):
+		return p.follow(replaced, right, in), true
+	case slices.Contains(q.Unjudged, s.Key):
+		return p.follow(unjudged, right, in), true
+	case q.Now.Before(in.Claim.Released):
+		return p.followInGrace(inGrace, right, in, q), true
+	case in.Claim.Released.IsZero() && p.DeleteGrace > 0:
+		in.want.Claim.Released = q.Now.Add(p.DeleteGrace + time.Second - 1).Truncate(time.Second)
+		return p.followInGrace(leaving, right, in, q), true
+	}
+	return p.follow(unwanted, right, in), true
+}
+
+// isReplaced reports whether a dropped record makes way for one that is written or taken. A
+// record that stays as it is replaces nothing, though it is asked for on another zone's account.
+func (p planner) isReplaced(s record.Set, q Request) bool {
+	succeeds := func(w Want) bool {
+		return w.Set.SharesTTL(s) && w.Set.TTL != s.TTL || Request{Put: []Want{w}}.Replaces(s.Key)
+	}
+	return slices.ContainsFunc(only(q.Put, succeeds), func(w Want) bool {
+		in := p.decideWanted(w, p.Records(p.View, p.name), q.Now)
+		w.New = w.New && !in.State.IsOurs() // the controller may have been shown a stale view
+		return succeeds(w) && (in.effect == written || in.Writes() && !in.State.IsOurs())
+	})
+}
+
+// followInGrace is [planner.follow] for a record that stays until its grace period ends.
+func (p planner) followInGrace(s situation, r right, in intent, q Request) intent {
+	if !in.stored.Routing.Is(record.Weighted) {
+		return p.follow(s, r, in)
+	}
+	has, needs := in.stored.Routing.Weight, p.weightInGrace(*in.stored, in.Claim, q)
+	if has != needs {
+		s, in.want.Set, in.want.Claim.FormerWeight = misweighted, p.reweighted(*in.stored, needs), has
+	}
+	return p.follow(s, r, in)
+}
+
+func (p planner) decideGone(key record.Key) intent {
+	in := intent{Outcome: Outcome{Key: key}}
+	in.Deciding = only(p.setsLeftFor(key), func(cs ClaimSet) bool { return all(cs.Claims, p.IsOurs) && len(p.covered(p.View, cs.Key, p.name)) == 0 })
+	heirs, free := p.heirsOf(key)
+	if len(in.Deciding) == 0 || !free {
+		return p.follow(gone, noClaim, in)
+	}
+	in.Outranked = heirs
+	return p.follow(gone, orphan, in)
+}
+
+// follow completes an intent from its row, as far as the policy allows.
+func (p planner) follow(s situation, r right, in intent) intent {
+	row := lookUp(s, r)
+	switch {
+	case p.Policy != PolicySync && (row.effect == removed || s&(dropped|gone) != 0):
+		in.Outcome = forbidden(in.Key, p.Policy, "deletes")
+	case p.Policy == PolicyCreateOnly && row.effect == written && in.stored != nil:
+		in.Outcome = forbidden(in.Key, p.Policy, "changing a record")
+	case row.action == Refuse:
+		in.Outcome = p.Explain(p.View, *in.stored, in.Ownership)
+	default:
+		in.Action, in.Cause, in.effect, in.Reason = row.action, row.cause, row.effect, in.fillIn(row.reason)
+		if r == named {
+			in.From = only(in.Claims(), func(c claim.Claim) bool { return !p.IsOurs(c) })[0].FullOwner()
+		}
+	}
+	return in
+}
+
+func forbidden(key record.Key, policy, what string) Outcome {
+	return Outcome{Key: key, Action: Defer, Cause: CausePolicy, Reason: "--policy=" + policy + " forbids " + what}
+}
+
+func (in intent) fillIn(reason string) string {
+	var out strings.Builder
+	for part := range strings.SplitSeq(reason, "{") {
+		field, rest, _ := strings.Cut(part, "}")
+		switch field {
+		case "wanted":
+			field = in.want.Set.Data()
+		case "stored":
+			field = in.stored.Data()
+		case "holder":
+			field = in.Owners()
+		case "hold":
+			field = in.want.Claim.Hold
+		case "until":
+			field = in.want.Claim.Released.UTC().Format(time.RFC3339)
+		}
+		out.WriteString(field + rest)
+	}
+	return out.String()
+}
+
+// splitsAlias refuses to move or delete one half of an alias if the other half
+// should go along and cannot. The controller never asks for a half that is not ours.
+func (p planner) splitsAlias(in intent, q Request) *Outcome {
+	if in.stored == nil || in.effect == untouched {
+		return nil
+	}
+	half, ok := otherHalf(p.View, *in.stored)
+	if !ok {
+		return nil
+	}
+	st := p.Judge(p.View, half)
+	if r := q.rightToRemove(half, st, p.rightTo(p.View, half, st, nil, q.Now)); r == pinned || r&(protected|onHold) != 0 && !q.puts(half.Key) {
+		return new(goesWith(in.Key, p.Explain(p.View, half, st)))
+	}
+	if q.puts(half.Key) {
+		return nil
+	}
+	partlyOurs := st.State == Conflict && slices.ContainsFunc(st.Claims(), p.IsOurs)
+	if partlyOurs && in.Action != TakeOver && in.Action != Adopt || in.want.Paired && !st.State.IsOurs() {
+		return new(goesWith(in.Key, p.Explain(p.View, half, st)))
+	}
+	return nil
+}

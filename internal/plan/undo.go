@@ -1,0 +1,204 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/transaction"
+)
+
+// Past is what a journal knows of one record, over the time that is to be undone.
+type Past struct {
+	record.Key
+	// Was is the record to put back, and the claim that it gets if it is gone. With no Set, it is not put back.
+	Was Version
+	// Left holds what its last change left: more than one version if that may not have landed.
+	Left []Version
+	// Created is set if it was created in that time. It then makes way for a record that is put back.
+	Created bool
+}
+
+// Undo puts back records at one name, and pins them. It changes or removes a record only if that is,
+// with its owner, as its last change left it. Members that do not fit in one batch go in several.
+func (r *Rules) Undo(v View, name string, pasts []Past) Plan {
+	return r.undo(v, name, pasts, only(pasts, func(past Past) bool { return past.Was.Set != nil }))
+}
+
+func (r *Rules) undo(v View, name string, pasts, todo []Past) Plan {
+	whole := r.plan(v, name, "", func(p planner) Plan { return p.salvageUndo(pasts, todo) })
+	var ids []string
+	for _, past := range todo {
+		ids = append(ids, past.ID)
+	}
+	slices.Sort(ids)
+	if ids = slices.Compact(ids); len(ids) < 2 || transaction.Fits(whole.Changes) {
+		return whole
+	}
+	middle := ids[len(ids)/2]
+	plan := r.undo(v, name, pasts, only(todo, func(past Past) bool { return past.ID < middle }))
+	if slices.ContainsFunc(plan.Outcomes, func(o Outcome) bool { return o.Action == Refuse && !slices.Contains(whole.Outcomes, o) }) {
+		return whole // they cannot change apart
+	}
+	rest := only(todo, func(past Past) bool { return past.ID >= middle })
+	plan.Then, plan.Else = append(plan.Then, Step{v.Zone().ID, func(v View) Plan { return r.undo(v, name, pasts, rest) }, true}), nil
+	return plan
+}
+
+// salvageUndo takes out what must be refused, with the other half of an alias, and decides the rest again.
+func (p planner) salvageUndo(pasts, todo []Past) Plan {
+	var refusals []Outcome
+	for {
+		plan, refusal := p.decideUndo(pasts, todo)
+		if refusal == nil {
+			plan.Outcomes, plan.Contested = append(refusals, plan.Outcomes...), plan.Contested || len(refusals) > 0
+			return plan
+		}
+		refused := slices.IndexFunc(todo, func(past Past) bool { return past.Key == refusal.Key })
+		todo = only(todo, func(past Past) bool {
+			switch {
+			case past.Key == refusal.Key:
+				refusals = append(refusals, *refusal)
+			case refused < 0 || past.IsHalfOf(todo[refused]):
+				refusals = append(refusals, goesWith(past.Key, *refusal))
+			default:
+				return true
+			}
+			return false
+		})
+	}
+}
+
+// IsHalfOf reports whether two records are the A and AAAA of an alias, or were.
+func (past Past) IsHalfOf(other Past) bool {
+	isAlias := func(v Version) bool { return v.Set != nil && v.Set.Alias != nil }
+	return past.Key == other.OtherFamily() && other.Key == past.OtherFamily() &&
+		(isAlias(past.Was) || isAlias(other.Was) || slices.ContainsFunc(slices.Concat(past.Left, other.Left), isAlias))
+}
+
+func (p planner) decideUndo(pasts, todo []Past) (Plan, *Outcome) {
+	stored := p.Records(p.View, p.name)
+	var puts, removals []intent
+	for _, past := range todo {
+		in := p.putBack(past, stored)
+		if in.Action == Refuse {
+			return Plan{}, &in.Outcome
+		}
+		puts = append(puts, in)
+	}
+	for _, s := range stored {
+		blocked := slices.IndexFunc(puts, func(in intent) bool { return in.effect == written && Excludes(in.want.Set, s) })
+		if blocked < 0 || slices.ContainsFunc(todo, func(past Past) bool { return past.Key == s.Key }) {
+			continue
+		}
+		in := intent{Outcome: Outcome{Key: s.Key, Action: Delete}, effect: removed, stored: &s, Ownership: p.Judge(p.View, s)}
+		if !slices.ContainsFunc(pasts, func(past Past) bool {
+			return past.Key == s.Key && past.Created && past.Was.Set == nil && past.isAsLeft(in)
+		}) {
+			return Plan{}, p.inTheWay(puts[blocked].want.Set, s)
+		}
+		in.Reason, in.claimless = "it is new, and makes way for "+puts[blocked].String()+": "+s.Data(), in.State == Unowned
+		removals = append(removals, in)
+	}
+	intents := append(removals, puts...)
+	as := p.asHolderOf(puts)
+	plan, refusal := as.compile(intents)
+	if first := as.ownClaimsFirst(only(intents, func(in intent) bool { return !in.claimless })); refusal == nil && len(first) > 0 {
+		plan, refusal = as.compile(first)
+		plan.Then = append(plan.Then, Step{p.Zone().ID, func(v View) Plan { return p.undo(v, p.name, pasts, todo) }, true})
+	}
+	return plan, refusal
+}
+
+func (p planner) inTheWay(s, other record.Set) *Outcome {
+	if !s.Clashes(other) {
+		return cannotHold(s.Key, s, other, p.ownedBy(other))
+	}
+	return refuse(s.Key, CauseBlocked, "%s%s stands in the way (%s), and the journal does not show it created in that time and unchanged since; "+
+		"remove it first", other.Key, p.ownedBy(other), other.Data())
+}
+
+// Excludes reports whether two different records cannot exist together.
+func Excludes(a, b record.Set) bool { return a.Clashes(b) || a.SharesTTL(b) && a.TTL != b.TTL }
+
+// asHolderOf plans in the name of the records' owner. Where they have several, that of a TXT
+// record counts, since it may share its set only with its own owner's claim.
+func (p planner) asHolderOf(puts []intent) planner {
+	rules := *p.Rules
+	for i, in := range puts {
+		if i == 0 || in.Type == record.TXT {
+			rules.Owner, rules.Cluster = in.want.Claim.Owner, in.want.Claim.Cluster
+		}
+	}
+	p.Rules = &rules
+	return p
+}
+
+// putBack decides about one record that is to be as it was.
+func (p planner) putBack(past Past, stored []record.Set) intent {
+	in := intent{Outcome: Outcome{Key: past.Key}, want: Want{Set: *past.Was.Set}}
+	if s, exists := record.Find(stored, past.Key); exists {
+		in.stored, in.Ownership = &s, p.Judge(p.View, s)
+	}
+	asItWas := in.stored != nil && in.stored.Same(in.want.Set)
+	switch {
+	case asItWas && (in.Claim.Released.IsZero() || !past.isAsLeft(in)):
+		in.Action, in.Reason = Keep, "it is already as it was"
+		return in
+	case !past.isAsLeft(in):
+		in.Outcome = past.changedSince(in)
+		return in
+	case asItWas:
+		in.Action, in.Reason, in.want.Claim = Pin, "its release is withdrawn: "+in.stored.Data(), in.kept()
+	case in.stored != nil:
+		in.Action, in.effect, in.Reason = Update, written, in.want.Set.Data()+" in place of "+in.stored.Data()
+		if in.claimless = in.State == Unowned; !in.claimless {
+			in.want.Claim = in.kept()
+			in.want.Claim.Digest, in.want.Claim.FormerWeight = "", 0
+		}
+	default:
+		in.Action, in.effect, in.Reason = Create, written, in.want.Set.Data()
+		was := past.Was.Claim
+		if in.claimless = was == nil || was.Owner == "" || was.Unreadable(); !in.claimless {
+			in.want.Claim = claim.Claim{Owner: was.Owner, Cluster: was.Cluster, AutoID: was.AutoID, Resource: was.Resource, Protected: was.Protected}
+			in.want.TakeOverFrom, in.Reason = []string{was.FullOwner()}, in.Reason+", for "+was.FullOwner()
+			in.Deciding = only(p.setsLeftFor(past.Key), func(cs ClaimSet) bool { return !cs.shared || cs.untyped })
+		}
+	}
+	if in.claimless {
+		in.Reason += "; it has no claim, so it cannot be pinned"
+	} else {
+		in.want.Claim.Pinned, in.want.Claim.Released = true, time.Time{}
+	}
+	return in
+}
+
+// isAsLeft reports whether the record that an intent found, and its owner, are what the last change left.
+func (past Past) isAsLeft(in intent) bool {
+	return slices.ContainsFunc(past.Left, func(left Version) bool {
+		if left.Set == nil || in.stored == nil {
+			return left.Set == nil && in.stored == nil
+		}
+		return left.Set.Same(*in.stored) && !in.stored.TrafficPolicy && left.owner() == in.Owners()
+	})
+}
+
+func (v Version) owner() string {
+	if v.Claim == nil {
+		return ""
+	}
+	return v.Claim.FullOwner()
+}
+
+func (past Past) changedSince(in intent) Outcome {
+	const since = " since the journal's last entry for it, so it is left alone"
+	switch {
+	case in.stored == nil:
+		return Refusal(in.Key, CauseForeign, "somebody has deleted it"+since)
+	case slices.ContainsFunc(past.Left, func(left Version) bool { return left.Set != nil && left.Set.Same(*in.stored) }):
+		return Refusal(in.Key, CauseForeign, "it has passed to %s"+since, cmp.Or(in.Owners(), "nobody"))
+	}
+	return Refusal(in.Key, CauseForeign, "somebody has set it to %s"+since, in.stored.Data())
+}

@@ -1,0 +1,200 @@
+package status
+
+import (
+	"maps"
+	"sync"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+)
+
+// Difference is a record that is wanted and not as wanted, or ours and not wanted.
+// Its cause is empty if the comparison alone shows none.
+type Difference struct {
+	Problem
+	// Certain is set if waiting will not close it.
+	Certain bool
+	// Wanted is a fingerprint of the wanted value, or 0.
+	Wanted uint64
+	// Age is the number of earlier syncs for which it is known to have stood.
+	Age int
+}
+
+// State is what else the problems of records are derived from.
+type State struct {
+	// IsQueued reports whether a write waits at a name.
+	IsQueued func(zone, name string) bool
+	// Held has the deletes that the guard reports by itself.
+	Held map[record.Key]bool
+	// IsApproved reports whether an operator has approved a record's delete.
+	IsApproved func(zone string, key record.Key) bool
+	DryRun     bool
+}
+
+type place struct {
+	zone string
+	key  record.Key
+}
+
+type difference struct {
+	Difference
+	since  int  // the sync that found it
+	closed bool // by a write since the last sync began
+}
+
+type failure struct {
+	Problem
+	sync int
+}
+
+// Ledger derives the problems of records from what is wanted, what is stored, and the last failure of each.
+// No gap can go unreported for more than two syncs, whatever its cause. It is safe for concurrent use.
+type Ledger struct {
+	mu          sync.Mutex
+	sync        int
+	over        bool // the sync has had its chance to write
+	blind       bool // the controller did not read the records for it
+	differences map[place]*difference
+	failures    map[place]failure
+}
+
+// NewLedger returns a ledger that has seen no sync.
+func NewLedger() *Ledger { return &Ledger{failures: map[place]failure{}} }
+
+// Begin starts a sync with the gaps that it has found. isWanted tells the records that were compared.
+func (l *Ledger) Begin(found []Difference, isWanted func(record.Key) bool, blind bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.sync, l.over, l.blind = l.sync+1, false, blind
+	differences := make(map[place]*difference, len(found))
+	for _, g := range found {
+		where, since := place{g.Zone, g.Key}, l.sync-g.Age
+		if old := l.differences[where]; old != nil && (!old.closed || old.Wanted == g.Wanted && g.Cause == "") {
+			since = min(since, old.since)
+			if old.Cause != "" && g.Cause == "" {
+				since = l.sync - 1 // what kept it open has just ended, so this sync gets its chance
+			}
+		}
+		differences[where] = &difference{Difference: g, since: since}
+	}
+	l.differences = differences
+	maps.DeleteFunc(l.failures, func(where place, f failure) bool { // no longer asked for, and its gap says all that it did
+		g := differences[where]
+		if g == nil || g.Cause == "" || f.sync >= l.sync-1 {
+			return false
+		}
+		return f.Cause == plan.CauseWrite || f.Cause == plan.CausePinned && g.Cause == f.Cause
+	})
+	l.forget(func(f failure) bool { return isWanted(f.Key) || f.sync < l.sync-1 })
+}
+
+// forget ends the failures that are outdated, unless their record still has a gap.
+func (l *Ledger) forget(outdated func(failure) bool) {
+	open := l.openKeys()
+	maps.DeleteFunc(l.failures, func(where place, f failure) bool {
+		return l.differences[where] == nil && (where.zone != "" || !open[where.key]) && outdated(f)
+	})
+}
+
+func (l *Ledger) openKeys() map[record.Key]bool {
+	open := map[record.Key]bool{}
+	for where := range l.differences {
+		open[where.key] = true
+	}
+	return open
+}
+
+// End says that the sync has had its chance. With applied, the failures that it did not repeat are over too.
+func (l *Ledger) End(applied bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.over = true; applied {
+		l.forget(func(f failure) bool { return f.sync < l.sync })
+	}
+}
+
+// Note takes in what became of a record: a problem or, if that has no cause, success.
+func (l *Ledger) Note(p Problem, landed bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	where := place{p.Zone, p.Key}
+	if g := l.differences[where]; g != nil {
+		g.closed = landed
+	}
+	if p.Cause != "" {
+		l.failures[where] = failure{p, l.sync}
+		return
+	}
+	delete(l.failures, where)
+	delete(l.failures, place{"", p.Key})
+}
+
+// Failed returns the last failure of each record that has one.
+func (l *Ledger) Failed() []Problem {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var out []Problem
+	for _, f := range l.failures {
+		out = append(out, f.Problem)
+	}
+	return out
+}
+
+// Problems derives the problems.
+func (l *Ledger) Problems(s State) (found []Problem) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	stuck := len(s.Held) > 0
+	for where, f := range l.failures {
+		if s.Held[where.key] && f.sync < l.sync {
+			continue // its delete is held now, and is not tried again
+		}
+		// An unreadable zone is one problem, not one for each of its names.
+		if g := l.differences[where]; f.Cause != plan.CauseUnreadable && (g == nil || !g.Certain || f.sync >= l.sync-1) {
+			found, stuck = append(found, f.Problem), stuck || f.Cause.IsFault() && f.sync < l.sync
+		}
+	}
+	for where, g := range l.differences {
+		f, failed := l.failures[where]
+		if !failed {
+			f, failed = l.failures[place{"", where.key}]
+		}
+		switch age := l.sync - g.since; {
+		case g.closed:
+		case g.Certain:
+			found = append(found, g.Problem)
+		case age == 0 || age == 1 && !l.over || s.Held[where.key]:
+		case failed && f.Cause == plan.CauseUnreadable:
+			found = append(found, f.Problem)
+		case !failed:
+			p := g.explain(s)
+			found, stuck = append(found, p), stuck || p.Cause == plan.CauseUnapplied
+		}
+	}
+	if l.blind && stuck {
+		found = append(found, Problem{Cause: plan.CauseUnapplied, Reason: "the controller plans from its own cache, in which its last changes were made, " +
+			"so it does not ask again; remove --txt-cache-interval from the controller, or wait for that long"})
+	}
+	return found
+}
+
+// explain finds the cause of a gap that no failure explains.
+func (g *difference) explain(s State) Problem {
+	p := g.Problem
+	switch {
+	case p.Cause != "":
+	case s.DryRun:
+		p.Cause, p.Reason = plan.CausePolicy, "it would be changed, but for --dry-run"
+	case s.IsApproved != nil && s.IsApproved(p.Zone, p.Key):
+		p.Cause, p.Reason = plan.CauseQueued, "its delete is approved, and goes ahead when the controller next asks for it"
+	case s.IsQueued(p.Zone, p.Name):
+		p.Cause, p.Reason = plan.CauseQueued, "it waits for its turn under Route 53's limits; if the number that wait does not fall, look at throttles_total"
+	case g.Wanted == 0:
+		p.Cause, p.Reason = plan.CauseUnapplied, "it is ours and not wanted, and the controller does not ask to delete it; "+
+			"check its --policy, --managed-record-types, --domain-filter and --txt-cache-interval, or run the disown command"
+	default:
+		p.Cause, p.Reason = plan.CauseUnapplied, "it is not as wanted, and the controller does not ask to write it; "+
+			"check its --managed-record-types, --policy, --domain-filter and --txt-cache-interval, and whether a CNAME and another type are wanted at the name"
+	}
+	return p
+}

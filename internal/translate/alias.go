@@ -1,0 +1,86 @@
+package translate
+
+import (
+	_ "embed" // the table of alias zones
+	"maps"
+	"strings"
+	"sync"
+
+	"sigs.k8s.io/external-dns/endpoint"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+)
+
+//go:embed alias_zones.txt
+var aliasZoneFile string
+
+var builtInAliasZones = sync.OnceValue(func() aliasZones {
+	zones := aliasZones{}
+	for line := range strings.Lines(aliasZoneFile) {
+		if fields := strings.Fields(line); len(fields) == 2 && line[0] != '#' {
+			zones[fields[0]] = fields[1]
+		}
+	}
+	return zones
+})
+
+// aliasZones maps the suffix of an alias target to its hosted zone id.
+type aliasZones map[string]string
+
+func newAliasZones(extra map[string]string) aliasZones {
+	if len(extra) == 0 {
+		return builtInAliasZones()
+	}
+	zones := maps.Clone(builtInAliasZones())
+	maps.Copy(zones, extra)
+	return zones
+}
+
+// of returns the id for the longest suffix of the target that has one, or "".
+func (a aliasZones) of(target string) string {
+	for more := true; more; _, target, more = strings.Cut(target, ".") {
+		if id, ok := a[target]; ok {
+			return id
+		}
+	}
+	return ""
+}
+
+func looksLikeLoadBalancer(target string) bool {
+	return strings.Contains(target, ".elb.") && strings.Contains(target, ".amazonaws.")
+}
+
+const aliasZoneFix = "name its hosted zone with --aws-alias-zone=SUFFIX=ID or the annotation aws-target-hosted-zone"
+
+// chooseAlias settles whether a CNAME endpoint is written as it is, as one alias, or as a pair of them.
+func (t *Translator) chooseAlias(d *Draft) {
+	ep, s := d.endpoint, d.settings
+	choice := strings.ToUpper(s[propAlias])
+	isAlias, err := parseBool(choice)
+	if choice != record.A && choice != record.AAAA && err != nil {
+		if choice != "" {
+			s[propRefused] = badSetting(propAlias, s[propAlias], "true, false, A or AAAA").Error()
+		}
+		if len(ep.Targets) > 0 && !t.opts.PreferCNAME {
+			target, _ := aliasTarget(ep)
+			if isAlias = t.aliases.of(target) != ""; !isAlias && looksLikeLoadBalancer(target) {
+				d.notice(d.key, "the hosted zone of %s is not known, so it gets a CNAME and not an alias; "+
+					"name the zone with --aws-alias-zone=SUFFIX=ID, or set --aws-prefer-cname", target)
+			}
+		}
+	}
+	switch s[propAlias] = "true"; {
+	case choice == record.A || choice == record.AAAA:
+		d.key.Type = choice
+	case isAlias:
+		d.key.Type, d.pair = record.A, true
+	default:
+		s[propAlias] = "false"
+	}
+}
+
+// IsInZonePair reports whether half is one of an A and an AAAA that the draft
+// made from a CNAME, and whose target can only lie in their own zone.
+func (t *Translator) IsInZonePair(d *Draft, half *endpoint.Endpoint) bool {
+	return d.pair && d.settings[propTargetZone] == "" && len(half.Targets) == 1 && t.aliases.of(half.Targets[0]) == ""
+}
