@@ -33,7 +33,7 @@ func (d direct) open(ctx context.Context, c console, patterns []string, opts con
 	if err := errors.Join(rulesErr, selectErr, checksErr); err != nil {
 		return err
 	}
-	opts.RescanInterval = time.Hour
+	opts.OnDemand, opts.RescanInterval = true, time.Hour
 	store, filter, err := sidecar.NewStore(ctx, d.Zones, d.AWS, opts, sidecar.World{})
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 )
 
 type handBackCommand struct {
@@ -24,7 +25,7 @@ func (cmd *handBackCommand) Run(ctx context.Context, c console) error {
 	}
 	return writing{cmd.writeFlags, cmd.Patterns}.write(ctx, c, job{by: "hand-back"}, func(zones command.Zones, selection command.Selection) (*command.Repair, error) {
 		return zones.HandBack(ctx, command.HandingBack{
-			Selection: selection, Controller: controller, Holder: command.Owner{ID: cmd.TXTOwnerID, Cluster: cmd.ClusterID}, Weighted: cmd.ClusterWeight != "",
+			Selection: selection, Controller: controller, Owner: plan.Owner{ID: cmd.TXTOwnerID, Cluster: cmd.ClusterID}, Weighted: cmd.ClusterWeight != "",
 		})
 	})
 }

@@ -14,9 +14,9 @@ type marking struct {
 }
 
 func (m marking) mark(ctx context.Context, c console, action plan.Action) error {
-	of := command.Owner{ID: m.From}
+	of := plan.Owner{ID: m.From}
 	if m.From == "" && m.TXTOwnerID != "" {
-		of = command.Owner{ID: m.TXTOwnerID, Cluster: m.ClusterID}
+		of = plan.Owner{ID: m.TXTOwnerID, Cluster: m.ClusterID}
 	}
 	j := job{by: string(action), owner: m.From, unheard: noticesLater}
 	return m.write(ctx, c, j, func(zones command.Zones, selection command.Selection) (*command.Repair, error) {

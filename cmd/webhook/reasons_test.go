@@ -17,7 +17,6 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
-
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 

@@ -18,7 +18,6 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
-
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 

@@ -40,7 +40,7 @@ func listChecks(ctx context.Context, client *route53.Client) account {
 }
 
 // managedChecks returns the ids of the checks that sidecars made, in the accounts where one of the records has a check.
-func (s *survey) managedChecks(ctx context.Context, records []entry) (managed map[string]bool, err error) {
+func (s *survey) managedChecks(ctx context.Context, records []*entry) (managed map[string]bool, err error) {
 	managed, listed := map[string]bool{}, map[*route53.Client]bool{}
 	for _, e := range records {
 		if client := s.clients[e.zone.ID]; e.HealthCheck != "" && !listed[client] {
@@ -71,8 +71,8 @@ func (z Zones) doubtAbout(c check, use health.Use, s *survey) error {
 	return use.Denied
 }
 
-func (d *doctor) checkHealthChecks(ctx context.Context, z Zones, chosen []entry) {
-	wantsDeleted := !slices.Contains(d.Ignore, "deleted-check") && slices.ContainsFunc(chosen, func(e entry) bool { return e.HealthCheck != "" })
+func (d *doctor) checkHealthChecks(ctx context.Context, z Zones, chosen []*entry) {
+	wantsDeleted := !slices.Contains(d.Ignore, "deleted-check") && slices.ContainsFunc(chosen, func(e *entry) bool { return e.HealthCheck != "" })
 	wantsLeaked := !slices.Contains(d.Ignore, "leaked-check") && d.Selection.isAll() // a check has no name, type or zone
 	if !wantsDeleted && !wantsLeaked {
 		return
@@ -126,7 +126,7 @@ func (d *doctor) checkLeaks(ctx context.Context, z Zones, client *route53.Client
 // makerOf guesses among the owners that are known, since a reference has only hashes.
 func (d *doctor) makerOf(c check) string {
 	maker, tried := "an owner that has no claim here", map[string]bool{}
-	for _, known := range append(slices.Clip(d.claims), claim.Claim{Owner: d.Owner}) {
+	for _, known := range append(slices.Clip(d.owners), claim.Claim{Owner: d.Owner}) {
 		switch owner := known.FullOwner(); {
 		case tried[owner]:
 		case c.ref.IsOf(known.Owner, known.Cluster):

@@ -15,8 +15,8 @@ import (
 // This file is the doctor's search for aliases and CNAMEs whose targets no longer exist.
 
 // checkTargets asks about each target itself, because a healthy sibling hides a dead member.
-func (d *doctor) checkTargets(ctx context.Context, z Zones, chosen []entry) {
-	targets := map[string][]entry{}
+func (d *doctor) checkTargets(ctx context.Context, z Zones, chosen []*entry) {
+	targets := map[string][]*entry{}
 	z.Store.Read(func(snap consistency.Snapshot) {
 		for _, e := range chosen {
 			lists := func(in func(record.Zone) bool, target, recordType string) bool {
@@ -50,7 +50,7 @@ func (d *doctor) checkTargets(ctx context.Context, z Zones, chosen []entry) {
 }
 
 // target returns the name that an alias or a CNAME points at, or "".
-func (e entry) target() string {
+func (e *entry) target() string {
 	switch {
 	case e.Alias != nil:
 		return record.Name(e.Alias.Target)
@@ -76,7 +76,7 @@ func answersFor(v plan.View, name, recordType string) bool {
 	return false
 }
 
-func (d *doctor) judgeTarget(e entry, found answer) {
+func (d *doctor) judgeTarget(e *entry, found answer) {
 	its, again := "its target "+e.target(), d.command("doctor", e.zone, "--dns-server=ADDRESS", literal(e.Name))
 	switch {
 	case found.existence == unknown:
@@ -90,7 +90,7 @@ func (d *doctor) judgeTarget(e entry, found answer) {
 	}
 }
 
-func (d *doctor) dangles(e entry, why string) {
+func (d *doctor) dangles(e *entry, why string) {
 	if e.State == plan.Unowned {
 		d.find("dangling", e.zone.ID, e.Key, why+"; nobody owns it, so change or delete it in Route 53", d.command("records", e.zone, literal(e.Name)))
 		return
@@ -98,6 +98,6 @@ func (d *doctor) dangles(e entry, why string) {
 	d.find("dangling", e.zone.ID, e.Key, why+"; correct its object, or if "+e.Owners()+" is gone, retire it", d.retire(e))
 }
 
-func (d *doctor) retire(e entry, flags ...string) string {
+func (d *doctor) retire(e *entry, flags ...string) string {
 	return d.command("retire", e.zone, slices.Concat([]string{"--from=" + Quote(e.Claim.FullOwner()), "--type=" + e.Type}, flags, []string{literal(e.Name)})...)
 }

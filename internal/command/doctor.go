@@ -89,7 +89,7 @@ func (z Zones) Doctor(ctx context.Context, c Checkup) (Diagnosis, error) {
 	}
 	d := &doctor{Checkup: c, survey: s, Diagnosis: Diagnosis{Owners: []OwnerCount{}, Shares: []Share{}, Holds: []Hold{}, Pinned: []Marked{}, Problems: []Finding{}, Notices: []Finding{}}}
 	d.Owner = cmp.Or(d.Owner, "OWNER")
-	chosen := slices.DeleteFunc(slices.Clone(s.entries), func(e entry) bool { return !c.Selection.has(e) })
+	chosen := s.chosenBy(c.Selection)
 	strays := z.chosenStrays(s, c.Selection)
 	if missed := c.Selection.unmatched(append(namesOf(chosen), z.namesOfStrays(strays)...)); len(missed) > 0 {
 		return Diagnosis{}, nothingMatches(missed[0], "record or claim")
@@ -139,7 +139,7 @@ func (d *doctor) to(owner string) string {
 	return "--to=" + Quote(owner) + " --new-owner"
 }
 
-func (d *doctor) countOwners(entries []entry) {
+func (d *doctor) countOwners(entries []*entry) {
 	counts := map[OwnerCount]int{}
 	for _, e := range entries {
 		counts[OwnerCount{Zone: e.zone, Owner: e.Owners()}]++
@@ -160,7 +160,7 @@ func (d *doctor) countOwners(entries []entry) {
 	}
 }
 
-func (d *doctor) checkRecords(entries []entry) {
+func (d *doctor) checkRecords(entries []*entry) {
 	for _, e := range entries {
 		switch {
 		case e.State == plan.Conflict:
@@ -202,7 +202,7 @@ func (d *doctor) checkStrays(strays []*stray) {
 			others[key] = append(others[key], st)
 			continue
 		}
-		d.find("orphan", st.zone.ID, st.Key, "a claim of "+plan.Ownership{Deciding: []plan.ClaimSet{st.ClaimSet}}.Owners()+" that covers no record",
+		d.find("orphan", st.zone.ID, st.Key, "a claim of "+st.ClaimSet.Owners()+" that covers no record",
 			d.command("prune", st.zone, literal(st.Name)))
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(others), func(a, b naming) int { return cmp.Compare(a.zone.ID+a.flags, b.zone.ID+b.flags) }) {
@@ -221,13 +221,13 @@ func (d *doctor) checkStrays(strays []*stray) {
 }
 
 // hasNamedClaim reports whether the flags show a claim for a record. A fallback claim shows under any.
-func hasNamedClaim(e entry) bool {
+func hasNamedClaim(e *entry) bool {
 	return len(e.Deciding) > 0 && !claim.IsFallback(e.Deciding[0].Name)
 }
 
 // checkDrift compares zones of one name. Copies with different owners are meant to differ.
-func (d *doctor) checkDrift(entries []entry) {
-	all := map[located]entry{}
+func (d *doctor) checkDrift(entries []*entry) {
+	all := map[located]*entry{}
 	for _, e := range d.entries {
 		all[located{e.zone.ID, e.Key}] = e
 	}
@@ -237,7 +237,8 @@ func (d *doctor) checkDrift(entries []entry) {
 				continue
 			}
 			twin, present := all[located{other.ID, e.Key}]
-			if twin.Alias != nil && twin.Alias.Zone == other.ID {
+			if present && twin.Alias != nil && twin.Alias.Zone == other.ID {
+				twin = new(*twin)
 				twin.Alias = &record.Alias{Target: twin.Alias.Target, Zone: e.zone.ID, EvaluateHealth: twin.Alias.EvaluateHealth}
 			}
 			const repair = "; its owner's sidecar repairs that if it manages both zones and the record is not meant for one alone"
@@ -251,11 +252,11 @@ func (d *doctor) checkDrift(entries []entry) {
 	}
 }
 
-func (d *doctor) addShares(entries []entry) {
+func (d *doctor) addShares(entries []*entry) {
 	type total struct{ weight, members int64 }
 	totals := map[located]total{}
-	group := func(e entry) located { return located{e.zone.ID, record.Key{Name: e.Name, Type: e.Type}} }
-	weighted := slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return !e.Routing.Is(record.Weighted) })
+	group := func(e *entry) located { return located{e.zone.ID, record.Key{Name: e.Name, Type: e.Type}} }
+	weighted := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return !e.Routing.Is(record.Weighted) })
 	for _, e := range weighted {
 		t := totals[group(e)]
 		totals[group(e)] = total{t.weight + e.Routing.Weight, t.members + 1}

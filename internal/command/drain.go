@@ -13,26 +13,26 @@ const drainNote = "What is drained is pinned, so its cluster cannot take the tra
 
 // Drain plans to set an owner's weighted records to weight 0, and to pin them.
 func (z Zones) Drain(ctx context.Context, sel Selection, from string) (*Repair, error) {
-	s, chosen, err := z.choose(ctx, sel)
+	s, chosen, err := z.choose(ctx, sel, from)
 	if err != nil {
 		return nil, err
 	}
-	owned := slices.DeleteFunc(slices.Clone(chosen), func(e entry) bool { return !ownedBy(from)(e) })
+	owned := ownedBy(chosen, from)
 	if len(owned) == 0 {
-		return nil, Owner{ID: from}.whyUnowned(chosen, s.ownsNone(from, chosen))
+		return nil, whyUnowned(plan.Owner{ID: from}, chosen, s.ownsNone(from, chosen))
 	}
-	eviction := plan.Eviction{From: from, Types: sel.types, Revision: z.Rules.Revision()}
-	r := z.repair(owned, func(v plan.View, name string) plan.Plan { return z.Rules.Drain(v, name, eviction) })
+	ask := plan.Draining{Eviction: plan.Eviction{From: from, Types: sel.types}}
+	r := z.repair(owned, plan.Request{Ask: ask, Revision: z.Rules.Revision()})
 	r.warning, r.notes = drainNote, passedOver(chosen, from)
 	return r, nil
 }
 
 // passedOver says which records may be an owner's though they were not chosen.
-func passedOver(chosen []entry, from string) (notes []string) {
-	var unstamped, hidden []entry
+func passedOver(chosen []*entry, from string) (notes []string) {
+	var unstamped, hidden []*entry
 	for _, e := range chosen {
 		switch {
-		case ownedBy(from)(e):
+		case e.Names(from):
 		case e.lookalike != nil && e.lookalike.Claims[0].Names(from):
 			hidden = append(hidden, e)
 		case e.State != plan.Unowned && e.Claim.FullOwner() == e.Claim.Owner && slices.ContainsFunc(ownersNamed(from), func(h claim.Claim) bool { return h.Owner == e.Claim.Owner }):

@@ -12,7 +12,6 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 )
 
 // Controller is the minor number of an external-dns version.
@@ -53,7 +52,7 @@ var managedSince = map[string]Controller{record.A: 0, record.AAAA: 0, record.CNA
 type HandingBack struct {
 	Selection  Selection
 	Controller Controller
-	Holder     Owner
+	Owner      plan.Owner
 	// Weighted is set under --cluster-weight.
 	Weighted bool
 }
@@ -69,33 +68,35 @@ type Risk struct {
 
 // HandBack plans to add the claims that the in-tree provider needs, and lists what it would abandon or delete.
 func (z Zones) HandBack(ctx context.Context, h HandingBack) (*Repair, error) {
-	s, chosen, err := z.choose(ctx, h.Selection)
+	s, chosen, err := z.choose(ctx, h.Selection, h.Owner.ID)
 	if err != nil {
 		return nil, err
 	}
-	owned := slices.DeleteFunc(slices.Clone(chosen), func(e entry) bool { return !ownedBy(h.Holder.ID)(e) })
+	owned := ownedBy(chosen, h.Owner.ID)
 	if len(owned) == 0 {
-		return nil, h.Holder.whyUnowned(chosen, s.ownsNone(h.Holder.ID, chosen))
+		return nil, whyUnowned(h.Owner, chosen, s.ownsNone(h.Owner.ID, chosen))
 	}
 	rules := *z.Rules
-	if rules.Owner, rules.Cluster = h.Holder.ID, h.Holder.Cluster; rules.Cluster == "" {
+	if rules.Owner, rules.Cluster = h.Owner.ID, h.Owner.Cluster; rules.Cluster == "" {
 		if rules.Cluster, err = soleCluster(owned); err != nil {
 			return nil, err
 		}
 	}
-	r := z.repair(slices.Clone(owned), func(v plan.View, name string) plan.Plan {
-		return rules.HandBack(v, name, h.Selection.types, h.Controller.aliasClaim())
-	})
+	aliasClaim := h.Controller.aliasClaim()
+	like := plan.Request{Ask: plan.HandBack{AliasClaim: aliasClaim, Types: h.Selection.types}, Owner: rules.Owner, Cluster: rules.Cluster}
+	r := z.repair(owned, like)
 	routed := 0
 	managed, unlisted := s.managedChecks(ctx, owned)
 	for _, e := range owned {
-		_, claimable := rules.InTreeKey(e.zone.Name, e.Set, h.Controller.aliasClaim())
-		if _, inParent := rules.InTreeKey(e.parent.Name, e.Set, h.Controller.aliasClaim()); !claimable && inParent && e.Name == e.zone.Name && e.parent.ID != "" {
-			if claimable = true; rules.IsOurs(e.Claim) && e.State != plan.Conflict {
-				r.tasks = append(r.tasks, consistency.Task{Zone: e.parent.ID, Name: e.Name, Keys: []record.Key{e.Key},
-					Decide: func(v plan.View) plan.Plan {
-						return rules.HandBackApex(v, e.Set, e.Claim, h.Controller.aliasClaim())
-					}})
+		_, claimable := rules.InTreeKey(e.zone.Name, e.Set, aliasClaim)
+		_, inParent := rules.InTreeKey(e.parent.Name, e.Set, aliasClaim)
+		if !claimable && inParent && e.Name == e.zone.Name && e.parent.ID != "" {
+			claimable = true
+			if rules.IsOurs(e.Claim) && e.State != plan.Conflict {
+				q := like
+				q.Zone, q.Name, q.Keys = e.parent.ID, e.Name, []record.Key{e.Key}
+				q.Ask = plan.ApexHandBack{AliasClaim: aliasClaim, Record: e.Set, Claim: e.Claim}
+				r.requests = append(r.requests, q)
 			}
 		}
 		if fate, reason := h.fateOf(&rules, e, claimable); fate != "" {
@@ -115,7 +116,7 @@ func (z Zones) HandBack(ctx context.Context, h HandingBack) (*Repair, error) {
 }
 
 // soleCluster finds our cluster id, if it was not given.
-func soleCluster(owned []entry) (string, error) {
+func soleCluster(owned []*entry) (string, error) {
 	var clusters []string
 	for _, e := range owned {
 		if e.Claim.FullOwner() != e.Claim.Owner && !slices.Contains(clusters, e.Claim.Cluster) {
@@ -128,7 +129,7 @@ func soleCluster(owned []entry) (string, error) {
 	return cmp.Or(clusters...), nil
 }
 
-func (h HandingBack) fateOf(rules *plan.Rules, e entry, claimable bool) (fate, reason string) {
+func (h HandingBack) fateOf(rules *plan.Rules, e *entry, claimable bool) (fate, reason string) {
 	since, managed := managedSince[e.Type]
 	untyped := slices.ContainsFunc(slices.Concat(e.Deciding, e.Outranked), func(cs plan.ClaimSet) bool { return cs.Name == rules.Naming.Standard(e.Name, "") })
 	switch {

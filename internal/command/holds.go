@@ -27,10 +27,10 @@ type Marked struct {
 	Resource string `json:"resource,omitempty"`
 }
 
-func marked(e entry) Marked { return Marked{e.zone.ID, e.Key, e.Owners(), e.Claim.Resource} }
+func marked(e *entry) Marked { return Marked{e.zone.ID, e.Key, e.Owners(), e.Claim.Resource} }
 
 // checkHolds lists a hold whole if any of its records is chosen, because an approval covers them all.
-func (d *doctor) checkHolds(chosen []entry) {
+func (d *doctor) checkHolds(chosen []*entry) {
 	type holdOf struct{ id, owner string }
 	records := map[holdOf][]Marked{}
 	for _, e := range chosen {
@@ -59,7 +59,7 @@ func (d *doctor) checkHolds(chosen []entry) {
 }
 
 // checkTwins notes each owner whose claims carry the automatic ids of several clusters. Only a sidecar knows which is its own.
-func (d *doctor) checkTwins(chosen []entry) {
+func (d *doctor) checkTwins(chosen []*entry) {
 	ids := map[string][]string{}
 	for _, e := range chosen {
 		if c := e.Claim; c.AutoID != "" && !slices.Contains(ids[c.Owner], c.AutoID) {
@@ -75,7 +75,7 @@ func (d *doctor) checkTwins(chosen []entry) {
 	}
 }
 
-func (d *doctor) checkPins(chosen []entry) {
+func (d *doctor) checkPins(chosen []*entry) {
 	type pinsOf struct {
 		zone  record.Zone
 		owner string

@@ -93,7 +93,7 @@ func (s *survey) findHidden(owner string, entries []journal.Entry) error {
 			others = st
 		}
 	}
-	if slices.ContainsFunc(s.claims, claim.Claim.Unreadable) {
+	if slices.ContainsFunc(s.owners, claim.Claim.Unreadable) {
 		return errors.New("the zones have claims that are encrypted with a key that we lack; " + giveKey)
 	}
 	last := map[located]journal.Entry{}

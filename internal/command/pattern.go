@@ -66,7 +66,12 @@ func (s Selection) hasName(names ...string) bool {
 	return len(s.patterns) == 0 || slices.ContainsFunc(s.patterns, func(p pattern) bool { return slices.ContainsFunc(names, p.matches) })
 }
 
-func (s Selection) has(e entry) bool {
+// mayHaveNameIn reports whether any name that it chooses could lie in a zone of this name.
+func (s Selection) mayHaveNameIn(zone string) bool {
+	return len(s.patterns) == 0 || slices.ContainsFunc(s.patterns, func(p pattern) bool { return p.glob != "" || record.InZone(p.name, zone) })
+}
+
+func (s Selection) has(e *entry) bool {
 	return s.hasZone(e.zone) && s.hasKey(e.Key)
 }
 

@@ -42,20 +42,20 @@ func (z Zones) Records(ctx context.Context, sel Selection, from string) (Listing
 	if err != nil {
 		return Listing{}, err
 	}
-	chosen := slices.DeleteFunc(slices.Clone(s.entries), func(e entry) bool { return !sel.has(e) })
+	chosen := s.chosenBy(sel)
 	switch missed := sel.unmatched(namesOf(chosen)); {
 	case len(s.failures) > 0: // what is missed may be there
 	case len(missed) > 0:
 		return Listing{}, nothingMatches(missed[0], "record")
 	case from != "" && !s.knows(from):
-		return Listing{}, Owner{ID: from}.whyUnowned(chosen, s.ownsNone(from, chosen))
+		return Listing{}, whyUnowned(plan.Owner{ID: from}, chosen, s.ownsNone(from, chosen))
 	}
 	l, now := Listing{Records: []Listed{}}, time.Now()
 	for _, where := range slices.Sorted(maps.Keys(s.failures)) {
 		l.Unreadable = append(l.Unreadable, s.failures[where].Error())
 	}
 	for _, e := range chosen {
-		if from == "" || ownedBy(from)(e) {
+		if from == "" || e.Names(from) {
 			l.Records = append(l.Records, Listed{e.zone.ID, e.Set, e.Owners(), e.Claim.Resource, e.states(now), e.Claim.FormerWeight, e.Claim.Released})
 		}
 	}
@@ -64,18 +64,18 @@ func (z Zones) Records(ctx context.Context, sel Selection, from string) (Listing
 	})
 	if from != "" {
 		l.Notes = passedOver(chosen, from)
-	} else if i := slices.IndexFunc(chosen, func(e entry) bool { return e.lookalike != nil }); i >= 0 {
+	} else if i := slices.IndexFunc(chosen, func(e *entry) bool { return e.lookalike != nil }); i >= 0 {
 		l.Notes = []string{"Some records that show as unowned, such as " + chosen[i].String() + ", seem to have claims that " + chosen[i].lookalike.flags + " would show."}
 	}
 	return l, nil
 }
 
 // hasExpired reports whether the record's release has ended, so that its owner should have deleted it.
-func (e entry) hasExpired(now time.Time) bool {
+func (e *entry) hasExpired(now time.Time) bool {
 	return !e.Claim.Released.IsZero() && !now.Before(e.Claim.Released)
 }
 
-func (e entry) states(now time.Time) (words []string) {
+func (e *entry) states(now time.Time) (words []string) {
 	add := func(word string, applies bool) {
 		if applies {
 			words = append(words, word)

@@ -56,7 +56,7 @@ type Result struct {
 }
 
 func (r *Repair) result(steps []Step) Result {
-	result := Result{Steps: []Step{}, Risks: r.risks, Checks: r.checks}
+	result := Result{Steps: []Step{}, Risks: r.risks}
 	for _, step := range steps {
 		if step.Action == plan.Keep && !step.fallsShort() {
 			result.Unchanged++

@@ -15,27 +15,27 @@ import (
 
 // This file deletes the managed health checks that a retirement leaves unused.
 
-// findChecks returns the accounts with only the owner's checks, and notes every managed one for the journal.
-func (r retirement) findChecks(ctx context.Context) (accounts []account) {
-	r.described = map[string]route53.HealthCheck{}
+// findChecks returns the accounts with only the owner's checks, and every managed one for the journal.
+func (r retirement) findChecks(ctx context.Context) (accounts []account, described map[string]route53.HealthCheck) {
+	described = map[string]route53.HealthCheck{}
 	for _, client := range r.access.Store.Clients() {
 		a := listChecks(ctx, client)
 		a.checks = slices.DeleteFunc(a.checks, func(c check) bool {
-			_, seen := r.described[c.ID] // two identities can share an account
+			_, seen := described[c.ID] // two identities can share an account
 			if c.managed {
-				r.described[c.ID] = c.HealthCheck
+				described[c.ID] = c.HealthCheck
 			}
 			return seen || !c.managed || !c.ref.IsOfOwner(r.From) &&
 				!slices.ContainsFunc(ownersNamed(r.From), func(h claim.Claim) bool { return c.ref.IsOf(h.Owner, h.Cluster) })
 		})
 		accounts = append(accounts, a)
 	}
-	return accounts
+	return accounts, described
 }
 
-// dropChecks deletes those that the steps have left unused. While the owner has other records, it
-// may be about to attach a check that no set names, so then only those of the deleted records go.
-func (r retirement) dropChecks(ctx context.Context, accounts []account, steps []Step, write bool) error {
+// unusedChecks returns the accounts with only the checks that the steps leave unused, and adds to the result what it cannot tell.
+// While the owner has other records, it may be about to attach a check that no set names, so then only those of the deleted records go.
+func (r retirement) unusedChecks(result *Result, steps []Step) (due []account) {
 	deleted, all := deletedBy(steps), r.isLeftEmpty(steps)
 	freed, kept := map[string]bool{}, map[string]bool{"": true}
 	for _, e := range r.entries {
@@ -45,29 +45,32 @@ func (r retirement) dropChecks(ctx context.Context, accounts []account, steps []
 			freed[e.HealthCheck] = true
 		}
 	}
-	for _, a := range accounts {
-		switch due := slices.DeleteFunc(slices.Clone(a.checks), func(c check) bool { return kept[c.ID] || !all && !freed[c.ID] }); {
+	for _, a := range r.accounts {
+		a.checks = slices.DeleteFunc(slices.Clone(a.checks), func(c check) bool { return kept[c.ID] || !all && !freed[c.ID] })
+		switch {
 		case a.err != nil && len(freed) > 0:
-			r.checks = append(r.checks, CheckStep{Action: plan.Refuse, Reason: "any managed check of these records stays, and AWS bills for it; run this again once the checks can be listed: " + a.err.Error()})
+			reason := "any managed check of these records stays, and AWS bills for it; " +
+				"run this again once the checks can be listed: " + a.err.Error()
+			result.Checks = append(result.Checks, CheckStep{Action: plan.Refuse, Reason: reason})
 		case a.err != nil:
-			r.notes = append(r.notes, "The owner's health checks, if it has any, were not looked for: "+a.err.Error())
-		case len(due) == 0:
-		case write:
-			r.deleteChecks(ctx, a.client, due, deleted)
-		default:
-			for _, c := range due {
-				r.checks = append(r.checks, CheckStep{plan.Delete, c.ID, c.URL.String(), "unless a set elsewhere in the account names it"})
-			}
+			result.Notes = append(result.Notes, "The owner's health checks, if it has any, were not looked for: "+a.err.Error())
+		case len(a.checks) > 0:
+			due = append(due, a)
 		}
 	}
-	if ctx.Err() != nil {
-		return errInterrupted
+	return due
+}
+
+func (a account) plannedDeletes() (steps []CheckStep) {
+	for _, c := range a.checks {
+		steps = append(steps, CheckStep{plan.Delete, c.ID, c.URL.String(), "unless a set elsewhere in the account names it"})
 	}
-	return nil
+	return steps
 }
 
 // deleteChecks first reads the whole account, because Route 53 deletes a check that is in use.
-func (r retirement) deleteChecks(ctx context.Context, client *route53.Client, due []check, deleted map[located]bool) {
+func (r retirement) deleteChecks(ctx context.Context, a account, deleted map[located]bool) (steps []CheckStep) {
+	client, due := a.client, a.checks
 	const reads, pause = 3, time.Second
 	use, err := health.FindUse(ctx, client)
 	isNamed := func(c check) bool { _, named := use.Named[c.ID]; return named }
@@ -86,6 +89,7 @@ func (r retirement) deleteChecks(ctx context.Context, client *route53.Client, du
 		} else {
 			step.Action, step.Reason = plan.Delete, "no set names it"
 		}
-		r.checks = append(r.checks, step)
+		steps = append(steps, step)
 	}
+	return steps
 }

@@ -12,12 +12,12 @@ import (
 // overdueAfter is how long after a release has ended a running owner has surely had a sync.
 const overdueAfter = 10 * time.Minute
 
-func (d *doctor) checkReleases(chosen []entry, now time.Time) {
+func (d *doctor) checkReleases(chosen []*entry, now time.Time) {
 	type holding struct {
 		located
 		holder string
 	}
-	of := func(e entry) holding {
+	of := func(e *entry) holding {
 		return holding{located{e.zone.ID, record.Key{Name: e.Name, Type: e.Type}}, e.Owners()}
 	}
 	wanted := map[holding]bool{}
@@ -42,7 +42,7 @@ func (d *doctor) checkReleases(chosen []entry, now time.Time) {
 }
 
 // checkSignals finds the members that Route 53 takes to be healthy for ever. That is a fault only in a PRIMARY, which is then of no use.
-func (d *doctor) checkSignals(chosen []entry) {
+func (d *doctor) checkSignals(chosen []*entry) {
 	const fix = "set --cluster-health-check=URL on its sidecar, or the annotation webhook-health-check on its object"
 	for _, e := range chosen {
 		switch {

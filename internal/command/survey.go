@@ -56,16 +56,17 @@ type stray struct {
 // survey is every record and stray claim of the zones.
 type survey struct {
 	zones   []record.Zone
-	entries []entry
+	entries []*entry
 	strays  []*stray
-	claims  []claim.Claim
+	// owners has a bare claim for each owner and cluster that any claim names.
+	owners []claim.Claim
 	// clients has the identity that reaches each zone, by its id.
 	clients map[string]*route53.Client
 	// failures holds why a zone or an account could not be read, by its id or name.
 	failures map[string]error
 }
 
-// await runs work, and reports its progress if it takes long.
+// await waits for some work, and reports its progress if it takes long.
 func (z Zones) await(done <-chan struct{}, describe func() string) {
 	ticker := time.NewTicker(progressEvery)
 	defer ticker.Stop()
@@ -79,10 +80,20 @@ func (z Zones) await(done <-chan struct{}, describe func() string) {
 	}
 }
 
+// survey reads every zone.
 func (z Zones) survey(ctx context.Context, sel Selection) (*survey, error) {
+	return z.surveyOf(ctx, sel, Selection{})
+}
+
+// surveyOf reads the zones that bear on the records of a scope: their own, and any that could have a copy or a claim.
+func (z Zones) surveyOf(ctx context.Context, sel, scope Selection) (*survey, error) {
+	var needed map[string]bool
 	var err error
 	done := make(chan struct{})
-	go func() { defer close(done); err = z.Store.Sync(ctx) }()
+	go func() {
+		defer close(done)
+		needed, err = z.load(ctx, scope)
+	}()
 	z.await(done, z.scanProgress)
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return nil, err
@@ -91,16 +102,18 @@ func (z Zones) survey(ctx context.Context, sel Selection) (*survey, error) {
 	z.Store.Read(func(snap consistency.Snapshot) {
 		s.failures = maps.Clone(snap.Accounts)
 		used := map[located]bool{}
-		for _, zone := range snap.Zones {
+		zones := slices.DeleteFunc(snap.Zones, func(zone consistency.Zone) bool { return !needed[zone.Zone().ID] })
+		for _, zone := range zones {
 			s.clients[zone.Zone().ID] = zone.Client()
-			if s.zones = append(s.zones, zone.Zone()); zone.Loaded {
+			s.zones = append(s.zones, zone.Zone())
+			if zone.Loaded {
 				z.addRecords(s, zone, used)
 			} else {
 				s.failures[zone.Zone().ID] = fmt.Errorf("cannot read zone %s: %w", zone.Zone().Name, zone.Err)
 			}
 		}
 		unowned := s.unownedByName()
-		for _, zone := range snap.Zones {
+		for _, zone := range zones {
 			z.addStrays(s, zone, used, unowned)
 		}
 	})
@@ -108,6 +121,35 @@ func (z Zones) survey(ctx context.Context, sel Selection) (*survey, error) {
 		return nil, errors.New("no hosted zone matches; check the credentials, --zone and the zone filters")
 	}
 	return s, nil
+}
+
+// load returns the ids of the zones that a scope needs, having read them. It fails if none could be read.
+func (z Zones) load(ctx context.Context, scope Selection) (needed map[string]bool, err error) {
+	if err := z.Store.Sync(ctx); err != nil {
+		return nil, err
+	}
+	needed = map[string]bool{}
+	var unread []string
+	z.Store.Read(func(snap consistency.Snapshot) {
+		chosen := slices.DeleteFunc(slices.Clone(snap.Zones), func(zone consistency.Zone) bool { return !scope.hasZone(zone.Zone()) })
+		for _, zone := range snap.Zones {
+			name, id := zone.Zone().Name, zone.Zone().ID
+			isKin := func(o consistency.Zone) bool {
+				return record.InZone(name, o.Zone().Name) || record.InZone(o.Zone().Name, name)
+			}
+			if !scope.hasZone(zone.Zone()) && !(scope.mayHaveNameIn(name) && slices.ContainsFunc(chosen, isKin)) {
+				continue
+			}
+			needed[id] = true
+			if !zone.Loaded && zone.Err == nil {
+				unread = append(unread, id)
+			}
+		}
+	})
+	if failed, err := z.Store.Rescan(ctx, unread); len(failed) == len(needed) {
+		return nil, err
+	}
+	return needed, nil
 }
 
 func (z Zones) scanProgress() (text string) {
@@ -129,7 +171,7 @@ type located struct {
 func (z Zones) addRecords(s *survey, zone consistency.Zone, used map[located]bool) {
 	for _, name := range slices.Sorted(zone.Names) {
 		for _, set := range z.Rules.Records(zone.View, name) {
-			e := entry{zone: zone.Zone(), Set: set, Ownership: z.Rules.Judge(zone.View, set)}
+			e := &entry{zone: zone.Zone(), Set: set, Ownership: z.Rules.Judge(zone.View, set)}
 			if zone.Parent() != nil {
 				e.parent = zone.Parent().Zone()
 			}
@@ -150,8 +192,8 @@ func (z Zones) addRecords(s *survey, zone consistency.Zone, used map[located]boo
 
 func (s *survey) unownedByName() map[string][]*entry {
 	unowned := map[string][]*entry{}
-	for i := range s.entries {
-		if e := &s.entries[i]; e.State == plan.Unowned {
+	for _, e := range s.entries {
+		if e.State == plan.Unowned {
 			unowned[e.Name] = append(unowned[e.Name], e)
 		}
 	}
@@ -165,7 +207,8 @@ func (z Zones) addStrays(s *survey, zone consistency.Zone, used map[located]bool
 				continue
 			}
 			claims, _ := z.Rules.Split(set)
-			if s.claims = append(s.claims, claims...); len(claims) == 0 || used[located{zone.Zone().ID, set.Key}] {
+			s.noteOwners(claims)
+			if len(claims) == 0 || used[located{zone.Zone().ID, set.Key}] {
 				continue
 			}
 			refers := z.Rules.Refers(name)
@@ -177,6 +220,14 @@ func (z Zones) addStrays(s *survey, zone consistency.Zone, used map[located]bool
 				st.resemble(z.Rules, zone.View, unowned)
 			}
 			s.strays = append(s.strays, st)
+		}
+	}
+}
+
+func (s *survey) noteOwners(claims []claim.Claim) {
+	for _, c := range claims {
+		if !slices.ContainsFunc(s.owners, func(o claim.Claim) bool { return o.Owner == c.Owner && o.Cluster == c.Cluster }) {
+			s.owners = append(s.owners, claim.Claim{Owner: c.Owner, Cluster: c.Cluster})
 		}
 	}
 }
@@ -217,7 +268,7 @@ func (st *stray) resemble(rules *plan.Rules, v plan.View, unowned map[string][]*
 
 // knows reports whether any claim is an owner's, given as OWNER or OWNER/CLUSTER.
 func (s *survey) knows(owner string) bool {
-	return slices.ContainsFunc(s.claims, func(c claim.Claim) bool { return c.Names(owner) })
+	return slices.ContainsFunc(s.owners, func(c claim.Claim) bool { return c.Names(owner) })
 }
 
 func (s *survey) unknownOwner(owner, fix string) error {
@@ -225,7 +276,7 @@ func (s *survey) unknownOwner(owner, fix string) error {
 		return errors.New("a claim that is encrypted with a key that we lack has no owner that we could name; give that key as --also-txt-aes-key, and then name the owner that the doctor command shows")
 	}
 	owners := map[string]bool{}
-	for _, c := range s.claims {
+	for _, c := range s.owners {
 		owners[fmt.Sprintf("%q", c.FullOwner())] = true
 	}
 	known := "there are no claims at all"
@@ -233,4 +284,39 @@ func (s *survey) unknownOwner(owner, fix string) error {
 		known = "the owners are " + strings.Join(slices.Sorted(maps.Keys(owners)), ", ")
 	}
 	return fmt.Errorf("no claim names the owner %q: %s; %s", owner, known, fix)
+}
+
+func nothingMatches(p pattern, what string) error {
+	return fmt.Errorf("%q matches no %s; give a full name, or a quoted pattern like '*.example.com'", p.text, what)
+}
+
+func namesOf(entries []*entry) []string {
+	names := make([]string, len(entries))
+	for i, e := range entries {
+		names[i] = e.Name
+	}
+	return names
+}
+
+// chosenStrays matches a claim by its own name, or by that of the record that it was for.
+func (z Zones) chosenStrays(s *survey, sel Selection) []*stray {
+	return slices.DeleteFunc(slices.Clone(s.strays), func(st *stray) bool { return !sel.hasZone(st.zone) || !sel.hasName(z.Rules.Refers(st.Name)...) })
+}
+
+func (z Zones) namesOfStrays(strays []*stray) []string {
+	var names []string
+	for _, st := range strays {
+		names = append(names, z.Rules.Refers(st.Name)...)
+	}
+	return names
+}
+
+// chosenBy returns the records of a selection.
+func (s *survey) chosenBy(sel Selection) []*entry {
+	return keep(s.entries, sel.has)
+}
+
+// keep returns the records that pass a test.
+func keep(entries []*entry, test func(*entry) bool) []*entry {
+	return slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return !test(e) })
 }

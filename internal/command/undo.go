@@ -12,7 +12,6 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 )
 
 // Undoing says which changes are to be undone.
@@ -46,7 +45,7 @@ func (z Zones) Undo(ctx context.Context, u Undoing) (*Repair, error) {
 	if err := u.checkPatterns(pasts); err != nil {
 		return nil, err
 	}
-	s, err := z.surveyAll(ctx, u.Selection)
+	s, err := z.surveyWhole(ctx, u.Selection, Selection{})
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +67,7 @@ func (z Zones) Undo(ctx context.Context, u Undoing) (*Repair, error) {
 	if len(todo) == 0 && len(unseen) > 0 {
 		return nil, fmt.Errorf("the changes were made in %s, which cannot be seen from here; check the credentials and the zone filters", zoneList(unseen))
 	}
-	r := &Repair{zones: z, tasks: z.undoTasks(todo), notes: gaps(u.Journal, u.Since)}
+	r := &Repair{zones: z, requests: todo.requests(), notes: gaps(u.Journal, u.Since)}
 	if !u.Vouched {
 		unchecked, err := z.checkNaming(s, todo, u.Journal.Entries)
 		if err != nil {
@@ -82,8 +81,7 @@ func (z Zones) Undo(ctx context.Context, u Undoing) (*Repair, error) {
 	if fresh > 0 {
 		r.notes = append(r.notes, fmt.Sprintf("Left alone: %s created in that time.", count(fresh, "record that was", "records that were")))
 	}
-	lost := r.findLostChecks(ctx, s, todo, u.Journal.Entries)
-	r.prelude = func(ctx context.Context, planned []Step, write bool) { r.remakeChecks(ctx, lost, planned, write) }
+	r.lostChecks = r.findLostChecks(ctx, s, todo, u.Journal.Entries)
 	r.warning = todo.warning()
 	return r, nil
 }
@@ -142,33 +140,17 @@ func (r restoration) warning() string {
 	return pinNote + " " + unpinned
 }
 
-// undoTasks returns one task for each name. An in-zone alias comes after its target.
-func (z Zones) undoTasks(todo restoration) (tasks []consistency.Task) {
-	depths := map[zonedName]int{}
-	for at := range todo {
-		depths[at] = todo.aliasDepth(at, 0)
-	}
-	for _, at := range slices.SortedFunc(maps.Keys(todo), func(a, b zonedName) int {
-		return cmp.Or(cmp.Compare(depths[a], depths[b]), cmp.Compare(a.name, b.name), cmp.Compare(a.zone, b.zone))
-	}) {
-		task := consistency.Task{Zone: at.zone, Name: at.name, Decide: func(v plan.View) plan.Plan { return z.Rules.Undo(v, at.name, todo[at]) }}
-		for _, p := range todo[at] {
+// requests returns one for each name.
+func (r restoration) requests() (requests []plan.Request) {
+	byName := func(a, b zonedName) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.zone, b.zone)) }
+	for _, at := range slices.SortedFunc(maps.Keys(r), byName) {
+		q := plan.Request{Zone: at.zone, Name: at.name, Ask: plan.Undoing{Pasts: r[at]}}
+		for _, p := range r[at] {
 			if isPutBack(p) {
-				task.Keys = append(task.Keys, p.Key)
+				q.Keys = append(q.Keys, p.Key)
 			}
 		}
-		tasks = append(tasks, task)
+		requests = append(requests, q)
 	}
-	return tasks
-}
-
-func (r restoration) aliasDepth(at zonedName, depth int) int {
-	const deepest = 8 // also ends a loop
-	most, followed := depth, map[string]bool{at.name: true}
-	for _, p := range r[at] {
-		if s := p.Was.Set; s != nil && s.Alias != nil && s.Alias.Zone == at.zone && !followed[s.Alias.Target] && depth < deepest {
-			followed[s.Alias.Target], most = true, max(most, r.aliasDepth(zonedName{at.zone, s.Alias.Target}, depth+1))
-		}
-	}
-	return most
+	return requests
 }

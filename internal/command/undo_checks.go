@@ -67,26 +67,31 @@ func (r *Repair) findLostChecks(ctx context.Context, s *survey, todo restoration
 	return lost
 }
 
-// remakeChecks makes the lost checks that the planned steps need. A record whose check cannot be made goes back without.
-func (r *Repair) remakeChecks(ctx context.Context, lost map[string]*lostCheck, planned []Step, write bool) {
+// checksToMake returns the ids of the lost checks that some planned step needs.
+func (r *Repair) checksToMake(planned []Step) []string {
 	needed := map[string]bool{}
 	for _, step := range planned {
-		if step.Writes() && !step.IsOfClaimOnly() && step.New.Set != nil && lost[step.New.Set.HealthCheck] != nil {
-			needed[step.New.Set.HealthCheck] = true
+		if s := step.New.Set; s != nil && !step.IsOfClaimOnly() && r.lostChecks[s.HealthCheck] != nil {
+			needed[s.HealthCheck] = true
 		}
 	}
-	for _, id := range slices.Sorted(maps.Keys(needed)) {
-		l := lost[id]
-		step := CheckStep{plan.Create, "", l.URL, "in place of " + id + ", which has been deleted; AWS bills for it"}
-		if write {
-			made, err := l.remake(ctx)
-			if step.ID = made.ID; err != nil {
-				step.Action, step.Reason = plan.Refuse, "the records that named "+id+" go back with no health check: "+err.Error()
-			}
-			l.replaceBy(made.ID)
-		}
-		r.checks = append(r.checks, step)
+	return slices.Sorted(maps.Keys(needed))
+}
+
+func (l *lostCheck) step(id string) CheckStep {
+	return CheckStep{Action: plan.Create, URL: l.URL, Reason: "in place of " + id + ", which has been deleted; AWS bills for it"}
+}
+
+// replace makes the check again. If it cannot, the records go back without one.
+func (l *lostCheck) replace(ctx context.Context, id string) CheckStep {
+	step := l.step(id)
+	made, err := l.remake(ctx)
+	if err != nil {
+		step.Action, step.Reason = plan.Refuse, "the records that named "+id+" go back with no health check: "+err.Error()
 	}
+	step.ID = made.ID
+	l.replaceBy(made.ID)
+	return step
 }
 
 // remake makes the check in its first maker's name, so that the maker's sidecar, or a retire, clears it away again.

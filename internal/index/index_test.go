@@ -132,13 +132,3 @@ func TestATakeOverSettingOutranksItsAbsence(t *testing.T) {
 	require.Equal(t, []string{"a"}, wanted.TakeOverFrom(app.Name))
 	require.NotEqual(t, before, wanted.Digest())
 }
-
-func TestOnlyANewForeignHolderIsASurprise(t *testing.T) {
-	for owners, want := range map[string]bool{"a": false, "a a": false, "a b": false, "b a": true, "a c": true} {
-		var s index.Surprise
-		for _, owner := range strings.Fields(owners) {
-			s.Look(rules(), zone("Z", "example.com", app, claimSet(owner)).View, app.Name)
-		}
-		require.Equal(t, want, s.Happened(), owners)
-	}
-}

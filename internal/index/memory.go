@@ -6,10 +6,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
-
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
@@ -43,6 +42,7 @@ type Decision struct {
 
 // Memory is all that the process remembers beside the views. It implements [plan.Memory].
 type Memory struct {
+	lookalikes
 	random    func() float64
 	ours      lastSeenMap
 	tentative *lru.Cache[uint64, time.Time]
@@ -105,16 +105,8 @@ func (m *Memory) Confirmable(c Copy) (time.Time, bool) {
 
 func tentativeID(c Copy) uint64 { return record.Hash([3]string{c.ZoneID(), c.Set.Name, c.Claim.Raw}) }
 
-// TookFrom returns the owner from whom a take-over setting last took the record, or "".
-func (m *Memory) TookFrom(zone string, key record.Key) string {
-	if owners, ok := m.took.Peek(located{zone, key}); ok {
-		return owners[len(owners)-1]
-	}
-	return ""
-}
-
-// EverTookFrom reports whether a take-over setting has taken the record from this owner.
-func (m *Memory) EverTookFrom(zone string, key record.Key, owner string) bool {
+// TookFrom reports whether a take-over setting has taken the record from this owner.
+func (m *Memory) TookFrom(zone string, key record.Key, owner string) bool {
 	owners, _ := m.took.Peek(located{zone, key})
 	return slices.Contains(owners, owner)
 }

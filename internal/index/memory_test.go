@@ -82,7 +82,7 @@ func TestATakeOverIsRememberedUntilItsSettingGoes(t *testing.T) {
 	m := index.NewMemory(rand.Float64)
 	m.NoteWrite(consistency.Result{Zone: record.Zone{ID: "Z"}}, plan.Outcome{Key: app.Key, Action: plan.TakeOver, From: "a"})
 	require.False(t, m.ForgetTakeOvers(func(_, owner string) bool { return owner == "c" }))
-	require.Equal(t, "a", m.TookFrom("Z", app.Key))
+	require.True(t, m.TookFrom("Z", app.Key, "a"))
 	require.True(t, m.ForgetTakeOvers(func(_, owner string) bool { return owner == "a" }))
-	require.Empty(t, m.TookFrom("Z", app.Key))
+	require.False(t, m.TookFrom("Z", app.Key, "a"))
 }

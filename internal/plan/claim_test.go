@@ -33,7 +33,7 @@ func TestTheStoredFormat(t *testing.T) {
 
 	rules := &plan.Rules{Owner: "b", Naming: claim.NewNaming("txt.", "", ""), Revision: func() string { return "r" }}
 	apex := record.Set{Key: record.Key{Name: "example.com", Type: "A"}, Values: []string{"192.0.2.1"}}
-	plan := rules.Decide(emptyZone{}, apex.Name, plan.Request{Put: []plan.Want{{Set: apex}}})
+	plan := rules.Decide(emptyZone{}, plan.Request{Name: apex.Name, Ask: plan.Sync{Put: []plan.Want{{Set: apex}}}}, time.Time{})
 	require.Equal(t, "_claim-a-a379a6f6eeafb9a5.example.com", plan.Changes[0].Set.Name)
 }
 

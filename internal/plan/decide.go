@@ -7,60 +7,83 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/transaction"
 )
 
-// Decide turns the request for one name into a plan. What must be refused is
-// taken out, with whatever depends on it, and the rest is decided again.
-// Routed members that do not fit in one batch go in several, if they can change apart.
-func (r *Rules) Decide(v View, name string, q Request) Plan {
-	whole := r.decideAtOnce(v, name, q)
-	if transaction.Fits(whole.Changes) {
-		return whole
+// Sync asks for all that the controller wants changed at one name.
+type Sync struct {
+	Put  []Want
+	Drop []record.Key
+	// Refused lists wanted records that cannot be written. Those that they would replace stay.
+	Refused []record.Key
+	// Unjudged has the drops in which the deletion guard saw nothing to delete, or only what is released.
+	// If a fresh read shows more, that stays.
+	Unjudged []record.Key
+	// Approved holds the edited records that an operator has allowed to be deleted.
+	Approved []record.Set
+	// Holds has the drops that are not to be made, but stamped with the id of a hold.
+	Holds map[record.Key]string
+	// ApprovedHolds has the ids of the holds whose deletes may go ahead.
+	ApprovedHolds []string
+}
+
+// Want is a record as it should be.
+type Want struct {
+	Set record.Set
+	// AnyTTL is set if no TTL was asked for, so that a different one is no reason to write.
+	AnyTTL bool
+	// New is set if the controller believes that the record does not exist.
+	New bool
+	// Claim holds the labels of the endpoint. Owner and cluster come from the rules.
+	Claim claim.Claim
+	// ClaimType is the type in the name of the claim that the controller sent, if it sent one.
+	ClaimType    string
+	TakeOverFrom []string
+	// Paired is set for the A or AAAA of an alias if the other is wanted too.
+	Paired bool
+	// Confirms is the revision of a tentative claim that has stood for [ConfirmAfter].
+	Confirms string
+}
+
+// ConfirmAfter is how long a tentative claim must stand before a read may confirm it.
+// No read is taken to lag that far.
+const ConfirmAfter = 5 * time.Minute
+
+// Keys returns the records that it is about. What is wanted goes before what is dropped.
+func (q Sync) Keys() (keys []record.Key) {
+	for _, w := range q.Put {
+		keys = append(keys, w.Set.Key)
 	}
-	first, rest, ok := q.halves()
-	if !ok {
-		return whole
+	return append(keys, q.Drop...)
+}
+
+// Replaces reports whether a dropped record makes way for another at its name: a new
+// one that has its type or cannot exist beside it, or an A in place of an AAAA. Neither
+// the grace period nor the deletion guard applies to a replacement.
+func (q Sync) Replaces(drop record.Key) bool {
+	return slices.ContainsFunc(q.Put, func(w Want) bool {
+		if w.Set.Type == record.A && drop.Type == record.AAAA {
+			return w.New || w.Set.ID == drop.ID
+		}
+		return (w.Set.Type == record.CNAME) != (drop.Type == record.CNAME) || w.New && w.Set.Type == drop.Type
+	})
+}
+
+func (q Sync) decide(p planner) Plan {
+	if p.asked.Partial {
+		q.Put = only(q.Put, func(w Want) bool { return p.concerns(w.Set.Key) })
+		q.Drop = only(q.Drop, p.concerns)
 	}
-	plan := r.Decide(v, name, first)
-	if len(plan.Changes) == 0 && !slices.ContainsFunc(plan.Outcomes, func(o Outcome) bool { return o.Action == Keep }) {
-		return whole
+	if p.Plain {
+		return salvage(q, p.decidePlain)
 	}
-	plan.Then, plan.Else = append(plan.Then, Step{v.Zone().ID, func(v View) Plan { return r.Decide(v, name, rest) }, true}), nil
+	foreign := p.ForeignOwners(p.View, p.name)
+	plan := salvage(q, p.decideAll)
+	plan.Foreign = foreign
 	return plan
 }
 
-// halves parts a request by set identifier. What is wanted goes before what is dropped.
-func (q Request) halves() (first, rest Request, ok bool) {
-	var ids []string
-	add := func(id string) {
-		if !slices.Contains(ids, id) {
-			ids = append(ids, id)
-		}
-	}
-	for _, w := range q.Put {
-		add(w.Set.ID)
-	}
-	for _, key := range q.Drop {
-		add(key.ID)
-	}
-	part := func(ids []string) Request {
-		p := q
-		p.Put = only(q.Put, func(w Want) bool { return slices.Contains(ids, w.Set.ID) })
-		p.Drop = only(q.Drop, func(key record.Key) bool { return slices.Contains(ids, key.ID) })
-		return p
-	}
-	return part(ids[:len(ids)/2]), part(ids[len(ids)/2:]), len(ids) > 1
-}
-
-func (r *Rules) decideAtOnce(v View, name string, q Request) Plan {
-	if r.Plain {
-		return salvage(q, func(q Request) (Plan, *Outcome) { return r.planPlain(v, name, q) })
-	}
-	return r.plan(v, name, q.Revision, func(p planner) Plan { return salvage(q, p.decide) })
-}
-
-func salvage(q Request, attempt func(Request) (Plan, *Outcome)) Plan {
+// salvage takes out what must be refused, with whatever depends on it, and decides the rest again.
+func salvage(q Sync, attempt func(Sync) (Plan, *Outcome)) Plan {
 	var refusals []Outcome
 	for _, key := range q.Refused {
 		q, refusals = q.without(Outcome{Key: key, Cause: CauseInvalid}, refusals)
@@ -88,7 +111,7 @@ func salvage(q Request, attempt func(Request) (Plan, *Outcome)) Plan {
 // without takes a refused record out of the request. A record that it would
 // have replaced stays. And where one address family is not ours to have, we do
 // not add or move the other, which would split the name's traffic.
-func (q Request) without(refusal Outcome, refusals []Outcome) (Request, []Outcome) {
+func (q Sync) without(refusal Outcome, refusals []Outcome) (Sync, []Outcome) {
 	key := refusal.Key
 	if slices.Contains(q.Drop, key) {
 		q.Drop = only(q.Drop, func(k record.Key) bool { return k != key })
@@ -121,12 +144,12 @@ func goesWith(key record.Key, other Outcome) Outcome {
 	return Refusal(key, other.Cause, "it goes with %s: %s", other.Key, other.Reason)
 }
 
-func (q Request) puts(key record.Key) bool {
+func (q Sync) puts(key record.Key) bool {
 	return slices.ContainsFunc(q.Put, func(w Want) bool { return w.Set.Key == key })
 }
 
-// decide looks up each record that the request concerns in the table.
-func (p planner) decide(q Request) (Plan, *Outcome) {
+// decideAll looks up each record that the request concerns in the table.
+func (p planner) decideAll(q Sync) (Plan, *Outcome) {
 	stored := p.Records(p.View, p.name)
 	var wants []Want
 	for _, w := range q.Put {
@@ -151,7 +174,7 @@ func (p planner) decide(q Request) (Plan, *Outcome) {
 		}
 	}
 	for _, w := range q.Put {
-		intents = append(intents, p.decideWanted(w, stored, q.Now))
+		intents = append(intents, p.decideWanted(w, stored))
 	}
 	for _, in := range intents {
 		if in.Action == Refuse {
@@ -161,18 +184,12 @@ func (p planner) decide(q Request) (Plan, *Outcome) {
 			return Plan{}, refusal
 		}
 	}
-	plan, refusal := p.compile(intents)
-	if first := p.ownClaimsFirst(intents); refusal == nil && len(first) > 0 {
-		next := q
-		next.Revision = ""
-		plan, refusal = p.compile(first)
-		plan.Then = append(plan.Then, Step{p.Zone().ID, func(v View) Plan { return p.Decide(v, p.name, next) }, true})
-	}
+	plan, refusal := p.compileInSteps(intents, q)
 	if refusal != nil { // so nothing is written to prepare for it
 		return Plan{}, refusal
 	}
-	if step, needed := p.swapInParent(intents, q); needed {
-		return Plan{Contested: true, Then: []Step{step}}, nil
+	if renewal, needed := p.renewalInParent(intents, q); needed {
+		return Plan{Contested: true, Next: []Request{renewal}}, nil
 	}
 	return plan, nil
 }
@@ -193,7 +210,7 @@ func (w Want) completedFrom(stored []record.Set) (Want, *Outcome) {
 	return w, nil
 }
 
-func (p planner) decideWanted(w Want, stored []record.Set, now time.Time) intent {
+func (p planner) decideWanted(w Want, stored []record.Set) intent {
 	in := intent{Outcome: Outcome{Key: w.Set.Key}, want: w}
 	s, exists := record.Find(stored, w.Set.Key)
 	if !exists {
@@ -208,7 +225,7 @@ func (p planner) decideWanted(w Want, stored []record.Set, now time.Time) intent
 		in.want.Claim.FormerID = in.Claim.FormerFor(w.Claim.AutoID)
 	}
 	in.Rewrite = w.New && (in.State != Unowned || !s.Same(w.Set))
-	right := p.rightTo(p.View, s, in.Ownership, w.TakeOverFrom, now)
+	right := p.rightTo(p.View, s, in.Ownership, w.TakeOverFrom, p.now)
 	in.confirms = in.IsTentative() && in.State.IsOurs() && w.Confirms != "" && w.Confirms == in.Claim.Revision
 	if right == ours && (in.confirms || !in.Claim.Says(w.Claim) || p.MustMove(in.Ownership)) {
 		right = outdated
@@ -220,7 +237,7 @@ func (p planner) decideWanted(w Want, stored []record.Set, now time.Time) intent
 }
 
 // decideUnwanted handles a stored record that is dropped, or in the way of a wanted one.
-func (p planner) decideUnwanted(s record.Set, q Request) (in intent, concerned bool) {
+func (p planner) decideUnwanted(s record.Set, q Sync) (in intent, concerned bool) {
 	isDropped := slices.Contains(q.Drop, s.Key)
 	blocked := slices.IndexFunc(q.Put, func(w Want) bool { return w.Set.Clashes(s) })
 	if q.puts(s.Key) || !isDropped && blocked < 0 {
@@ -238,13 +255,13 @@ func (p planner) decideUnwanted(s record.Set, q Request) (in intent, concerned b
 	}
 	var alsoFrom []string
 	if blocked >= 0 {
-		if next := p.decideWanted(q.Put[blocked], p.Records(p.View, p.name), q.Now); next.Cause == CausePinned {
+		if next := p.decideWanted(q.Put[blocked], p.Records(p.View, p.name)); next.Cause == CausePinned {
 			in.Outcome = awaits(s.Key, next.Key)
 			return in, isDropped
 		}
 		alsoFrom = q.Put[blocked].TakeOverFrom
 	}
-	right := q.rightToRemove(s, in.Ownership, p.rightTo(p.View, s, in.Ownership, alsoFrom, q.Now))
+	right := q.rightToRemove(s, in.Ownership, p.rightTo(p.View, s, in.Ownership, alsoFrom, p.now))
 	in.want = Want{Set: s, Claim: in.Claim}
 	in.want.Claim.Hold = q.Holds[s.Key]
 
@@ -262,12 +279,12 @@ func (p planner) decideUnwanted(s record.Set, q Request) (in intent, concerned b
 		return p.follow(tooMany, right, in), true
 	case blocked >= 0 || p.isReplaced(s, q):
 		return p.follow(replaced, right, in), true
-	case slices.Contains(q.Unjudged, s.Key):
+	case slices.Contains(q.Unjudged, s.Key) && in.Claim.Released.IsZero():
 		return p.follow(unjudged, right, in), true
-	case q.Now.Before(in.Claim.Released):
+	case p.now.Before(in.Claim.Released):
 		return p.followInGrace(inGrace, right, in, q), true
 	case in.Claim.Released.IsZero() && p.DeleteGrace > 0:
-		in.want.Claim.Released = q.Now.Add(p.DeleteGrace + time.Second - 1).Truncate(time.Second)
+		in.want.Claim.Released = p.now.Add(p.DeleteGrace + time.Second - 1).Truncate(time.Second)
 		return p.followInGrace(leaving, right, in, q), true
 	}
 	return p.follow(unwanted, right, in), true
@@ -275,19 +292,19 @@ func (p planner) decideUnwanted(s record.Set, q Request) (in intent, concerned b
 
 // isReplaced reports whether a dropped record makes way for one that is written or taken. A
 // record that stays as it is replaces nothing, though it is asked for on another zone's account.
-func (p planner) isReplaced(s record.Set, q Request) bool {
+func (p planner) isReplaced(s record.Set, q Sync) bool {
 	succeeds := func(w Want) bool {
-		return w.Set.SharesTTL(s) && w.Set.TTL != s.TTL || Request{Put: []Want{w}}.Replaces(s.Key)
+		return w.Set.SharesTTL(s) && w.Set.TTL != s.TTL || Sync{Put: []Want{w}}.Replaces(s.Key)
 	}
 	return slices.ContainsFunc(only(q.Put, succeeds), func(w Want) bool {
-		in := p.decideWanted(w, p.Records(p.View, p.name), q.Now)
+		in := p.decideWanted(w, p.Records(p.View, p.name))
 		w.New = w.New && !in.State.IsOurs() // the controller may have been shown a stale view
 		return succeeds(w) && (in.effect == written || in.Writes() && !in.State.IsOurs())
 	})
 }
 
 // followInGrace is [planner.follow] for a record that stays until its grace period ends.
-func (p planner) followInGrace(s situation, r right, in intent, q Request) intent {
+func (p planner) followInGrace(s situation, r right, in intent, q Sync) intent {
 	if !in.stored.Routing.Is(record.Weighted) {
 		return p.follow(s, r, in)
 	}
@@ -355,7 +372,7 @@ func (in intent) fillIn(reason string) string {
 
 // splitsAlias refuses to move or delete one half of an alias if the other half
 // should go along and cannot. The controller never asks for a half that is not ours.
-func (p planner) splitsAlias(in intent, q Request) *Outcome {
+func (p planner) splitsAlias(in intent, q Sync) *Outcome {
 	if in.stored == nil || in.effect == untouched {
 		return nil
 	}
@@ -364,7 +381,7 @@ func (p planner) splitsAlias(in intent, q Request) *Outcome {
 		return nil
 	}
 	st := p.Judge(p.View, half)
-	if r := q.rightToRemove(half, st, p.rightTo(p.View, half, st, nil, q.Now)); r == pinned || r&(protected|onHold) != 0 && !q.puts(half.Key) {
+	if r := q.rightToRemove(half, st, p.rightTo(p.View, half, st, nil, p.now)); r == pinned || r&(protected|onHold) != 0 && !q.puts(half.Key) {
 		return new(goesWith(in.Key, p.Explain(p.View, half, st)))
 	}
 	if q.puts(half.Key) {

@@ -92,7 +92,7 @@ func (d *draft) swap(cause record.Key, cs ClaimSet) *Outcome {
 		cs.Claims[0].Digest = of[0].Digest()
 	}
 	stored, _ := record.Find(d.At(cs.Name), cs.Key)
-	if d.lean && !stored.Routing.Is(record.Failover) {
+	if d.asked.Lean && !stored.Routing.Is(record.Failover) {
 		stored.HealthCheck = ""
 	}
 	return d.writeClaims(cause, cs.Key, stored, cs.Claims...)
@@ -112,10 +112,10 @@ func (d *draft) isTaken(setKey record.Key) bool {
 // revisionAt returns the request's revision, unless the stored claim has it already.
 func (d *draft) revisionAt(key record.Key) string {
 	stored, _ := d.claimsAt(d.View, key)
-	if d.revision == "" || slices.ContainsFunc(stored.Claims, func(c claim.Claim) bool { return c.HasRevision(d.revision) }) {
+	if d.asked.Revision == "" || slices.ContainsFunc(stored.Claims, func(c claim.Claim) bool { return c.HasRevision(d.asked.Revision) }) {
 		return d.Revision()
 	}
-	return d.revision
+	return d.asked.Revision
 }
 
 func (d *draft) isUnasked(s record.Set) bool {

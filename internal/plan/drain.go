@@ -10,15 +10,17 @@ import (
 // Drain is the action that sets a weight to 0 and pins the record. Only an operator's command takes it.
 const Drain Action = "drain"
 
-// Drain drains the chosen records at a name. One that still gets traffic afterwards has [CauseNotice].
-func (r *Rules) Drain(v View, name string, e Eviction) Plan {
-	return r.evict(v, name, e, nil, func(p planner, intents []intent) {
-		for i := range intents {
-			if intents[i].Action == "" {
-				p.drain(&intents[i], e)
-			}
+// Draining asks to drain records. One that still gets traffic afterwards has [CauseNotice].
+type Draining struct{ Eviction }
+
+func (ask Draining) decide(p planner) Plan {
+	intents := p.chosenBy(ask.Eviction)
+	for i := range intents {
+		if intents[i].Action == "" {
+			p.drain(&intents[i], ask.Eviction)
 		}
-	})
+	}
+	return p.evict(intents)
 }
 
 func (p planner) drain(in *intent, e Eviction) {

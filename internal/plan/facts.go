@@ -46,7 +46,10 @@ type ClaimSet struct {
 // IsTentative reports whether the claim set counts only for a record with its digest.
 func (cs ClaimSet) IsTentative() bool { return len(cs.Claims) == 1 && cs.Claims[0].Tentative }
 
-// Ownership is the ownership of one record.
+// Owners names the owner of each of its claims.
+func (cs ClaimSet) Owners() string { return Ownership{Deciding: []ClaimSet{cs}}.Owners() }
+
+// Ownership says whose one record is.
 type Ownership struct {
 	State State
 	// Claim is the most specific claim that covers the record.
@@ -72,6 +75,11 @@ func (s Ownership) Owners() string {
 	}
 	slices.Sort(names)
 	return strings.Join(slices.Compact(names), " and ")
+}
+
+// Names reports whether any claim that decides is an owner's, given as OWNER or OWNER/CLUSTER.
+func (s Ownership) Names(owner string) bool {
+	return slices.ContainsFunc(s.Claims(), func(c claim.Claim) bool { return c.Names(owner) })
 }
 
 // IsTentative reports whether the record has only tentative claims.
@@ -262,4 +270,14 @@ func only[T any](items []T, f func(T) bool) (out []T) {
 		}
 	}
 	return out
+}
+
+// ForeignOwners names the others who own a record at a name.
+func (r *Rules) ForeignOwners(v View, name string) (owners []string) {
+	for _, s := range r.Records(v, name) {
+		if st := r.Judge(v, s); st.State.IsForeign() && !slices.Contains(owners, st.Owners()) {
+			owners = append(owners, st.Owners())
+		}
+	}
+	return owners
 }

@@ -22,7 +22,7 @@ func withWeight(s record.Set, weight int64) record.Set {
 
 // reweighted is [withWeight] for a write. Route 53 takes no set that names a deleted health check, so a lean one goes without.
 func (p planner) reweighted(s record.Set, weight int64) record.Set {
-	if p.lean {
+	if p.asked.Lean {
 		s.HealthCheck = ""
 	}
 	return withWeight(s, weight)
@@ -42,7 +42,7 @@ func (r *Rules) isLive(v View, s record.Set) bool {
 // weightInGrace returns the weight that a released member should have. Beside a live sibling with a weight, that is 0.
 // Nothing fences the sibling, since a sole member answers whatever its weight. But members that are
 // all at 0 share the traffic, so then it takes back the weight that it had.
-func (p planner) weightInGrace(s record.Set, c claim.Claim, q Request) int64 {
+func (p planner) weightInGrace(s record.Set, c claim.Claim, q Sync) int64 {
 	siblings := p.siblings(p.View, s)
 	relieves := func(o record.Set) bool {
 		if i := slices.IndexFunc(q.Put, func(w Want) bool { return w.Set.Key == o.Key }); i >= 0 && !hasWeight(q.Put[i].Set) {
@@ -86,7 +86,7 @@ func (d *draft) expectSurvivor(in intent) *Outcome {
 	if in.survivor == nil {
 		return nil
 	}
-	if !d.lean {
+	if !d.asked.Lean {
 		d.tx.Guard(in.survivor.Key)
 	}
 	st := d.Judge(d.View, *in.survivor)
@@ -97,7 +97,7 @@ func (d *draft) expectSurvivor(in intent) *Outcome {
 			if refusal := d.swap(in.Key, cs); refusal != nil {
 				return refusal
 			}
-		case !d.lean:
+		case !d.asked.Lean:
 			d.tx.Guard(cs.Key)
 		}
 	}

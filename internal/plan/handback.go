@@ -23,20 +23,25 @@ func (r *Rules) InTreeKey(zone string, s record.Set, aliasClaim string) (record.
 	return key, within && !needsCheck(s)
 }
 
-// HandBack gives each of our records at a name the claim that the in-tree provider looks for. Their other claims stay.
-func (r *Rules) HandBack(v View, name string, types []string, aliasClaim string) Plan {
-	return r.operate(v, name, types, func(in *intent) {
+// HandBack asks to give each of our records the claim that the in-tree provider looks for. Their other claims stay.
+type HandBack struct {
+	AliasClaim string
+	Types      Types
+}
+
+func (ask HandBack) decide(p planner) Plan {
+	return p.operate(ask.Types, func(in *intent) {
 		if !in.State.IsOurs() {
 			return
 		}
-		key, possible := r.InTreeKey(v.Zone().Name, *in.stored, aliasClaim)
+		key, possible := p.InTreeKey(p.Zone().Name, *in.stored, ask.AliasClaim)
 		switch {
-		case !possible || hasSet(in.Deciding, key) && !r.MustMove(in.Ownership):
+		case !possible || hasSet(in.Deciding, key) && !p.MustMove(in.Ownership):
 			in.Action, in.Reason = Keep, "it needs no other claim in its zone"
 		case in.Edited:
 			in.Outcome = Refusal(in.Key, CauseHeld, "someone has changed it since we wrote it; let the sidecar repair it, or run the disown command")
 		default:
-			in.want.Claim, in.want.ClaimType = in.kept(), inTreeType(*in.stored, aliasClaim)
+			in.want.Claim, in.want.ClaimType = in.kept(), inTreeType(*in.stored, ask.AliasClaim)
 			in.Action, in.Reason = Update, "it gets the claim "+key.Name
 			if hasSet(in.Deciding, key) {
 				in.Reason = "its claim " + key.Name + " is to be the only one, and have the current key"
@@ -45,23 +50,36 @@ func (r *Rules) HandBack(v View, name string, types []string, aliasClaim string)
 	})
 }
 
-// HandBackApex does so for the apex of a child zone, whose claim the in-tree provider keeps in the zone above.
+// ApexHandBack is a [HandBack] for the apex of a child zone, whose claim the in-tree provider keeps in the zone above.
 // The claim in the record's own zone outranks it, so the sidecar's judgement does not change.
-func (r *Rules) HandBackApex(parent View, s record.Set, owner claim.Claim, aliasClaim string) Plan {
-	key, _ := r.InTreeKey(parent.Zone().Name, s, aliasClaim)
-	refuse := func(o *Outcome) Plan { return Plan{Outcomes: []Outcome{*o}, Contested: true} }
-	switch cs, exists := r.claimsAt(parent, key); {
-	case exists && all(cs.Claims, r.IsOurs):
+type ApexHandBack struct {
+	AliasClaim string
+	Record     record.Set
+	Claim      claim.Claim
+}
+
+func (ask ApexHandBack) decide(p planner) Plan {
+	s := ask.Record
+	key, _ := p.InTreeKey(p.Zone().Name, s, ask.AliasClaim)
+	cs, exists := p.claimsAt(p.View, key)
+	wouldCover := func(o record.Set) bool { return o.ID == s.ID && (o.Type == s.Type || o.IsAddress() && s.IsAddress()) }
+	switch {
+	case exists && all(cs.Claims, p.IsOurs):
 		return Plan{}
 	case exists:
-		return refuse(new(Refusal(key, CauseForeign, "%s needs this claim, which is held by %s; if it is an orphan, delete it", s.Key, cs.Claims[0].FullOwner())))
-	case r.occupant(parent, key) != "" || slices.ContainsFunc(parent.At(key.Name), record.Set{Key: key, Routing: s.Routing}.Clashes) ||
-		slices.ContainsFunc(r.Records(parent, s.Name), func(o record.Set) bool { return o.ID == s.ID && (o.Type == s.Type || o.IsAddress() && s.IsAddress()) }):
-		return refuse(new(Refusal(key, CauseBlocked, "%s needs this claim, and the zone above has other records at one of the two names; remove those", s.Key)))
+		const reason = "%s needs this claim, which is held by %s; if it is an orphan, delete it"
+		return contested(Refusal(key, CauseForeign, reason, s.Key, cs.Claims[0].FullOwner()))
+	case p.occupant(p.View, key) != "",
+		slices.ContainsFunc(p.At(key.Name), record.Set{Key: key, Routing: s.Routing}.Clashes),
+		slices.ContainsFunc(p.Records(p.View, s.Name), wouldCover):
+		const reason = "%s needs this claim, and the zone above has other records at one of the two names; remove those"
+		return contested(Refusal(key, CauseBlocked, reason, s.Key))
 	}
-	d := planner{Rules: r, View: parent, name: s.Name}.newDraft(nil)
-	if refusal := d.writeClaims(key, key, s, claim.Claim{Owner: owner.Owner, Cluster: owner.Cluster, Resource: owner.Resource}); refusal != nil {
-		return refuse(refusal)
+	d := p.newDraft(nil)
+	plain := claim.Claim{Owner: ask.Claim.Owner, Cluster: ask.Claim.Cluster, Resource: ask.Claim.Resource}
+	if refusal := d.writeClaims(key, key, s, plain); refusal != nil {
+		return contested(*refusal)
 	}
-	return Plan{Changes: d.tx.Changes(), Contested: true, Outcomes: []Outcome{{Key: key, Action: Create, Reason: "it covers " + s.String() + ", the apex of a child zone"}}}
+	why := "it covers " + s.String() + ", the apex of a child zone"
+	return contested(Outcome{Key: key, Action: Create, Reason: why}, d.tx.Changes()...)
 }

@@ -93,7 +93,7 @@ func (p planner) place(in intent, lends bool) placing {
 	})
 	underFirst := len(only(keys, func(key record.Key) bool { return slices.Contains(first, key) }))
 	hiddenElsewhere := slices.ContainsFunc(unseen, func(key record.Key) bool { return slices.Contains(every, key) && !slices.Contains(homes, key) })
-	if hiddenElsewhere || in.stored == nil && !p.lean && len(every) > len(homes) {
+	if hiddenElsewhere || in.stored == nil && !p.asked.Lean && len(every) > len(homes) {
 		return placing{every, every, underFirst > 1, true}
 	}
 	return placing{homes, keys, underFirst > 1, len(keys) > underFirst}

@@ -51,28 +51,10 @@ func (in intent) precededBy(first string) string {
 	return first + "; next, " + string(in.Action) + " " + in.String() + ": " + in.Reason
 }
 
-// planner plans at one name.
-type planner struct {
-	*Rules
-	View
-	name     string
-	revision string // that of the request, or ""
-	// lean leaves out what Route 53 may refuse and safety can do without: guards,
-	// the health check of a claim whose record stays, and probes for rare types.
-	lean bool
-}
-
-// plan decides, and is ready to decide again leanly.
-func (r *Rules) plan(v View, name, revision string, decide func(planner) Plan) Plan {
-	plan := decide(planner{r, v, name, revision, false})
-	plan.Else = func(v View) Plan { return decide(planner{r, v, name, revision, true}) }
-	return plan
-}
-
 // like returns the set whose routing and health check an intent's claims get.
 func (p planner) like(in intent) record.Set {
 	s := in.want.Set
-	if p.lean && in.effect == untouched {
+	if p.asked.Lean && in.effect == untouched {
 		s.HealthCheck = "" // it may have been deleted
 	}
 	return s
@@ -82,7 +64,7 @@ func (p planner) like(in intent) record.Set {
 // absent by creating it, which it cannot do for a record that it deletes.
 func (p planner) ownClaimsFirst(intents []intent) (out []intent) {
 	for _, in := range only(intents, intent.Writes) {
-		if !all(p.unseen(in), func(key record.Key) bool {
+		if !in.claimless && !all(p.unseen(in), func(key record.Key) bool {
 			return in.claims() && slices.Contains(p.homesUnder(p.andEvery(p.namingsOf(in)), p.like(in), ""), key)
 		}) {
 			first := p.ownClaim(*in.stored, in.Ownership)
@@ -105,6 +87,18 @@ func (p planner) ownClaim(s record.Set, st Ownership) intent {
 	return in
 }
 
+// compileInSteps is [planner.compile], unless some records need claims of their own first. Then it plans those, and asks again.
+func (p planner) compileInSteps(intents []intent, again Ask) (Plan, *Outcome) {
+	plan, refusal := p.compile(intents)
+	first := p.ownClaimsFirst(intents)
+	if refusal != nil || len(first) == 0 {
+		return plan, refusal
+	}
+	plan, refusal = p.compile(first)
+	plan.Next = []Request{p.later(p.View, again)}
+	return plan, refusal
+}
+
 // compile turns intents into a plan, or returns the first reason not to. A
 // unasked record that would lose its owner is anchored, and the batch is built again.
 func (p planner) compile(intents []intent) (Plan, *Outcome) {
@@ -123,7 +117,7 @@ func (p planner) compile(intents []intent) (Plan, *Outcome) {
 		}
 		s, was, harmed := d.harmedOther()
 		if !harmed {
-			plan.Changes, plan.Absent, plan.Then = d.tx.Changes(), d.absent, d.then()
+			plan.Changes, plan.Absent, plan.Tidy = d.tx.Changes(), d.absent, d.tidying()
 			break
 		}
 		if was.State == Unowned || was.State == Conflict || was.Claim.Unreadable() || d.isTaken(p.homes(p.View, p.namingsOf(p.ownClaim(s, was))[0], s, "")[0]) {

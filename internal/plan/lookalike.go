@@ -40,7 +40,7 @@ func (l Lookalike) Flag() (name, value string) {
 func (l Lookalike) Reason() string {
 	name, value := l.Flag()
 	return fmt.Sprintf("it %s be held by %s, whose claim %s is named in another way; to have that count, set --%s=%s, or if that claim is an orphan, remove it with prune --any-naming",
-		map[bool]string{true: "seems to", false: "may"}[l.Likely], Ownership{Deciding: []ClaimSet{l.Set}}.Owners(), l.Set.Name, name, cmp.Or(value, `""`))
+		map[bool]string{true: "seems to", false: "may"}[l.Likely], l.Set.Owners(), l.Set.Name, name, cmp.Or(value, `""`))
 }
 
 // Lookalikes yields those of a zone, given all its names. One claim may resemble several records, and the likeliest comes first.

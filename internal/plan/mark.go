@@ -14,27 +14,49 @@ const (
 	Unprotect Action = "unprotect"
 )
 
-// Mark does a [Pin], an [Unpin] or an [Unprotect] to the records at a name that have
-// a chosen claim. All else in the claim stays, the digest of an edited record too.
-func (r *Rules) Mark(v View, name string, types []string, chosen func(claim.Claim) bool, action Action) Plan {
-	return r.operate(v, name, types, func(in *intent) {
-		if !slices.ContainsFunc(in.Claims(), chosen) {
+// Owner chooses claims. With a Cluster, it leaves out those that the owner's other clusters have stamped.
+type Owner struct {
+	// ID is an owner id or, with no Cluster, OWNER/CLUSTER.
+	ID, Cluster string
+}
+
+// Has reports whether a claim is the owner's.
+func (o Owner) Has(c claim.Claim) bool {
+	if o.Cluster == "" {
+		return c.Names(o.ID)
+	}
+	return (&Rules{Owner: o.ID, Cluster: o.Cluster}).IsOurs(c)
+}
+
+func (o Owner) String() string { return claim.Claim{Owner: o.ID, Cluster: o.Cluster}.FullOwner() }
+
+// Marking asks for a [Pin], an [Unpin] or an [Unprotect]. All else in a claim stays, the digest of an edited record too.
+type Marking struct {
+	Of     Owner
+	Action Action
+	Types  Types
+}
+
+func (ask Marking) decide(p planner) Plan {
+	return p.operate(ask.Types, func(in *intent) {
+		if !slices.ContainsFunc(in.Claims(), ask.Of.Has) {
 			return
 		}
 		next := in.kept()
 		switch {
-		case action == Pin && !next.Pinned:
+		case ask.Action == Pin && !next.Pinned:
 			next.Pinned, in.Reason = true, "it stays as it is: "+in.stored.Data()
-		case action == Unpin && next.Pinned:
+		case ask.Action == Unpin && next.Pinned:
 			next.Pinned, in.Reason = false, "it follows its object again: "+in.stored.Data()
-		case action == Unprotect && next.Protected:
+		case ask.Action == Unprotect && next.Protected:
 			next.Protected, in.Reason = false, "it may be deleted: "+in.stored.Data()
 		default:
 			in.Action, in.Reason = Keep, "it is already so"
 			return
 		}
-		if in.Action, in.want.Claim = action, next; in.State == Conflict {
-			in.Outcome = Refusal(in.Key, CauseConflict, "it is claimed by %s; settle that with the transfer command first", in.Owners())
+		in.Action, in.want.Claim = ask.Action, next
+		if in.State == Conflict {
+			in.refuseConflict()
 		}
 	})
 }

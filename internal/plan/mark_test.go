@@ -5,7 +5,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
@@ -19,8 +18,6 @@ func (z zone) landed(plan Plan) zone {
 	return z
 }
 
-func ofB(c claim.Claim) bool { return c.Names("b") }
-
 func TestAMarkChangesNothingElseInTheClaim(t *testing.T) {
 	a := set("app", record.A, ip1)
 	claimed := func(flags string) zone {
@@ -31,13 +28,13 @@ func TestAMarkChangesNothingElseInTheClaim(t *testing.T) {
 		from, to string
 	}{{Pin, "", "N"}, {Pin, "P", "PN"}, {Pin, "T", "TN"}, {Unpin, "PN", "P"}, {Unprotect, "PN", "N"}} {
 		r, z := newRules(), claimed(c.from)
-		plan := r.Mark(z, app, nil, ofB, c.action)
+		plan := r.ask(z, Marking{Of: Owner{ID: "b"}, Action: c.action})
 		require.Len(t, plan.Changes, 2, "only the claim is swapped")
 		z = z.landed(plan)
 		got, want := r.Judge(z, a).Claim, r.Judge(claimed(c.to), a).Claim
 		got.Revision, got.Raw = want.Revision, want.Raw
 		require.Equal(t, want, got)
-		require.Equal(t, "keep:", spell(r.Mark(z, app, nil, ofB, c.action)))
+		require.Equal(t, "keep:", spell(r.ask(z, Marking{Of: Owner{ID: "b"}, Action: c.action})))
 	}
 }
 
@@ -55,10 +52,10 @@ func TestAPinHoldsWhateverTheClaimWas(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, s := newRules(), c.zone[0]
-			z := c.landed(r.Mark(c.zone, app, nil, ofB, Pin))
-			require.Equal(t, "defer pinned:", spell(r.Decide(z, app, put(set("app", record.A, ip3)))))
-			require.Equal(t, "defer pinned:", spell(r.Decide(z, app, put().drop(s))))
-			st := r.Judge(z.landed(r.Mark(z, app, nil, ofB, Unpin)), s)
+			z := c.landed(r.ask(c.zone, Marking{Of: Owner{ID: "b"}, Action: Pin}))
+			require.Equal(t, "defer pinned:", spell(r.ask(z, put(set("app", record.A, ip3)))))
+			require.Equal(t, "defer pinned:", spell(r.ask(z, put().drop(s))))
+			st := r.Judge(z.landed(r.ask(z, Marking{Of: Owner{ID: "b"}, Action: Unpin})), s)
 			require.Equal(t, []bool{true, false, c.edited}, []bool{st.State.IsOurs(), st.IsPinned(), st.Edited})
 		})
 	}
@@ -66,9 +63,9 @@ func TestAPinHoldsWhateverTheClaimWas(t *testing.T) {
 
 func TestOnlyTheChosenHoldersRecordsAreMarked(t *testing.T) {
 	a := set("app", record.A, ip1)
-	require.Equal(t, ":", spell(newRules().Mark(zone{a, lock("a-app", "a")}, app, nil, ofB, Pin)))
-	require.Equal(t, ":", spell(newRules().Mark(zone{a}, app, nil, ofB, Pin)))
-	require.Equal(t, ":", spell(newRules().Mark(zone{a, lock("a-app", "b")}, app, []string{record.TXT}, ofB, Pin)))
+	require.Equal(t, ":", spell(newRules().ask(zone{a, lock("a-app", "a")}, Marking{Of: Owner{ID: "b"}, Action: Pin})))
+	require.Equal(t, ":", spell(newRules().ask(zone{a}, Marking{Of: Owner{ID: "b"}, Action: Pin})))
+	require.Equal(t, ":", spell(newRules().ask(zone{a, lock("a-app", "b")}, Marking{Of: Owner{ID: "b"}, Action: Pin, Types: Types{record.TXT}})))
 	disputed := zone{alias(record.A, "one.example.net"), lock("a-app", "a"), lock("cname-app", "b")}
-	require.Equal(t, "refuse conflict:", spell(newRules().Mark(disputed, app, nil, ofB, Pin)))
+	require.Equal(t, "refuse conflict:", spell(newRules().ask(disputed, Marking{Of: Owner{ID: "b"}, Action: Pin})))
 }

@@ -5,66 +5,104 @@ import (
 	"slices"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
-// The decisions in this file are an operator's. They change claims, never records.
+// The requests in this file are an operator's. They change claims, never records.
 
-// Transfer gives the records at a name that from holds, as OWNER or
-// OWNER/CLUSTER, to another owner. The claims are [Pending], so that the
-// receiver does not delete what it does not want yet.
-func (r *Rules) Transfer(v View, name string, types []string, from, to string) Plan {
-	return r.operate(v, name, types, func(in *intent) {
+// Types narrows a request to some record types. With none, it takes all.
+type Types []string
+
+func (t Types) has(recordType string) bool { return len(t) == 0 || slices.Contains(t, recordType) }
+
+// Transfer asks to give the records of From, as OWNER or OWNER/CLUSTER, to another owner. The claims
+// are [claim.Pending], so that the receiver does not delete what it does not want yet.
+type Transfer struct {
+	From, To string
+	Types    Types
+}
+
+func (ask Transfer) decide(p planner) Plan {
+	moves := func(c claim.Claim) bool {
+		return c.Names(ask.From) && (c.Owner != ask.To || c.Cluster != claim.Pending)
+	}
+	isEithers := func(c claim.Claim) bool { return c.Names(ask.From) || c.Owner == ask.To }
+	return p.operate(ask.Types, func(in *intent) {
 		switch {
-		case !slices.ContainsFunc(in.Claims(), func(c claim.Claim) bool { return c.Names(from) && (c.Owner != to || c.Cluster != claim.Pending) }):
-		case !all(in.Claims(), func(c claim.Claim) bool { return c.Names(from) || c.Owner == to }):
+		case !slices.ContainsFunc(in.Claims(), moves):
+		case !all(in.Claims(), isEithers):
 			in.Outcome = Refusal(in.Key, CauseConflict, "it is claimed by %s; transfer it to one of them first", in.Owners())
 		default:
-			in.want.Claim = claim.Claim{Owner: to, Cluster: claim.Pending, Resource: in.Claim.Resource, Other: in.Claim.Other, Protected: in.IsProtected(), Pinned: in.IsPinned(),
-				FormerWeight: in.Claim.FormerWeight}
-			in.Action, in.Reason = TakeOver, fmt.Sprintf("from %s to %s", in.Owners(), to)
+			in.want.Claim = claim.Claim{
+				Owner: ask.To, Cluster: claim.Pending, Resource: in.Claim.Resource, Other: in.Claim.Other,
+				Protected: in.IsProtected(), Pinned: in.IsPinned(), FormerWeight: in.Claim.FormerWeight,
+			}
+			in.Action, in.Reason = TakeOver, fmt.Sprintf("from %s to %s", in.Owners(), ask.To)
 		}
 	})
 }
 
-// AdoptFor gives the unowned records at a name to an owner, as [Pending]. It then
-// looks again, and gives back the claim of a record that had changed.
-func (r *Rules) AdoptFor(v View, name string, types []string, owner string) Plan {
-	return r.operate(v, name, types, func(in *intent) {
+// Adoption asks to give unowned records an owner, as [claim.Pending].
+// It then looks again, and gives back the claim of a record that had changed.
+type Adoption struct {
+	To    string
+	Types Types
+}
+
+func (ask Adoption) decide(p planner) Plan {
+	return p.operate(ask.Types, func(in *intent) {
 		if in.State == Unowned && !in.stored.TrafficPolicy {
-			in.want.Claim = claim.Claim{Owner: owner, Cluster: claim.Pending}
-			in.Action, in.Reason, in.verify = Adopt, fmt.Sprintf("for %s: %s", owner, in.stored.Data()), true
+			in.want.Claim = claim.Claim{Owner: ask.To, Cluster: claim.Pending}
+			in.Action, in.Reason = Adopt, fmt.Sprintf("for %s: %s", ask.To, in.stored.Data())
+			in.verify = true
 		}
 	})
 }
 
-// DisownFrom removes the claims of the records at a name that the owner holds.
-func (r *Rules) DisownFrom(v View, name string, types []string, owner string) Plan {
-	return r.operate(v, name, types, func(in *intent) {
+// Disowning asks to remove an owner's claims, and keep the records.
+type Disowning struct {
+	From  string
+	Types Types
+}
+
+func (ask Disowning) decide(p planner) Plan {
+	return p.operate(ask.Types, func(in *intent) {
 		switch {
-		case !slices.ContainsFunc(in.Claims(), func(c claim.Claim) bool { return c.Names(owner) }):
+		case !in.Names(ask.From):
 		case in.State == Conflict:
-			in.Outcome = Refusal(in.Key, CauseConflict, "it is claimed by %s; settle that with the transfer command first", in.Owners())
+			in.refuseConflict()
 		default:
-			in.Outranked = append(in.Outranked, r.lent(v, *in.stored)...)
+			in.Outranked = append(in.Outranked, p.lent(p.View, *in.stored)...)
 			in.Action, in.Reason = Disown, fmt.Sprintf("it stays, and %s no longer owns it", in.Owners())
 		}
 	})
 }
 
+func (in *intent) refuseConflict() {
+	in.Outcome = Refusal(in.Key, CauseConflict, "it is claimed by %s; settle that with the transfer command first", in.Owners())
+}
+
+// stored returns an intent with no action for each record that the request concerns.
+func (p planner) stored() (intents []intent) {
+	for _, s := range only(p.Records(p.View, p.name), func(s record.Set) bool { return p.concerns(s.Key) }) {
+		intents = append(intents, intent{Outcome: Outcome{Key: s.Key}, stored: &s, Ownership: p.Judge(p.View, s), want: Want{Set: s}})
+	}
+	return intents
+}
+
 // operate lets decide give an action to each record of the given types.
-func (r *Rules) operate(v View, name string, types []string, decide func(*intent)) Plan {
-	return r.plan(v, name, "", func(p planner) Plan {
-		var intents []intent
-		for _, s := range r.Records(p.View, name) {
-			in := intent{Outcome: Outcome{Key: s.Key}, stored: &s, Ownership: r.Judge(p.View, s), want: Want{Set: s}}
-			if decide(&in); in.Action != "" && (len(types) == 0 || slices.Contains(types, s.Type)) {
-				intents = append(intents, in)
-			}
+func (p planner) operate(types Types, decide func(*intent)) Plan {
+	var intents []intent
+	for _, in := range p.stored() {
+		decide(&in)
+		if in.Action != "" && types.has(in.Type) {
+			intents = append(intents, in)
 		}
-		plan, refusal := p.compile(intents)
-		if plan.Contested = true; refusal != nil {
-			plan.Outcomes = []Outcome{*refusal}
-		}
-		return plan
-	})
+	}
+	plan, refusal := p.compile(intents)
+	if refusal != nil {
+		plan.Outcomes = []Outcome{*refusal}
+	}
+	plan.Contested = true
+	return plan
 }

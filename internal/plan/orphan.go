@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -23,7 +24,7 @@ func (p planner) heirsOf(key record.Key) (heirs []ClaimSet, free bool) {
 		return nil, true // no such record can be made
 	}
 	heirs = only(p.setsLeftFor(key), func(cs ClaimSet) bool { return !all(cs.Claims, p.IsOurs) })
-	return heirs, all(heirs, func(cs ClaimSet) bool { return !p.lean && len(p.covered(p.View, cs.Key, p.name)) == 0 })
+	return heirs, all(heirs, func(cs ClaimSet) bool { return !p.asked.Lean && len(p.covered(p.View, cs.Key, p.name)) == 0 })
 }
 
 func anyShape(key record.Key) record.Set {
@@ -49,7 +50,7 @@ func (d *draft) proveOrphan(cs ClaimSet, of record.Key) {
 	for _, rd := range readings {
 		types := []string{rd.RecordType}
 		switch {
-		case rd.RecordType == claim.Untyped && !d.lean:
+		case rd.RecordType == claim.Untyped && !d.asked.Lean:
 			types = claim.UntypedCovers
 		case rd.RecordType == claim.Untyped || rd.RecordType == record.CNAME:
 			types = []string{record.CNAME, record.A}
@@ -126,29 +127,37 @@ func (r *Rules) MayBeFor(v View, cs ClaimSet, s record.Set) bool {
 	return st.State == Unowned || hasSet(st.Deciding, cs.Key)
 }
 
-// PruneOrphan removes a claim if it is still the one that was seen, and Route 53
-// confirms that none of the records which it could cover exists. Where its name
-// does not lead back to them, the read must do.
-func (r *Rules) PruneOrphan(v View, seen ClaimSet) Plan {
-	return r.Withdraw(v, seen, r.recordOf(v, seen.Key))
+// Withdrawal asks to remove a claim if it is still the one that was seen, and Route 53 confirms that none
+// of the records which it could cover exists. Where its name does not lead back to them, the read must do.
+type Withdrawal struct {
+	Seen ClaimSet
+	// Of is the record that it is for, if that is known.
+	Of record.Key
+	// Adopted is set if we have just written it, so that to remove it takes back an adoption.
+	Adopted bool
 }
 
-// Withdraw is [Rules.PruneOrphan] for a claim whose record is known.
-func (r *Rules) Withdraw(v View, seen ClaimSet, of record.Key) Plan {
-	return r.plan(v, of.Name, "", func(p planner) Plan {
-		now, ok := r.claimsAt(p.View, seen.Key)
-		if !ok || !slices.Equal(rawValues(now.Claims), rawValues(seen.Claims)) || len(r.covered(p.View, seen.Key, of.Name)) > 0 {
-			return Plan{Contested: true}
+func (ask Withdrawal) decide(p planner) Plan {
+	seen := ask.Seen
+	of := cmp.Or(ask.Of, p.recordOf(p.View, seen.Key))
+	p.name = of.Name
+	cs, exists := p.claimsAt(p.View, seen.Key)
+	if !exists || !slices.Equal(rawValues(cs.Claims), rawValues(seen.Claims)) || len(p.covered(p.View, cs.Key, of.Name)) > 0 {
+		return Plan{Contested: true}
+	}
+	d := p.newDraft(nil)
+	d.removeClaims(cs.Key)
+	outcome := Outcome{Key: cs.Key, Action: Prune, Reason: "an orphan of " + cs.Owners()}
+	if s, stored := record.Find(p.Records(p.View, of.Name), of); stored && hasSet(p.rank(p.View, s).Void, cs.Key) {
+		outcome.Reason = "the record changed while it was being claimed, so the claim is given back"
+		if !p.asked.Lean {
+			d.tx.Guard(of)
 		}
-		d, why := p.newDraft(nil), "an orphan of "+Ownership{Deciding: []ClaimSet{now}}.Owners()
-		d.removeClaims(seen.Key)
-		if s, ok := record.Find(r.Records(p.View, of.Name), of); ok && hasSet(r.rank(p.View, s).Void, seen.Key) {
-			if why = "the record changed while it was being claimed, so the claim is given back"; !p.lean {
-				d.tx.Guard(of)
-			}
-		} else {
-			d.proveOrphan(seen, of)
-		}
-		return Plan{Changes: d.tx.Changes(), Absent: d.absent, Contested: true, Outcomes: []Outcome{{Key: seen.Key, Action: Prune, Reason: why}}}
-	})
+	} else {
+		d.proveOrphan(seen, of)
+	}
+	if ask.Adopted {
+		outcome = Refusal(of, CauseUnowned, "the record changed while it was being claimed, so the claim was given back")
+	}
+	return Plan{Changes: d.tx.Changes(), Absent: d.absent, Contested: true, Outcomes: []Outcome{outcome}}
 }

@@ -116,30 +116,3 @@ func Refusal(key record.Key, cause Cause, format string, args ...any) Outcome {
 func refuse(key record.Key, cause Cause, format string, args ...any) *Outcome {
 	return new(Refusal(key, cause, format, args...))
 }
-
-// Plan is all that is to happen at one name in one zone.
-type Plan struct {
-	// Changes land in one batch or not at all.
-	Changes  []record.Change
-	Outcomes []Outcome
-	// Absent holds sets that must be proved not to exist before Changes are
-	// sent, by a DELETE of each that Route 53 answers with "not found". Only the
-	// clearing of an orphan needs that.
-	Absent []record.Set
-	// Contested is set if the plan rests on a foreign or unowned record, or on
-	// a foreign claim. It should be made from a fresh read.
-	Contested bool
-	// Then is decided from a fresh read once Changes have landed.
-	Then []Step
-	// Else, if not nil, decides again if Route 53 rejects the plan though the view
-	// was right. It does without whatever safety does not rest on.
-	Else func(View) Plan
-}
-
-// Step is a decision that is yet to be made, about the zone with the given id.
-type Step struct {
-	Zone   string
-	Decide func(View) Plan
-	// Continues is set if the step does more of what was asked, and so ends if that is no longer wanted.
-	Continues bool
-}

@@ -7,10 +7,10 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/transaction"
 )
 
-// planPlain plans without claims. The controller's registry vouches for what it
+// decidePlain plans without claims. The controller's registry vouches for what it
 // updates and deletes, and a record that it believes to be new is nobody's to overwrite.
-func (r *Rules) planPlain(v View, name string, q Request) (plan Plan, refusal *Outcome) {
-	p, tx, stored := planner{Rules: r, View: v}, transaction.New(v), r.Records(v, name)
+func (p planner) decidePlain(q Sync) (plan Plan, refusal *Outcome) {
+	tx, stored := transaction.New(p.View), p.Records(p.View, p.name)
 	for _, key := range q.Drop {
 		in := intent{Outcome: Outcome{Key: key}}
 		if s, exists := record.Find(stored, key); exists {
@@ -37,7 +37,7 @@ func (r *Rules) planPlain(v View, name string, q Request) (plan Plan, refusal *O
 		case s.Same(w.Set):
 			in = p.follow(same, ours, in)
 		case s.TrafficPolicy:
-			return Plan{}, new(r.Explain(v, s, Ownership{}))
+			return Plan{}, new(p.Explain(p.View, s, Ownership{}))
 		case w.New:
 			return Plan{}, refuse(in.Key, CauseUnowned, "it exists with other values, and without the txt registry its owner is unknown; delete it first")
 		default:
@@ -49,7 +49,7 @@ func (r *Rules) planPlain(v View, name string, q Request) (plan Plan, refusal *O
 		}
 	}
 	for _, key := range slices.Backward(tx.Keys()) {
-		if s, rivals := rivalsOf(v, tx, key); len(rivals) > 0 {
+		if s, rivals := rivalsOf(p.View, tx, key); len(rivals) > 0 {
 			return Plan{}, cannotHold(key, s, rivals[0], "")
 		}
 	}

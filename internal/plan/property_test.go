@@ -88,7 +88,7 @@ func (d dice) zone() (z zone) {
 	return z
 }
 
-func (d dice) request(z zone) Request {
+func (d dice) request(z zone) Sync {
 	q := put()
 	for range d.IntN(3) {
 		if s := d.record(); !q.puts(s.Key) && (s.Alias == nil || s.IsAddress()) { // no endpoint becomes a TXT alias
@@ -116,9 +116,9 @@ func TestPlansForRandomZones(t *testing.T) {
 		if d.IntN(2) == 0 {
 			r.Naming = oneOf(d, r.Naming.Also("own.", ""), claim.NewNaming("own.", "", "").Also("", "").Also("", "-x"))
 		}
-		plan := r.Decide(z, app, q)
+		plan := r.ask(z, q)
 		if d.IntN(4) == 0 {
-			plan = plan.Else(z)
+			plan = r.askLeanly(z, q)
 		}
 		for step := 0; len(plan.Changes) > 0; step++ {
 			next, err := z.apply(plan.Changes)
@@ -132,10 +132,11 @@ func TestPlansForRandomZones(t *testing.T) {
 					t.Errorf("seed %d: %s is not ours\nzone %s\nplan %s", seed, s.Key, z, plan.Changes)
 				}
 			}
-			if wrote++; len(plan.Then) == 0 {
+			then := slices.Concat(plan.Tidy, plan.Next)
+			if wrote++; len(then) == 0 {
 				break
 			}
-			z, plan = next, plan.Then[len(plan.Then)-1].Decide(next)
+			z, plan = next, r.Decide(next, then[len(then)-1], now)
 		}
 	}
 	require.Greater(t, wrote, seeds/5, "too few plans write anything")

@@ -9,7 +9,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/transaction"
 )
 
-// Retirement chooses the records at one name that are deleted for their owner, and says what may be risked.
+// Retirement asks to delete records with their claims. Neither a pin, a hold nor a release keeps one.
 type Retirement struct {
 	Eviction
 	// Named is set if the operator gave the name in full. Only then does a record go that is protected, or may be somebody else's.
@@ -18,26 +18,27 @@ type Retirement struct {
 	TakeDown bool
 }
 
-// Retire deletes the chosen records at a name, with their claims. Neither a pin, a hold nor a release keeps one.
-func (r *Rules) Retire(v View, name string, t Retirement) Plan {
-	return r.evict(v, name, t.Eviction, nil, func(p planner, intents []intent) {
-		live := only(p.Records(p.View, name), func(s record.Set) bool { return p.spares(t.Eviction)(s) && p.isLive(p.View, s) })
-		slices.SortStableFunc(live, func(a, b record.Set) int { // a claim with a digest gives the better fence
-			return cmp.Compare(len(p.Judge(p.View, b).Claim.Digest), len(p.Judge(p.View, a).Claim.Digest))
-		})
-		for i := range intents {
-			if intents[i].Action == "" {
-				intents[i].retire(t, live)
-			}
-		}
-		for range 2 { // the half of an alias may go with a record that goes with a third
-			for i, in := range intents {
-				if j := slices.IndexFunc(intents, func(o intent) bool { return o.Action == Refuse && p.mustStayWith(in, o) }); j >= 0 && in.Writes() {
-					intents[i].Outcome, intents[i].effect = goesWith(in.Key, intents[j].Outcome), untouched
-				}
-			}
-		}
+func (ask Retirement) decide(p planner) Plan {
+	intents := p.chosenBy(ask.Eviction)
+	spared := p.spares(ask.Eviction)
+	live := only(p.Records(p.View, p.name), func(s record.Set) bool { return spared(s) && p.isLive(p.View, s) })
+	slices.SortStableFunc(live, func(a, b record.Set) int { // a claim with a digest gives the better fence
+		return cmp.Compare(len(p.Judge(p.View, b).Claim.Digest), len(p.Judge(p.View, a).Claim.Digest))
 	})
+	for i := range intents {
+		if intents[i].Action == "" {
+			intents[i].retire(ask, live)
+		}
+	}
+	for range 2 { // the half of an alias may go with a record that goes with a third
+		for i, in := range intents {
+			j := slices.IndexFunc(intents, func(o intent) bool { return o.Action == Refuse && p.mustStayWith(in, o) })
+			if j >= 0 && in.Writes() {
+				intents[i].Outcome, intents[i].effect = goesWith(in.Key, intents[j].Outcome), untouched
+			}
+		}
+	}
+	return p.evict(intents)
 }
 
 // mustStayWith reports whether a record cannot go while another stays: they are the halves of an alias,
@@ -75,39 +76,54 @@ func (in *intent) retire(t Retirement, live []record.Set) {
 	}
 }
 
-// DropLeftover removes an owner's claim that is outranked on every record that it covers, of which it is given one.
+// LeftoverRemoval asks to remove an owner's claim that is outranked on every record that it covers, of which Of is one.
 // The batch expects the claims that outrank it.
-func (r *Rules) DropLeftover(v View, of, setKey record.Key, e Eviction) Plan {
-	return r.plan(v, of.Name, e.Revision, func(p planner) Plan {
-		cs, exists := r.claimsAt(p.View, setKey)
-		covered := r.covered(p.View, setKey, of.Name)
-		if !exists {
-			return Plan{Contested: true, Outcomes: []Outcome{{Key: setKey, Action: Keep, Reason: "it is already gone"}}}
-		}
-		if len(covered) == 0 || !all(cs.Claims, func(c claim.Claim) bool { return c.Names(e.From) }) {
-			return Plan{Contested: true}
-		}
-		d := p.newDraft(nil)
-		d.removeClaims(setKey)
-		for _, s := range covered {
-			st := r.Judge(p.View, s)
-			if hasSet(st.Deciding, setKey) {
-				return Plan{Contested: true, Outcomes: []Outcome{Refusal(setKey, CauseBlocked, "it decides whose %s is", s.Key)}}
-			}
-			if refusal := d.expectSurvivor(intent{Outcome: Outcome{Key: setKey}, survivor: &s}); refusal != nil {
-				return Plan{Contested: true, Outcomes: []Outcome{*refusal}}
-			}
-		}
-		why := "a claim that " + Ownership{Deciding: []ClaimSet{cs}}.Owners() + " left on " + of.String() + ", which is another's now"
-		return Plan{Changes: d.tx.Changes(), Contested: true, Outcomes: []Outcome{{Key: setKey, Action: Prune, Reason: why}}}
-	})
+type LeftoverRemoval struct {
+	From    string
+	Set, Of record.Key
 }
 
-// DropPeaks removes the set in which an owner's deletion guard keeps its peaks.
-func (r *Rules) DropPeaks(v View, owner claim.Claim) Plan {
-	key, tx := claim.PeaksKey(owner.Owner, owner.Cluster, v.Zone()), transaction.New(v)
-	if tx.Write(record.Set{Key: key}); len(tx.Changes()) == 0 {
+func (ask LeftoverRemoval) decide(p planner) Plan {
+	p.name = ask.Of.Name
+	cs, exists := p.claimsAt(p.View, ask.Set)
+	covered := p.covered(p.View, ask.Set, p.name)
+	if !exists {
+		return contested(Outcome{Key: ask.Set, Action: Keep, Reason: "it is already gone"})
+	}
+	if len(covered) == 0 || !all(cs.Claims, func(c claim.Claim) bool { return c.Names(ask.From) }) {
+		return Plan{Contested: true}
+	}
+	d := p.newDraft(nil)
+	d.removeClaims(ask.Set)
+	for _, s := range covered {
+		if hasSet(p.Judge(p.View, s).Deciding, ask.Set) {
+			return contested(Refusal(ask.Set, CauseBlocked, "it decides whose %s is", s.Key))
+		}
+		if refusal := d.expectSurvivor(intent{Outcome: Outcome{Key: ask.Set}, survivor: &s}); refusal != nil {
+			return contested(*refusal)
+		}
+	}
+	why := "a claim that " + cs.Owners() + " left on " + ask.Of.String() + ", which is another's now"
+	return contested(Outcome{Key: ask.Set, Action: Prune, Reason: why}, d.tx.Changes()...)
+}
+
+// PeaksRemoval asks to remove the set in which version 0.2 kept an owner's deletion guard window.
+type PeaksRemoval struct{ Of Owner }
+
+// RequestIn returns the request for a zone, and whether the zone has such a set.
+func (ask PeaksRemoval) RequestIn(v View) (Request, bool) {
+	key := claim.PeaksKey(ask.Of.ID, ask.Of.Cluster, v.Zone())
+	_, exists := record.Find(v.At(key.Name), key)
+	return Request{Zone: v.Zone().ID, Name: key.Name, Keys: []record.Key{key}, Ask: ask}, exists
+}
+
+func (ask PeaksRemoval) decide(p planner) Plan {
+	q, exists := ask.RequestIn(p.View)
+	if !exists {
 		return Plan{}
 	}
-	return Plan{Changes: tx.Changes(), Contested: true, Outcomes: []Outcome{{Key: key, Action: Prune, Reason: "the deletion guard's peaks of " + owner.FullOwner()}}}
+	tx := transaction.New(p.View)
+	tx.Write(record.Set{Key: q.Keys[0]})
+	outcome := Outcome{Key: q.Keys[0], Action: Prune, Reason: "the deletion guard's peaks of " + ask.Of.String()}
+	return contested(outcome, tx.Changes()...)
 }

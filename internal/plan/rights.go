@@ -36,7 +36,7 @@ func (r *Rules) rightTo(v View, s record.Set, st Ownership, alsoFrom []string, n
 }
 
 // rightToRemove narrows our right to a record that is not wanted.
-func (q Request) rightToRemove(s record.Set, st Ownership, r right) right {
+func (q Sync) rightToRemove(s record.Set, st Ownership, r right) right {
 	approved := func(id string) bool { return slices.Contains(q.ApprovedHolds, id) }
 	switch {
 	case r&(ours|unstamped|edited) == 0:
@@ -56,7 +56,7 @@ func (r *Rules) rightToUnowned(zone string, s record.Set) right {
 		return unowned
 	case r.Adopt == AdoptAlways && r.Policy != PolicyCreateOnly:
 		return adoptable
-	case r.SeemedOurs != nil && r.SeemedOurs(zone, s):
+	case r.Memory != nil && r.Memory.SeemedOurs(zone, s):
 		return seemedOurs
 	case r.Adopt == AdoptAlways || r.Adopt == AdoptMatching:
 		return matchable
@@ -65,10 +65,10 @@ func (r *Rules) rightToUnowned(zone string, s record.Set) right {
 }
 
 func (r *Rules) lookalikeOf(zone string, key record.Key) (Lookalike, bool) {
-	if r.Lookalike == nil {
+	if r.Memory == nil {
 		return Lookalike{}, false
 	}
-	return r.Lookalike(zone, key)
+	return r.Memory.Lookalike(zone, key)
 }
 
 // seemsForeign reports whether an unowned record is likely to have a claim, under another naming, of an owner from whom we may not take it.
@@ -92,10 +92,7 @@ func (r *Rules) MayTake(v View, s record.Set, st Ownership, alsoFrom []string, n
 // WasTakenBack reports whether an owner from whom we took the record has it again.
 func (r *Rules) WasTakenBack(v View, key record.Key, st Ownership) bool {
 	return slices.ContainsFunc(st.Claims(), func(c claim.Claim) bool {
-		if r.EverTookFrom != nil {
-			return r.EverTookFrom(v.Zone().ID, key, c.FullOwner())
-		}
-		return r.Memory != nil && r.Memory.TookFrom(v.Zone().ID, key) == c.FullOwner()
+		return r.Memory != nil && r.Memory.TookFrom(v.Zone().ID, key, c.FullOwner())
 	})
 }
 

@@ -42,7 +42,7 @@ const (
 	foreign                      // another's
 	closed                       // its claims disagree, or a traffic policy made it
 	wasOurs                      // nobody's, and see [Memory.WasOurs]
-	seemedOurs                   // nobody's, and see [Rules.SeemedOurs]
+	seemedOurs                   // nobody's, and see [Memory.SeemedOurs]
 	matchable                    // nobody's, with --adopt=matching
 	adoptable                    // nobody's, with --adopt=always
 	unowned                      // nobody's

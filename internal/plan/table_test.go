@@ -37,11 +37,11 @@ type decision struct {
 	name    string
 	zone    zone
 	rules   func(*Rules)
-	request Request
+	request Sync
 	want    string
 }
 
-func (d decision) decide() Plan { return newRules(d.rules).Decide(d.zone, app, d.request) }
+func (d decision) decide() Plan { return newRules(d.rules).ask(d.zone, d.request) }
 
 func checkDecisions(t *testing.T, decisions []decision) {
 	t.Helper()
@@ -58,7 +58,7 @@ func rowCases() []decision {
 	edited := zone{a3, lock("a-app", "b", writtenFor(a1, ""))}
 	dropA, create, labelled := put().drop(a1), put(a2), put(a1)
 	create.Put[0].New, labelled.Put[0].Claim.Resource = true, "ingress/a/b"
-	approve := func(s record.Set) Request { q := dropA; q.Approved = []record.Set{s}; return q }
+	approve := func(s record.Set) Sync { q := dropA; q.Approved = []record.Set{s}; return q }
 	marked := func(owner, marks string, labels ...string) zone {
 		return zone{a1, lock("a-app", owner, append(labels, writtenFor(a1, marks))...)}
 	}
@@ -67,7 +67,7 @@ func rowCases() []decision {
 	}
 	hold, protect, newMX := dropA, put(a1), put(mx).drop(a1)
 	hold.Holds, protect.Put[0].Claim.Protected, newMX.Put[0].New = map[record.Key]string{a1.Key: "h2"}, true, true
-	approveHold := func(id string) Request { q := dropA; q.ApprovedHolds = []string{id}; return q }
+	approveHold := func(id string) Sync { q := dropA; q.ApprovedHolds = []string{id}; return q }
 	member := func(id, owner string, weight int64) zone {
 		s, l := withWeight(a1, weight), withWeight(lock("a-app", owner, writtenFor(withWeight(a1, weight), "")), weight)
 		s.ID, l.ID = id, id
@@ -121,7 +121,7 @@ func rowCases() []decision {
 		{"another type is no replacement", held("b"), withGrace, newMX, "release, create: -a-app(b 192.0.2.1) +a-app(b 192.0.2.1 released) +MX 10 mail.org +mx-app(b 10 mail.org)"},
 
 		{"one of too many", held("b"), withGrace, hold, "hold: -a-app(b 192.0.2.1) +a-app(b 192.0.2.1 h2)"},
-		{"not yet judged", held("b"), nil, Request{Drop: dropA.Drop, Unjudged: dropA.Drop}, "defer:"},
+		{"not yet judged", held("b"), nil, Sync{Drop: dropA.Drop, Unjudged: dropA.Drop}, "defer:"},
 		{"on hold", marked("b", ".h1"), nil, dropA, "defer held:"},
 		{"on hold, and it keeps its id", marked("b", ".h1"), nil, hold, "defer held:"},
 		{"on hold, another approved", marked("b", ".h1"), nil, approveHold("h2"), "defer held:"},
@@ -185,7 +185,7 @@ func TestEachRowHasACase(t *testing.T) {
 
 func TestWhichClaimsAreWritten(t *testing.T) {
 	tentative := zone{a1, lock("a-app", "b", writtenFor(a1, claim.FlagTentative))}
-	confirm := func(revision string) Request { q := put(a1); q.Put[0].Confirms = revision; return q }
+	confirm := func(revision string) Sync { q := put(a1); q.Put[0].Confirms = revision; return q }
 	checkDecisions(t, []decision{
 		{"a new alias gets one", nil, nil, put(lb1), "create: +A lb1 +cname-app(b lb1)"},
 		{"an adopted alias gets both", zone{lb1}, adopt(AdoptAlways), put(lb2), "adopt: +a-app(b lb2 doubled) -A lb1 +A lb2 +cname-app(b lb2 doubled)"},
@@ -209,16 +209,17 @@ func TestWhichClaimsAreWritten(t *testing.T) {
 
 func TestARecordGetsAClaimOfItsOwnBeforeItIsDeleted(t *testing.T) {
 	z := zone{a1, lock("app", "b")}
-	first := newRules().Decide(z, app, put().drop(a1))
+	r := newRules()
+	first := r.ask(z, put().drop(a1))
 	require.Equal(t, "update: +a-app(b 192.0.2.1 tentative) -A 192.0.2.1 +A 192.0.2.1 -app(b) +app(b 192.0.2.1)", spell(first, known...))
-	require.Len(t, first.Then, 1)
-	second := first.Then[0].Decide(z.after(t, first.Changes))
+	require.Len(t, first.Next, 1)
+	second := r.Decide(z.after(t, first.Changes), first.Next[0], now)
 	require.Equal(t, "delete: -a-app(b 192.0.2.1 tentative) -A 192.0.2.1 -app(b 192.0.2.1)", spell(second, known...))
 }
 
 func TestALeanPlanDoesWithoutItsGuard(t *testing.T) {
-	plan := newRules(adopt(AdoptMatching)).Decide(zone{a1}, app, put(a1))
-	require.Equal(t, "adopt: +a-app(b 192.0.2.1 tentative)", spell(plan.Else(zone{a1}), known...))
+	plan := newRules(adopt(AdoptMatching)).askLeanly(zone{a1}, put(a1))
+	require.Equal(t, "adopt: +a-app(b 192.0.2.1 tentative)", spell(plan, known...))
 }
 
 func TestRanking(t *testing.T) {
@@ -269,9 +270,9 @@ func TestPlain(t *testing.T) {
 
 func TestCommands(t *testing.T) {
 	r := newRules()
-	transfer := func(z zone) Plan { return r.Transfer(z, app, []string{record.A}, "a", "c") }
-	adoptFor := func(z zone) Plan { return r.AdoptFor(z, app, nil, "c") }
-	disown := func(z zone) Plan { return r.DisownFrom(z, app, []string{record.A}, "a") }
+	transfer := func(z zone) Plan { return r.ask(z, Transfer{From: "a", To: "c", Types: Types{record.A}}) }
+	adoptFor := func(z zone) Plan { return r.ask(z, Adoption{To: "c"}) }
+	disown := func(z zone) Plan { return r.ask(z, Disowning{From: "a", Types: Types{record.A}}) }
 	theirs := zone{a1, lock("a-app", "a"), mx, lock("mx-app", "a")}
 	edited := zone{a3, lock("a-app", "a", writtenFor(a1, ""))}
 	disputed := zone{lb1, lock("a-app", "a"), lock("cname-app", "d")}
@@ -295,7 +296,7 @@ func TestCommands(t *testing.T) {
 
 	adoption := adoptFor(zone{a1})
 	claimed := zone{a1}.after(t, adoption.Changes)
-	require.Equal(t, ":", spell(adoption.Then[0].Decide(claimed)))
+	require.Equal(t, ":", spell(r.Decide(claimed, adoption.Tidy[0], now)))
 	changed := append(record.Without(slices.Clone(claimed), a1.Key), a3)
-	require.Equal(t, "refuse unowned: -a-app(c 192.0.2.1 tentative pending) -A 192.0.2.3 +A 192.0.2.3", spell(adoption.Then[0].Decide(zone(changed)), known...))
+	require.Equal(t, "refuse unowned: -a-app(c 192.0.2.1 tentative pending) -A 192.0.2.3 +A 192.0.2.3", spell(r.Decide(zone(changed), adoption.Tidy[0], now), known...))
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/transaction"
 )
 
 // Past is what a journal knows of one record, over the time that is to be undone.
@@ -21,53 +20,39 @@ type Past struct {
 	Created bool
 }
 
-// Undo puts back records at one name, and pins them. It changes or removes a record only if that is,
-// with its owner, as its last change left it. Members that do not fit in one batch go in several.
-func (r *Rules) Undo(v View, name string, pasts []Past) Plan {
-	return r.undo(v, name, pasts, only(pasts, func(past Past) bool { return past.Was.Set != nil }))
+// Undoing asks to put back records at one name, and to pin them. It changes or removes
+// a record only if that is, with its owner, as its last change left it.
+type Undoing struct {
+	Pasts []Past
+	// Refused has those that an earlier batch of the request has left out.
+	Refused []record.Key
 }
 
-func (r *Rules) undo(v View, name string, pasts, todo []Past) Plan {
-	whole := r.plan(v, name, "", func(p planner) Plan { return p.salvageUndo(pasts, todo) })
-	var ids []string
-	for _, past := range todo {
-		ids = append(ids, past.ID)
-	}
-	slices.Sort(ids)
-	if ids = slices.Compact(ids); len(ids) < 2 || transaction.Fits(whole.Changes) {
-		return whole
-	}
-	middle := ids[len(ids)/2]
-	plan := r.undo(v, name, pasts, only(todo, func(past Past) bool { return past.ID < middle }))
-	if slices.ContainsFunc(plan.Outcomes, func(o Outcome) bool { return o.Action == Refuse && !slices.Contains(whole.Outcomes, o) }) {
-		return whole // they cannot change apart
-	}
-	rest := only(todo, func(past Past) bool { return past.ID >= middle })
-	plan.Then, plan.Else = append(plan.Then, Step{v.Zone().ID, func(v View) Plan { return r.undo(v, name, pasts, rest) }, true}), nil
-	return plan
-}
-
-// salvageUndo takes out what must be refused, with the other half of an alias, and decides the rest again.
-func (p planner) salvageUndo(pasts, todo []Past) Plan {
+// decide takes out what must be refused, with the other half of an alias, and decides the rest again.
+func (ask Undoing) decide(p planner) Plan {
 	var refusals []Outcome
 	for {
-		plan, refusal := p.decideUndo(pasts, todo)
+		todo := only(ask.Pasts, func(past Past) bool {
+			return past.Was.Set != nil && p.concerns(past.Key) && !slices.Contains(ask.Refused, past.Key)
+		})
+		plan, refusal := p.decideUndo(ask, todo)
 		if refusal == nil {
-			plan.Outcomes, plan.Contested = append(refusals, plan.Outcomes...), plan.Contested || len(refusals) > 0
+			plan.Outcomes = append(refusals, plan.Outcomes...)
+			plan.Contested = plan.Contested || len(refusals) > 0
 			return plan
 		}
 		refused := slices.IndexFunc(todo, func(past Past) bool { return past.Key == refusal.Key })
-		todo = only(todo, func(past Past) bool {
+		for _, past := range todo {
 			switch {
 			case past.Key == refusal.Key:
 				refusals = append(refusals, *refusal)
 			case refused < 0 || past.IsHalfOf(todo[refused]):
 				refusals = append(refusals, goesWith(past.Key, *refusal))
 			default:
-				return true
+				continue
 			}
-			return false
-		})
+			ask.Refused = append(slices.Clip(ask.Refused), past.Key)
+		}
 	}
 }
 
@@ -78,7 +63,7 @@ func (past Past) IsHalfOf(other Past) bool {
 		(isAlias(past.Was) || isAlias(other.Was) || slices.ContainsFunc(slices.Concat(past.Left, other.Left), isAlias))
 }
 
-func (p planner) decideUndo(pasts, todo []Past) (Plan, *Outcome) {
+func (p planner) decideUndo(ask Undoing, todo []Past) (Plan, *Outcome) {
 	stored := p.Records(p.View, p.name)
 	var puts, removals []intent
 	for _, past := range todo {
@@ -94,7 +79,7 @@ func (p planner) decideUndo(pasts, todo []Past) (Plan, *Outcome) {
 			continue
 		}
 		in := intent{Outcome: Outcome{Key: s.Key, Action: Delete}, effect: removed, stored: &s, Ownership: p.Judge(p.View, s)}
-		if !slices.ContainsFunc(pasts, func(past Past) bool {
+		if !slices.ContainsFunc(ask.Pasts, func(past Past) bool {
 			return past.Key == s.Key && past.Created && past.Was.Set == nil && past.isAsLeft(in)
 		}) {
 			return Plan{}, p.inTheWay(puts[blocked].want.Set, s)
@@ -102,14 +87,7 @@ func (p planner) decideUndo(pasts, todo []Past) (Plan, *Outcome) {
 		in.Reason, in.claimless = "it is new, and makes way for "+puts[blocked].String()+": "+s.Data(), in.State == Unowned
 		removals = append(removals, in)
 	}
-	intents := append(removals, puts...)
-	as := p.asHolderOf(puts)
-	plan, refusal := as.compile(intents)
-	if first := as.ownClaimsFirst(only(intents, func(in intent) bool { return !in.claimless })); refusal == nil && len(first) > 0 {
-		plan, refusal = as.compile(first)
-		plan.Then = append(plan.Then, Step{p.Zone().ID, func(v View) Plan { return p.undo(v, p.name, pasts, todo) }, true})
-	}
-	return plan, refusal
+	return p.asOwnerOf(puts).compileInSteps(append(removals, puts...), ask)
 }
 
 func (p planner) inTheWay(s, other record.Set) *Outcome {
@@ -123,16 +101,14 @@ func (p planner) inTheWay(s, other record.Set) *Outcome {
 // Excludes reports whether two different records cannot exist together.
 func Excludes(a, b record.Set) bool { return a.Clashes(b) || a.SharesTTL(b) && a.TTL != b.TTL }
 
-// asHolderOf plans in the name of the records' owner. Where they have several, that of a TXT
+// asOwnerOf plans in the name of the records' owner. Where they have several, that of a TXT
 // record counts, since it may share its set only with its own owner's claim.
-func (p planner) asHolderOf(puts []intent) planner {
-	rules := *p.Rules
+func (p planner) asOwnerOf(puts []intent) planner {
 	for i, in := range puts {
 		if i == 0 || in.Type == record.TXT {
-			rules.Owner, rules.Cluster = in.want.Claim.Owner, in.want.Claim.Cluster
+			p = p.as(in.want.Claim.Owner, in.want.Claim.Cluster)
 		}
 	}
-	p.Rules = &rules
 	return p
 }
 

@@ -71,9 +71,9 @@ func TestUndo(t *testing.T) {
 			`refuse foreign, create: +TXT "v=spf1" +txt-app(b "v=spf1" pinned)`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			plan := operatorRules().Undo(c.zone, app, c.pasts)
+			plan := operatorRules().ask(c.zone, Undoing{Pasts: c.pasts})
 			require.Equal(t, c.want, spell(plan, one, two, cname, text))
-			require.Empty(t, operatorRules().Undo(c.landed(plan), app, c.pasts).Changes, "a second run")
+			require.Empty(t, operatorRules().ask(c.landed(plan), Undoing{Pasts: c.pasts}).Changes, "a second run")
 		})
 	}
 }
@@ -82,7 +82,7 @@ func TestUndoDoesNotAdviseRemovingASibling(t *testing.T) {
 	ours, theirs := set("app", record.A, ip1), set("app", record.A, ip2)
 	ours.ID, theirs.ID, theirs.TTL, ours.Routing = "b", "c", 60, &record.Routing{Policy: record.Weighted}
 	theirs.Routing = ours.Routing
-	plan := operatorRules().Undo(zone{theirs}, app, []Past{wasDeleted(ours)})
+	plan := operatorRules().ask(zone{theirs}, Undoing{Pasts: []Past{wasDeleted(ours)}})
 	require.Equal(t, "refuse blocked:", spell(plan))
 	require.Contains(t, plan.Outcomes[0].Reason, "give both the same TTL")
 }
@@ -90,20 +90,20 @@ func TestUndoDoesNotAdviseRemovingASibling(t *testing.T) {
 func TestUndoKeepsTheClaimThatSharesATXTSet(t *testing.T) {
 	r, a, text := operatorRules(), set("app", record.A, ip1), set("app", record.TXT, `"v=spf1"`)
 	z := zone{a, lock("app", "b")}
-	z = z.landed(r.Undo(z, app, []Past{wasDeleted(text)}))
+	z = z.landed(r.ask(z, Undoing{Pasts: []Past{wasDeleted(text)}}))
 	require.Equal(t, []record.Set{a, text}, r.Records(z, app))
 	require.Equal(t, "b", r.Judge(z, a).Owners())
 	require.Equal(t, []bool{false, true}, []bool{r.Judge(z, a).IsPinned(), r.Judge(z, text).IsPinned()})
 
-	require.Equal(t, "refuse foreign:", spell(r.Undo(zone{a, lock("app", "c")}, app, []Past{wasDeleted(text)})))
+	require.Equal(t, "refuse foreign:", spell(r.ask(zone{a, lock("app", "c")}, Undoing{Pasts: []Past{wasDeleted(text)}})))
 }
 
 // undoAll carries out a plan and its steps, and returns the batches.
-func undoAll(z *zone, plan Plan) [][]record.Change {
+func undoAll(r *Rules, z *zone, plan Plan) [][]record.Change {
 	*z = z.landed(plan)
 	batches := [][]record.Change{plan.Changes}
-	for _, step := range plan.Then {
-		batches = append(batches, undoAll(z, step.Decide(*z))...)
+	for _, q := range slices.Concat(plan.Tidy, plan.Next) {
+		batches = append(batches, undoAll(r, z, r.Decide(*z, q, now))...)
 	}
 	return batches
 }
@@ -111,7 +111,7 @@ func undoAll(z *zone, plan Plan) [][]record.Change {
 func TestUndoAnchorsWhatItDeletes(t *testing.T) {
 	r, cname, a := operatorRules(), set("app", record.CNAME, "x.example.net"), alias(record.A, "new.example.net")
 	z := zone{a, lock("a-app", "b", writtenFor(a, claim.FlagDoubled))} // a stale read may hide its cname- claim
-	batches := undoAll(&z, r.Undo(z, app, []Past{wasDeleted(cname), wasCreated(a)}))
+	batches := undoAll(r, &z, r.ask(z, Undoing{Pasts: []Past{wasDeleted(cname), wasCreated(a)}}))
 	require.Len(t, batches, 2)
 	require.Contains(t, spell(Plan{Changes: batches[0]}), "+cname-app(b")
 	require.Equal(t, []record.Set{cname}, r.Records(z, app))
@@ -131,13 +131,13 @@ func TestUndoSplitsMembersThatDoNotFit(t *testing.T) {
 	}
 	r := operatorRules()
 	z, pasts := members(record.DefaultTTL)
-	batches := undoAll(&z, r.Undo(z, app, pasts))
+	batches := undoAll(r, &z, r.ask(z, Undoing{Pasts: pasts}))
 	require.Greater(t, len(batches), 1)
 	require.True(t, all(batches, transaction.Fits))
 	require.Len(t, only(r.Records(z, app), func(s record.Set) bool { return s.Values[0] == ip1 && r.Judge(z, s).IsPinned() }), 100)
 
 	z, pasts = members(60) // they share their TTL, so they change together or not at all
-	plan := r.Undo(z, app, pasts)
+	plan := r.ask(z, Undoing{Pasts: pasts})
 	require.False(t, transaction.Fits(plan.Changes))
 	require.False(t, slices.ContainsFunc(plan.Outcomes, func(o Outcome) bool { return o.Action != Update }))
 }

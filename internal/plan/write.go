@@ -33,10 +33,10 @@ func (d *draft) writeRecord(in intent) {
 		}
 	case in.effect == removed && in.stored != nil:
 		d.setRecord(record.Set{Key: in.Key, TTL: record.DefaultTTL, Routing: in.stored.Routing, HealthCheck: in.stored.HealthCheck})
-	case in.claims() && !d.lean && in.vouchesForRecord():
+	case in.claims() && !d.asked.Lean && in.vouchesForRecord():
 		d.tx.Guard(in.Key)
 	}
-	if in.Borrowed && !d.lean {
+	if in.Borrowed && !d.asked.Lean {
 		d.tx.Guard(in.OtherFamily())
 	}
 }
@@ -115,7 +115,7 @@ func (d *draft) inherit(in intent) *Outcome {
 	for _, cs := range in.Deciding {
 		if others := d.dependants(cs.Key); len(others) > 0 && !d.isNamed(cs.Claims, in.want.TakeOverFrom) {
 			return refuse(in.Key, CauseForeign, "its claim %s is held by %s, and covers %s; to share it, set --take-over-from=%[2]s",
-				cs.Name, Ownership{Deciding: []ClaimSet{cs}}.Owners(), others[0].Key)
+				cs.Name, cs.Owners(), others[0].Key)
 		}
 	}
 	return nil

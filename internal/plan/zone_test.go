@@ -64,23 +64,47 @@ func policy(name string) func(*Rules) { return func(r *Rules) { r.Policy = name 
 func fromA(r *Rules)                  { r.TakeOverFrom = []string{"a"} }
 func inCluster(r *Rules)              { r.Cluster = "one" }
 func withGrace(r *Rules)              { r.DeleteGrace = time.Hour }
-func remembered(r *Rules)             { r.Memory = everythingWasOurs{} }
-func halfRemembered(r *Rules)         { r.SeemedOurs = everythingWasOurs{}.WasOurs }
+func remembered(r *Rules)             { r.Memory = everythingWasOurs{sure: true} }
+func halfRemembered(r *Rules)         { r.Memory = everythingWasOurs{} }
 
-type everythingWasOurs struct{}
+type everythingWasOurs struct{ sure bool }
 
-func (everythingWasOurs) WasOurs(string, record.Set) bool    { return true }
-func (everythingWasOurs) TookFrom(string, record.Key) string { return "" }
+func (m everythingWasOurs) WasOurs(string, record.Set) bool              { return m.sure }
+func (everythingWasOurs) SeemedOurs(string, record.Set) bool             { return true }
+func (everythingWasOurs) TookFrom(string, record.Key, string) bool       { return false }
+func (everythingWasOurs) Lookalike(string, record.Key) (Lookalike, bool) { return Lookalike{}, false }
 
-func put(sets ...record.Set) Request {
-	q := Request{Now: now}
+// request asks something at app, about all the records that the ask names.
+func request(ask Ask) Request {
+	q := Request{Zone: "Z", Name: app, Ask: ask}
+	switch ask := ask.(type) {
+	case Sync:
+		q.Keys = ask.Keys()
+	case Undoing:
+		for _, past := range ask.Pasts {
+			q.Keys = append(q.Keys, past.Key)
+		}
+	}
+	return q
+}
+
+func (r *Rules) ask(z zone, ask Ask) Plan { return r.Decide(z, request(ask), now) }
+
+func (r *Rules) askLeanly(z zone, ask Ask) Plan {
+	q := request(ask)
+	q.Lean = true
+	return r.Decide(z, q, now)
+}
+
+func put(sets ...record.Set) Sync {
+	var q Sync
 	for _, s := range sets {
 		q.Put = append(q.Put, Want{Set: s})
 	}
 	return q
 }
 
-func (q Request) drop(s record.Set) Request {
+func (q Sync) drop(s record.Set) Sync {
 	q.Drop = append(slices.Clone(q.Drop), s.Key)
 	return q
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/preflight"
-
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 

@@ -63,3 +63,12 @@ func (s Size) Plus(o Size) Size {
 func (s Size) Within(limit Size) bool {
 	return s.Changes <= limit.Changes && s.Values <= limit.Values && s.Bytes <= limit.Bytes
 }
+
+// ApplyTo returns the sets of the change's name once it has landed.
+func (c Change) ApplyTo(sets []Set) []Set {
+	sets = Without(sets, c.Set.Key)
+	if c.Action == Delete {
+		return sets
+	}
+	return append(sets, c.Set)
+}

@@ -8,11 +8,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/external-dns/endpoint"
-
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
-
 	dnsplan "sigs.k8s.io/external-dns/plan"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/translate"

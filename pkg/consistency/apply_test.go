@@ -2,9 +2,11 @@ package consistency_test
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -51,16 +53,25 @@ func withStore(t *testing.T, readings sim.Readings, test func(*fixture), flags .
 	})
 }
 
-// apply runs one task, and returns its outcomes.
-func (f *fixture) apply(decide func(plan.View) plan.Plan) (outcomes []string) {
+// script is a planner.
+type script func(plan.View, plan.Request) plan.Plan
+
+func (s script) Decide(v plan.View, q plan.Request, _ time.Time) plan.Plan { return s(v, q) }
+
+func (f *fixture) request(name string) plan.Request {
+	return plan.Request{Zone: f.zone, Name: name, Keys: []record.Key{{Name: name, Type: record.A}}}
+}
+
+// apply runs one request, and returns its outcomes.
+func (f *fixture) apply(decide script) (outcomes []string) {
 	var mu sync.Mutex
-	job, err := f.store.Apply([]consistency.Task{{Zone: f.zone, Name: app, Keys: []record.Key{{Name: app, Type: record.A}}, Decide: decide}}, func(r consistency.Result) {
+	job, err := f.store.Execute(consistency.Order{Planner: decide, Requests: []plan.Request{f.request(app)}, Report: func(r consistency.Result) {
 		mu.Lock()
 		defer mu.Unlock()
 		for _, o := range r.Outcomes {
 			outcomes = append(outcomes, string(o.Action)+" "+string(o.Cause)+o.From)
 		}
-	}, func(bool) {})
+	}, End: func(bool) {}})
 	require.NoError(f.t, err)
 	<-job.Done
 	return outcomes
@@ -75,11 +86,12 @@ func write(v plan.View, value string) plan.Plan {
 	return plan.Plan{Changes: tx.Changes(), Outcomes: []plan.Outcome{outcome}}
 }
 
-func writeOrElse(first, second string) func(plan.View) plan.Plan {
-	return func(v plan.View) plan.Plan {
-		p := write(v, first)
-		p.Else = func(v plan.View) plan.Plan { return write(v, second) }
-		return p
+func writeOrElse(first, lean string) script {
+	return func(v plan.View, q plan.Request) plan.Plan {
+		if q.Lean {
+			return write(v, lean)
+		}
+		return write(v, first)
 	}
 }
 
@@ -88,14 +100,19 @@ func (f *fixture) value() string {
 	return sim.Values(s)[0]
 }
 
-func TestElse(t *testing.T) {
+func TestALeanPlan(t *testing.T) {
 	withUnknownCheck := func(p plan.Plan) plan.Plan {
 		p.Changes[1].Set.ID, p.Changes[1].Set.Routing, p.Changes[1].Set.HealthCheck = "x", &record.Routing{Policy: record.Weighted}, "unknown"
 		return p
 	}
 	t.Run("follows a plan that is rejected on a true view", func(t *testing.T) {
 		withStore(t, sim.Readings{}, func(f *fixture) {
-			require.Equal(f.t, []string{"update " + ip1}, f.apply(func(v plan.View) plan.Plan { return withUnknownCheck(writeOrElse(ip2, ip3)(v)) }))
+			require.Equal(f.t, []string{"update " + ip1}, f.apply(func(v plan.View, q plan.Request) plan.Plan {
+				if q.Lean {
+					return write(v, ip3)
+				}
+				return withUnknownCheck(write(v, ip2))
+			}))
 			require.Equal(f.t, ip3, f.value())
 			require.Len(f.t, f.Batches(), 2)
 		})
@@ -119,20 +136,22 @@ func TestElse(t *testing.T) {
 	})
 	t.Run("is not sent if it is the same", func(t *testing.T) {
 		withStore(t, sim.Readings{}, func(f *fixture) {
-			require.Equal(f.t, []string{"refuse rejected"}, f.apply(func(v plan.View) plan.Plan {
-				p := withUnknownCheck(write(v, ip2))
-				p.Else = func(v plan.View) plan.Plan { return withUnknownCheck(write(v, ip2)) }
-				return p
+			require.Equal(f.t, []string{"refuse rejected"}, f.apply(func(v plan.View, _ plan.Request) plan.Plan {
+				return withUnknownCheck(write(v, ip2))
 			}))
 			require.Len(f.t, f.Batches(), 1)
 		})
 	})
 }
 
-func TestThen(t *testing.T) {
-	twoSteps := func(v plan.View) plan.Plan {
+func TestTheNextRequest(t *testing.T) {
+	twoSteps := func(v plan.View, q plan.Request) plan.Plan {
+		if q.Revision == "second" {
+			return write(v, ip3)
+		}
 		p := write(v, ip2)
-		p.Then = []plan.Step{{Zone: v.Zone().ID, Decide: func(v plan.View) plan.Plan { return write(v, ip3) }}}
+		q.Revision = "second"
+		p.Next = []plan.Request{q}
 		return p
 	}
 	t.Run("sees the first batch, though reads lag", func(t *testing.T) {
@@ -149,18 +168,16 @@ func TestThen(t *testing.T) {
 			require.Equal(f.t, ip1, f.value())
 		})
 	})
-	t.Run("nor a dry run", func(t *testing.T) {
+	t.Run("sees it in a dry run too, which changes no view", func(t *testing.T) {
 		withStore(t, sim.Readings{}, func(f *fixture) {
-			require.Equal(f.t, []string{"update " + ip1}, f.apply(twoSteps))
+			require.Equal(f.t, []string{"update " + ip1, "update " + ip2}, f.apply(twoSteps))
 			require.Empty(f.t, f.Batches())
+			f.store.Read(func(snap consistency.Snapshot) { require.Equal(f.t, []string{ip1}, snap.Zones[0].At(app)[0].Values) })
 		}, "--dry-run")
 	})
 	t.Run("ends", func(t *testing.T) {
 		withStore(t, sim.Readings{}, func(f *fixture) {
-			var forEver func(plan.View) plan.Plan
-			forEver = func(plan.View) plan.Plan {
-				return plan.Plan{Then: []plan.Step{{Zone: f.zone, Decide: forEver}}}
-			}
+			forEver := func(_ plan.View, q plan.Request) plan.Plan { return plan.Plan{Next: []plan.Request{q}} }
 			require.Equal(f.t, []string{"refuse write_failed"}, f.apply(forEver))
 		})
 	})
@@ -170,7 +187,7 @@ func TestThen(t *testing.T) {
 func TestAGuardDoesNotHideAnEdit(t *testing.T) {
 	withStore(t, sim.Readings{IdenticalPairUnchecked: true}, func(f *fixture) {
 		f.RivalWrite("person", f.zone, sim.Delete(sim.Set(app, "A", 300, ip1)))
-		f.apply(func(v plan.View) plan.Plan {
+		f.apply(func(v plan.View, _ plan.Request) plan.Plan {
 			tx := transaction.New(v)
 			tx.Guard(record.Key{Name: app, Type: record.A})
 			tx.Write(record.Set{Key: record.Key{Name: "a-" + app, Type: record.TXT}, TTL: 300, Values: []string{`"x"`}})
@@ -188,13 +205,29 @@ func TestAPanicWhileDecidingFailsThatNameOnly(t *testing.T) {
 	withStore(t, sim.Readings{}, func(f *fixture) {
 		broken := record.Key{Name: "broken.example.com", Type: record.A}
 		causes := map[string]plan.Cause{}
-		job, err := f.store.Apply([]consistency.Task{
-			{Zone: f.zone, Name: broken.Name, Keys: []record.Key{broken}, Decide: func(plan.View) plan.Plan { panic("a bug") }},
-			{Zone: f.zone, Name: app, Decide: func(v plan.View) plan.Plan { return write(v, ip2) }},
-		}, func(r consistency.Result) { causes[r.Outcomes[0].Name] = r.Outcomes[0].Cause }, func(bool) {})
+		decide := func(v plan.View, q plan.Request) plan.Plan {
+			if q.Name == broken.Name {
+				panic("a bug")
+			}
+			return write(v, ip2)
+		}
+		job, err := f.store.Execute(consistency.Order{
+			Planner: script(decide), Requests: []plan.Request{f.request(broken.Name), f.request(app)},
+			Report: func(r consistency.Result) { causes[r.Outcomes[0].Name] = r.Outcomes[0].Cause }, End: func(bool) {},
+		})
 		require.NoError(f.t, err)
 		<-job.Done
 		require.Equal(f.t, map[string]plan.Cause{broken.Name: plan.CauseInternal, app: ""}, causes)
 		require.Equal(f.t, ip2, f.value())
 	})
+}
+
+func TestOnlyANewForeignOwnerIsASurprise(t *testing.T) {
+	for looks, want := range map[string]bool{"a": false, "a;a": false, "a;": false, ";a": true, "a;c": true} {
+		var s consistency.Surprise
+		for owners := range strings.SplitSeq(looks, ";") {
+			s.Look(strings.Fields(owners))
+		}
+		require.Equal(t, want, s.Happened, looks)
+	}
 }

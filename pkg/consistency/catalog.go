@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
@@ -177,15 +178,22 @@ func (s *Store) rebuildZones() {
 		return
 	}
 	s.zones = zones
+	s.linkZones()
+}
+
+// linkZones tells each zone of those above it.
+func (s *Store) linkZones() {
 	s.version++
-	sorted := s.sortedZones()
-	for _, z := range sorted {
+	byName := map[string][]*zone{}
+	for _, z := range s.sortedZones() {
+		byName[z.Name] = append(byName[z.Name], z)
+	}
+	for _, z := range s.zones {
 		z.above, z.parent = nil, nil
-		for _, p := range sorted {
-			if p.Name == z.Name || !record.InZone(z.Name, p.Name) {
-				continue
-			}
-			z.above = append(z.above, p)
+		for _, name, more := strings.Cut(z.Name, "."); more; _, name, more = strings.Cut(name, ".") {
+			z.above = append(z.above, byName[name]...)
+		}
+		for _, p := range z.above {
 			if isBetterParent(z, p) {
 				z.parent = p
 			}

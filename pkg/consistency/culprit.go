@@ -14,72 +14,6 @@ import (
 
 // Route 53 rejects a batch whole, and often does not say for which change. This file finds the culprits.
 
-// shape is what a plan may have in common with others that are refused for one reason.
-type shape struct {
-	size         record.Size
-	growth       int // in sets
-	stage        stage
-	check, alias string
-	target       string // of an alias within the zone
-	recordType   string
-}
-
-// stage orders the tasks that came together.
-type stage int
-
-const (
-	changing stage = iota // a delete or an update
-	creating
-	taking    // it needs a fresh read, and frees no room
-	following // an alias, which needs its target in the zone first
-	last      // see [Task.Last]
-)
-
-func shapeOf(t *Task, p plan.Plan) shape {
-	s := shape{size: record.SizeOf(p.Changes)}
-	s.size.Changes = max(s.size.Changes, 2) // a plan with none may have some after a fresh read
-	for _, c := range p.Changes {
-		switch c.Action {
-		case record.Delete:
-			s.growth--
-			continue
-		case record.Create:
-			s.growth++
-		}
-		if s.check = cmp.Or(s.check, c.Set.HealthCheck); c.Set.Type != record.TXT && !c.Set.IsAddress() {
-			s.recordType = c.Set.Type
-		}
-		if a := c.Set.Alias; a != nil && a.Zone == t.Zone {
-			s.stage, s.target = following, a.Target
-		} else if a != nil {
-			s.alias = a.Target
-		}
-	}
-	if t.Last {
-		s.stage = max(s.stage, last)
-	} else if p.Contested && s.growth >= 0 {
-		s.stage = max(s.stage, taking)
-	} else if s.growth > 0 {
-		s.stage = max(s.stage, creating)
-	}
-	return s
-}
-
-// compareKind orders by the traits that have few values, the least suspect first.
-func (s shape) compareKind(o shape) int {
-	if s.stage == following && o.stage == following {
-		return 0 // they are in the order of their targets
-	}
-	return cmp.Or(cmp.Compare(s.stage, o.stage), cmp.Compare(min(len(s.check), 1), min(len(o.check), 1)), cmp.Compare(s.recordType, o.recordType))
-}
-
-func (s shape) compareTarget(o shape) int {
-	if s.stage == following {
-		return 0
-	}
-	return cmp.Or(cmp.Compare(s.check, o.check), cmp.Compare(s.alias, o.alias))
-}
-
 // suspects stands for tasks that are sent together, and apart from all others, because one of them may be
 // a culprit. Their tracks remember it, so a search goes on in the next sync where it stopped.
 type suspects struct {
@@ -131,6 +65,15 @@ func (b *budget) renew() {
 		fruitless++
 	}
 	*b = budget{fruitless: fruitless}
+}
+
+// renewFor stands in for the next sync, which a command does not have. It reports whether the search goes on.
+func (b *budget) renewFor(origin Origin) bool {
+	if origin != FromCommand || !b.landed && b.fruitless >= commandEffort {
+		return false
+	}
+	b.renew()
+	return true
 }
 
 func (b *budget) allows(s *suspects) bool {
@@ -253,20 +196,20 @@ func (r *worker) giveUp(w *work) {
 	}
 	if r.concluded[reason] == nil {
 		r.zone.searches++
-		r.concluded[reason] = &suspects{number: r.zone.searches, failures: r.trackOf(w.Task).failures + 1, reason: reason}
+		r.concluded[reason] = &suspects{number: r.zone.searches, failures: r.trackOf(w.task).failures + 1, reason: reason}
 	}
 	full := 0
 	if w.rejection.Quota {
 		full = r.size()
 	}
-	r.noteFailure(w.Task, r.concluded[reason], w.rejection.Stale, full)
+	r.noteFailure(w.task, r.concluded[reason], w.rejection.Stale, full)
 	r.fail(w, plan.CauseRejected, r.concluded[reason].reason)
 }
 
 // postpone reports the suspects that this sync's budget does not reach.
 func (r *worker) postpone(_ context.Context, works []*work) {
 	for _, w := range works {
-		r.noteSuspect(w.Task, w.suspects)
+		r.noteSuspect(w.task, w.suspects)
 		r.fail(w, plan.CauseRejected, w.suspects.reason)
 	}
 }

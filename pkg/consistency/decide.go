@@ -16,6 +16,8 @@ import (
 const (
 	// maxRejections bounds how often one task is decided again in a sync.
 	maxRejections = 3
+	// commandEffort is how many syncs' worth of attempts a command gets, since nobody will ask again.
+	commandEffort = 3
 	// freshFor is how long a read counts as fresh while its task waits, or its batch is split.
 	freshFor = 30 * time.Second
 	// batchReadTime bounds the reads before a batch, and those after it.
@@ -30,11 +32,15 @@ func (r *worker) plan(w *work, v plan.View) {
 			w.plan = plan.Plan{Outcomes: refusals(w.Keys, plan.CauseInternal, fmt.Sprintf(
 				"deciding it failed (%v); that is a bug, so please report it with the stack from the log", cause))}
 		}
-		w.version, w.shape = r.version, shapeOf(w.Task, w.plan)
+		w.version, w.shape = r.version, shapeOf(w.Zone, w.plan)
 	}()
-	if w.plan = w.Decide(v); w.isRefusedAsItIs() && w.plan.Else != nil {
-		w.plan = w.plan.Else(v)
+	w.plan = w.planner.Decide(v, w.Request, time.Now())
+	if w.isRefusedAsItIs() {
+		lean := w.Request
+		lean.Lean = true
+		w.plan = w.planner.Decide(v, lean, time.Now())
 	}
+	w.foreign.Look(w.plan.Foreign)
 }
 
 func (r *worker) planFromCache(works []*work) {
@@ -51,11 +57,11 @@ func (r *worker) planFromCache(works []*work) {
 
 // triage plans new tasks from the cache, and ends those that need no request.
 func (r *worker) triage(_ context.Context, works []*work) {
-	works = only(works, func(w *work) bool { return w.step == 0 })
 	r.planFromCache(works)
+	works = only(works, func(w *work) bool { return w.step == 0 })
 	size := r.size()
 	for _, w := range works {
-		tr := r.trackOf(w.Task)
+		tr := r.trackOf(w.task)
 		switch idle := len(w.plan.Changes) == 0; {
 		case idle && (tr.settled || !r.needsRead(w)): // the provider watches a name that stays refused
 			r.finish(w, nil)
@@ -76,6 +82,9 @@ func (r *worker) size() int {
 // needsRead reports whether a plan must be made from a fresh read: it rests on
 // what others hold, or follows a write or a rejection that a stale view explains.
 func (r *worker) needsRead(w *work) bool {
+	if r.isPreview {
+		return false
+	}
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	// The claim of a child zone's apex may be in a parent that has not been read.
@@ -98,7 +107,12 @@ func (r *worker) write(ctx context.Context, batch []*work) {
 	}
 	if ctx.Err() == nil {
 		batch = only(batch, func(w *work) bool { return !slices.Contains(unsure, w) || !w.stale && !w.readAt.Before(began) })
-		r.send(ctx, r.proveAbsences(ctx, r.pack(only(batch, r.screen))))
+		batch = r.pack(only(batch, r.screen))
+		if r.isPreview {
+			r.pretend(batch)
+		} else {
+			r.send(ctx, r.proveAbsences(ctx, batch))
+		}
 	}
 }
 
@@ -124,21 +138,28 @@ func (r *worker) planAfresh(ctx context.Context, works []*work) {
 
 // screen ends a task that has nothing to send, or must not send it, and reports whether it goes on.
 func (r *worker) screen(w *work) bool {
-	switch tr := r.trackOf(w.Task); {
+	switch tr := r.trackOf(w.task); {
 	case w.ended:
 	case len(w.plan.Changes) == 0:
-		r.noteSettled(w.Task)
+		r.noteSettled(w.task)
 		r.finish(w, nil)
-	case r.opts.DryRun:
-		r.report(w, Result{Outcomes: w.plan.Outcomes, Changes: transaction.Batch(w.plan.Changes)})
 	case w.step == 0 && time.Now().Before(tr.until) && tr.full == 0:
 		r.fail(w, tr.cause, tr.reason)
 	case !transaction.Fits(w.plan.Changes):
 		r.fail(w, plan.CauseInvalid, "the changes to this name do not fit in one Route 53 request; use fewer or shorter values")
-	case w.rejections >= maxRejections || w.isRefusedAsItIs():
+	case w.rejections >= maxRejections*r.effortFor(w) || w.isRefusedAsItIs():
 		r.giveUp(w)
 	}
 	return !w.ended
+}
+
+func (r *worker) effortFor(w *work) int {
+	r.queueMu.Lock()
+	defer r.queueMu.Unlock()
+	if w.job.Origin == FromCommand {
+		return commandEffort
+	}
+	return 1
 }
 
 // isRefusedAsItIs reports whether Route 53 has rejected this very plan, and not for a stale read.

@@ -15,21 +15,37 @@ import (
 // Work belongs to its zone, not to the request that brought it. Each zone has a
 // queue and, while that is not empty, one goroutine that works it off.
 
-// Task is the work at one name in one zone.
-type Task struct {
-	Zone, Name string
-	// Request is a fingerprint of what is asked. While it stays the same, a task keeps its
-	// place in the queue, and a name that keeps failing, or keeps being undone, is backed off.
-	Request uint64
-	// Keys holds the records that a failure is reported for if there is no plan yet.
-	Keys []record.Key
-	// Last makes it wait for the aliases that came with it, because they point at what it deletes.
-	Last bool
-	// Decide runs while no view changes, and again after each rejection. It must not call the store.
-	Decide func(plan.View) plan.Plan
+// Planner turns requests into plans. It runs while no view changes, and again after each rejection.
+type Planner interface {
+	Decide(plan.View, plan.Request, time.Time) plan.Plan
 }
 
-// Result is the end of a task, or of a step that followed one.
+// Origin says who asks, and so what becomes of requests that take long.
+type Origin int
+
+// The origins.
+const (
+	// FromHousekeeping stands beside whatever else is asked.
+	FromHousekeeping Origin = iota
+	// FromCommand does too. Nobody will ask again, so it gets the effort of several syncs.
+	FromCommand
+	// FromSync replaces what earlier syncs asked. A request that is made again keeps its progress.
+	FromSync
+	// FromBlindSync adds to that, since its controller takes all that it has asked for as done.
+	FromBlindSync
+)
+
+// Order is a set of requests, at most one for each name in a zone.
+type Order struct {
+	Origin   Origin
+	Planner  Planner
+	Requests []plan.Request
+	// Report is called, concurrently, as each request ends, and End once after the last, with whether any was dropped.
+	Report func(Result)
+	End    func(stopped bool)
+}
+
+// Result is the end of a request, or of one that followed from it.
 type Result struct {
 	Zone     record.Zone
 	Outcomes []plan.Outcome
@@ -39,9 +55,11 @@ type Result struct {
 	ChangeID string
 	// Contested is set if the name was read afresh because others hold something there.
 	Contested bool
+	// Surprised is set if a read showed a foreign owner there that the cache did not have.
+	Surprised bool
 }
 
-// Job is a set of tasks under way.
+// Job is an order under way.
 type Job struct {
 	// Done is closed once every task has ended.
 	Done <-chan struct{}
@@ -50,11 +68,17 @@ type Job struct {
 }
 
 type job struct {
-	report  func(Result)
-	end     func(stopped bool)
+	Order
 	done    chan struct{}
 	left    int // its tasks and steps that have not ended
 	stopped bool
+}
+
+// task is a request. While its fingerprint stays the same, it keeps its place in
+// the queue, and a name that keeps failing, or keeps being undone, is backed off.
+type task struct {
+	plan.Request
+	fingerprint uint64
 }
 
 // work is a task and its progress.
@@ -63,17 +87,21 @@ type work struct {
 	job       *job
 	synced    bool    // the next sync replaces it
 	origin    taskKey // the task that it is, or follows
-	successor *Task   // the same request, as a later sync made it
+	successor *task   // the same request, as a later sync made it
 	withdrawn bool
 	triaged   bool
 
 	// The rest is the zone's worker's alone.
-	*Task
+	*task
+	planner Planner
 	arrival *arrival
 	step    int // 0 for the task itself
 	plan    plan.Plan
 	version uint64 // of the views that the plan was made from
 	shape   shape
+	// after has the works that must land first, or in the same batch.
+	after   []*work
+	foreign Surprise
 	readAt  time.Time // when it was last decided from a fresh read
 	stale   bool      // it must be, again
 	ended   bool
@@ -99,32 +127,27 @@ type queue struct {
 	budget  budget
 }
 
-// Apply carries out tasks in the background, zones side by side. report is called,
-// concurrently, as each ends, and end once, after the last, with whether any was dropped.
-func (s *Store) Apply(tasks []Task, report func(Result), end func(stopped bool)) (Job, error) {
-	return s.enqueue(tasks, &job{report: report, end: end}, false, false)
-}
-
-// Replace is [Store.Apply] for all that a sync asks, in place of what earlier syncs did.
-// A task that is asked again keeps its progress, and reports to the new job. One that
-// is not is dropped, unless keep is set.
-func (s *Store) Replace(tasks []Task, keep bool, report func(Result), end func(stopped bool)) (Job, error) {
-	return s.enqueue(tasks, &job{report: report, end: end}, true, keep)
-}
-
-func (s *Store) enqueue(tasks []Task, j *job, synced, keep bool) (Job, error) {
-	j.done, j.left = make(chan struct{}), len(tasks)+1
+// Execute carries out an order in the background, zones side by side. In a dry run, it does so in a [Store.Preview].
+func (s *Store) Execute(o Order) (Job, error) {
+	if s.opts.DryRun && !s.isPreview {
+		s = s.Preview()
+	}
+	tasks := make([]task, len(o.Requests))
 	zones := map[string]*zone{}
 	s.mu.RLock()
-	for _, t := range tasks {
-		if z := s.zones[t.Zone]; z != nil && z.names != nil {
-			zones[t.Zone] = z
+	for i, q := range o.Requests {
+		tasks[i] = task{q, q.Fingerprint()}
+		if z := s.zones[q.Zone]; z != nil && z.names != nil {
+			zones[q.Zone] = z
 		}
 	}
 	s.mu.RUnlock()
+	o.Requests = nil
+	j := &job{Order: o, done: make(chan struct{}), left: len(tasks) + 1}
+	synced := o.Origin == FromSync || o.Origin == FromBlindSync
 
 	var left []*job // each once for a task that it no longer has
-	var unread []Task
+	var unread []task
 	s.queueMu.Lock()
 	if s.life.Err() != nil {
 		s.queueMu.Unlock()
@@ -151,7 +174,7 @@ func (s *Store) enqueue(tasks []Task, j *job, synced, keep bool) (Job, error) {
 			z.budget.renew()
 		}
 		old := earlier[taskKey{t.Zone, t.Name}]
-		if delete(earlier, taskKey{t.Zone, t.Name}); old != nil && old.successor.Request == t.Request {
+		if delete(earlier, taskKey{t.Zone, t.Name}); old != nil && old.successor.fingerprint == t.fingerprint {
 			old.job.stopped, left = true, append(left, old.job)
 			if old.job = j; old.step == 0 {
 				old.successor = t
@@ -159,9 +182,9 @@ func (s *Store) enqueue(tasks []Task, j *job, synced, keep bool) (Job, error) {
 			continue
 		}
 		outdated[old] = true
-		s.push(z, &work{Task: t, successor: t, job: j, synced: synced, origin: taskKey{t.Zone, t.Name}, arrival: arrivals[z]})
+		s.push(z, &work{task: t, successor: t, job: j, planner: o.Planner, synced: synced, origin: taskKey{t.Zone, t.Name}, arrival: arrivals[z]})
 	}
-	if !keep {
+	if o.Origin == FromSync {
 		for w := range maps.Values(earlier) {
 			outdated[w] = true
 		}
@@ -170,7 +193,7 @@ func (s *Store) enqueue(tasks []Task, j *job, synced, keep bool) (Job, error) {
 	s.queueMu.Unlock()
 
 	for _, t := range unread {
-		j.report(Result{Zone: record.Zone{ID: t.Zone}, Outcomes: refusals(t.Keys, plan.CauseUnreadable, "its zone has not been read yet")})
+		j.Report(Result{Zone: record.Zone{ID: t.Zone}, Outcomes: refusals(t.Keys, plan.CauseUnreadable, "its zone has not been read yet")})
 		left = append(left, j)
 	}
 	s.release(append(left, j))
@@ -231,7 +254,7 @@ func (s *Store) release(jobs []*job) {
 	}
 	s.queueMu.Unlock()
 	for _, j := range over {
-		j.end(j.stopped)
+		j.End(j.stopped)
 		close(j.done)
 	}
 }

@@ -31,6 +31,8 @@ type Options struct {
 	Accept     func(record.Zone) bool
 	AcceptTags func(map[string]string) bool
 
+	// OnDemand reads a zone only once [Store.Rescan] asks for it.
+	OnDemand       bool
 	RescanInterval time.Duration
 	ZoneListTTL    time.Duration
 	BatchLimit     record.Size
@@ -50,11 +52,12 @@ type Options struct {
 
 // Store holds the views. It is safe for concurrent use.
 type Store struct {
-	opts Options
+	opts      Options
+	isPreview bool
 
 	life  context.Context // ends at Close
 	end   context.CancelFunc
-	tasks sync.WaitGroup
+	tasks *sync.WaitGroup
 	scans chan struct{} // bounds the zones that are scanned at once
 
 	records *lru.Cache[taskKey, track]
@@ -77,12 +80,18 @@ const (
 
 // New returns a store that has read nothing yet.
 func New(opts Options) *Store {
-	s := &Store{opts: opts, zones: map[string]*zone{}, busy: map[*zone]bool{}, scans: make(chan struct{}, concurrentScans)}
+	s := newStore(opts)
 	s.life, s.end = context.WithCancel(context.Background())
-	s.records, _ = lru.New[taskKey, track](trackedNames) // fails only for a size below 1
+	s.tasks = &sync.WaitGroup{}
 	for _, client := range opts.Clients {
 		s.accounts = append(s.accounts, &account{client: client})
 	}
+	return s
+}
+
+func newStore(opts Options) *Store {
+	s := &Store{opts: opts, zones: map[string]*zone{}, busy: map[*zone]bool{}, scans: make(chan struct{}, concurrentScans)}
+	s.records, _ = lru.New[taskKey, track](trackedNames) // fails only for a size below 1
 	return s
 }
 
@@ -206,3 +215,9 @@ func (s *Store) zone(id string) *zone {
 	defer s.mu.RUnlock()
 	return s.zones[id]
 }
+
+// Clients returns the identities, for calls that are about no zone. The caller must not modify them.
+func (s *Store) Clients() []*route53.Client { return s.opts.Clients }
+
+// Client returns the identity through which the zone is reached.
+func (z Zone) Client() *route53.Client { return z.zone.client }

@@ -64,6 +64,7 @@ func (s *Store) startDueScans() {
 	now := time.Now()
 	for _, z := range s.sortedZones() {
 		switch {
+		case s.opts.OnDemand && z.names == nil:
 		case !now.Before(z.dueAt) && z.names == nil:
 			s.startScan(z, reasonFirst, route53.Urgent)
 		case !now.Before(z.dueAt):

@@ -37,16 +37,16 @@ type track struct {
 
 func pause(times int) time.Duration { return min(firstPause<<min(times, 8), longestPause) }
 
-func (s *Store) trackOf(t *Task) track {
+func (s *Store) trackOf(t *task) track {
 	tr, ok := s.records.Get(taskKey{t.Zone, t.Name})
-	if !ok || tr.request != t.Request || time.Since(tr.at) > forgetAfter {
-		return track{request: t.Request}
+	if !ok || tr.request != t.fingerprint || time.Since(tr.at) > forgetAfter {
+		return track{request: t.fingerprint}
 	}
 	return tr
 }
 
 // remember stores a track, and drops those that no longer count.
-func (s *Store) remember(t *Task, tr track) {
+func (s *Store) remember(t *task, tr track) {
 	s.records.Add(taskKey{t.Zone, t.Name}, tr)
 	for key, old, ok := s.records.GetOldest(); ok && time.Since(old.at) > forgetAfter; key, old, ok = s.records.GetOldest() {
 		s.records.Remove(key)
@@ -54,7 +54,7 @@ func (s *Store) remember(t *Task, tr track) {
 }
 
 // noteWrite counts a request that landed. One that has to land again and again is being undone by someone.
-func (s *Store) noteWrite(t *Task) {
+func (s *Store) noteWrite(t *task) {
 	tr := s.trackOf(t)
 	tr.at, tr.until, tr.failures, tr.suspects, tr.full, tr.settled = time.Now(), time.Time{}, 0, nil, 0, false
 	if tr.writes++; tr.writes >= fightWrites {
@@ -72,7 +72,7 @@ func onlyReweights(p plan.Plan) bool {
 }
 
 // noteFailure backs a name off. A stale read may clear by itself, so it gets two more syncs first.
-func (s *Store) noteFailure(t *Task, with *suspects, stale bool, full int) {
+func (s *Store) noteFailure(t *task, with *suspects, stale bool, full int) {
 	const staleChances = 2
 	tr := s.trackOf(t)
 	tr.at, tr.cause, tr.reason, tr.suspects, tr.full = time.Now(), plan.CauseRejected, with.reason, with, full
@@ -84,13 +84,13 @@ func (s *Store) noteFailure(t *Task, with *suspects, stale bool, full int) {
 	s.remember(t, tr)
 }
 
-func (s *Store) noteSuspect(t *Task, with *suspects) {
+func (s *Store) noteSuspect(t *task, with *suspects) {
 	tr := s.trackOf(t)
 	tr.at, tr.suspects = time.Now(), with
 	s.remember(t, tr)
 }
 
-func (s *Store) noteSettled(t *Task) {
+func (s *Store) noteSettled(t *task) {
 	tr := s.trackOf(t)
 	tr.at, tr.settled = time.Now(), true
 	s.remember(t, tr)

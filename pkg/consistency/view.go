@@ -156,13 +156,13 @@ func (s *Store) overlay(z *zone, changes []record.Change) {
 		if i < 0 {
 			i, z.pending[name] = len(z.pending[name]), append(z.pending[name], &write{})
 		}
-		w, sets := z.pending[name][i], record.Without(z.names[name], c.Set.Key)
+		w := z.pending[name][i]
 		w.older = append(w.older, fingerprint(z.names[name], c.Set.Key))
 		w.Write, w.stranger = Write{Key: c.Set.Key, At: now}, 0
 		if c.Action != record.Delete {
-			w.Set, sets = &c.Set, append(sets, c.Set)
+			w.Set = &c.Set
 		}
-		z.put(name, sets)
+		z.put(name, c.ApplyTo(z.names[name]))
 		s.touch(z, name, s.tick())
 	}
 	z.wrote = true

@@ -1,7 +1,6 @@
 package consistency
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -57,8 +56,8 @@ func (r *worker) take(abandon context.CancelFunc) (batch []*work, do func(contex
 	z := r.zone
 	defer func() {
 		for _, w := range batch {
-			if w.Task != w.successor {
-				w.Task, w.version = w.successor, 0
+			if w.task != w.successor {
+				w.task, w.version, w.foreign = w.successor, 0, Surprise{}
 			}
 		}
 		z.inHand, z.abandon = batch, abandon
@@ -69,61 +68,26 @@ func (r *worker) take(abandon context.CancelFunc) (batch []*work, do func(contex
 	if slices.ContainsFunc(z.works, func(w *work) bool { return !w.triaged }) {
 		return only(z.works, func(w *work) bool { return !w.triaged }), r.triage
 	}
-	// An alias waits for its target, unless that goes in the same batch.
-	waiting := z.waitingTargets()
-	first := slices.MinFunc(z.works, func(a, b *work) int {
-		return cmp.Or(cmp.Compare(min(waiting[a.shape.target], 1), min(waiting[b.shape.target], 1)), goesFirst(a, b))
-	})
-	if first.suspects != nil && !z.budget.allows(first.suspects) {
+	first := slices.MinFunc(z.works, goesFirst)
+	if first.suspects != nil && !z.budget.allows(first.suspects) && !z.budget.renewFor(first.job.Origin) {
 		return only(z.works, func(w *work) bool { return w.suspects != nil && !z.budget.allows(w.suspects) }), r.postpone
 	}
 	var size record.Size
+	taken := map[*work]bool{}
 	for _, w := range z.works {
-		if w.suspects != first.suspects || w.suspects == nil && w.arrival != first.arrival || waiting[w.shape.target] > 0 && w != first {
+		together := w.suspects == first.suspects && (w.suspects != nil || w.arrival == first.arrival)
+		if !together || w.waits(taken) {
 			continue
 		}
-		if size = size.Plus(w.shape.size); len(batch) > 0 && !size.Within(r.opts.BatchLimit) {
+		size = size.Plus(w.shape.size)
+		if len(batch) > 0 && !size.Within(r.opts.BatchLimit) {
 			break
 		}
-		if batch = append(batch, w); waiting[w.Name] > 0 && w.shape.stage != last {
-			waiting[w.Name]--
-		}
+		batch, taken[w] = append(batch, w), true
 	}
 	z.turns++
 	first.arrival.served = z.turns
 	return batch, r.write
-}
-
-// waitingTargets counts the works at the names that queued aliases point at.
-func (q *queue) waitingTargets() map[string]int {
-	var targets map[string]int
-	for _, w := range q.works {
-		if w.shape.target != "" {
-			if targets == nil {
-				targets = map[string]int{}
-			}
-			targets[w.shape.target] = 0
-		}
-	}
-	for _, w := range q.works {
-		if _, isTarget := targets[w.Name]; isTarget && w.shape.stage != last {
-			targets[w.Name]++
-		}
-	}
-	return targets
-}
-
-// goesFirst is the order of a queue: what follows a write; what has never failed; the arrival that has
-// waited longest for a turn; the search for a culprit that is under way; deletes and updates before creates.
-func goesFirst(a, b *work) int {
-	return cmp.Or(
-		cmp.Compare(b.step, a.step),
-		cmp.Compare(min(a.failures, 1), min(b.failures, 1)),
-		cmp.Compare(a.arrival.served, b.arrival.served),
-		cmp.Compare(b.arrival.number, a.arrival.number),
-		a.suspects.compare(b.suspects),
-		a.shape.compareKind(b.shape),
-	)
 }
 
 // putBack ends the works that are done or withdrawn, and leaves the others in the queue. It reports whether to go on.
@@ -142,7 +106,7 @@ func (r *worker) putBack(batch []*work) bool {
 		for _, w := range batch {
 			w.triaged = true
 		}
-		slices.SortStableFunc(z.works, func(a, b *work) int { return a.shape.compareKind(b.shape) })
+		sortWorks(z.works)
 	}
 	idle := len(z.works) == 0 && (len(batch) == 0 || closing)
 	if idle {
@@ -162,32 +126,43 @@ func (r *worker) report(w *work, result Result) {
 	j := w.job
 	w.synced = false // a sync that asks again starts anew
 	r.queueMu.Unlock()
-	w.ended, result.Zone = true, r.zone.Zone
-	j.report(result)
+	w.ended = true
+	result.Zone, result.Surprised = r.zone.Zone, w.foreign.Happened
+	j.Report(result)
 }
 
 // finish reports a task whose changes, if it had any, have landed, and queues the steps that follow.
 func (r *worker) finish(w *work, landed []record.Change) {
 	const maxSteps = 8 // stale reads could otherwise repeat a chain for ever
 	if len(landed) > 0 && w.step == 0 && !onlyReweights(w.plan) {
-		r.noteWrite(w.Task)
+		r.noteWrite(w.task)
 	}
 	outcomes := w.plan.Outcomes
-	for _, step := range w.plan.Then {
-		z := r.Store.zone(step.Zone)
+	for i, q := range slices.Concat(w.plan.Tidy, w.plan.Next) {
+		z := r.Store.zone(q.Zone)
 		if z == nil || w.step+1 == maxSteps {
-			outcomes = append(slices.Clip(outcomes), refusals(w.Keys, plan.CauseWrite, "the name keeps changing; it is tried again on the next sync")...)
+			const reason = "the name keeps changing; it is tried again on the next sync"
+			outcomes = slices.Concat(outcomes, refusals(w.Keys, plan.CauseWrite, reason))
 			continue
 		}
-		task := &Task{Zone: step.Zone, Name: w.Name, Request: w.Request, Keys: w.Keys, Decide: step.Decide}
-		r.queueMu.Lock()
-		if !w.withdrawn || !step.Continues {
-			w.job.left++
-			r.push(z, &work{Task: task, successor: task, job: w.job, synced: w.synced && step.Continues, origin: w.origin, arrival: &z.steps, step: w.step + 1, stale: true})
-		}
-		r.queueMu.Unlock()
+		r.follow(w, z, q, i >= len(w.plan.Tidy))
 	}
 	r.report(w, Result{Outcomes: outcomes, Changes: landed, ChangeID: w.change, Contested: w.plan.Contested && !w.readAt.IsZero()})
+}
+
+// follow queues a request that follows from a work. One that continues it is withdrawn with it.
+func (r *worker) follow(w *work, z *zone, q plan.Request, continues bool) {
+	r.queueMu.Lock()
+	defer r.queueMu.Unlock()
+	if w.withdrawn && continues {
+		return
+	}
+	t := &task{q, w.fingerprint}
+	w.job.left++
+	r.push(z, &work{
+		task: t, successor: t, job: w.job, planner: w.planner, origin: w.origin, arrival: &z.steps,
+		synced: w.synced && continues, step: w.step + 1, stale: !r.isPreview,
+	})
 }
 
 // fail reports that what the plan would have written was not.

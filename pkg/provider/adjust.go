@@ -70,7 +70,7 @@ func (p *Provider) AdjustJSON(ctx context.Context, texts [][]byte) (jsonlist.Lis
 				return
 			}
 			if a.wantsUnowned {
-				p.lookalikes.search(p.rules, snap)
+				p.memory.SearchLookalikes(p.rules, snap)
 			}
 			audit = a.audit(names, unwanted)
 			a.invalidateChanged()

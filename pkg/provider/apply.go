@@ -9,6 +9,7 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 )
 
 // Apply carries out the controller's changes. It returns nil if all were
@@ -46,7 +47,11 @@ func (p *Provider) Apply(ctx context.Context, changes *dnsplan.Changes) error {
 	for _, result := range pl.settled {
 		t.add(result)
 	}
-	job, err := p.opts.Store.Replace(p.tasks(pl, t.surprise), blind, t.add, t.close)
+	order := consistency.Order{Origin: consistency.FromSync, Planner: p.rules, Requests: pl.requests(p.rules.Revision), Report: t.add, End: t.close}
+	if blind {
+		order.Origin = consistency.FromBlindSync
+	}
+	job, err := p.opts.Store.Execute(order)
 	if err != nil {
 		return err
 	}

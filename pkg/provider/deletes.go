@@ -3,7 +3,6 @@ package provider
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -70,7 +69,7 @@ func (p *Provider) placeJudged(ctx context.Context, q *translate.Request, blind 
 // with our owner id may want, which the controller asks for in every sync.
 func (p *Provider) findDrops(pl *placement, resources map[record.Key]string) (drops []drop) {
 	for _, where := range pl.sorted() {
-		at := pl.requests[where]
+		at := pl.asks[where]
 		at.Drop = slices.DeleteFunc(at.Drop, func(key record.Key) bool {
 			c, exists := pl.copyAt(where.zone, key)
 			if exists && p.rules.PredatesAutoID(c.Ownership) && p.guard.awaitsStamp(guard.Place{Zone: where.zone, Key: key}) {
@@ -89,18 +88,15 @@ func (p *Provider) findDrops(pl *placement, resources map[record.Key]string) (dr
 			if at.Replaces(key) {
 				d.Reason = guard.Replaced
 			}
+			if !c.Claim.Released.IsZero() {
+				at.Unjudged = append(at.Unjudged, key)
+			}
 			drops = append(drops, d)
 			return false
 		})
 	}
 	slices.SortStableFunc(drops, func(a, b drop) int { return a.Compare(b.Key) })
 	return drops
-}
-
-func (pl *placement) sorted() []place {
-	return slices.SortedFunc(maps.Keys(pl.requests), func(a, b place) int {
-		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.zone, b.zone))
-	})
 }
 
 func (pl *placement) copyAt(zone string, key record.Key) (index.Copy, bool) {
@@ -123,7 +119,7 @@ func (pl *placement) findAdded(failed []Problem) (added, likely []guard.Record) 
 		failing[f.Key] = true
 	}
 	for _, where := range pl.sorted() {
-		for _, w := range pl.requests[where].Put {
+		for _, w := range pl.asks[where].Put {
 			if c, exists := pl.copyAt(where.zone, w.Set.Key); exists && c.IsDeletable() {
 				continue
 			}
@@ -167,7 +163,7 @@ func (p *Provider) deletable(snap consistency.Snapshot, wanted *index.Wanted) fu
 // obey turns each held delete into a stamp where that is lacking, and takes it out elsewhere.
 func (p *Provider) obey(pl *placement, drops []drop, v guard.Verdict) {
 	for _, d := range drops {
-		at := pl.requests[place{d.Zone, d.Name}]
+		at := pl.asks[place{d.Zone, d.Name}]
 		id, held := v.Held[d.Place]
 		switch {
 		case v.Awaited[d.Place]:

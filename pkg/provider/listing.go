@@ -81,7 +81,7 @@ func (p *Provider) buildListing(snap consistency.Snapshot, wanted *index.Wanted,
 			continue
 		}
 		if !searched && p.rules.Adopt != plan.AdoptNever && slices.ContainsFunc(copies, isUnowned) {
-			p.lookalikes.search(p.rules, snap)
+			p.memory.SearchLookalikes(p.rules, snap)
 			searched = true
 		}
 		o.observe(name, copies)

@@ -27,15 +27,14 @@ func (p *Provider) peaksIn(snap consistency.Snapshot) map[string]record.Set {
 }
 
 // spentPeaks returns the tasks that remove them, once none counts.
-func (p *Provider) spentPeaks(list *listing) (tasks []consistency.Task) {
+func (p *Provider) spentPeaks(list *listing) (tasks []plan.Request) {
 	if look(p.guard, func(s *guard.State) bool { return s.HasPeaks(time.Now()) }) {
 		return nil
 	}
-	us := claim.Claim{Owner: p.rules.Owner, Cluster: p.rules.Cluster}
+	ask := plan.PeaksRemoval{Of: plan.Owner{ID: p.rules.Owner, Cluster: p.rules.Cluster}}
 	for _, zone := range slices.Sorted(maps.Keys(list.peaks)) {
 		s := list.peaks[zone]
-		tasks = append(tasks, consistency.Task{Zone: zone, Name: s.Name, Keys: []record.Key{s.Key}, Request: s.Fingerprint(),
-			Decide: func(v plan.View) plan.Plan { return p.rules.DropPeaks(v, us) }})
+		tasks = append(tasks, plan.Request{Zone: zone, Name: s.Name, Keys: []record.Key{s.Key}, Ask: ask})
 	}
 	return tasks
 }

@@ -1,7 +1,9 @@
 package provider
 
 import (
+	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -30,20 +32,18 @@ type placement struct {
 	checks *health.Table
 	wanted *index.Wanted
 	// partial is set if some account's zones cannot be listed.
-	partial  bool
-	requests map[place]*plan.Request
-	// left has the names that an alias of the request points at now, and will not.
-	left map[place]bool
+	partial bool
+	asks    map[place]*plan.Sync
 	// settled has what needs no task.
 	settled []consistency.Result
 }
 
-func (pl *placement) at(z *consistency.Zone, name string) *plan.Request {
+func (pl *placement) at(z *consistency.Zone, name string) *plan.Sync {
 	where := place{z.Zone().ID, name}
-	if pl.requests[where] == nil {
-		pl.requests[where] = &plan.Request{}
+	if pl.asks[where] == nil {
+		pl.asks[where] = &plan.Sync{}
 	}
-	return pl.requests[where]
+	return pl.asks[where]
 }
 
 func (pl *placement) settle(zone record.Zone, outcomes ...plan.Outcome) {
@@ -54,7 +54,7 @@ func (p *Provider) place(snap consistency.Snapshot, q *translate.Request) *place
 	pl := &placement{
 		index: index.Cursor{Index: index.New(p.rules, snap)}, partial: len(snap.Accounts) > 0,
 		memory: p.memory, checks: p.checkTable(), wanted: p.currentlyWanted(),
-		requests: map[place]*plan.Request{}, left: map[place]bool{},
+		asks: map[place]*plan.Sync{},
 	}
 	// passOver returns the outcome of a record that is none of our business, if it is one.
 	passOver := func(key record.Key) (plan.Outcome, bool) {
@@ -130,9 +130,6 @@ func (p *Provider) placeWanted(pl *placement, w translate.Wanted) {
 			if from, tentative := pl.memory.Confirmable(c); tentative && !time.Now().Before(from) {
 				want.Confirms = c.Claim.Revision
 			}
-			if was := c.Set.Alias; was != nil && was.Zone == z.Zone().ID && (want.Set.Alias == nil || want.Set.Alias.Target != record.Name(was.Target)) {
-				pl.left[place{was.Zone, record.Name(was.Target)}] = true
-			}
 			want.Set.HealthCheck = pl.checks.In(z.Client(), want.Set.HealthCheck)
 			if asked, ok := pl.wanted.Find(key); ok && len(want.TakeOverFrom) == 0 {
 				want.TakeOverFrom = asked.TakeOverFrom // an update does not carry the annotation
@@ -171,4 +168,25 @@ func (pl *placement) placeDrop(key record.Key) {
 func (pl *placement) drop(z *consistency.Zone, key record.Key) {
 	at := pl.at(z, key.Name)
 	at.Drop = append(at.Drop, key)
+}
+
+// requests returns one for each name in each zone.
+func (pl *placement) requests(newRevision func() string) (requests []plan.Request) {
+	revisions := map[string]string{}
+	for _, where := range pl.sorted() {
+		ask := *pl.asks[where]
+		if keys := ask.Keys(); len(keys) > 0 {
+			if revisions[where.name] == "" {
+				revisions[where.name] = newRevision()
+			}
+			requests = append(requests, plan.Request{Zone: where.zone, Name: where.name, Ask: ask, Keys: keys, Revision: revisions[where.name]})
+		}
+	}
+	return requests
+}
+
+func (pl *placement) sorted() []place {
+	return slices.SortedFunc(maps.Keys(pl.asks), func(a, b place) int {
+		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.zone, b.zone))
+	})
 }

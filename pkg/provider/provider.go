@@ -106,7 +106,6 @@ type Provider struct {
 	departures departures
 	ledger     *status.Ledger
 	watch      watch
-	lookalikes lookalikes
 	// sentToBoth stands in for [plan.Claim.Both] where there are no claims.
 	sentToBoth *lru.Cache[record.Key, struct{}]
 	// named is nil until health checks are first of interest.
@@ -134,9 +133,8 @@ func New(opts Options) *Provider {
 	p := &Provider{opts: opts, memory: index.NewMemory(opts.Random), ledger: status.NewLedger(), sync: syncState{wanted: &index.Wanted{}}, watch: watch{due: map[place]bool{}}}
 	p.sentToBoth, _ = lru.New[record.Key, struct{}](rememberedBoth) // fails only for a size below 1
 	p.rules = &p.opts.Rules
-	p.rules.Memory, p.rules.SeemedOurs, p.rules.Revision = p.memory, p.memory.SeemedOurs, p.memory.NewRevision
+	p.rules.Memory, p.rules.Revision = p.memory, p.memory.NewRevision
 	p.rules.AutoID = p.knownAutoID
-	p.rules.EverTookFrom, p.rules.Lookalike = p.memory.EverTookFrom, p.lookalikes.of
 	p.translator = translate.New(translate.Options{
 		Rules: p.rules, PreferCNAME: opts.PreferCNAME, EvaluateHealth: opts.EvaluateHealth, AliasZones: opts.AliasZones, ClusterWeight: opts.ClusterWeight,
 		TakeOverNamespaces: opts.TakeOverNamespaces, ShownCheck: func(id string) string { return p.checkTable().Lead(id) },

@@ -45,7 +45,7 @@ func (p *Provider) RecordsJSON(ctx context.Context) (none jsonlist.List, _ error
 	if err != nil {
 		return none, err
 	}
-	p.withdraw(ctx, append(p.voidTasks(list.void), p.spentPeaks(list)...))
+	p.withdraw(ctx, append(voidTasks(list.void), p.spentPeaks(list)...))
 	p.problems.Replace(status.FromTwins, p.memory.Twins())
 	if list.body.Size() > p.opts.MaxListBytes {
 		err := fmt.Errorf("the list of records is over %d bytes, which would kill the controller; "+

@@ -20,23 +20,27 @@ const stampPatience = 5 * time.Minute
 
 // stampFirst writes a request's stamps, and waits for that for half of the time that is left. It reports whether there were any.
 func (p *Provider) stampFirst(ctx context.Context, pl *placement, resources map[record.Key]string) (bool, error) {
-	stamps := &placement{requests: map[place]*plan.Request{}}
-	for where, at := range pl.requests {
+	stamps := &placement{asks: map[place]*plan.Sync{}}
+	for where, at := range pl.asks {
 		if len(at.Holds) > 0 {
 			keys := slices.SortedFunc(maps.Keys(at.Holds), record.Key.Compare)
-			stamps.requests[where] = &plan.Request{Drop: keys, Holds: at.Holds, ApprovedHolds: at.ApprovedHolds}
+			stamps.asks[where] = &plan.Sync{Drop: keys, Holds: at.Holds, ApprovedHolds: at.ApprovedHolds}
 		}
 	}
-	if len(stamps.requests) == 0 || p.opts.DryRun {
+	if len(stamps.asks) == 0 || p.opts.DryRun {
 		return false, nil
 	}
 	// What fails is asked again with the rest, and reported then.
 	t := &tally{Provider: p, resources: resources, note: func(Problem, bool) {}}
-	job, err := p.opts.Store.Replace(p.tasks(stamps, func(string) {}), true, func(result consistency.Result) {
-		if len(result.Changes) > 0 {
-			t.add(result)
-		}
-	}, func(bool) {})
+	job, err := p.opts.Store.Execute(consistency.Order{
+		Origin: consistency.FromBlindSync, Planner: p.rules, Requests: stamps.requests(p.rules.Revision),
+		Report: func(result consistency.Result) {
+			if len(result.Changes) > 0 {
+				t.add(result)
+			}
+		},
+		End: func(bool) {},
+	})
 	if err != nil {
 		return false, err
 	}
@@ -58,7 +62,7 @@ func (p *Provider) stampFirst(ctx context.Context, pl *placement, resources map[
 // postpone takes new records out of the request, to wait for a hold's stamps.
 func (pl *placement) postpone(added []guard.Record) {
 	for _, r := range added {
-		at := pl.requests[place{r.Zone, r.Name}]
+		at := pl.asks[place{r.Zone, r.Name}]
 		at.Put = slices.DeleteFunc(at.Put, func(w plan.Want) bool { return w.Set.Key == r.Key })
 		at.Refused = append(at.Refused, r.Key) // what it would replace stays
 		pl.settle(record.Zone{ID: r.Zone}, plan.Refusal(r.Key, plan.CauseWrite,

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -21,24 +20,19 @@ type tally struct {
 	resources map[record.Key]string
 	note      func(p Problem, landed bool)
 
-	mu        sync.Mutex
-	refusals  []plan.Outcome
-	surprises map[string]bool
+	mu       sync.Mutex
+	refusals []plan.Outcome
+	// surprised has the zones in which a read showed a new foreign owner.
+	surprised []string
 	stopped   bool
-}
-
-func (t *tally) surprise(zone string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.surprises == nil {
-		t.surprises = map[string]bool{}
-	}
-	t.surprises[zone] = true
 }
 
 func (t *tally) add(result consistency.Result) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if result.Surprised && !slices.Contains(t.surprised, result.Zone.ID) {
+		t.surprised = append(t.surprised, result.Zone.ID)
+	}
 	if result.Contested {
 		t.opts.Metrics.Invalidations.WithLabelValues("name").Inc()
 	}
@@ -92,13 +86,10 @@ func valueOf(v plan.Version) string {
 // close ends the apply. One that was stopped early says nothing about the failures that it did not reach.
 func (t *tally) close(stopped bool) {
 	t.mu.Lock()
-	surprises := slices.Sorted(maps.Keys(t.surprises))
-	t.mu.Unlock() // a decision calls surprise while it holds the store's lock
-	for _, zone := range surprises {
+	defer t.mu.Unlock()
+	for _, zone := range slices.Sorted(slices.Values(t.surprised)) {
 		t.invalidateZone(zone)
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
 	if t.stopped = stopped; stopped {
 		return
 	}

@@ -75,18 +75,15 @@ func (o *observer) mayBeInUse(z consistency.Zone, cs plan.ClaimSet) bool {
 		slices.ContainsFunc(o.byDigest[id][digest[:claim.ShortestDigest]], func(s record.Set) bool { return o.rules.MayBeFor(z.View, cs, s) })
 }
 
-func (p *Provider) voidTasks(void []voidClaim) (tasks []consistency.Task) {
+func voidTasks(void []voidClaim) (tasks []plan.Request) {
 	for _, c := range void {
-		tasks = append(tasks, consistency.Task{
-			Zone: c.zone, Name: c.set.Name, Keys: []record.Key{c.set.Key}, Request: record.Hash(c.set.Claims[0].Raw),
-			Decide: func(v plan.View) plan.Plan { return p.rules.Withdraw(v, c.set, c.of) },
-		})
+		tasks = append(tasks, plan.Request{Zone: c.zone, Name: c.set.Name, Keys: []record.Key{c.set.Key}, Ask: plan.Withdrawal{Seen: c.set, Of: c.of}})
 	}
 	return tasks
 }
 
 // withdraw removes void claims and spent peaks, unless an earlier call still does.
-func (p *Provider) withdraw(ctx context.Context, tasks []consistency.Task) {
+func (p *Provider) withdraw(ctx context.Context, tasks []plan.Request) {
 	if len(tasks) == 0 {
 		p.problems.Replace(status.FromVoid, nil)
 	}
@@ -99,10 +96,10 @@ func (p *Provider) withdraw(ctx context.Context, tasks []consistency.Task) {
 			found = append(found, problem)
 		}
 	}}
-	job, err := p.opts.Store.Apply(tasks, t.add, func(bool) {
+	job, err := p.opts.Store.Execute(consistency.Order{Planner: p.rules, Requests: tasks, Report: t.add, End: func(bool) {
 		p.problems.Replace(status.FromVoid, found)
 		p.withdrawing.Store(false)
-	})
+	}})
 	if err != nil {
 		return // the sidecar is shutting down
 	}

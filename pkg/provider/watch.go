@@ -190,13 +190,13 @@ func eachZone[T any](work map[string]T, do func(zone string, work T)) {
 // reread goes on reading a round's names with their claims, and reports whether all have
 // been read. If one turns out to have a new owner, the zone is rescanned too.
 func (p *Provider) reread(ctx context.Context, zone string, r round) bool {
-	watches := make([]index.Surprise, len(r.names))
+	watches := make([]consistency.Surprise, len(r.names))
 	err := r.Continue(ctx, func(v plan.View) {
 		for i, name := range r.names {
-			watches[i].Look(p.rules, v, name)
+			watches[i].Look(p.rules.ForeignOwners(v, name))
 		}
 	})
-	if slices.ContainsFunc(watches, index.Surprise.Happened) {
+	if slices.ContainsFunc(watches, func(s consistency.Surprise) bool { return s.Happened }) {
 		p.invalidateZone(zone)
 	}
 	p.noteReads(zone, 0, err)

@@ -12,7 +12,6 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
-
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 

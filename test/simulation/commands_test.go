@@ -75,7 +75,7 @@ func (c command) plan(ctx context.Context, zones operator.Zones, storage journal
 	case "disown":
 		return zones.Disown(ctx, selection, c.from)
 	case "pin", "unpin", "unprotect":
-		return zones.Mark(ctx, selection, operator.Owner{ID: c.from}, plan.Action(c.verb))
+		return zones.Mark(ctx, selection, plan.Owner{ID: c.from}, plan.Action(c.verb))
 	case "drain":
 		return zones.Drain(ctx, selection, c.from)
 	case "retire":
@@ -102,7 +102,7 @@ func (w *world) startCommand(pod spec, c command) (*process, operator.Zones) {
 	if pod.journal {
 		p.journalWriter = journal.New(journal.File(w.mountJournal(p, pod.name)), journal.Options{Log: slog.New(slog.DiscardHandler)})
 	}
-	options := consistency.Options{RescanInterval: time.Hour, Journal: p.journalWriter, Writer: consistency.Writer{By: c.verb}}
+	options := consistency.Options{OnDemand: true, RescanInterval: time.Hour, Journal: p.journalWriter, Writer: consistency.Writer{By: c.verb}}
 	store, filter, err := sidecar.NewStore(p.life, cfg.Zones, cfg.AWS, options, p.outside())
 	require.NoError(w.t, err)
 	p.command, p.store = &c, store

@@ -78,6 +78,9 @@ func (v verdict) judgeMarks() {
 			v.judgeCommandsMarks(p)
 			continue
 		}
+		if !p.written && p.exists && len(p.has) == 0 && v.cameAfterProbe(p.key) {
+			continue // its claim was an orphan, and that limit is counted
+		}
 		v.judgePinned(p)
 		v.judgeProtected(p)
 		v.judgeHeld(p)

@@ -8,8 +8,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
 	"github.com/stretchr/testify/require"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
 )
 
 func generateNamings(seed uint64) schedule {

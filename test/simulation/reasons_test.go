@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -153,4 +154,29 @@ func TestACopyThatAStaleReadHidIsJudgedBeforeItGoes(t *testing.T) {
 		w.syncs("a")
 	})
 	require.Len(t, w.contents(private), 1)
+}
+
+func TestAStaleReadOfAReleaseIsNoReason(t *testing.T) {
+	s := inKubernetes("a")
+	s.clusters[0].grace = time.Minute
+	w, _ := story(t, s, func(w *world) {
+		w.declares("A", "api")
+		w.syncs("a")
+		w.declares("", "api")
+		w.syncs("a")
+		released := w.now(public)
+		w.declares("A", "api")
+		w.syncs("a")
+		time.Sleep(2 * time.Minute)
+		w.do(step{cluster: "a", do: doWish, wish: wish{name: "api." + domain}, fate: hidden})
+		w.setFaults(func(_ *process, call sim.Call) (sim.Fault, *state) {
+			if call.Op == sim.OpListSets && isScan(call) {
+				return sim.Fault{From: released.snapshot}, released
+			}
+			return sim.Fault{}, nil
+		})
+		w.restarts("a")
+		w.syncs("a")
+	})
+	require.Len(t, w.contents(public), 1)
 }

@@ -1,4 +1,4 @@
-package provider
+package index
 
 import (
 	"sync"
@@ -16,15 +16,16 @@ type lookalikes struct {
 	version uint64
 }
 
-func (l *lookalikes) of(zone string, key record.Key) (plan.Lookalike, bool) {
+// Lookalike returns the claim that the last search found for a record.
+func (l *lookalikes) Lookalike(zone string, key record.Key) (plan.Lookalike, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	like, found := l.found[located{zone, key}]
 	return like, found
 }
 
-// search looks through the zones, unless it has seen these views. Of a record's lookalikes it keeps the likeliest, and then the first by name.
-func (l *lookalikes) search(rules *plan.Rules, snap consistency.Snapshot) {
+// SearchLookalikes looks through the zones, unless it has seen these views. Of a record's lookalikes it keeps the likeliest, and then the first by name.
+func (l *lookalikes) SearchLookalikes(rules *plan.Rules, snap consistency.Snapshot) {
 	l.mu.Lock()
 	known := l.version == snap.Version+1
 	l.mu.Unlock()
