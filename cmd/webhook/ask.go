@@ -8,6 +8,7 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 )
 
 // output is the flag that every command has. Like the others that belong to
@@ -17,7 +18,7 @@ type output struct {
 }
 
 // show prints a command's report, and turns it into the command's error.
-func (o output) show(c console, report command.Report, err error) error {
+func (o output) show(c console, report display.Report, err error) error {
 	if err != nil {
 		return err
 	}
@@ -45,8 +46,8 @@ func (r running) sidecar() command.Sidecar { return command.Sidecar(r.ListenAddr
 type statusCommand struct{ running }
 
 func (cmd *statusCommand) Run(ctx context.Context, c console) error {
-	status, err := cmd.sidecar().Status(ctx)
-	return cmd.show(c, status, err)
+	summary, err := cmd.sidecar().Summary(ctx)
+	return cmd.show(c, summary, err)
 }
 
 type explainCommand struct {
@@ -72,7 +73,7 @@ func (cmd *approveCommand) Run(ctx context.Context, c console) error {
 		if cmd.Hold != "" {
 			return fmt.Errorf("--hold is %q, which names no hold; leave it out to list them", cmd.Hold)
 		}
-		held, err := cmd.sidecar().Held(ctx)
+		held, err := cmd.sidecar().Waiting(ctx)
 		if err != nil || !cmd.Yes {
 			return cmd.show(c, held, err)
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 )
 
@@ -18,8 +19,8 @@ type recordsCommand struct {
 }
 
 func (cmd *recordsCommand) Run(ctx context.Context, c console) error {
-	return cmd.open(ctx, c, cmd.Patterns, consistency.Options{}, func(zones command.Zones, selection command.Selection) error {
-		listing, err := zones.Records(ctx, selection, cmd.From)
+	return cmd.open(ctx, c, cmd.Patterns, consistency.Options{}, func(zones survey.Zones, selection survey.Selection) error {
+		listing, err := command.Records(ctx, zones, selection, cmd.From)
 		return cmd.show(c, listing, err)
 	})
 }
@@ -40,8 +41,8 @@ func (e evicting) evict(ctx context.Context, c console, by string, plan planner)
 type drainCommand struct{ evicting }
 
 func (cmd *drainCommand) Run(ctx context.Context, c console) error {
-	return cmd.evict(ctx, c, "drain", func(zones command.Zones, selection command.Selection) (*command.Repair, error) {
-		return zones.Drain(ctx, selection, cmd.From)
+	return cmd.evict(ctx, c, "drain", func(zones survey.Zones, selection survey.Selection) (*command.Repair, error) {
+		return command.Drain(ctx, zones, selection, cmd.From)
 	})
 }
 
@@ -51,7 +52,7 @@ type retireCommand struct {
 }
 
 func (cmd *retireCommand) Run(ctx context.Context, c console) error {
-	return cmd.evict(ctx, c, "retire", func(zones command.Zones, selection command.Selection) (*command.Repair, error) {
-		return zones.Retire(ctx, command.Retiring{Selection: selection, From: cmd.From, TakeDown: cmd.TakeDown})
+	return cmd.evict(ctx, c, "retire", func(zones survey.Zones, selection survey.Selection) (*command.Repair, error) {
+		return command.Retire(ctx, zones, command.Retiring{Selection: selection, From: cmd.From, TakeDown: cmd.TakeDown})
 	})
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/external-dns/endpoint"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
@@ -49,7 +49,7 @@ func (a *account) has(name string) bool {
 	return ok
 }
 
-func (a *account) diagnose(code int, flags string) (d command.Diagnosis) {
+func (a *account) diagnose(code int, flags string) (d status.Diagnosis) {
 	a.t.Helper()
 	require.NoError(a.t, json.Unmarshal([]byte(a.run(code, "doctor -o JSON "+flags)), &d))
 	return d

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 )
 
@@ -26,9 +26,9 @@ type direct struct {
 	inPod
 }
 
-func (d direct) open(ctx context.Context, c console, patterns []string, opts consistency.Options, use func(command.Zones, command.Selection) error) error {
+func (d direct) open(ctx context.Context, c console, patterns []string, opts consistency.Options, use func(survey.Zones, survey.Selection) error) error {
 	rules, rulesErr := d.Rules()
-	selection, selectErr := command.Select(patterns, d.Type, d.Zone)
+	selection, selectErr := survey.Select(patterns, d.Type, d.Zone)
 	checks, checksErr := (&config.Serve{Zones: d.Zones}).HealthChecks()
 	if err := errors.Join(rulesErr, selectErr, checksErr); err != nil {
 		return err
@@ -40,5 +40,5 @@ func (d direct) open(ctx context.Context, c console, patterns []string, opts con
 	}
 	defer store.Close()
 	rules.Revision = func() string { return claim.NewCommandRevision(rand.Float64) }
-	return use(command.Zones{Store: store, Rules: &rules, Filter: filter, Scope: checks.Scope, Progress: c.Err}, selection)
+	return use(survey.Zones{Store: store, Rules: &rules, Filter: filter, Scope: checks.Scope, Progress: c.Err}, selection)
 }

@@ -8,7 +8,9 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 )
 
@@ -23,20 +25,20 @@ type doctorCommand struct {
 
 func (cmd *doctorCommand) Run(ctx context.Context, parsed *kong.Context, c console) error {
 	for i, kind := range cmd.Ignore {
-		if cmd.Ignore[i] = strings.ToLower(kind); !slices.Contains(command.Kinds(), cmd.Ignore[i]) {
-			return fmt.Errorf("--ignore is %q; use one of: %s", kind, strings.Join(command.Kinds(), ", "))
+		if cmd.Ignore[i] = strings.ToLower(kind); !slices.Contains(status.Kinds(), cmd.Ignore[i]) {
+			return fmt.Errorf("--ignore is %q; use one of: %s", kind, strings.Join(status.Kinds(), ", "))
 		}
 	}
-	var resolver *command.Resolver
+	var resolver *status.Resolver
 	if cmd.Resolve || cmd.DNSServer != "" {
 		var err error
-		if resolver, err = command.NewResolver(cmd.DNSServer, "/etc/resolv.conf"); err != nil {
+		if resolver, err = status.NewResolver(cmd.DNSServer, "/etc/resolv.conf"); err != nil {
 			return err
 		}
 	}
-	return cmd.open(ctx, c, cmd.Patterns, consistency.Options{}, func(zones command.Zones, selection command.Selection) error {
-		checkup := command.Checkup{Selection: selection, Ignore: cmd.Ignore, Owner: cmd.TXTOwnerID, Flags: sharedFlags(parsed), Resolver: resolver}
-		diagnosis, err := zones.Doctor(ctx, checkup)
+	return cmd.open(ctx, c, cmd.Patterns, consistency.Options{}, func(zones survey.Zones, selection survey.Selection) error {
+		checkup := status.Checkup{Selection: selection, Ignore: cmd.Ignore, Owner: cmd.TXTOwnerID, Flags: sharedFlags(parsed), Resolver: resolver}
+		diagnosis, err := status.Doctor(ctx, zones, checkup)
 		return cmd.show(c, diagnosis, err)
 	})
 }
@@ -59,7 +61,7 @@ func sharedFlags(parsed *kong.Context) []string {
 			values = []string{fmt.Sprint(flag.Target.Interface())}
 		}
 		for _, value := range values {
-			flags = append(flags, "--"+flag.Name+"="+command.Quote(value))
+			flags = append(flags, "--"+flag.Name+"="+display.Quote(value))
 		}
 	}
 	return flags

@@ -9,11 +9,11 @@ import (
 	"github.com/miekg/dns"
 	"github.com/stretchr/testify/require"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
-func spell(findings []command.Finding) (out []string) {
+func spell(findings []status.Finding) (out []string) {
 	for _, f := range findings {
 		out = append(out, strings.TrimSpace(f.Kind+" "+strings.TrimSuffix(f.Name, ".example.com")))
 	}

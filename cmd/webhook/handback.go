@@ -6,6 +6,7 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 )
 
 type handBackCommand struct {
@@ -23,8 +24,8 @@ func (cmd *handBackCommand) Run(ctx context.Context, c console) error {
 	if cmd.TXTOwnerID == "" {
 		return errors.New("name the owner whose records go back with --txt-owner-id")
 	}
-	return writing{cmd.writeFlags, cmd.Patterns}.write(ctx, c, job{by: "hand-back"}, func(zones command.Zones, selection command.Selection) (*command.Repair, error) {
-		return zones.HandBack(ctx, command.HandingBack{
+	return writing{cmd.writeFlags, cmd.Patterns}.write(ctx, c, job{by: "hand-back"}, func(zones survey.Zones, selection survey.Selection) (*command.Repair, error) {
+		return command.HandBack(ctx, zones, command.HandingBack{
 			Selection: selection, Controller: controller, Owner: plan.Owner{ID: cmd.TXTOwnerID, Cluster: cmd.ClusterID}, Weighted: cmd.ClusterWeight != "",
 		})
 	})

@@ -12,6 +12,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 )
 
 // journalled holds the flag that says where the journal is.
@@ -49,7 +50,7 @@ type historyCommand struct {
 }
 
 func (cmd *historyCommand) Run(ctx context.Context, c console) error {
-	selection, err := command.Select(cmd.Patterns, cmd.Type, nil)
+	selection, err := survey.Select(cmd.Patterns, cmd.Type, nil)
 	var since time.Time
 	if err == nil && cmd.Since != "" {
 		since, err = command.ParseSince(cmd.Since, time.Now())
@@ -82,8 +83,8 @@ func (cmd *undoCommand) Run(ctx context.Context, parsed *kong.Context, c console
 			j.owner, j.cluster = claim.Owner, claim.Cluster
 		}
 	}
-	return cmd.write(ctx, c, j, func(zones command.Zones, selection command.Selection) (*command.Repair, error) {
+	return cmd.write(ctx, c, j, func(zones survey.Zones, selection survey.Selection) (*command.Repair, error) {
 		vouched := cmd.AnyNaming || cmd.sidecar().HasNaming(ctx, config.Settings(parsed))
-		return zones.Undo(ctx, command.Undoing{Selection: selection, Journal: all, Since: since, Vouched: vouched})
+		return command.Undo(ctx, zones, command.Undoing{Selection: selection, Journal: all, Since: since, Vouched: vouched})
 	})
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/alecthomas/kong"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
 )
 
@@ -29,7 +29,7 @@ type inheritor interface {
 func (p inPod) inherit(ctx context.Context, parsed *kong.Context, c console) error {
 	got, err := p.inheritBy(parsed, false, func(pod *kube.Pod) (*corev1.Pod, error) { return pod.Read(ctx) })
 	if got.Unread != "" {
-		_, _ = fmt.Fprintln(c.Err, "webhook: the controller's flags may be missing:", command.Printable(got.Unread))
+		_, _ = fmt.Fprintln(c.Err, "webhook: the controller's flags may be missing:", display.Printable(got.Unread))
 	}
 	return err
 }

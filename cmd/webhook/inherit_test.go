@@ -40,8 +40,8 @@ func runInPod(t *testing.T, name, credentials string, args ...string) *apiServer
 			return
 		}
 		api.reads.Add(1)
-		if status := api.failure.Load(); status != 0 {
-			w.WriteHeader(int(status))
+		if code := api.failure.Load(); code != 0 {
+			w.WriteHeader(int(code))
 			return
 		}
 		list, _ := json.Marshal(args)
@@ -71,11 +71,11 @@ func TestTheSidecarAndItsCommandsInherit(t *testing.T) {
 	require.Empty(t, a.Batches())
 	require.EqualValues(t, 1, api.reads.Load(), "neither a sync nor status reads the pod")
 
-	var status strings.Builder
-	run(t.Context(), []string{"status"}, console{&status, &status})
-	require.Contains(t, squeeze(status.String()), "FROM THE CONTROLLER VALUE --dry-run true --txt-encrypt-aes-key (set) "+
+	var out strings.Builder
+	run(t.Context(), []string{"status"}, console{&out, &out})
+	require.Contains(t, squeeze(out.String()), "FROM THE CONTROLLER VALUE --dry-run true --txt-encrypt-aes-key (set) "+
 		"--domain-filter example.com --managed-record-types A, AAAA, CNAME ZONE")
-	require.NotContains(t, status.String()+log.String(), secret)
+	require.NotContains(t, out.String()+log.String(), secret)
 	require.NotContains(t, a.run(exitOK, "records"), "example.org")
 	require.Contains(t, a.run(exitOK, "records --controller-pod=Off"), "example.org")
 }
@@ -127,8 +127,8 @@ func TestAnyOtherFailureIsWaitedOut(t *testing.T) {
 	}
 	start()()
 	defer start()()
-	for _, status := range []int32{http.StatusNotFound, http.StatusInternalServerError} {
-		api.failure.Store(status)
+	for _, out := range []int32{http.StatusNotFound, http.StatusInternalServerError} {
+		api.failure.Store(out)
 		reads := api.reads.Load()
 		require.Eventually(t, func() bool { return api.reads.Load() > reads }, time.Minute, time.Millisecond)
 	}

@@ -16,8 +16,8 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/sirupsen/logrus"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 )
 
 // version is set by the linker in a release.
@@ -109,7 +109,7 @@ func run(ctx context.Context, args []string, c console) int {
 		return exitProblems
 	}
 	for line := range strings.SplitSeq(err.Error(), "\n") {
-		_, _ = fmt.Fprintln(c.Err, "webhook:", command.Printable(line))
+		_, _ = fmt.Fprintln(c.Err, "webhook:", display.Printable(line))
 	}
 	return exitFailed
 }

@@ -7,7 +7,6 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os"
 	"regexp"
 	"strings"
 	"sync"
@@ -22,10 +21,6 @@ import (
 
 func TestMain(m *testing.M) {
 	harness.Isolate()
-	// Without it, the first test to serve lowers the setting for all the rest, which doubles their time.
-	if os.Getenv("GOGC") == "" {
-		_ = os.Setenv("GOGC", "100") // fails only for a name that cannot be in the environment
-	}
 	m.Run()
 }
 

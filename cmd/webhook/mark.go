@@ -5,6 +5,7 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 )
 
 // marking holds the flags of a command that sets or clears a mark on claims.
@@ -19,8 +20,8 @@ func (m marking) mark(ctx context.Context, c console, action plan.Action) error 
 		of = plan.Owner{ID: m.TXTOwnerID, Cluster: m.ClusterID}
 	}
 	j := job{by: string(action), owner: m.From, unheard: noticesLater}
-	return m.write(ctx, c, j, func(zones command.Zones, selection command.Selection) (*command.Repair, error) {
-		return zones.Mark(ctx, selection, of, action)
+	return m.write(ctx, c, j, func(zones survey.Zones, selection survey.Selection) (*command.Repair, error) {
+		return command.Mark(ctx, zones, selection, of, action)
 	})
 }
 

@@ -17,7 +17,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/metrics"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 )
 
 // A dump judges every record, so one is taken only when a metric has moved, or after dumpEvery.
@@ -53,8 +53,8 @@ func publishStatus(cfg *config.Serve, s *sidecar.Sidecar) (stop func(), err erro
 		s.Log.Warn("the status is not published", "error", err)
 		return func() {}, nil
 	}
-	p := &publisher{to: statusMap, log: s.Log, metrics: s.Metrics, dump: func() provider.Dump {
-		return s.Provider.Dump(provider.DumpFilter{Summary: true})
+	p := &publisher{to: statusMap, log: s.Log, metrics: s.Metrics, dump: func() status.Dump {
+		return s.Provider.Dump(status.DumpFilter{Summary: true})
 	}}
 	return p.start(), nil
 }
@@ -116,7 +116,7 @@ type publisher struct {
 	to      statusMap
 	log     *slog.Logger
 	metrics *metrics.Metrics
-	dump    func() provider.Dump
+	dump    func() status.Dump
 
 	vitals           func() vitals
 	pulse            pulse

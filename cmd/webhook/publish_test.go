@@ -13,11 +13,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/metrics"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 )
 
 // published is a publisher, with stand-ins for its sidecar and its ConfigMap.
@@ -28,7 +29,7 @@ type published struct {
 
 	mu                     sync.Mutex
 	interval               time.Duration // of the controller, or 0 if it does not sync
-	state                  provider.Dump
+	state                  status.Dump
 	stored                 kube.Status
 	dumps, writes, refused int
 	err                    error
@@ -37,7 +38,7 @@ type published struct {
 
 func withPublisher(t *testing.T, test func(*testing.T, *published)) {
 	synctest.Test(t, func(t *testing.T) {
-		p := &published{metrics: metrics.New(), state: provider.Dump{Zones: []provider.ZoneDump{{Loaded: true}}}}
+		p := &published{metrics: metrics.New(), state: status.Dump{Zones: []status.ZoneDump{{Loaded: true}}}}
 		p.stop = sync.OnceFunc((&publisher{to: p, log: slog.New(slog.NewTextHandler(&p.log, nil)), metrics: p.metrics, dump: p.dump}).start())
 		defer p.stop()
 		synctest.Wait()
@@ -45,7 +46,7 @@ func withPublisher(t *testing.T, test func(*testing.T, *published)) {
 	})
 }
 
-func (p *published) dump() provider.Dump {
+func (p *published) dump() status.Dump {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.dumps++
@@ -94,7 +95,7 @@ func (p *published) after(d time.Duration, change func()) string {
 }
 
 func (p *published) addProblem() {
-	p.state.Problems = append(p.state.Problems, provider.Problem{Cause: plan.CauseWrite, Reason: "it keeps failing", Since: time.Now()})
+	p.state.Problems = append(p.state.Problems, status.Problem{Cause: plan.CauseWrite, Reason: "it keeps failing", Since: time.Now()})
 	p.metrics.Problems.WithLabelValues(string(plan.CauseWrite)).Inc()
 }
 
@@ -155,13 +156,14 @@ func TestAFailingAPIServerIsAskedSlowlyAndHoldsNothingUp(t *testing.T) {
 }
 
 func TestALargeStatusIsCutAndKeepsItsAdvice(t *testing.T) {
-	var d provider.Dump
+	var d status.Dump
 	for i := range 20_000 {
 		key := record.Key{Name: fmt.Sprint(i, ".example.com"), Type: "A"}
-		d.Problems = append(d.Problems, provider.Problem{Key: key, Cause: plan.CauseWrite, Reason: strings.Repeat("é", 1000*max(100-i, 0)/100+1)})
+		d.Problems = append(d.Problems, status.Problem{Key: key, Cause: plan.CauseWrite, Reason: strings.Repeat("é", 1000*max(100-i, 0)/100+1)})
 		d.Hold.Records = append(d.Hold.Records, key)
 	}
 	d.Hold.ID = "a1b2c3d4"
+	d.Holds = append(d.Holds, d.Hold)
 	s := summarize(d, false)
 	require.Subset(t, s.Labels, map[string]string{"problems": "20000", "held-deletes": "20000"})
 	require.Equal(t, 2, strings.Count(s.Text, "and 19950 more"))
@@ -169,7 +171,7 @@ func TestALargeStatusIsCutAndKeepsItsAdvice(t *testing.T) {
 	require.Equal(t, strings.ToValidUTF8(s.Text, "?"), s.Text)
 
 	for i := range 2_000 {
-		d.Holds = append(d.Holds, provider.Hold{ID: fmt.Sprint(i), Records: d.Hold.Records[i : i+10]})
+		d.Holds = append(d.Holds, guard.Hold{ID: fmt.Sprint(i), Records: d.Hold.Records[i : i+10]})
 	}
 	require.InDelta(t, mostStatusBytes, len(summarize(d, false).Text), mostLineBytes)
 }

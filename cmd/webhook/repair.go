@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 )
 
 // receiving holds the flags that name a new owner.
@@ -33,8 +34,8 @@ func (cmd *transferCommand) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
-	return cmd.write(ctx, c, job{by: "transfer", owner: to.Owner}, func(zones command.Zones, selection command.Selection) (*command.Repair, error) {
-		return zones.Transfer(ctx, selection, cmd.From, to)
+	return cmd.write(ctx, c, job{by: "transfer", owner: to.Owner}, func(zones survey.Zones, selection survey.Selection) (*command.Repair, error) {
+		return command.Transfer(ctx, zones, selection, cmd.From, to)
 	})
 }
 
@@ -48,8 +49,8 @@ func (cmd *adoptCommand) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
-	return cmd.write(ctx, c, job{by: "adopt", owner: to.Owner}, func(zones command.Zones, selection command.Selection) (*command.Repair, error) {
-		return zones.Adopt(ctx, selection, to)
+	return cmd.write(ctx, c, job{by: "adopt", owner: to.Owner}, func(zones survey.Zones, selection survey.Selection) (*command.Repair, error) {
+		return command.Adopt(ctx, zones, selection, to)
 	})
 }
 
@@ -64,8 +65,8 @@ func (cmd *disownCommand) Run(ctx context.Context, c console) error {
 		return errors.New("name the owner with --from")
 	}
 	const unheard = "No sidecar was reached here. If the owner's sidecar is running and still wants these names, restart it now, or it puts the claims back."
-	return cmd.write(ctx, c, job{by: "disown", owner: from, unheard: unheard}, func(zones command.Zones, selection command.Selection) (*command.Repair, error) {
-		return zones.Disown(ctx, selection, from)
+	return cmd.write(ctx, c, job{by: "disown", owner: from, unheard: unheard}, func(zones survey.Zones, selection survey.Selection) (*command.Repair, error) {
+		return command.Disown(ctx, zones, selection, from)
 	})
 }
 
@@ -76,7 +77,7 @@ type pruneCommand struct {
 }
 
 func (cmd *pruneCommand) Run(ctx context.Context, c console) error {
-	return cmd.write(ctx, c, job{by: "prune", owner: cmd.From}, func(zones command.Zones, selection command.Selection) (*command.Repair, error) {
-		return zones.Prune(ctx, selection, cmd.From, cmd.AnyNaming)
+	return cmd.write(ctx, c, job{by: "prune", owner: cmd.From}, func(zones survey.Zones, selection survey.Selection) (*command.Repair, error) {
+		return command.Prune(ctx, zones, selection, cmd.From, cmd.AnyNaming)
 	})
 }

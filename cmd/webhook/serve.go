@@ -5,18 +5,16 @@ import (
 	"errors"
 	"log/slog"
 	"net"
-	"os"
-	"runtime/debug"
 	"time"
 
 	"github.com/alecthomas/kong"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 )
 
 type serveCommand struct {
@@ -44,7 +42,7 @@ func (cmd *serveCommand) Run(ctx context.Context, parsed *kong.Context, c consol
 	}
 	world := sidecar.World{Log: log, Settings: config.Settings(parsed)}
 	world.Settings["version"] = buildVersion()
-	world.Settings[command.InheritedSetting], world.Settings[command.UnreadSetting] = got.Flags, got.Unread
+	world.Settings[status.InheritedSetting], world.Settings[status.UnreadSetting] = got.Flags, got.Unread
 	return withOrigin(serve(ctx, &cmd.Serve, world, listeners), got)
 }
 
@@ -87,9 +85,6 @@ func serve(ctx context.Context, cfg *config.Serve, world sidecar.World, listener
 	defer s.Close()
 	s.Metrics.Registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	s.Metrics.BuildInfo.WithLabelValues(buildVersion()).Set(1)
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
 
 	defer listeners.shutDown() // before the sidecar closes
 	if err := listeners.serve(ctx, s.Webhook(), s.Health(), log); err != nil {

@@ -9,9 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 )
 
 // The values of a published status's label "state".
@@ -37,7 +36,7 @@ type summary struct {
 }
 
 // summarize describes a dump. silent says that the controller has stopped syncing.
-func summarize(d provider.Dump, silent bool) summary {
+func summarize(d status.Dump, silent bool) summary {
 	faults := 0
 	for _, problem := range d.Problems {
 		if problem.Cause.IsFault() {
@@ -54,10 +53,10 @@ func summarize(d provider.Dump, silent bool) summary {
 		state = stateStarting
 	}
 	var text strings.Builder
-	_ = command.Status{Dump: d}.Print(&text) // a Builder does not fail
-	status := statusNow(state, "It is rewritten only when more than its times change, and holds only while its pod is running.\n\n"+shorten(text.String()))
-	status.Labels["problems"], status.Labels["held-deletes"] = strconv.Itoa(faults), strconv.Itoa(len(d.Hold.Records))
-	return summary{status, digestOf(state, d)}
+	_ = status.Summary{Dump: d}.Print(&text) // a Builder does not fail
+	published := statusNow(state, "It is rewritten only when more than its times change, and holds only while its pod is running.\n\n"+shorten(text.String()))
+	published.Labels["problems"], published.Labels["held-deletes"] = strconv.Itoa(faults), strconv.Itoa(len(d.Hold.Records))
+	return summary{published, digestOf(state, d)}
 }
 
 func stoppedStatus() kube.Status {
@@ -72,7 +71,7 @@ func statusNow(state, text string) kube.Status {
 	}
 }
 
-func digestOf(state string, d provider.Dump) [sha256.Size]byte {
+func digestOf(state string, d status.Dump) [sha256.Size]byte {
 	d.Zones = slices.Clone(d.Zones)
 	for i := range d.Zones {
 		d.Zones[i].AgeSeconds, d.Zones[i].Sets = 0, 0 // the text does not show the second

@@ -62,9 +62,9 @@ func TestUndoPutsBackEveryKindOfRecord(t *testing.T) {
 			_, err := b.Sync(t.Context(), bad...)
 			require.ErrorContains(t, err, "stands in the way: it is pinned")
 			a.settle(b)
-			status := a.run(exitProblems, "status")
-			require.Contains(t, status, "webhook unpin PATTERN")
-			require.Less(t, strings.Count(status, "\n"), 30, status)
+			out := a.run(exitProblems, "status")
+			require.Contains(t, out, "webhook unpin PATTERN")
+			require.Less(t, strings.Count(out, "\n"), 30, out)
 			a.settle(b, good...)
 			require.Empty(t, a.Batches())
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 )
 
 const (
@@ -79,5 +79,5 @@ func askLoaded(ctx context.Context, address string) (done bool, progress string,
 		return true, "what listens at " + address + " cannot tell whether the zones are read; check --listen-address and the sidecar's version", nil
 	}
 	text, err := io.ReadAll(io.LimitReader(answer.Body, 1024))
-	return answer.StatusCode == http.StatusOK, command.Printable(strings.TrimSpace(string(text))), err
+	return answer.StatusCode == http.StatusOK, display.Printable(strings.TrimSpace(string(text))), err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 )
 
@@ -41,7 +42,7 @@ type job struct {
 
 const noticesLater = "No sidecar was reached here. One that is running notices within its --zone-rescan-interval, 10 minutes by default."
 
-type planner func(command.Zones, command.Selection) (*command.Repair, error)
+type planner func(survey.Zones, survey.Selection) (*command.Repair, error)
 
 // write prints a plan, or carries it out.
 func (w writing) write(ctx context.Context, c console, j job, plan planner) error {
@@ -56,7 +57,7 @@ func (w writing) write(ctx context.Context, c console, j job, plan planner) erro
 	if storage != nil && w.Yes && !w.DryRun {
 		opts.Journal = journal.New(storage, journal.Options{Log: slog.New(slog.DiscardHandler)})
 	}
-	return w.open(ctx, c, w.Patterns, opts, func(zones command.Zones, selection command.Selection) error {
+	return w.open(ctx, c, w.Patterns, opts, func(zones survey.Zones, selection survey.Selection) error {
 		repair, err := plan(zones, selection)
 		if err != nil {
 			return err

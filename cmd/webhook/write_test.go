@@ -144,9 +144,9 @@ func TestHoldsAreSeenFromOutsideAndApprovedOneByOne(t *testing.T) {
 	require.Equal(t, []int{25, 2}, []int{len(large.Records), len(small.Records)})
 	require.Regexp(t, "(?s)"+small.ID+" +b +ZPUBLIC +app0026.example.com A.*approveDeletes: \\["+small.ID+".*webhook approve-deletes --hold="+small.ID,
 		a.run(exitProblems, "doctor app0025.example.com"))
-	status := a.run(exitProblems, "status")
-	require.Contains(t, status, "25 deletes are held. If they are meant, run: webhook approve-deletes --hold="+large.ID)
-	require.Contains(t, status, "2 deletes are held. If they are meant, run: webhook approve-deletes --hold="+small.ID)
+	out := a.run(exitProblems, "status")
+	require.Contains(t, out, "25 deletes are held. If they are meant, run: webhook approve-deletes --hold="+large.ID)
+	require.Contains(t, out, "2 deletes are held. If they are meant, run: webhook approve-deletes --hold="+small.ID)
 	require.Contains(t, a.run(exitProblems, "explain app0026.example.com"), "waits under the hold "+small.ID)
 
 	a.run(exitOK, "approve-deletes --hold="+small.ID)

@@ -1,3 +1,4 @@
+// Package claim says what a claim is: its name, its value, and the marks in that. It is pure.
 package claim
 
 import (

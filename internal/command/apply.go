@@ -11,13 +11,15 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 )
 
 // Repair is a change that has been checked, and not yet made.
 type Repair struct {
-	zones    Zones
+	zones    survey.Zones
 	requests []plan.Request
 	risks    []Risk
 	notes    []string
@@ -50,7 +52,7 @@ func (r *Repair) Plan(ctx context.Context) (Result, error) {
 	}
 	if r.retirement != nil {
 		for _, a := range r.retirement.unusedChecks(&result, steps) {
-			result.Checks = append(result.Checks, a.plannedDeletes()...)
+			result.Checks = append(result.Checks, plannedDeletes(a)...)
 		}
 	}
 	return result, interrupted
@@ -86,7 +88,7 @@ func (r *Repair) Apply(ctx context.Context) (Result, error) {
 
 // overtaken returns a refusal for each planned step of which nothing came.
 func overtaken(planned, done []Step) (refused []Step) {
-	reported := map[located]bool{}
+	reported := map[record.Place]bool{}
 	for _, step := range done {
 		reported[step.place()] = true
 	}
@@ -139,7 +141,7 @@ func (r *Repair) execute(ctx context.Context, store *consistency.Store, requests
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, job.Stop)()
-	r.zones.await(job.Done, func() string {
+	r.zones.Await(job.Done, func() string {
 		mu.Lock()
 		defer mu.Unlock()
 		return fmt.Sprintf("%d records done, at %d names in all", len(steps), len(requests))

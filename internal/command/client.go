@@ -13,9 +13,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/api"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
 )
 
 const sidecarTimeout = 30 * time.Second
@@ -59,28 +60,27 @@ func (s Sidecar) call(ctx context.Context, method, path string, in, out any) err
 	return nil
 }
 
-// Status asks for the sidecar's zones and problems.
-func (s Sidecar) Status(ctx context.Context) (Status, error) {
-	var status Status
-	err := s.call(ctx, http.MethodGet, "/debug/dump?summary", nil, &status)
-	return status, err
+// Summary asks for the sidecar's zones and problems.
+func (s Sidecar) Summary(ctx context.Context) (status.Summary, error) {
+	var summary status.Summary
+	err := s.call(ctx, http.MethodGet, "/debug/dump?summary", nil, &summary)
+	return summary, err
 }
 
 // Explain has the sidecar read a name afresh, and asks for all that it knows of it.
-func (s Sidecar) Explain(ctx context.Context, typed string) (Explanation, error) {
+func (s Sidecar) Explain(ctx context.Context, typed string) (status.Explanation, error) {
 	name, err := record.ParseName(strings.ReplaceAll(typed, `\*`, "*"))
 	if err != nil {
-		return Explanation{}, err
+		return status.Explanation{}, err
 	}
-	e := Explanation{Name: name}
-	err = s.call(ctx, http.MethodGet, "/debug/dump?fresh&name="+url.QueryEscape(name), nil, &e.Dump)
-	e.Settings, e.Verdicts = nil, e.verdicts()
-	return e, err
+	var dump status.Dump
+	err = s.call(ctx, http.MethodGet, "/debug/dump?fresh&name="+url.QueryEscape(name), nil, &dump)
+	return status.Explain(name, dump), err
 }
 
 // ApproveDeletes approves the holds with these ids, which have commas or spaces between.
 func (s Sidecar) ApproveDeletes(ctx context.Context, ids string) (Approved, error) {
-	var hold provider.Hold
+	var hold guard.Hold
 	err := s.call(ctx, http.MethodPost, "/debug/approve-deletes", api.Approval{Hold: strings.ToLower(ids)}, &hold)
 	return Approved{hold}, err
 }
@@ -100,7 +100,7 @@ func (s Sidecar) Forget(ctx context.Context, names []string) error {
 func (s Sidecar) HasNaming(ctx context.Context, settings map[string]any) bool {
 	ctx, cancel := context.WithTimeout(ctx, sidecarTimeout/6)
 	defer cancel()
-	status, err := s.Status(ctx)
+	summary, err := s.Summary(ctx)
 	flags := []string{"txt-owner-id", "txt-prefix", "txt-suffix", "txt-wildcard-replacement", "txt-encrypt-enabled", "txt-encrypt-aes-key"}
-	return err == nil && !slices.ContainsFunc(flags, func(flag string) bool { return status.Settings[flag] != settings[flag] })
+	return err == nil && !slices.ContainsFunc(flags, func(flag string) bool { return summary.Settings[flag] != settings[flag] })
 }

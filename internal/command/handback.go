@@ -10,8 +10,10 @@ import (
 	"strings"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 )
 
 // Controller is the minor number of an external-dns version.
@@ -50,7 +52,7 @@ var managedSince = map[string]Controller{record.A: 0, record.AAAA: 0, record.CNA
 
 // HandingBack says to which in-tree provider whose records go.
 type HandingBack struct {
-	Selection  Selection
+	Selection  survey.Selection
 	Controller Controller
 	Owner      plan.Owner
 	// Weighted is set under --cluster-weight.
@@ -67,14 +69,14 @@ type Risk struct {
 }
 
 // HandBack plans to add the claims that the in-tree provider needs, and lists what it would abandon or delete.
-func (z Zones) HandBack(ctx context.Context, h HandingBack) (*Repair, error) {
-	s, chosen, err := z.choose(ctx, h.Selection, h.Owner.ID)
+func HandBack(ctx context.Context, z survey.Zones, h HandingBack) (*Repair, error) {
+	s, chosen, err := choose(ctx, z, h.Selection, h.Owner.ID)
 	if err != nil {
 		return nil, err
 	}
-	owned := ownedBy(chosen, h.Owner.ID)
+	owned := survey.OwnedBy(chosen, h.Owner.ID)
 	if len(owned) == 0 {
-		return nil, whyUnowned(h.Owner, chosen, s.ownsNone(h.Owner.ID, chosen))
+		return nil, whyUnowned(h.Owner, chosen, ownsNone(s, h.Owner.ID, chosen))
 	}
 	rules := *z.Rules
 	if rules.Owner, rules.Cluster = h.Owner.ID, h.Owner.Cluster; rules.Cluster == "" {
@@ -83,26 +85,26 @@ func (z Zones) HandBack(ctx context.Context, h HandingBack) (*Repair, error) {
 		}
 	}
 	aliasClaim := h.Controller.aliasClaim()
-	like := plan.Request{Ask: plan.HandBack{AliasClaim: aliasClaim, Types: h.Selection.types}, Owner: rules.Owner, Cluster: rules.Cluster}
-	r := z.repair(owned, like)
+	like := plan.Request{Ask: plan.HandBack{AliasClaim: aliasClaim, Types: h.Selection.Types}, Owner: rules.Owner, Cluster: rules.Cluster}
+	r := newRepair(z, owned, like)
 	routed := 0
-	managed, unlisted := s.managedChecks(ctx, owned)
+	managed, unlisted := s.ManagedChecks(ctx, owned)
 	for _, e := range owned {
-		_, claimable := rules.InTreeKey(e.zone.Name, e.Set, aliasClaim)
-		_, inParent := rules.InTreeKey(e.parent.Name, e.Set, aliasClaim)
-		if !claimable && inParent && e.Name == e.zone.Name && e.parent.ID != "" {
+		_, claimable := rules.InTreeKey(e.Zone.Name, e.Set, aliasClaim)
+		_, inParent := rules.InTreeKey(e.Parent.Name, e.Set, aliasClaim)
+		if !claimable && inParent && e.Name == e.Zone.Name && e.Parent.ID != "" {
 			claimable = true
 			if rules.IsOurs(e.Claim) && e.State != plan.Conflict {
 				q := like
-				q.Zone, q.Name, q.Keys = e.parent.ID, e.Name, []record.Key{e.Key}
+				q.Zone, q.Name, q.Keys = e.Parent.ID, e.Name, []record.Key{e.Key}
 				q.Ask = plan.ApexHandBack{AliasClaim: aliasClaim, Record: e.Set, Claim: e.Claim}
 				r.requests = append(r.requests, q)
 			}
 		}
 		if fate, reason := h.fateOf(&rules, e, claimable); fate != "" {
-			r.risks = append(r.risks, Risk{e.zone.ID, e.Key, fate, reason})
+			r.risks = append(r.risks, Risk{e.Zone.ID, e.Key, fate, reason})
 		} else if managed[e.HealthCheck] {
-			r.risks = append(r.risks, Risk{e.zone.ID, e.Key, "overwrite", "its health check is a managed one, which would be taken off and stay billed; " +
+			r.risks = append(r.risks, Risk{e.Zone.ID, e.Key, "overwrite", "its health check is a managed one, which would be taken off and stay billed; " +
 				"name a check of your own in aws-health-check-id, or turn managed checks off, and let the sidecar delete its own"})
 		}
 		if e.Routing != nil {
@@ -116,7 +118,7 @@ func (z Zones) HandBack(ctx context.Context, h HandingBack) (*Repair, error) {
 }
 
 // soleCluster finds our cluster id, if it was not given.
-func soleCluster(owned []*entry) (string, error) {
+func soleCluster(owned []*survey.Record) (string, error) {
 	var clusters []string
 	for _, e := range owned {
 		if e.Claim.FullOwner() != e.Claim.Owner && !slices.Contains(clusters, e.Claim.Cluster) {
@@ -129,7 +131,7 @@ func soleCluster(owned []*entry) (string, error) {
 	return cmp.Or(clusters...), nil
 }
 
-func (h HandingBack) fateOf(rules *plan.Rules, e *entry, claimable bool) (fate, reason string) {
+func (h HandingBack) fateOf(rules *plan.Rules, e *survey.Record, claimable bool) (fate, reason string) {
 	since, managed := managedSince[e.Type]
 	untyped := slices.ContainsFunc(slices.Concat(e.Deciding, e.Outranked), func(cs plan.ClaimSet) bool { return cs.Name == rules.Naming.Standard(e.Name, "") })
 	switch {
@@ -166,7 +168,7 @@ func (h HandingBack) notes(routed int) (notes []string) {
 		notes = append(notes, fmt.Sprintf("%s is newer than this command knows, and is taken to behave like %s.", h.Controller, newestController))
 	}
 	if routed > 0 {
-		notes = append(notes, count(routed, "record has", "records have")+" routing. The in-tree provider ignores webhook-aws-* annotations, so rename any to aws-* first.")
+		notes = append(notes, display.Count(routed, "record has", "records have")+" routing. The in-tree provider ignores webhook-aws-* annotations, so rename any to aws-* first.")
 	}
 	return append(notes, "The sidecar may make more records before it stops, so run this once more when it has.")
 }

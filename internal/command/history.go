@@ -6,9 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 )
 
 // History is the changes that a journal holds for some records.
@@ -43,10 +45,10 @@ func isOfGuard(e journal.Entry) bool {
 func (c Change) mayNotHaveLanded() bool { return c.Unknown && !isOfGuard(c.Entry) }
 
 // HistoryOf returns the changes to the chosen records since a time, which may be zero.
-func HistoryOf(all journal.History, sel Selection, since time.Time) History {
+func HistoryOf(all journal.History, sel survey.Selection, since time.Time) History {
 	h := History{Changes: []Change{}, Damaged: all.Damaged, Lost: all.Lost}
 	for _, e := range all.Entries {
-		if !e.Time.Before(since) && sel.hasKey(e.Key) {
+		if !e.Time.Before(since) && sel.HasKey(e.Key) {
 			h.Changes = append(h.Changes, Change{e, isOfClaimOnly(e) && !isOfGuard(e)})
 		}
 	}
@@ -65,13 +67,13 @@ func gaps(all journal.History, since time.Time) (notes []string) {
 	case len(all.Entries) == 0:
 		notes = append(notes, "The journal has dropped all its entries.")
 	default:
-		notes = append(notes, fmt.Sprintf("The journal has dropped its older entries, and now begins at %s. Changes up to then are missing.", timeText(all.Entries[0].Time)))
+		notes = append(notes, fmt.Sprintf("The journal has dropped its older entries, and now begins at %s. Changes up to then are missing.", display.TimeText(all.Entries[0].Time)))
 	}
 	if all.Damaged > 0 {
-		notes = append(notes, fmt.Sprintf("The journal is damaged in %s, and the changes there are missing.", count(all.Damaged, "place", "places")))
+		notes = append(notes, fmt.Sprintf("The journal is damaged in %s, and the changes there are missing.", display.Count(all.Damaged, "place", "places")))
 	}
 	if all.Lost > 0 {
-		notes = append(notes, fmt.Sprintf("The journal lacks %s from a time when it could not be written.", count(all.Lost, "change", "changes")))
+		notes = append(notes, fmt.Sprintf("The journal lacks %s from a time when it could not be written.", display.Count(all.Lost, "change", "changes")))
 	}
 	return notes
 }
@@ -81,11 +83,11 @@ func (History) OK() bool { return true }
 
 // Print writes the changes as a table, the oldest first.
 func (h History) Print(w io.Writer) error {
-	var p page
+	var p display.Page
 	if len(h.Changes) == 0 {
-		p.say("The journal holds no such change.")
+		p.Say("The journal holds no such change.")
 	} else {
-		p.row("TIME", "ZONE", "RECORD", "ACTION", "OLD", "NEW", "OBJECT", "BY", "CHANGE", "REASON")
+		p.Row("TIME", "ZONE", "RECORD", "ACTION", "OLD", "NEW", "OBJECT", "BY", "CHANGE", "REASON")
 	}
 	for _, c := range h.Changes {
 		action := c.Action
@@ -96,15 +98,15 @@ func (h History) Print(w io.Writer) error {
 			action += " (" + c.NewClaim.Hold + " begins)"
 		}
 		old, next := c.values()
-		p.row(timeText(c.Time), c.Zone, c.String(), action, old, next, c.Object, c.By, c.ChangeID, c.Reason)
+		p.Row(display.TimeText(c.Time), c.Zone, c.String(), action, old, next, c.Object, c.By, c.ChangeID, c.Reason)
 	}
 	if slices.ContainsFunc(h.Changes, Change.mayNotHaveLanded) {
-		p.say("Where the outcome is unknown, the write may or may not have landed; the explain command shows the record as it is.")
+		p.Say("Where the outcome is unknown, the write may or may not have landed; the explain command shows the record as it is.")
 	}
 	for _, note := range h.Notes {
-		p.say(note)
+		p.Say(note)
 	}
-	return p.print(w)
+	return p.Print(w)
 }
 
 // values spells the old and the new record, so that they differ if the records do.

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 )
 
 var markWarnings = map[plan.Action]string{
@@ -19,8 +21,8 @@ var markWarnings = map[plan.Action]string{
 const pinNote = "No sidecar changes or deletes a pinned record. Once its object says what you want, run the unpin command."
 
 // Mark plans to pin, unpin or unprotect records. With no owner id, those that match must have just one.
-func (z Zones) Mark(ctx context.Context, sel Selection, of plan.Owner, action plan.Action) (*Repair, error) {
-	s, chosen, err := z.choose(ctx, sel, of.ID)
+func Mark(ctx context.Context, z survey.Zones, sel survey.Selection, of plan.Owner, action plan.Action) (*Repair, error) {
+	s, chosen, err := choose(ctx, z, sel, of.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -29,19 +31,19 @@ func (z Zones) Mark(ctx context.Context, sel Selection, of plan.Owner, action pl
 			return nil, err
 		}
 	}
-	owned := keep(chosen, func(e *entry) bool { return slices.ContainsFunc(e.Claims(), of.Has) })
+	owned := survey.Keep(chosen, func(e *survey.Record) bool { return slices.ContainsFunc(e.Claims(), of.Has) })
 	if len(owned) == 0 {
-		return nil, whyUnowned(of, chosen, s.ownsNone(of.String(), chosen))
+		return nil, whyUnowned(of, chosen, ownsNone(s, of.String(), chosen))
 	}
 	others := len(chosen) - len(owned)
-	r := z.repair(owned, plan.Request{Ask: plan.Marking{Of: of, Action: action, Types: sel.types}})
+	r := newRepair(z, owned, plan.Request{Ask: plan.Marking{Of: of, Action: action, Types: sel.Types}})
 	if r.warning = markWarnings[action]; others > 0 {
-		r.notes = []string{fmt.Sprintf("Left alone: %s that %s does not hold; --from names another owner.", count(others, "record", "records"), of)}
+		r.notes = []string{fmt.Sprintf("Left alone: %s that %s does not hold; --from names another owner.", display.Count(others, "record", "records"), of)}
 	}
 	return r, nil
 }
 
-func soleOwner(chosen []*entry) (plan.Owner, error) {
+func soleOwner(chosen []*survey.Record) (plan.Owner, error) {
 	found := map[string]bool{}
 	for _, e := range chosen {
 		for _, c := range e.Claims() {
@@ -53,7 +55,7 @@ func soleOwner(chosen []*entry) (plan.Owner, error) {
 	switch owners := slices.Sorted(maps.Keys(found)); len(owners) {
 	case 0:
 		return plan.Owner{}, whyUnowned(plan.Owner{}, chosen, fmt.Errorf("nobody owns the %s, and the mark is kept in a claim; run the adopt command first",
-			count(len(chosen), "record that matches", "records that match")))
+			display.Count(len(chosen), "record that matches", "records that match")))
 	case 1:
 		return plan.Owner{ID: owners[0]}, nil
 	default:
@@ -62,11 +64,11 @@ func soleOwner(chosen []*entry) (plan.Owner, error) {
 }
 
 // whyUnowned blames the naming flags or the key if they may hide the records' claims, and else returns the fallback.
-func whyUnowned(of plan.Owner, chosen []*entry, fallback error) error {
+func whyUnowned(of plan.Owner, chosen []*survey.Record, fallback error) error {
 	for _, e := range chosen {
 		switch {
-		case e.lookalike != nil && (of.ID == "" || of.Has(e.lookalike.Claims[0])):
-			return fmt.Errorf("%s seems to have the claim %s, which %s would show; give the controller's naming flags", e.Key, e.lookalike.Name, e.lookalike.flags)
+		case e.Lookalike != nil && (of.ID == "" || of.Has(e.Lookalike.Claims[0])):
+			return fmt.Errorf("%s seems to have the claim %s, which %s would show; give the controller's naming flags", e.Key, e.Lookalike.Name, e.Lookalike.Flags)
 		case e.Claim.Unreadable():
 			return fmt.Errorf("the claim of %s is encrypted with a key that we lack; %s", e.Key, giveKey)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 )
 
 // This file turns a journal into what an undo is to put back.
@@ -33,19 +34,19 @@ const (
 
 // pastsSince returns the past of each record that has an entry since a time.
 func pastsSince(entries []journal.Entry, since time.Time) map[zonedName][]past {
-	byRecord, order, ages := map[located][]journal.Entry{}, []located{}, map[located]int{}
+	byRecord, order, ages := map[record.Place][]journal.Entry{}, []record.Place{}, map[record.Place]int{}
 	for i, e := range entries {
 		if e.Time.Before(since) || e.Old == nil && e.New == nil {
 			continue
 		}
-		at := located{e.Zone, e.Key}
+		at := e.Key.In(e.Zone)
 		if byRecord[at] = append(byRecord[at], e); len(byRecord[at]) == 1 {
 			order, ages[at] = append(order, at), i
 		}
 	}
 	pasts := map[zonedName][]past{}
 	for _, at := range order {
-		name := zonedName{at.zone, at.key.Name}
+		name := zonedName{at.Zone, at.Name}
 		pasts[name] = append(pasts[name], pastOf(byRecord[at], ages[at]))
 	}
 	return pasts
@@ -111,11 +112,11 @@ func claimOf(c *journal.Claim) *claim.Claim {
 
 // chooseAmong leaves a value to put back only to those records of a name that are selected, or the other
 // half of an alias that is. Of two that cannot exist together, the older one is put back.
-func chooseAmong(pasts []past, sel Selection) (chosen []plan.Past) {
+func chooseAmong(pasts []past, sel survey.Selection) (chosen []plan.Past) {
 	pasts = slices.Clone(pasts)
 	slices.SortStableFunc(pasts, func(a, b past) int { return cmp.Compare(a.age, b.age) })
 	for _, p := range pasts {
-		selected := sel.hasKey(p.Key) || slices.ContainsFunc(pasts, func(o past) bool { return sel.hasKey(o.Key) && p.IsHalfOf(o.Past) })
+		selected := sel.HasKey(p.Key) || slices.ContainsFunc(pasts, func(o past) bool { return sel.HasKey(o.Key) && p.IsHalfOf(o.Past) })
 		if !selected || p.Was.Set != nil && slices.ContainsFunc(chosen, func(o plan.Past) bool {
 			return o.Was.Set != nil && plan.Excludes(*o.Was.Set, *p.Was.Set)
 		}) {

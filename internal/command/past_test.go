@@ -10,6 +10,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 )
 
 // story reads entries at one name, a minute apart from noon on. Each is "BY TYPE OLD NEW", with - for no record, and then perhaps "unknown" or an action.
@@ -70,7 +71,7 @@ func TestWhatAnUndoPutsBack(t *testing.T) {
 	} {
 		var got []string
 		for _, pasts := range pastsSince(story(c.story), noon.Add(time.Duration(c.skip)*time.Minute)) {
-			for _, p := range chooseAmong(pasts, Selection{}) {
+			for _, p := range chooseAmong(pasts, survey.Selection{}) {
 				if isPutBack(p) {
 					got = append(got, p.Type, value(p.Was), "over")
 					for _, left := range p.Left {
@@ -87,7 +88,7 @@ func TestHistorySaysWhatIsMissingOrUnknown(t *testing.T) {
 	all := journal.History{Entries: story("sidecar A 1 2; pin A 2 2; sidecar A 2 - unknown"), Trimmed: true}
 	printed := func(since time.Time) string {
 		var out strings.Builder
-		require.NoError(t, HistoryOf(all, Selection{}, since).Print(&out))
+		require.NoError(t, HistoryOf(all, survey.Selection{}, since).Print(&out))
 		return out.String()
 	}
 	require.Regexp(t, `(?s)12:01:00Z .* 2 ttl=300 +\(only the claim changed\) .*12:02:00Z .*\(outcome unknown\)`, printed(time.Time{}))

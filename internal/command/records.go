@@ -10,9 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 )
 
 // Listing is the result of the records command.
@@ -37,26 +38,26 @@ type Listed struct {
 }
 
 // Records lists the chosen records: those of one owner, or of all if from is empty.
-func (z Zones) Records(ctx context.Context, sel Selection, from string) (Listing, error) {
-	s, err := z.survey(ctx, sel)
+func Records(ctx context.Context, z survey.Zones, sel survey.Selection, from string) (Listing, error) {
+	s, err := z.ReadAll(ctx, sel)
 	if err != nil {
 		return Listing{}, err
 	}
-	chosen := s.chosenBy(sel)
-	switch missed := sel.unmatched(namesOf(chosen)); {
-	case len(s.failures) > 0: // what is missed may be there
+	chosen := s.ChosenBy(sel)
+	switch missed := sel.Unmatched(survey.NamesOf(chosen)); {
+	case len(s.Failures) > 0: // what is missed may be there
 	case len(missed) > 0:
-		return Listing{}, nothingMatches(missed[0], "record")
-	case from != "" && !s.knows(from):
-		return Listing{}, whyUnowned(plan.Owner{ID: from}, chosen, s.ownsNone(from, chosen))
+		return Listing{}, survey.NothingMatches(missed[0], "record")
+	case from != "" && !s.Knows(from):
+		return Listing{}, whyUnowned(plan.Owner{ID: from}, chosen, ownsNone(s, from, chosen))
 	}
 	l, now := Listing{Records: []Listed{}}, time.Now()
-	for _, where := range slices.Sorted(maps.Keys(s.failures)) {
-		l.Unreadable = append(l.Unreadable, s.failures[where].Error())
+	for _, where := range slices.Sorted(maps.Keys(s.Failures)) {
+		l.Unreadable = append(l.Unreadable, s.Failures[where].Error())
 	}
 	for _, e := range chosen {
 		if from == "" || e.Names(from) {
-			l.Records = append(l.Records, Listed{e.zone.ID, e.Set, e.Owners(), e.Claim.Resource, e.states(now), e.Claim.FormerWeight, e.Claim.Released})
+			l.Records = append(l.Records, Listed{e.Zone.ID, e.Set, e.Owners(), e.Claim.Resource, e.States(now), e.Claim.FormerWeight, e.Claim.Released})
 		}
 	}
 	slices.SortStableFunc(l.Records, func(a, b Listed) int {
@@ -64,36 +65,10 @@ func (z Zones) Records(ctx context.Context, sel Selection, from string) (Listing
 	})
 	if from != "" {
 		l.Notes = passedOver(chosen, from)
-	} else if i := slices.IndexFunc(chosen, func(e *entry) bool { return e.lookalike != nil }); i >= 0 {
-		l.Notes = []string{"Some records that show as unowned, such as " + chosen[i].String() + ", seem to have claims that " + chosen[i].lookalike.flags + " would show."}
+	} else if i := slices.IndexFunc(chosen, func(e *survey.Record) bool { return e.Lookalike != nil }); i >= 0 {
+		l.Notes = []string{"Some records that show as unowned, such as " + chosen[i].String() + ", seem to have claims that " + chosen[i].Lookalike.Flags + " would show."}
 	}
 	return l, nil
-}
-
-// hasExpired reports whether the record's release has ended, so that its owner should have deleted it.
-func (e *entry) hasExpired(now time.Time) bool {
-	return !e.Claim.Released.IsZero() && !now.Before(e.Claim.Released)
-}
-
-func (e *entry) states(now time.Time) (words []string) {
-	add := func(word string, applies bool) {
-		if applies {
-			words = append(words, word)
-		}
-	}
-	add("unowned", e.State == plan.Unowned)
-	add("conflict", e.State == plan.Conflict)
-	add("drained", e.IsDrained(e.Set))
-	add("pinned", e.IsPinned() && !e.IsDrained(e.Set))
-	add("protected", e.IsProtected())
-	add("held", len(e.Holds()) > 0)
-	add("released", now.Before(e.Claim.Released))
-	add("expired", e.hasExpired(now))
-	add("edited", e.Edited)
-	add("pending", e.Claim.Cluster == claim.Pending)
-	add("tentative", e.IsTentative())
-	add("active", len(words) == 0)
-	return words
 }
 
 // OK reports whether every zone was read.
@@ -101,19 +76,19 @@ func (l Listing) OK() bool { return len(l.Unreadable) == 0 }
 
 // Print writes the records as a table.
 func (l Listing) Print(w io.Writer) error {
-	var p page
+	var p display.Page
 	if len(l.Records) == 0 {
-		p.say("There is no such record.")
+		p.Say("There is no such record.")
 	} else {
-		p.row("NAME", "TYPE", "SET", "ZONE", "OWNER", "WEIGHT", "STATE", "OBJECT", "TARGET")
+		p.Row("NAME", "TYPE", "SET", "ZONE", "OWNER", "WEIGHT", "STATE", "OBJECT", "TARGET")
 	}
 	for _, r := range l.Records {
-		p.row(r.Name, r.Type, r.ID, r.Zone, r.Owner, r.weight(), strings.Join(r.States, ","), r.Resource, r.target())
+		p.Row(r.Name, r.Type, r.ID, r.Zone, r.Owner, r.weight(), strings.Join(r.States, ","), r.Resource, r.target())
 	}
 	for _, note := range slices.Concat(l.Notes, l.Unreadable) {
-		p.say(note)
+		p.Say(note)
 	}
-	return p.print(w)
+	return p.Print(w)
 }
 
 // weight spells the weight, or else whatever routing the record has.

@@ -14,6 +14,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -24,7 +25,7 @@ func claimSet(name, owner string) sim.RecordSet {
 }
 
 // open returns an operator's access to a zone with a record of a, one of b, one of nobody's, and an orphan of a.
-func open(t *testing.T, readings sim.Readings) (command.Zones, *sim.Sim, string) {
+func open(t *testing.T, readings sim.Readings) (survey.Zones, *sim.Sim, string) {
 	aws := sim.New(sim.Options{Readings: readings})
 	zone := aws.AddZone("example.com")
 	aws.Put(zone, address("one", "192.0.2.1"), claimSet("a-one", "a"), address("two", "192.0.2.1"), claimSet("a-two", "b"), address("free", "192.0.2.1"), claimSet("a-old", "a"))
@@ -36,7 +37,7 @@ func open(t *testing.T, readings sim.Readings) (command.Zones, *sim.Sim, string)
 	require.NoError(t, err)
 	t.Cleanup(s.Store.Close)
 	rules := &plan.Rules{Naming: claim.NewNaming("", "", ""), Revision: func() string { return "new" }}
-	return command.Zones{Store: s.Store, Rules: rules, Progress: io.Discard}, aws, zone
+	return survey.Zones{Store: s.Store, Rules: rules, Progress: io.Discard}, aws, zone
 }
 
 func owners(aws *sim.Sim, zone string) map[string]string {
@@ -50,14 +51,14 @@ func owners(aws *sim.Sim, zone string) map[string]string {
 }
 
 func TestRepairs(t *testing.T) {
-	ctx, all, toB := context.WithoutCancel(t.Context()), command.Selection{}, command.Receiver{Owner: "b"}
-	transfer := func(z command.Zones) (*command.Repair, error) { return z.Transfer(ctx, all, "a", toB) }
-	adopt := func(z command.Zones) (*command.Repair, error) { return z.Adopt(ctx, all, toB) }
-	disown := func(z command.Zones) (*command.Repair, error) { return z.Disown(ctx, all, "a") }
-	prune := func(z command.Zones) (*command.Repair, error) { return z.Prune(ctx, all, "a", false) }
+	ctx, all, toB := context.WithoutCancel(t.Context()), survey.Selection{}, command.Receiver{Owner: "b"}
+	transfer := func(z survey.Zones) (*command.Repair, error) { return command.Transfer(ctx, z, all, "a", toB) }
+	adopt := func(z survey.Zones) (*command.Repair, error) { return command.Adopt(ctx, z, all, toB) }
+	disown := func(z survey.Zones) (*command.Repair, error) { return command.Disown(ctx, z, all, "a") }
+	prune := func(z survey.Zones) (*command.Repair, error) { return command.Prune(ctx, z, all, "a", false) }
 	type claims = map[string]string
 	for name, c := range map[string]struct {
-		plan func(command.Zones) (*command.Repair, error)
+		plan func(survey.Zones) (*command.Repair, error)
 		// rival lands just ahead of the first write.
 		rival sim.RecordSet
 		want  claims
@@ -96,7 +97,7 @@ func TestRepairs(t *testing.T) {
 func TestAdoptGivesBackTheClaimOfARecordThatChanged(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		z, aws, zone := open(t, sim.Readings{IdenticalPairUnchecked: true})
-		repair, err := z.Adopt(t.Context(), command.Selection{}, command.Receiver{Owner: "b"})
+		repair, err := command.Adopt(t.Context(), z, survey.Selection{}, command.Receiver{Owner: "b"})
 		require.NoError(t, err)
 		aws.RivalWrite("person", zone, sim.Upsert(address("free", "192.0.2.3")))
 		result, err := repair.Apply(t.Context())
@@ -116,9 +117,9 @@ func TestATypingMistakeStopsATransfer(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			z, _, _ := open(t, sim.Readings{})
-			sel, err := command.Select([]string{c.name}, nil, nil)
+			sel, err := survey.Select([]string{c.name}, nil, nil)
 			require.NoError(t, err)
-			_, err = z.Transfer(t.Context(), sel, c.from, command.Receiver{Owner: c.to})
+			_, err = command.Transfer(t.Context(), z, sel, c.from, command.Receiver{Owner: c.to})
 			require.ErrorContains(t, err, want)
 		})
 	}

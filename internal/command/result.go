@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
 // Step is one line of a plan, or of its result.
@@ -15,7 +17,7 @@ type Step struct {
 	plan.Outcome
 }
 
-func (s Step) place() located { return located{s.Zone, s.Key} }
+func (s Step) place() record.Place { return s.Key.In(s.Zone) }
 
 // fallsShort reports whether the step, though it is not refused, does not do what the command is for.
 func (s Step) fallsShort() bool { return s.Cause == plan.CauseNotice }
@@ -90,49 +92,49 @@ func (r Result) OK() bool {
 
 // Print writes the steps as a table.
 func (r Result) Print(w io.Writer) error {
-	var p page
+	var p display.Page
 	if len(r.Steps) > 0 {
-		p.row("ACTION", "ZONE", "RECORD", "DETAIL")
+		p.Row("ACTION", "ZONE", "RECORD", "DETAIL")
 	}
 	for _, s := range r.Steps {
-		p.row(strings.Replace(string(s.Action), string(plan.TakeOver), "transfer", 1), s.Zone, s.String(), s.Reason)
+		p.Row(strings.Replace(string(s.Action), string(plan.TakeOver), "transfer", 1), s.Zone, s.String(), s.Reason)
 	}
 	if len(r.Checks) > 0 {
-		p.section("ACTION", "HEALTH CHECK", "URL", "DETAIL")
+		p.Section("ACTION", "HEALTH CHECK", "URL", "DETAIL")
 	}
 	for _, s := range r.Checks {
-		p.row(string(s.Action), s.ID, s.URL, s.Reason)
+		p.Row(string(s.Action), s.ID, s.URL, s.Reason)
 	}
 	if len(r.Risks) > 0 {
-		p.section("IN-TREE WOULD", "ZONE", "RECORD", "WHY, AND WHAT TO DO FIRST")
+		p.Section("IN-TREE WOULD", "ZONE", "RECORD", "WHY, AND WHAT TO DO FIRST")
 	}
 	for _, risk := range r.Risks {
-		p.row(risk.Fate, risk.Zone, risk.String(), risk.Reason)
+		p.Row(risk.Fate, risk.Zone, risk.String(), risk.Reason)
 	}
 	for _, note := range r.Notes {
-		p.say(note)
+		p.Say(note)
 	}
 	refusedChecks, empty := countSteps(r.Checks, CheckStep.isRefused), len(r.Steps)+len(r.Checks) == 0
 	changes := len(r.Names()) + len(r.Checks) - refusedChecks
 	rest := fmt.Sprintf("%d refused", countSteps(r.Steps, Step.isRefused)+refusedChecks)
 	if short := countSteps(r.Steps, Step.fallsShort); short > 0 {
-		rest += ", " + count(short, "still gets traffic", "still get traffic")
+		rest += ", " + display.Count(short, "still gets traffic", "still get traffic")
 	}
 	if r.Unchanged > 0 {
 		rest += fmt.Sprintf(", %d already so", r.Unchanged)
 	}
 	switch {
 	case empty && r.Unchanged > 0:
-		p.say(fmt.Sprintf("Nothing to do: %s already so.", count(r.Unchanged, "record is", "records are")))
+		p.Say(fmt.Sprintf("Nothing to do: %s already so.", display.Count(r.Unchanged, "record is", "records are")))
 	case empty:
-		p.say("Nothing to do.")
+		p.Say("Nothing to do.")
 	case r.Applied:
-		p.say(fmt.Sprintf("%d done, %s.", changes, rest))
+		p.Say(fmt.Sprintf("%d done, %s.", changes, rest))
 	case r.DryRun:
-		p.say(fmt.Sprintf("%d to do, %s. Nothing was written, because this is a dry run (--dry-run, or EXTERNAL_DNS_DRY_RUN in the pod); "+
+		p.Say(fmt.Sprintf("%d to do, %s. Nothing was written, because this is a dry run (--dry-run, or EXTERNAL_DNS_DRY_RUN in the pod); "+
 			"to write all the same, give --no-dry-run --yes.", changes, rest))
 	default:
-		p.say(fmt.Sprintf("%d to do, %s. Nothing was written; add --yes to go ahead.", changes, rest))
+		p.Say(fmt.Sprintf("%d to do, %s. Nothing was written; add --yes to go ahead.", changes, rest))
 	}
-	return p.print(w)
+	return p.Print(w)
 }

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 )
 
 var (
@@ -24,12 +26,12 @@ func ParseSince(text string, now time.Time) (time.Time, error) {
 	if err != nil {
 		ago, ok := parseDuration(strings.TrimSuffix(strings.ToLower(strings.TrimSpace(text)), " ago"))
 		if !ok {
-			return time.Time{}, fmt.Errorf("--since is %q; give a length of time like 90m, 2h or 2d, or a time like %s", text, timeText(now))
+			return time.Time{}, fmt.Errorf("--since is %q; give a length of time like 90m, 2h or 2d, or a time like %s", text, display.TimeText(now))
 		}
 		since = now.Add(-ago)
 	}
 	if !since.Before(now) {
-		return time.Time{}, fmt.Errorf("--since is %q, which is not in the past; it is now %s", text, timeText(now))
+		return time.Time{}, fmt.Errorf("--since is %q, which is not in the past; it is now %s", text, display.TimeText(now))
 	}
 	return since, nil
 }
@@ -50,5 +52,3 @@ func parseDuration(text string) (time.Duration, bool) {
 	}
 	return time.Duration(min(sum, float64(longest))), text != "" && durationPart.ReplaceAllString(text, "") == ""
 }
-
-func timeText(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -9,14 +9,16 @@ import (
 	"strings"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 )
 
 // Undoing says which changes are to be undone.
 type Undoing struct {
-	Selection Selection
+	Selection survey.Selection
 	Journal   journal.History
 	Since     time.Time
 	// Vouched says that the naming flags and the key are right, whatever the zones suggest.
@@ -40,23 +42,23 @@ func (r restoration) each(yield func(zone string, p plan.Past) bool) {
 func isPutBack(p plan.Past) bool { return p.Was.Set != nil }
 
 // Undo plans to put back what was updated, released or deleted, and to pin it.
-func (z Zones) Undo(ctx context.Context, u Undoing) (*Repair, error) {
+func Undo(ctx context.Context, z survey.Zones, u Undoing) (*Repair, error) {
 	pasts := pastsSince(u.Journal.Entries, u.Since)
 	if err := u.checkPatterns(pasts); err != nil {
 		return nil, err
 	}
-	s, err := z.surveyWhole(ctx, u.Selection, Selection{})
+	s, err := surveyWhole(ctx, z, u.Selection, survey.Selection{})
 	if err != nil {
 		return nil, err
 	}
 	todo, unseen, fresh := restoration{}, map[string]bool{}, 0
 	for at, known := range pasts {
 		chosen := chooseAmong(known, u.Selection)
-		i := slices.IndexFunc(s.zones, func(zone record.Zone) bool { return zone.ID == at.zone })
+		i := slices.IndexFunc(s.Zones, func(zone record.Zone) bool { return zone.ID == at.zone })
 		switch {
-		case i < 0 && len(u.Selection.zones) == 0 && slices.ContainsFunc(chosen, isPutBack):
+		case i < 0 && len(u.Selection.Zones) == 0 && slices.ContainsFunc(chosen, isPutBack):
 			unseen[at.zone] = true
-		case i < 0 || !u.Selection.hasZone(s.zones[i]) || !z.Filter.Match(at.name):
+		case i < 0 || !u.Selection.HasZone(s.Zones[i]) || !z.Filter.Match(at.name):
 		case slices.ContainsFunc(chosen, isPutBack):
 			todo[at] = chosen
 			fallthrough
@@ -69,7 +71,7 @@ func (z Zones) Undo(ctx context.Context, u Undoing) (*Repair, error) {
 	}
 	r := &Repair{zones: z, requests: todo.requests(), notes: gaps(u.Journal, u.Since)}
 	if !u.Vouched {
-		unchecked, err := z.checkNaming(s, todo, u.Journal.Entries)
+		unchecked, err := checkNaming(z, s, todo, u.Journal.Entries)
 		if err != nil {
 			return nil, fmt.Errorf("%w; or add --any-naming if the flags are right", err)
 		}
@@ -79,7 +81,7 @@ func (z Zones) Undo(ctx context.Context, u Undoing) (*Repair, error) {
 		r.notes = append(r.notes, fmt.Sprintf("Changes in %s are not undone, since that cannot be seen from here; check the credentials and the zone filters.", zoneList(unseen)))
 	}
 	if fresh > 0 {
-		r.notes = append(r.notes, fmt.Sprintf("Left alone: %s created in that time.", count(fresh, "record that was", "records that were")))
+		r.notes = append(r.notes, fmt.Sprintf("Left alone: %s created in that time.", display.Count(fresh, "record that was", "records that were")))
 	}
 	r.lostChecks = r.findLostChecks(ctx, s, todo, u.Journal.Entries)
 	r.warning = todo.warning()
@@ -96,16 +98,16 @@ func (u Undoing) checkPatterns(pasts map[zonedName][]past) error {
 	for at := range pasts {
 		names = append(names, at.name)
 	}
-	missed := u.Selection.unmatched(names)
+	missed := u.Selection.Unmatched(names)
 	if len(missed) == 0 {
 		return nil
 	}
 	for _, e := range slices.Backward(u.Journal.Entries) {
-		if missed[0].matches(e.Name) && e.Time.Before(u.Since) && !isOfGuard(e) {
-			return fmt.Errorf("%q matches no change since %s, and its last was at %s; give a longer --since", missed[0].text, timeText(u.Since), timeText(e.Time))
+		if missed[0].Matches(e.Name) && e.Time.Before(u.Since) && !isOfGuard(e) {
+			return fmt.Errorf("%q matches no change since %s, and its last was at %s; give a longer --since", missed[0].Text, display.TimeText(u.Since), display.TimeText(e.Time))
 		}
 	}
-	err := nothingMatches(missed[0], "change in the journal")
+	err := survey.NothingMatches(missed[0], "change in the journal")
 	for _, gap := range gaps(u.Journal, u.Since) {
 		err = fmt.Errorf("%w\n%s", err, gap)
 	}
@@ -115,7 +117,7 @@ func (u Undoing) checkPatterns(pasts map[zonedName][]past) error {
 // countStaying counts the selected records of a name that are new, and in nothing's way.
 func (u Undoing) countStaying(pasts []plan.Past) (n int) {
 	for _, p := range pasts {
-		if left := p.Left[0].Set; p.Created && !isPutBack(p) && left != nil && u.Selection.hasKey(p.Key) &&
+		if left := p.Left[0].Set; p.Created && !isPutBack(p) && left != nil && u.Selection.HasKey(p.Key) &&
 			!slices.ContainsFunc(pasts, func(o plan.Past) bool { return isPutBack(o) && plan.Excludes(*o.Was.Set, *left) }) {
 			n++
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 )
 
 // This file gives the records that are put back a managed health check like the one that they had, if that has been deleted.
@@ -30,7 +31,7 @@ func (l *lostCheck) replaceBy(id string) {
 }
 
 // findLostChecks gives the records a check like theirs where one exists, and returns the checks that are still lacking, by id.
-func (r *Repair) findLostChecks(ctx context.Context, s *survey, todo restoration, entries []journal.Entry) map[string]*lostCheck {
+func (r *Repair) findLostChecks(ctx context.Context, s *survey.Survey, todo restoration, entries []journal.Entry) map[string]*lostCheck {
 	described, lost := map[string]journal.Check{}, map[string]*lostCheck{}
 	for _, e := range entries {
 		if e.OldCheck != nil && e.Old != nil {
@@ -40,27 +41,27 @@ func (r *Repair) findLostChecks(ctx context.Context, s *survey, todo restoration
 	for zone, p := range todo.each {
 		id := p.Was.Set.HealthCheck
 		if c, managed := described[id]; managed && lost[id] == nil {
-			lost[id] = &lostCheck{c, s.clients[zone], []*record.Set{p.Was.Set}}
+			lost[id] = &lostCheck{c, s.Clients[zone], []*record.Set{p.Was.Set}}
 		} else if managed {
 			lost[id].sets = append(lost[id].sets, p.Was.Set)
 		}
 	}
-	accounts := map[*route53.Client]account{}
+	accounts := map[*route53.Client]survey.Account{}
 	maps.DeleteFunc(lost, func(id string, l *lostCheck) bool {
 		a, listed := accounts[l.client]
 		if !listed {
-			if a = listChecks(ctx, l.client); a.err != nil {
-				r.notes = append(r.notes, "Route 53 rejects a record whose health check has been deleted, and those were not looked for: "+a.err.Error())
+			if a = survey.ListChecks(ctx, l.client); a.Err != nil {
+				r.notes = append(r.notes, "Route 53 rejects a record whose health check has been deleted, and those were not looked for: "+a.Err.Error())
 			}
 			accounts[l.client] = a
 		}
-		if a.err != nil || a.has(id) {
+		if a.Err != nil || a.Has(id) {
 			return true
 		}
 		ref, _ := health.ParseReference(l.Reference)
-		like := slices.IndexFunc(a.checks, func(c check) bool { return c.managed && c.ref.IsLike(ref) && c.URL.String() == l.URL })
+		like := slices.IndexFunc(a.Checks, func(c survey.Check) bool { return c.Managed && c.Ref.IsLike(ref) && c.URL.String() == l.URL })
 		if like >= 0 {
-			l.replaceBy(a.checks[like].ID)
+			l.replaceBy(a.Checks[like].ID)
 		}
 		return like >= 0
 	})

@@ -93,7 +93,7 @@ func (k *Keeper) Options() Options { return k.opts }
 // Table returns what is known of the checks. It is the same pointer for as long as that does not change.
 func (k *Keeper) Table() *Table { return k.table.Load() }
 
-// Want takes in a sync's demand, and starts the listings, creates and deletes that are due.
+// Want takes in a sync's demand, and starts the listings and creates that are due.
 // It returns a channel for each account whose work may yet meet a need, closed when that work ends.
 func (k *Keeper) Want(d Demand) (busy []<-chan struct{}) {
 	k.mu.Lock()
@@ -112,10 +112,6 @@ func (k *Keeper) Want(d Demand) (busy []<-chan struct{}) {
 		}
 		if urgent && k.opts.On {
 			busy = append(busy, a.working)
-		}
-		if unused := k.unused(a); len(unused) > 0 && !a.sweeping && !k.opts.DryRun {
-			a.sweeping = true
-			k.tasks.Go(func() { k.sweep(a, unused, d.Complete) })
 		}
 	}
 	return busy

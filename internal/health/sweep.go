@@ -58,6 +58,19 @@ func (k *Keeper) unused(a *account) map[string]time.Time {
 	return due
 }
 
+// Sweep starts to delete the checks that have been unused for long enough.
+func (k *Keeper) Sweep() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	complete := k.demand.Complete
+	for _, a := range k.accounts {
+		if unused := k.unused(a); len(unused) > 0 && !a.sweeping && k.life.Err() == nil {
+			a.sweeping = true
+			k.tasks.Go(func() { k.sweep(a, unused, complete) })
+		}
+	}
+}
+
 // sweep deletes those of the checks that no set in the whole account names. complete is that of the demand that found them unused.
 func (k *Keeper) sweep(a *account, due map[string]time.Time, complete bool) {
 	use, err := FindUse(k.life, a.client)

@@ -46,6 +46,9 @@ func (ix Index) Enclosing(name string) []*consistency.Zone {
 	return zones
 }
 
+// IsComplete reports whether the zones of every account are known.
+func (ix Index) IsComplete() bool { return ix.complete }
+
 // IsOutside reports whether it is certain that no zone could contain the name.
 func (ix Index) IsOutside(name string) bool { return ix.complete && len(ix.Enclosing(name)) == 0 }
 
@@ -77,17 +80,12 @@ func IsDelegated(z *consistency.Zone, key record.Key) bool {
 }
 
 // At returns the records at a name, in every zone.
-func (ix Index) At(name string) Copies {
-	return ix.at(name, func(v plan.View) plan.View { return v })
-}
-
-func (ix Index) at(name string, through func(plan.View) plan.View) (copies Copies) {
+func (ix Index) At(name string) (copies Copies) {
 	for _, z := range ix.Enclosing(name) {
-		v := through(z.View)
-		records := ix.rules.Records(v, name)
+		records := ix.rules.Records(z.View, name)
 		copies = slices.Grow(copies, len(records))
 		for _, s := range records {
-			copies = append(copies, Copy{z, s, ix.rules.Judge(v, s)})
+			copies = append(copies, Copy{z, s, ix.rules.Judge(z.View, s)})
 		}
 	}
 	return copies

@@ -12,6 +12,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 )
 
@@ -110,9 +111,11 @@ func TestAudit(t *testing.T) {
 	} {
 		wanted := index.NewWanted(1)
 		wanted.Add(index.WantedRecord{Key: app.Key}.Like(app, false))
-		auditor := indexOf(zone("Z", "example.com", c.stored...)).NewAuditor(wanted, &index.Wanted{}, func(string) bool { return false }, time.Now())
-		require.Equal(t, c.causes == nil, auditor.Check(app.Name) == 1, name)
-		audit := auditor.Finish(nil, func(string) bool { return true })
+		audit := status.Comparison{
+			Rules: rules(), Zones: consistency.Snapshot{Listed: true, Zones: []consistency.Zone{zone("Z", "example.com", c.stored...)}},
+			Wanted: wanted, Previous: &index.Wanted{}, Now: time.Now(),
+			Manages: func(string) bool { return true }, Skips: func(string) bool { return false },
+		}.Audit()
 		require.Equal(t, 1, audit.Counts[c.state], name)
 		var causes []plan.Cause
 		for _, p := range audit.Differences {

@@ -11,7 +11,7 @@ import (
 // lookalikes has the claims that records seem to have under a naming that we were not told of.
 type lookalikes struct {
 	mu    sync.Mutex
-	found map[located]plan.Lookalike
+	found map[record.Place]plan.Lookalike
 	// version is that of the views that were searched, plus one.
 	version uint64
 }
@@ -20,7 +20,7 @@ type lookalikes struct {
 func (l *lookalikes) Lookalike(zone string, key record.Key) (plan.Lookalike, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	like, found := l.found[located{zone, key}]
+	like, found := l.found[key.In(zone)]
 	return like, found
 }
 
@@ -32,10 +32,10 @@ func (l *lookalikes) SearchLookalikes(rules *plan.Rules, snap consistency.Snapsh
 	if known {
 		return
 	}
-	found := map[located]plan.Lookalike{}
+	found := map[record.Place]plan.Lookalike{}
 	for _, z := range snap.Zones {
 		for like := range rules.Lookalikes(z.View, z.Names) {
-			where := located{z.Zone().ID, like.Of}
+			where := like.Of.In(z.Zone().ID)
 			if best, some := found[where]; !some || like.Likely && !best.Likely || like.Likely == best.Likely && like.Set.Name < best.Set.Name {
 				found[where] = like
 			}

@@ -1,9 +1,12 @@
 package index
 
 import (
+	"crypto/sha256"
+	"encoding/base32"
 	"fmt"
 	"slices"
-	"sync"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -11,7 +14,6 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/transaction"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 )
@@ -19,7 +21,6 @@ import (
 // Bounds on what is remembered. Forgetting is always safe: a record is then reported instead of healed.
 const (
 	rememberedRecords   = 1 << 17
-	rememberedRevisions = 1 << 15
 	rememberedTakeOvers = 1 << 15
 	rememberedDecisions = 1 << 12
 	rememberedTwins     = 100
@@ -27,9 +28,23 @@ const (
 	twinAlarm = time.Hour
 )
 
-type located struct {
-	zone string
-	key  record.Key
+// lastSeen is a record as it was when we last saw it claimed by us.
+type lastSeen struct {
+	record uint64
+	// first and last are hashes of its claim. A stale read can bring back the first, which an earlier process wrote.
+	first, last uint64
+	// sure is set if the claim had the record's digest.
+	sure bool
+	// outranked is set if another's claim was seen above ours. A torn read can show ours alone.
+	outranked bool
+}
+
+// Twin is a claim with our owner id that another process wrote.
+type Twin struct {
+	record.Place
+	// Cluster is the cluster id that it has, if we have none.
+	Cluster string
+	seenAt  time.Time
 }
 
 // Decision is what was last decided about a record.
@@ -43,20 +58,18 @@ type Decision struct {
 // Memory is all that the process remembers beside the views. It implements [plan.Memory].
 type Memory struct {
 	lookalikes
-	random    func() float64
-	ours      lastSeenMap
+	random func() float64
+	// secret signs our revisions.
+	secret    float64
+	ours      *lru.Cache[uint64, lastSeen]
 	tentative *lru.Cache[uint64, time.Time]
-	revisions *lru.Cache[string, struct{}]
-	took      *lru.Cache[located, []string]
-	decisions *lru.Cache[located, Decision]
-	strangers *lru.Cache[located, status.Problem]
+	took      *lru.Cache[record.Place, []string]
+	decisions *lru.Cache[record.Place, Decision]
+	strangers *lru.Cache[record.Place, Twin]
 	// known has the zones that have been listed before.
 	// Only See and FinishLook use it, and they must not run concurrently.
-	known map[string]bool
-
-	mu sync.Mutex
-	// disturbed has the names at which something other than See has changed what is remembered.
-	disturbed map[consistency.NameHash]bool
+	known   map[string]bool
+	version atomic.Uint64
 }
 
 func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
@@ -68,28 +81,33 @@ func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
 func NewMemory(random func() float64) *Memory {
 	return &Memory{
 		random: random, known: map[string]bool{},
-		ours: lastSeenMap{all: map[uint64]lastSeen{}}, revisions: newCache[string, struct{}](rememberedRevisions),
-		took: newCache[located, []string](rememberedTakeOvers), decisions: newCache[located, Decision](rememberedDecisions),
-		tentative: newCache[uint64, time.Time](rememberedRecords), strangers: newCache[located, status.Problem](rememberedTwins),
+		secret: random(), ours: newCache[uint64, lastSeen](rememberedRecords),
+		took: newCache[record.Place, []string](rememberedTakeOvers), decisions: newCache[record.Place, Decision](rememberedDecisions),
+		tentative: newCache[uint64, time.Time](rememberedRecords), strangers: newCache[record.Place, Twin](rememberedTwins),
 	}
 }
 
-// NewRevision returns the revision for a claim, and remembers that it is ours.
-func (m *Memory) NewRevision() string {
-	revision := claim.NewRevision(m.random)
-	m.revisions.Add(revision, struct{}{})
-	return revision
+// NewRevision returns the revision for a claim.
+func (m *Memory) NewRevision() string { return m.sign(claim.NewRevision(m.random)) }
+
+// sign makes the end of a revision follow from its start, so that we know our own however many we write.
+// One of another process passes for ours once in a thousand times.
+func (m *Memory) sign(revision string) string {
+	const signed = claim.RevisionLength - 2
+	start := revision[:min(len(revision), signed)]
+	sum := sha256.Sum256(fmt.Append(nil, m.secret, start))
+	return start + strings.ToLower(base32.HexEncoding.EncodeToString(sum[:]))[:2]
 }
 
 // WasOurs reports whether the record, exactly as it is now, was last seen under a claim of ours with its digest.
 func (m *Memory) WasOurs(zone string, set record.Set) bool {
-	seen, ok := m.ours.Peek(record.Hash(located{zone, set.Key}))
+	seen, ok := m.ours.Peek(record.Hash(set.Key.In(zone)))
 	return ok && seen.sure && seen.record == set.Fingerprint()
 }
 
 // SeemedOurs is [Memory.WasOurs] for any claim of ours.
 func (m *Memory) SeemedOurs(zone string, set record.Set) bool {
-	seen, ok := m.ours.Peek(record.Hash(located{zone, set.Key}))
+	seen, ok := m.ours.Peek(record.Hash(set.Key.In(zone)))
 	return ok && seen.record == set.Fingerprint()
 }
 
@@ -107,14 +125,14 @@ func tentativeID(c Copy) uint64 { return record.Hash([3]string{c.ZoneID(), c.Set
 
 // TookFrom reports whether a take-over setting has taken the record from this owner.
 func (m *Memory) TookFrom(zone string, key record.Key, owner string) bool {
-	owners, _ := m.took.Peek(located{zone, key})
+	owners, _ := m.took.Peek(key.In(zone))
 	return slices.Contains(owners, owner)
 }
 
 // See notes a record, which may give or end the right to heal it.
 // It raises the alarm for a claim in our name that we did not write.
 func (m *Memory) See(rules *plan.Rules, c Copy) {
-	where := located{c.ZoneID(), c.Set.Key}
+	where := c.Set.Key.In(c.ZoneID())
 	id := record.Hash(where)
 	if c.IsOurs() && c.IsTentative() {
 		m.tentative.ContainsOrAdd(tentativeID(c), time.Now())
@@ -123,11 +141,11 @@ func (m *Memory) See(rules *plan.Rules, c Copy) {
 	switch {
 	case c.State == plan.Ours:
 		text := record.Hash(c.Claim.Raw)
-		if !m.known[where.zone] {
+		if !m.known[where.Zone] {
 			seen.first = text
 		}
 		if text != seen.first && text != seen.last && !m.mayHaveWritten(c.Claim) && !c.Claim.IsByCommand() && m.ours.Len() < rememberedRecords {
-			m.alarm(where, c, "was written by someone else")
+			m.strangers.Add(where, Twin{Place: where, seenAt: time.Now()})
 		}
 		// A record that changes under one claim was edited by someone else, who may have removed the claim as well.
 		sure := !slices.ContainsFunc(c.Claims(), func(c claim.Claim) bool { return c.Digest == "" })
@@ -140,7 +158,7 @@ func (m *Memory) See(rules *plan.Rules, c Copy) {
 		seen.record, seen.outranked = 0, true
 		m.ours.Add(id, seen)
 	case c.State.IsForeign() && rules.Cluster == "" && c.Claim.Owner == rules.Owner && c.Claim.Cluster != "":
-		m.alarm(where, c, "belongs to the cluster "+c.Claim.Cluster)
+		m.strangers.Add(where, Twin{Place: where, Cluster: c.Claim.Cluster, seenAt: time.Now()})
 		fallthrough
 	case ok && (c.State != plan.Unowned || seen.record != c.Set.Fingerprint()):
 		m.forget(where)
@@ -149,40 +167,28 @@ func (m *Memory) See(rules *plan.Rules, c Copy) {
 
 // IsYielded is [plan.Rules.HasYielded] for any number of clusters, as far as this process has seen the record under our id.
 func (m *Memory) IsYielded(rules *plan.Rules, c Copy) bool {
-	_, wasOurs := m.ours.Peek(record.Hash(located{c.ZoneID(), c.Set.Key}))
+	_, wasOurs := m.ours.Peek(record.Hash(c.Set.Key.In(c.ZoneID())))
 	return rules.HasYielded(c.Ownership) || wasOurs && c.Claim.AutoID != "" && rules.NeverWanted(c.Ownership)
 }
 
 // mayHaveWritten cannot tell for a revision that was shortened to fit.
 func (m *Memory) mayHaveWritten(c claim.Claim) bool {
-	return m.revisions.Contains(c.Revision) || c.Digest != "" && len(c.Revision) < claim.RevisionLength
+	if len(c.Revision) < claim.RevisionLength {
+		return c.Digest != ""
+	}
+	return m.sign(c.Revision) == c.Revision
 }
 
 // Forget makes sure that the record is not healed.
 func (m *Memory) Forget(zone string, key record.Key) {
-	m.forget(located{zone, key})
-	m.disturb(key.Name)
+	m.forget(key.In(zone))
+	m.version.Add(1)
 }
 
-func (m *Memory) disturb(name string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.disturbed == nil {
-		m.disturbed = map[consistency.NameHash]bool{}
-	}
-	m.disturbed[consistency.HashOf(name)] = true
-}
+// Version changes whenever anything but [Memory.See] changes what is remembered of records.
+func (m *Memory) Version() uint64 { return m.version.Load() }
 
-// TakeDisturbed returns the names whose records must be seen again even if they are the same, since
-// the last call. It reports false if that may be any, because the memory is full and drops some.
-func (m *Memory) TakeDisturbed() (names map[consistency.NameHash]bool, complete bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	names, m.disturbed = m.disturbed, nil
-	return names, m.ours.Len() < rememberedRecords
-}
-
-func (m *Memory) forget(where located) {
+func (m *Memory) forget(where record.Place) {
 	if seen, ok := m.ours.Peek(record.Hash(where)); ok {
 		seen.record = 0
 		m.ours.Add(record.Hash(where), seen)
@@ -196,26 +202,15 @@ func (m *Memory) FinishLook(snap consistency.Snapshot) {
 	}
 }
 
-func (m *Memory) alarm(where located, c Copy, what string) {
-	m.strangers.Add(where, status.Problem{Zone: where.zone, Key: where.key, Cause: plan.CauseTwin, Since: time.Now(), Reason: fmt.Sprintf(
-		"its claim has our owner id %q, but %s; if another cluster has this owner id, give each its own --cluster-id", c.Claim.Owner, what)})
-}
-
-// Twins returns the alarms that still stand.
-func (m *Memory) Twins() []status.Problem {
-	var found []status.Problem
-	for _, p := range m.strangers.Values() {
-		if time.Since(p.Since) < twinAlarm {
-			found = append(found, p)
-		}
-	}
-	return found
+// Twins returns those that were seen lately.
+func (m *Memory) Twins() []Twin {
+	return slices.DeleteFunc(m.strangers.Values(), func(t Twin) bool { return time.Since(t.seenAt) >= twinAlarm })
 }
 
 // NoteWrite remembers a write that landed.
 func (m *Memory) NoteWrite(result consistency.Result, o plan.Outcome) {
-	defer m.disturb(o.Name)
-	where := located{result.Zone.ID, o.Key}
+	defer m.version.Add(1)
+	where := o.Key.In(result.Zone.ID)
 	if o.From != "" {
 		owners, _ := m.took.Peek(where)
 		m.took.Add(where, append(without(owners, func(owner string) bool { return owner == o.From }), o.From))
@@ -240,24 +235,24 @@ func (m *Memory) NoteWrite(result consistency.Result, o plan.Outcome) {
 
 // NoteDecision remembers what was decided about a record.
 func (m *Memory) NoteDecision(zone string, o plan.Outcome, dryRun bool) {
-	m.decisions.Add(located{zone, o.Key}, Decision{Zone: zone, Outcome: o, DryRun: dryRun && o.Writes(), At: time.Now()})
+	m.decisions.Add(o.Key.In(zone), Decision{Zone: zone, Outcome: o, DryRun: dryRun && o.Writes(), At: time.Now()})
 }
 
 // Decisions returns the last decision about each record, the oldest first.
 func (m *Memory) Decisions() []Decision { return m.decisions.Values() }
 
-// ForgetTakeOvers ends the memory of take-overs whose setting has gone, so that
-// a name can be moved again later. It reports whether there were any.
-func (m *Memory) ForgetTakeOvers(ended func(name, owner string) bool) bool {
-	forgot := false
+// ForgetTakeOvers ends the memory of take-overs whose setting has gone, so that a name can be moved again later.
+func (m *Memory) ForgetTakeOvers(ended func(name, owner string) bool) {
 	for _, where := range m.took.Keys() {
 		owners, _ := m.took.Peek(where)
-		left := without(owners, func(owner string) bool { return ended(where.key.Name, owner) })
-		if forgot = forgot || len(left) < len(owners); len(left) == 0 {
+		switch left := without(owners, func(owner string) bool { return ended(where.Name, owner) }); len(left) {
+		case len(owners):
+			continue
+		case 0:
 			m.took.Remove(where)
-		} else if len(left) < len(owners) {
+		default:
 			m.took.Add(where, left)
 		}
+		m.version.Add(1)
 	}
-	return forgot
 }

@@ -81,8 +81,21 @@ func TestATentativeClaimIsConfirmableFiveMinutesAfterItsFirstSighting(t *testing
 func TestATakeOverIsRememberedUntilItsSettingGoes(t *testing.T) {
 	m := index.NewMemory(rand.Float64)
 	m.NoteWrite(consistency.Result{Zone: record.Zone{ID: "Z"}}, plan.Outcome{Key: app.Key, Action: plan.TakeOver, From: "a"})
-	require.False(t, m.ForgetTakeOvers(func(_, owner string) bool { return owner == "c" }))
+	m.ForgetTakeOvers(func(_, owner string) bool { return owner == "c" })
 	require.True(t, m.TookFrom("Z", app.Key, "a"))
-	require.True(t, m.ForgetTakeOvers(func(_, owner string) bool { return owner == "a" }))
+	m.ForgetTakeOvers(func(_, owner string) bool { return owner == "a" })
 	require.False(t, m.TookFrom("Z", app.Key, "a"))
+}
+
+func TestOurOwnClaimsRaiseNoAlarmHoweverManyWeWrite(t *testing.T) {
+	m := index.NewMemory(rand.New(rand.NewPCG(1, 1)).Float64)
+	look(m, app, claimSet("b"))
+	first := m.NewRevision()
+	for range 100_000 {
+		m.NewRevision()
+	}
+	look(m, app, claimFor(app, first, ""))
+	require.Empty(t, m.Twins())
+	look(m, app, claimFor(app, index.NewMemory(rand.New(rand.NewPCG(2, 2)).Float64).NewRevision(), ""))
+	require.Len(t, m.Twins(), 1)
 }

@@ -3,7 +3,6 @@ package index
 import (
 	"iter"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -62,6 +61,9 @@ func (r WantedRecord) values() uint64 {
 	return sum
 }
 
+// Value is a fingerprint of the wanted set, and never 0.
+func (r WantedRecord) Value() uint64 { return r.value }
+
 // IsMetBy reports whether a copy is as wanted.
 func (r WantedRecord) IsMetBy(c Copy) bool {
 	if r.fingerprint(c.Set, c.IsProtected()) == r.value || slices.ContainsFunc(r.rivals, func(o WantedRecord) bool { return o.IsMetBy(c) }) {
@@ -86,7 +88,6 @@ func (w *Wanted) Add(r WantedRecord) {
 		w.names[r.Name], w.digest = append(records, r), w.digest+r.digest()
 		return
 	}
-	records = slices.Clone(records) // it may be shared
 	first := records[i]
 	if first.value != r.value && !slices.ContainsFunc(first.rivals, func(o WantedRecord) bool { return o.value == r.value }) {
 		first.rivals = append(slices.Clip(first.rivals), r)
@@ -95,18 +96,10 @@ func (w *Wanted) Add(r WantedRecord) {
 		r.value, r.anyTTL, r.anyRouting, r.rivals = first.value, first.anyTTL, first.anyRouting, first.rivals
 		records[i], w.digest = r, w.digest-first.digest()+r.digest()
 	}
-	w.names[r.Name] = records
 }
 
 func (r *WantedRecord) digest() uint64 {
 	return record.Hash([4]string{r.Name, r.Type, r.ID, strings.Join(r.TakeOverFrom, ",")})
-}
-
-func digestOf(records []WantedRecord) (sum uint64) {
-	for i := range records {
-		sum += records[i].digest()
-	}
-	return sum
 }
 
 func indexOf(records []WantedRecord, key record.Key) int {
@@ -118,43 +111,13 @@ func indexOf(records []WantedRecord, key record.Key) int {
 	return -1
 }
 
-// Without returns what is wanted less some names, whose records can then be added anew. With no names, it may be w itself.
-func (w *Wanted) Without(names []string) *Wanted {
-	switch {
-	case w.IsUnknown():
-		return NewWanted(len(names))
-	case len(names) == 0:
-		return w
-	}
-	rest := &Wanted{maps.Clone(w.names), w.digest}
-	for _, name := range names {
-		rest.digest -= digestOf(rest.names[name])
-		delete(rest.names, name)
-	}
-	return rest
-}
-
-// Share uses the previous sync's records at a name if they are the same, so that two syncs do not keep them twice.
-func (w *Wanted) Share(name string, previous *Wanted) {
-	if old := previous.At(name); len(old) > 0 && reflect.DeepEqual(old, w.At(name)) {
-		w.names[name] = slices.Clip(old)
-	}
-}
-
-func areShared(these, those []WantedRecord) bool {
-	return len(these) == len(those) && (len(these) == 0 || &these[0] == &those[0])
-}
-
 // IsSameAt reports whether the same is wanted at a name as in another sync, in whatever order.
 func (w *Wanted) IsSameAt(name string, other *Wanted) bool {
 	return areSame(w.At(name), other.At(name))
 }
 
 func areSame(these, those []WantedRecord) bool {
-	if len(these) != len(those) || areShared(these, those) {
-		return len(these) == len(those)
-	}
-	return !slices.ContainsFunc(these, func(r WantedRecord) bool {
+	return len(these) == len(those) && !slices.ContainsFunc(these, func(r WantedRecord) bool {
 		i := indexOf(those, r.Key)
 		return i < 0 || those[i].Pin != r.Pin || those[i].Private != r.Private ||
 			!slices.Equal(those[i].TakeOverFrom, r.TakeOverFrom) || those[i].values() != r.values()
@@ -175,6 +138,9 @@ func (w *Wanted) Changed(earlier *Wanted) iter.Seq2[string, []WantedRecord] {
 	}
 }
 
+// Names yields every name at which something is wanted, in no order.
+func (w *Wanted) Names(yield func(string) bool) { maps.Keys(w.names)(yield) }
+
 // IsUnknown reports whether the controller has yet to say what it wants.
 func (w *Wanted) IsUnknown() bool { return w.names == nil }
 
@@ -183,7 +149,7 @@ func (w *Wanted) Remove(key record.Key) {
 	records := w.At(key.Name)
 	if i := indexOf(records, key); i >= 0 {
 		w.digest -= records[i].digest()
-		w.names[key.Name] = slices.Delete(slices.Clone(records), i, i+1)
+		w.names[key.Name] = slices.Delete(records, i, i+1)
 	}
 }
 
@@ -214,14 +180,9 @@ func (w *Wanted) HasIn(zone string, key record.Key) bool {
 // At returns the records that are wanted at a name, or nil. The caller must not modify them.
 func (w *Wanted) At(name string) []WantedRecord { return w.names[name] }
 
-// Sorted returns the records at the names to keep, by key.
-func (w *Wanted) Sorted(keep func(name string) bool) []WantedRecord {
-	var out []WantedRecord
-	for name, records := range w.names {
-		if keep(name) {
-			out = append(out, records...)
-		}
-	}
+// Sorted returns all the records, by key.
+func (w *Wanted) Sorted() []WantedRecord {
+	out := slices.Concat(slices.Collect(maps.Values(w.names))...)
 	slices.SortFunc(out, func(a, b WantedRecord) int { return a.Compare(b.Key) })
 	return out
 }
@@ -232,19 +193,6 @@ func (w *Wanted) Digest() uint64 {
 		return 0
 	}
 	return w.digest + 1
-}
-
-// DigestAt changes with anything that one name's part of the list depends on.
-func (w *Wanted) DigestAt(name string) uint64 { return digestOf(w.At(name)) }
-
-// WantedDigest returns what [Wanted.DigestAt] would if just these records were wanted, with no take-over setting.
-func (cs Copies) WantedDigest() (sum uint64) {
-	for i := range cs {
-		if key := cs[i].Set.Key; len(cs[:i].Of(key)) == 0 {
-			sum += (&WantedRecord{Key: key}).digest()
-		}
-	}
-	return sum
 }
 
 // TakeOverFrom returns the owners from whom the records at a name may be taken.

@@ -21,7 +21,7 @@ func varied() []Entry {
 	alias := &record.Set{Key: web, HealthCheck: "0a1b", Routing: &record.Routing{Policy: record.Weighted, Weight: 7},
 		Alias: &record.Alias{Target: "lb.eu-west-1.elb.amazonaws.com", Zone: "Z32O12XQLNTSW2", EvaluateHealth: true}}
 	near := &record.Set{Key: web, TTL: 60, Values: []string{"192.0.2.2", "192.0.2.1"}, TrafficPolicy: true,
-		Routing: &record.Routing{Policy: record.Geoproximity, HasBias: true, Place: record.Place{Latitude: "1.5", Longitude: "-2"}}}
+		Routing: &record.Routing{Policy: record.Geoproximity, HasBias: true, Origin: record.Origin{Latitude: "1.5", Longitude: "-2"}}}
 	ours := &Claim{Owner: "blue", Cluster: "east", Resource: "ingress/shop/web"}
 	return []Entry{
 		{Time: epoch, Zone: "Z1", Key: web, Action: "create", Reason: "wanted", Object: "ingress/shop/web", By: "sidecar",

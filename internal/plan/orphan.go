@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
@@ -97,24 +96,20 @@ func (r *Rules) recordOf(v View, setKey record.Key) record.Key {
 	return setKey
 }
 
-// VoidAt yields the claim sets of a name that cover nothing, and that no delete of a record will take along: those
-// that are tentative, and an untyped one that a sidecar kept beside a typed one. Each comes with a record that it may be for.
-func (r *Rules) VoidAt(v View, name string) iter.Seq2[ClaimSet, record.Key] {
-	return func(yield func(ClaimSet, record.Key) bool) {
-		for _, s := range v.At(name) {
-			if r.Plain || s.Type != record.TXT || !slices.ContainsFunc(s.Values, r.Codec.MayHaveDigest) {
-				continue
-			}
-			cs, _ := r.claimsAt(v, s.Key)
-			spare := len(cs.Claims) == 1 && cs.Claims[0].Digest != "" && r.Policy == PolicySync && !claim.IsFallback(name) && len(r.Naming.TypedReadings(name)) == 0
-			if !cs.IsTentative() && !spare {
-				continue
-			}
-			if of := r.recordOf(v, cs.Key); len(r.covered(v, cs.Key, of.Name)) == 0 && !yield(cs, of) {
-				return
-			}
-		}
+// IsVoid reports whether a TXT set has a claim that covers nothing, and that no delete of a record will take along: one that
+// is tentative, or an untyped one that a sidecar kept beside a typed one. It comes with a record that it may be for.
+func (r *Rules) IsVoid(v View, s record.Set) (cs ClaimSet, of record.Key, void bool) {
+	if r.Plain || !slices.ContainsFunc(s.Values, r.Codec.MayHaveDigest) {
+		return cs, of, false
 	}
+	cs, _ = r.claimsAt(v, s.Key)
+	untyped := !claim.IsFallback(s.Name) && len(r.Naming.TypedReadings(s.Name)) == 0
+	spare := untyped && len(cs.Claims) == 1 && cs.Claims[0].Digest != "" && r.Policy == PolicySync
+	if !cs.IsTentative() && !spare {
+		return cs, of, false
+	}
+	of = r.recordOf(v, cs.Key)
+	return cs, of, len(r.covered(v, cs.Key, of.Name)) == 0
 }
 
 // MayBeFor reports whether a claim set covers a record, or has the digest of one that nobody

@@ -56,8 +56,8 @@ func oneOf[T any](d dice, items ...T) T { return items[d.IntN(len(items))] }
 func (d dice) routed(s record.Set) record.Set {
 	if s.ID = oneOf(d, "", "", "", "x", "y"); s.ID != "" {
 		s.Routing = oneOf(d, &record.Routing{Policy: record.Weighted, Weight: 1}, &record.Routing{Policy: record.Weighted, Weight: 2},
-			&record.Routing{Policy: record.Latency, Place: record.Place{Region: "eu-west-1"}},
-			&record.Routing{Policy: record.Failover, Place: record.Place{Role: "SECONDARY"}})
+			&record.Routing{Policy: record.Latency, Origin: record.Origin{Region: "eu-west-1"}},
+			&record.Routing{Policy: record.Failover, Origin: record.Origin{Role: "SECONDARY"}})
 	}
 	if s.Alias == nil {
 		s.TTL = oneOf[int64](d, 300, 300, 60)

@@ -254,7 +254,7 @@ func simpleExcludesRouted(a *area) {
 		{"a weighted alias", a.weighted(a.alias("alias", "target"), "one", 1)},
 		{"a latency set", a.latency(a.address("latency", 1), "one")},
 		{"a failover set", a.failover(a.address("failover", 1), "one", "SECONDARY")},
-		{"a geolocation set", a.routed(a.address("geo", 1), "one", record.Routing{Policy: record.Geolocation, Place: record.Place{Country: "JP"}})},
+		{"a geolocation set", a.routed(a.address("geo", 1), "one", record.Routing{Policy: record.Geolocation, Origin: record.Origin{Country: "JP"}})},
 		{"a multivalue set", a.routed(a.address("multi", 1), "one", record.Routing{Policy: record.MultiValue})},
 	}
 	a.create(append([]record.Set{a.address("target", 1)}, setsOf(members)...)...)

@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/external-dns/endpoint"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
 )
@@ -147,7 +147,7 @@ func (r *run) check(ctx context.Context) error {
 	}
 	if r.Progress != nil {
 		for _, line := range r.report.plan {
-			_, _ = fmt.Fprintln(r.Progress, command.Printable(line))
+			_, _ = fmt.Fprintln(r.Progress, display.Printable(line))
 		}
 	}
 	if r.RemoveLeftovers {

@@ -8,7 +8,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 )
 
 // Print writes the table of checks, and then what [Report.Explain] does.
@@ -30,7 +30,7 @@ func (r *Report) Explain(w io.Writer) error {
 	for _, paragraph := range r.paragraphs() {
 		text.WriteByte('\n')
 		for _, line := range paragraph {
-			text.WriteString(command.Printable(line) + "\n")
+			text.WriteString(display.Printable(line) + "\n")
 		}
 	}
 	_, err := io.WriteString(w, text.String())

@@ -65,11 +65,11 @@ func (a *area) weighted(s record.Set, id string, weight int) record.Set {
 }
 
 func (a *area) latency(s record.Set, id string) record.Set {
-	return a.routed(s, id, record.Routing{Policy: record.Latency, Place: record.Place{Region: "us-east-1"}})
+	return a.routed(s, id, record.Routing{Policy: record.Latency, Origin: record.Origin{Region: "us-east-1"}})
 }
 
 func (a *area) failover(s record.Set, id, role string) record.Set {
-	return a.routed(s, id, record.Routing{Policy: record.Failover, Place: record.Place{Role: role}})
+	return a.routed(s, id, record.Routing{Policy: record.Failover, Origin: record.Origin{Role: role}})
 }
 
 func withTTL(s record.Set, ttl int) record.Set {

@@ -29,7 +29,7 @@ func TestTheStoredDigests(t *testing.T) {
 		"0fnn8172": plain(record.TXT, `"Text"`),
 		"p6g1hdkl": lb,
 		"jhu2arlv": routed(plain(record.A, "192.0.2.1"), "hc", record.Routing{Policy: record.Weighted, Weight: 5}),
-		"c3p9dggh": routed(lb, "", record.Routing{Policy: record.Failover, Place: record.Place{Role: "PRIMARY"}}),
+		"c3p9dggh": routed(lb, "", record.Routing{Policy: record.Failover, Origin: record.Origin{Role: "PRIMARY"}}),
 	} {
 		assert.Equal(t, want, s.Digest(), s.Data())
 	}
@@ -37,7 +37,7 @@ func TestTheStoredDigests(t *testing.T) {
 
 func TestRespellingKeepsTheDigest(t *testing.T) {
 	near := func(latitude string, hasBias bool) record.Set {
-		return routed(plain(record.A, "192.0.2.1"), "", record.Routing{Policy: record.Geoproximity, HasBias: hasBias, Place: record.Place{Latitude: latitude, Longitude: "1"}})
+		return routed(plain(record.A, "192.0.2.1"), "", record.Routing{Policy: record.Geoproximity, HasBias: hasBias, Origin: record.Origin{Latitude: latitude, Longitude: "1"}})
 	}
 	v6 := aliasTo("lb.example.net", "Z", true)
 	v6.Type = record.AAAA
@@ -72,10 +72,10 @@ func TestEveryEditChangesTheDigest(t *testing.T) {
 	for _, r := range []record.Routing{{Policy: record.Weighted}, {Policy: record.Weighted, Weight: 1}, {Policy: record.MultiValue}, {Policy: record.Geoproximity, Bias: 1}} {
 		sets = append(sets, routed(a, "", r))
 	}
-	for _, place := range []record.Place{
+	for _, place := range []record.Origin{
 		{}, {Region: "1"}, {Role: "1"}, {Continent: "1"}, {Country: "1"}, {Subdivision: "1"}, {LocalZone: "1"}, {Latitude: "1"}, {Longitude: "1"}, {Location: "1"}, {LocationKind: "1"},
 	} {
-		sets = append(sets, routed(a, "", record.Routing{Policy: record.Geoproximity, Place: place}))
+		sets = append(sets, routed(a, "", record.Routing{Policy: record.Geoproximity, Origin: place}))
 	}
 	seen := map[string]bool{}
 	for _, s := range sets {

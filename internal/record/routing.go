@@ -26,13 +26,13 @@ const (
 type Routing struct {
 	Policy Policy `json:"policy"`
 	Weight int64  `json:"weight,omitempty"`
-	Place
+	Origin
 	Bias    int32 `json:"bias,omitempty"`
 	HasBias bool  `json:"-"`
 }
 
-// Place is the part of a routing that no two members of a group may share.
-type Place struct {
+// Origin is the part of a routing that no two members of a group may share.
+type Origin struct {
 	Region       string `json:"region,omitempty"` // latency and geoproximity
 	Role         string `json:"failover,omitempty"`
 	Continent    string `json:"continent,omitempty"`
@@ -63,13 +63,13 @@ func (r *Routing) excludes(o *Routing) bool {
 	if r == nil || o == nil || r.Policy != o.Policy {
 		return true
 	}
-	return r.Policy != Weighted && r.Policy != MultiValue && r.canonical().Place == o.canonical().Place
+	return r.Policy != Weighted && r.Policy != MultiValue && r.canonical().Origin == o.canonical().Origin
 }
 
 // SamePlace reports whether an UPSERT can turn one routing into the other.
 func (r *Routing) SamePlace(o *Routing) bool {
 	a, b := r.canonical(), o.canonical()
-	return a.Policy == b.Policy && a.Place == b.Place
+	return a.Policy == b.Policy && a.Origin == b.Origin
 }
 
 func (r *Routing) String() string {
@@ -79,7 +79,7 @@ func (r *Routing) String() string {
 	case r.Policy == Weighted:
 		return fmt.Sprintf("weight=%d", r.Weight)
 	}
-	p := r.Place
+	p := r.Origin
 	place := strings.Fields(strings.Join([]string{
 		p.Region, p.Role, p.Continent, p.Country, p.Subdivision, p.LocalZone, p.Latitude, p.Longitude, p.Location,
 	}, " "))

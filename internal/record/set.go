@@ -114,12 +114,6 @@ func (s Set) Same(o Set) bool {
 	return s.TTL == o.TTL && (slices.Equal(s.Values, o.Values) || slices.Equal(s.CanonicalValues(), o.CanonicalValues()))
 }
 
-// Identical reports whether two sets are equal in every field, spelling included.
-func (s Set) Identical(o Set) bool {
-	return s.Key == o.Key && s.TTL == o.TTL && slices.Equal(s.Values, o.Values) && equalAt(s.Alias, o.Alias) && equalAt(s.Routing, o.Routing) &&
-		s.HealthCheck == o.HealthCheck && s.TrafficPolicy == o.TrafficPolicy
-}
-
 func equalAt[T comparable](a, b *T) bool { return a == b || a != nil && b != nil && *a == *b }
 
 // CanonicalValues returns the values sorted and spelled as by [ParseValue].
@@ -214,3 +208,15 @@ func Find(sets []Set, key Key) (Set, bool) {
 func Without(sets []Set, key Key) []Set {
 	return slices.DeleteFunc(slices.Clone(sets), func(s Set) bool { return s.Key == key })
 }
+
+// Place is a key in one zone.
+type Place struct {
+	Zone string
+	Key
+}
+
+// In returns the key's place in a zone.
+func (k Key) In(zone string) Place { return Place{zone, k} }
+
+// Compare orders by key, and then by zone.
+func (p Place) Compare(o Place) int { return cmp.Or(p.Key.Compare(o.Key), cmp.Compare(p.Zone, o.Zone)) }

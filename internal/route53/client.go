@@ -134,7 +134,7 @@ func (c *Client) List(ctx context.Context, zone string, from Cursor, size int32,
 		StartRecordName: optional(from.name), StartRecordType: types.RRType(from.recordType), StartRecordIdentifier: optional(from.id),
 	}
 	out, err := read(ctx, c, "ListResourceRecordSets", priority, func(ctx context.Context) (*sdk.ListResourceRecordSetsOutput, error) {
-		return c.API.ListResourceRecordSets(ctx, in, quickPages)
+		return c.API.ListResourceRecordSets(ctx, in)
 	})
 	if err != nil {
 		return Page{}, err
@@ -250,3 +250,6 @@ func (c *Client) observe(operation string, err error) string {
 	}
 	return outcome
 }
+
+// At returns the position of the first set at or after a key. Its type and identifier may be empty.
+func At(key record.Key) Cursor { return Cursor{key.Name + ".", key.Type, key.ID} }

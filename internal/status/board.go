@@ -10,42 +10,19 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/metrics"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
-)
-
-// Source is a part of the sidecar that finds problems. Each replaces only its own.
-type Source uint16
-
-// The sources.
-const (
-	FromZones   Source = 1 << iota // reading the zones
-	FromList                       // the size of the list of records
-	FromTwins                      // claims in our name that we did not write
-	FromNotices                    // what the adjust has to say of endpoints
-	FromApply                      // the last apply as a whole
-	FromLedger                     // the records
-	FromVoid                       // removing void claims
-	FromGuard                      // the deletion guard
-	FromJournal                    // writing the journal
 )
 
 // repeatEvent is how often the event of a standing problem is sent again. Kubernetes keeps one for an hour.
 const repeatEvent = 30 * time.Minute
 
-type problemKey struct {
-	zone  string
-	key   record.Key
-	cause plan.Cause
-}
-
-type standing struct {
+// told is a problem that stands, and when its event was last sent.
+type told struct {
 	Problem
-	sources Source
-	sentAt  time.Time
+	sentAt time.Time
 }
 
-// Options configures a [Board].
-type Options struct {
+// BoardOptions configures a [Board].
+type BoardOptions struct {
 	Log     *slog.Logger
 	Metrics *metrics.Metrics
 	// Warn sends an event to an object. It is nil where none is to be sent.
@@ -55,71 +32,69 @@ type Options struct {
 // Board logs each problem when it starts and when it ends, and counts those that
 // stand. It tells of them in the order of their records, and is safe for concurrent use.
 type Board struct {
-	opts Options
-	mu   sync.Mutex
-	all  map[problemKey]*standing
+	opts     BoardOptions
+	mu       sync.Mutex
+	standing []told
 }
 
-// New returns a board with no problems.
-func New(opts Options) *Board {
+// NewBoard returns a board with no problems.
+func NewBoard(opts BoardOptions) *Board {
 	for _, cause := range plan.Causes() {
 		opts.Metrics.Problems.WithLabelValues(string(cause))
 		opts.Metrics.Refusals.WithLabelValues(string(cause))
 	}
-	return &Board{opts: opts, all: map[problemKey]*standing{}}
+	return &Board{opts: opts}
 }
 
-// Replace makes found all that a source has to report. A problem ends once no source reports it.
-func (b *Board) Replace(from Source, found []Problem) {
+// Publish tells of a state: what has changed in its problems, and the gauges that follow from it.
+func (b *Board) Publish(s State) {
+	m := b.opts.Metrics
+	m.HeldDeletes.Set(float64(s.heldNames()))
+	m.Zones.WithLabelValues("ready").Set(float64(s.Zones.ready))
+	m.Zones.WithLabelValues("loading").Set(float64(s.Zones.loading))
+	m.Zones.WithLabelValues("unreadable").Set(float64(s.Zones.failed + s.Zones.failedAccounts))
+
+	problems := s.Problems()
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for _, s := range b.all {
-		s.sources &^= from
+	standing := make([]told, len(problems))
+	for i, p := range problems {
+		standing[i] = b.tell(p)
 	}
-	b.note(from, found)
-	var ended []*standing
-	for key, s := range b.all {
-		if s.sources == 0 {
-			ended = append(ended, s)
-			delete(b.all, key)
+	for _, old := range b.standing {
+		if _, stands := find(standing, old.Problem); !stands {
+			m.Problems.WithLabelValues(string(old.Cause)).Dec()
+			attrs := append(old.attrs(), "lasted", time.Since(old.Since).Round(time.Second).String())
+			b.opts.Log.Log(context.Background(), min(slog.LevelInfo, levelOf(old.Cause)), "problem ended", attrs...)
 		}
 	}
-	slices.SortFunc(ended, func(x, y *standing) int { return compare(x.Problem, y.Problem) })
-	for _, s := range ended {
-		b.opts.Metrics.Problems.WithLabelValues(string(s.Cause)).Dec()
-		b.opts.Log.Log(context.Background(), min(slog.LevelInfo, levelOf(s.Cause)), "problem ended", append(s.attrs(), "lasted", time.Since(s.Since).Round(time.Second).String())...)
-	}
+	b.standing = standing
 }
 
-func (b *Board) note(from Source, found []Problem) {
-	now := time.Now()
-	var started, due []*Problem
-	for i, p := range found {
-		key := problemKey{p.Zone, p.Key, p.Cause}
-		s := b.all[key]
-		if s == nil {
-			s = &standing{Problem: Problem{Since: now}}
-			b.all[key], started = s, append(started, &found[i])
-		}
-		p.Since = s.Since
-		s.Problem, s.sources = p, s.sources|from
-		// A name outside our zones is often another instance's, and no fault of its object. Nor is a queue.
-		if b.opts.Warn != nil && p.Resource != "" && p.Cause != plan.CauseNoZone && p.Cause != plan.CauseQueued && now.Sub(s.sentAt) >= repeatEvent {
-			s.sentAt, due = now, append(due, &found[i])
-		}
+func find(sorted []told, p Problem) (told, bool) {
+	i, found := slices.BinarySearchFunc(sorted, p, func(t told, p Problem) int { return compare(t.Problem, p) })
+	if !found {
+		return told{Problem: Problem{Since: time.Now()}}, false
 	}
-	for _, p := range sorted(started) {
+	return sorted[i], true
+}
+
+// tell logs a problem if it is new, and sends its event if that is due.
+func (b *Board) tell(p Problem) told {
+	t, known := find(b.standing, p)
+	p.Since = t.Since
+	t.Problem = p
+	if !known {
 		b.opts.Metrics.Problems.WithLabelValues(string(p.Cause)).Inc()
 		b.opts.Log.Log(context.Background(), levelOf(p.Cause), "problem", append(p.attrs(), "reason", p.Reason)...)
 	}
-	for _, p := range sorted(due) {
+	// A name outside our zones is often another instance's, and no fault of its object. Nor is a queue.
+	concernsObject := p.Resource != "" && p.Cause != plan.CauseNoZone && p.Cause != plan.CauseQueued
+	if b.opts.Warn != nil && concernsObject && time.Since(t.sentAt) >= repeatEvent {
+		t.sentAt = time.Now()
 		b.opts.Warn(p.Resource, eventReason(p.Cause), p.String()+": "+p.Reason)
 	}
-}
-
-func sorted(problems []*Problem) []*Problem {
-	slices.SortFunc(problems, func(a, b *Problem) int { return compare(*a, *b) })
-	return problems
+	return t
 }
 
 func levelOf(cause plan.Cause) slog.Level {
@@ -144,14 +119,14 @@ func eventReason(cause plan.Cause) string {
 	return b.String()
 }
 
-// List returns the problems that stand, by record, zone and cause.
-func (b *Board) List() []Problem {
+// Problems returns those of a state, each with the time at which it was first published. It changes nothing.
+func (b *Board) Problems(s State) []Problem {
+	problems := s.Problems()
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	out := make([]Problem, 0, len(b.all))
-	for _, s := range b.all {
-		out = append(out, s.Problem)
+	for i, p := range problems {
+		t, _ := find(b.standing, p)
+		problems[i].Since = t.Since
 	}
-	slices.SortFunc(out, compare)
-	return out
+	return problems
 }

@@ -8,7 +8,6 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
-	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
 
@@ -22,14 +21,20 @@ type board struct {
 	*status.Board
 	log     bytes.Buffer
 	events  []string
+	state   status.State
 	metrics *metrics.Metrics
 }
 
 func newBoard() *board {
 	b := &board{metrics: metrics.New()}
-	b.Board = status.New(status.Options{Log: slog.New(slog.NewTextHandler(&b.log, nil)), Metrics: b.metrics,
+	b.Board = status.NewBoard(status.BoardOptions{Log: slog.New(slog.NewTextHandler(&b.log, nil)), Metrics: b.metrics,
 		Warn: func(resource, reason, _ string) { b.events = append(b.events, resource+" "+reason) }})
 	return b
+}
+
+func (b *board) publish(results []status.Problem) {
+	b.state = status.State{Ledger: status.NewLedger(), Results: results}
+	b.Publish(b.state)
 }
 
 var logLine = regexp.MustCompile(`level=(\w+) .* name=(\w+)`)
@@ -51,23 +56,19 @@ func problems(cause plan.Cause, names string) (out []status.Problem) {
 	return out
 }
 
-func TestAProblemStandsWhileAnySourceReportsIt(t *testing.T) {
+func TestAProblemStandsWhileAnythingReportsIt(t *testing.T) {
 	b := newBoard()
-	for i, step := range []struct {
-		do                      func(status.Source, []status.Problem)
-		from                    status.Source
-		found, logged, standing string
-	}{
-		{b.Replace, status.FromApply, "e c a d b", "WARN:a WARN:b WARN:c WARN:d WARN:e", "a b c d e"},
-		{b.Replace, status.FromLedger, "b", "", "a b c d e"},
-		{b.Replace, status.FromApply, "a b c d e f", "WARN:f", "a b c d e f"},
-		{b.Replace, status.FromApply, "", "INFO:a INFO:c INFO:d INFO:e INFO:f", "b"},
-		{b.Replace, status.FromLedger, "", "INFO:b", ""},
+	for i, step := range []struct{ found, logged, standing string }{
+		{"e c a d b", "WARN:a WARN:b WARN:c WARN:d WARN:e", "a b c d e"},
+		{"e c a d b b", "", "a b c d e"},
+		{"a b c d e f b", "WARN:f", "a b c d e f"},
+		{"b", "INFO:a INFO:c INFO:d INFO:e INFO:f", "b"},
+		{"", "INFO:b", ""},
 	} {
-		step.do(step.from, problems(plan.CauseForeign, step.found))
+		b.publish(problems(plan.CauseForeign, step.found))
 		require.Equal(t, step.logged, b.logged(), "step %d", i)
 		var names []string
-		for _, p := range b.List() {
+		for _, p := range b.Problems(b.state) {
 			names = append(names, p.Name)
 		}
 		require.Equal(t, step.standing, strings.Join(names, " "), "step %d", i)
@@ -85,7 +86,7 @@ func TestLevelAndEventOfACause(t *testing.T) {
 		plan.CauseNoZone:     {"INFO:a", nil},
 	} {
 		b := newBoard()
-		b.Replace(status.FromApply, problems(cause, "a"))
+		b.publish(problems(cause, "a"))
 		require.Equal(t, c.logged, b.logged())
 		require.Equal(t, c.events, b.events)
 	}
@@ -95,19 +96,12 @@ func TestAStandingProblemKeepsItsStartAndRepeatsItsEvent(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b, began := newBoard(), time.Now()
 		for _, events := range []int{1, 1, 2, 2, 3} {
-			b.Replace(status.FromApply, problems(plan.CauseForeign, "a"))
+			b.publish(problems(plan.CauseForeign, "a"))
 			require.Len(t, b.events, events)
-			require.Equal(t, began, b.List()[0].Since)
+			require.Equal(t, began, b.Problems(b.state)[0].Since)
 			time.Sleep(15 * time.Minute)
 		}
 	})
-}
-
-func TestClipKeepsCharactersWhole(t *testing.T) {
-	require.Equal(t, "short", status.Clip("short"))
-	clipped := status.Clip("x" + strings.Repeat("é", 500))
-	require.True(t, utf8.ValidString(clipped))
-	require.Len(t, clipped, 255+len("..."))
 }
 
 // counted sums the metric of standing problems.

@@ -3,6 +3,7 @@ package status
 import (
 	"maps"
 	"sync"
+	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
@@ -20,21 +21,8 @@ type Difference struct {
 	Age int
 }
 
-// State is what else the problems of records are derived from.
-type State struct {
-	// IsQueued reports whether a write waits at a name.
-	IsQueued func(zone, name string) bool
-	// Held has the deletes that the guard reports by itself.
-	Held map[record.Key]bool
-	// IsApproved reports whether an operator has approved a record's delete.
-	IsApproved func(zone string, key record.Key) bool
-	DryRun     bool
-}
-
-type place struct {
-	zone string
-	key  record.Key
-}
+// applyWait is how long after its adjust a sync may still send changes. A controller that has none says nothing.
+const applyWait = 5 * time.Second
 
 type difference struct {
 	Difference
@@ -48,27 +36,29 @@ type failure struct {
 }
 
 // Ledger derives the problems of records from what is wanted, what is stored, and the last failure of each.
-// No gap can go unreported for more than two syncs, whatever its cause. It is safe for concurrent use.
+// No difference can go unreported for more than two syncs, whatever its cause. It is safe for concurrent use.
 type Ledger struct {
-	mu          sync.Mutex
-	sync        int
-	over        bool // the sync has had its chance to write
+	mu   sync.Mutex
+	sync int
+	// overAt is when the sync has had its chance to write.
+	overAt      time.Time
 	blind       bool // the controller did not read the records for it
-	differences map[place]*difference
-	failures    map[place]failure
+	differences map[record.Place]*difference
+	failures    map[record.Place]failure
 }
 
 // NewLedger returns a ledger that has seen no sync.
-func NewLedger() *Ledger { return &Ledger{failures: map[place]failure{}} }
+func NewLedger() *Ledger { return &Ledger{failures: map[record.Place]failure{}} }
 
-// Begin starts a sync with the gaps that it has found. isWanted tells the records that were compared.
+// Begin starts a sync with the differences that it has found. isWanted tells the records that were compared.
 func (l *Ledger) Begin(found []Difference, isWanted func(record.Key) bool, blind bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.sync, l.over, l.blind = l.sync+1, false, blind
-	differences := make(map[place]*difference, len(found))
+	l.sync++
+	l.overAt, l.blind = time.Now().Add(applyWait), blind
+	differences := make(map[record.Place]*difference, len(found))
 	for _, g := range found {
-		where, since := place{g.Zone, g.Key}, l.sync-g.Age
+		where, since := g.Key.In(g.Zone), l.sync-g.Age
 		if old := l.differences[where]; old != nil && (!old.closed || old.Wanted == g.Wanted && g.Cause == "") {
 			since = min(since, old.since)
 			if old.Cause != "" && g.Cause == "" {
@@ -78,7 +68,7 @@ func (l *Ledger) Begin(found []Difference, isWanted func(record.Key) bool, blind
 		differences[where] = &difference{Difference: g, since: since}
 	}
 	l.differences = differences
-	maps.DeleteFunc(l.failures, func(where place, f failure) bool { // no longer asked for, and its gap says all that it did
+	maps.DeleteFunc(l.failures, func(where record.Place, f failure) bool { // no longer asked for, and its difference says all that it did
 		g := differences[where]
 		if g == nil || g.Cause == "" || f.sync >= l.sync-1 {
 			return false
@@ -88,18 +78,18 @@ func (l *Ledger) Begin(found []Difference, isWanted func(record.Key) bool, blind
 	l.forget(func(f failure) bool { return isWanted(f.Key) || f.sync < l.sync-1 })
 }
 
-// forget ends the failures that are outdated, unless their record still has a gap.
+// forget ends the failures that are outdated, unless their record still has a difference.
 func (l *Ledger) forget(outdated func(failure) bool) {
 	open := l.openKeys()
-	maps.DeleteFunc(l.failures, func(where place, f failure) bool {
-		return l.differences[where] == nil && (where.zone != "" || !open[where.key]) && outdated(f)
+	maps.DeleteFunc(l.failures, func(where record.Place, f failure) bool {
+		return l.differences[where] == nil && (where.Zone != "" || !open[where.Key]) && outdated(f)
 	})
 }
 
 func (l *Ledger) openKeys() map[record.Key]bool {
 	open := map[record.Key]bool{}
 	for where := range l.differences {
-		open[where.key] = true
+		open[where.Key] = true
 	}
 	return open
 }
@@ -108,7 +98,8 @@ func (l *Ledger) openKeys() map[record.Key]bool {
 func (l *Ledger) End(applied bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.over = true; applied {
+	l.overAt = time.Time{}
+	if applied {
 		l.forget(func(f failure) bool { return f.sync < l.sync })
 	}
 }
@@ -117,7 +108,7 @@ func (l *Ledger) End(applied bool) {
 func (l *Ledger) Note(p Problem, landed bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	where := place{p.Zone, p.Key}
+	where := p.Key.In(p.Zone)
 	if g := l.differences[where]; g != nil {
 		g.closed = landed
 	}
@@ -126,7 +117,7 @@ func (l *Ledger) Note(p Problem, landed bool) {
 		return
 	}
 	delete(l.failures, where)
-	delete(l.failures, place{"", p.Key})
+	delete(l.failures, p.Key.In(""))
 }
 
 // Failed returns the last failure of each record that has one.
@@ -140,13 +131,13 @@ func (l *Ledger) Failed() []Problem {
 	return out
 }
 
-// Problems derives the problems.
-func (l *Ledger) Problems(s State) (found []Problem) {
+// problems leaves out the held deletes, which have their own.
+func (l *Ledger) problems(s State, held map[record.Key]bool) (found []Problem) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	stuck := len(s.Held) > 0
+	stuck := len(held) > 0
 	for where, f := range l.failures {
-		if s.Held[where.key] && f.sync < l.sync {
+		if held[where.Key] && f.sync < l.sync {
 			continue // its delete is held now, and is not tried again
 		}
 		// An unreadable zone is one problem, not one for each of its names.
@@ -157,13 +148,13 @@ func (l *Ledger) Problems(s State) (found []Problem) {
 	for where, g := range l.differences {
 		f, failed := l.failures[where]
 		if !failed {
-			f, failed = l.failures[place{"", where.key}]
+			f, failed = l.failures[where.Key.In("")]
 		}
 		switch age := l.sync - g.since; {
 		case g.closed:
 		case g.Certain:
 			found = append(found, g.Problem)
-		case age == 0 || age == 1 && !l.over || s.Held[where.key]:
+		case age == 0 || age == 1 && time.Now().Before(l.overAt) || held[where.Key]:
 		case failed && f.Cause == plan.CauseUnreadable:
 			found = append(found, f.Problem)
 		case !failed:
@@ -178,7 +169,7 @@ func (l *Ledger) Problems(s State) (found []Problem) {
 	return found
 }
 
-// explain finds the cause of a gap that no failure explains.
+// explain finds the cause of a difference that no failure explains.
 func (g *difference) explain(s State) Problem {
 	p := g.Problem
 	switch {
@@ -187,7 +178,7 @@ func (g *difference) explain(s State) Problem {
 		p.Cause, p.Reason = plan.CausePolicy, "it would be changed, but for --dry-run"
 	case s.IsApproved != nil && s.IsApproved(p.Zone, p.Key):
 		p.Cause, p.Reason = plan.CauseQueued, "its delete is approved, and goes ahead when the controller next asks for it"
-	case s.IsQueued(p.Zone, p.Name):
+	case s.Queued[p.Zone][p.Name]:
 		p.Cause, p.Reason = plan.CauseQueued, "it waits for its turn under Route 53's limits; if the number that wait does not fall, look at throttles_total"
 	case g.Wanted == 0:
 		p.Cause, p.Reason = plan.CauseUnapplied, "it is ours and not wanted, and the controller does not ask to delete it; "+

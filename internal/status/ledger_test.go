@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
@@ -73,12 +75,12 @@ func TestLedger(t *testing.T) {
 			for _, step := range c.steps {
 				step(l)
 			}
-			state := status.State{IsQueued: func(_, _ string) bool { return c.queued }, Held: map[record.Key]bool{}, DryRun: c.dryRun}
+			state := status.State{Ledger: l, Wanted: &index.Wanted{}, Queued: map[string]map[string]bool{"Z1": {key.Name: c.queued}}, DryRun: c.dryRun}
 			if c.held {
-				state.Held[key] = true
+				state.Holds = []guard.Hold{{Records: []record.Key{key}}}
 			}
 			var got []plan.Cause
-			for _, p := range l.Problems(state) {
+			for _, p := range state.Problems() {
 				got = append(got, p.Cause)
 			}
 			slices.Sort(got)

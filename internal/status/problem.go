@@ -1,12 +1,13 @@
-// Package report keeps the problems that stand, and tells of each in the log,
-// in a metric, and in an event on the Kubernetes object that it concerns.
+// Package status says what is wrong. [State.Problems] derives a sidecar's problems from what is wanted, what is
+// stored and the last results, and [Doctor] those of the zones alone. The rest are views: the log,
+// metrics and events of a [Board], the [Dump], and the tables of the status and explain commands.
 package status
 
 import (
 	"cmp"
-	"strings"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
@@ -34,7 +35,7 @@ func (p Problem) attrs() []any {
 		attrs = append(attrs, KeyAttrs(p.Key)...)
 	}
 	if p.Resource != "" {
-		attrs = append(attrs, "resource", Clip(p.Resource))
+		attrs = append(attrs, "resource", display.Clip(p.Resource))
 	}
 	return attrs
 }
@@ -45,13 +46,4 @@ func KeyAttrs(key record.Key) []any {
 		return []any{"name", key.Name, "type", key.Type}
 	}
 	return []any{"name", key.Name, "type", key.Type, "set", key.ID}
-}
-
-// Clip shortens a user's text for a message.
-func Clip(s string) string {
-	const limit = 256
-	if len(s) <= limit {
-		return s
-	}
-	return strings.ToValidUTF8(s[:limit], "") + "..."
 }

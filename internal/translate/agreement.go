@@ -8,8 +8,8 @@ import (
 
 	"sigs.k8s.io/external-dns/endpoint"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 )
 
 // checkAgreement compares the controller's owner id and claim naming with ours.
@@ -38,7 +38,7 @@ func (t *Translator) checkAgreement(records, claims []*endpoint.Endpoint) error 
 		name, of := record.Name(ep.DNSName), ep.Labels[endpoint.OwnedRecordLabelKey]
 		if !expected[name] && (valid[of] && allValidAt(records, of) || of == "" && allValid && len(records) > 0) {
 			return fmt.Errorf("the controller named a claim %q, and we would not; give both containers the same "+
-				"--txt-prefix, --txt-suffix and --txt-wildcard-replacement", status.Clip(ep.DNSName))
+				"--txt-prefix, --txt-suffix and --txt-wildcard-replacement", display.Clip(ep.DNSName))
 		}
 		c, ok := t.opts.Rules.ParseClaim(name, ep.Targets[0])
 		if ok && c.Unreadable() {
@@ -47,7 +47,7 @@ func (t *Translator) checkAgreement(records, claims []*endpoint.Endpoint) error 
 		owner = cmp.Or(owner, c.Owner)
 	}
 	if owner != "" && owner != t.opts.Rules.Owner {
-		return fmt.Errorf("the controller writes as owner %q, and we as %q; give both containers the same --txt-owner-id and --registry", status.Clip(owner), t.opts.Rules.Owner)
+		return fmt.Errorf("the controller writes as owner %q, and we as %q; give both containers the same --txt-owner-id and --registry", display.Clip(owner), t.opts.Rules.Owner)
 	}
 	return nil
 }

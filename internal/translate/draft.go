@@ -8,6 +8,7 @@ import (
 
 	"sigs.k8s.io/external-dns/endpoint"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
@@ -35,7 +36,7 @@ func (t *Translator) Draft(ep *endpoint.Endpoint, r Recovery, stored func(record
 	}
 	d := Draft{endpoint: ep, settings: settingsOf(ep, r.Settings), recovery: r, key: key}
 	if name := d.settings.unknown(); name != "" {
-		d.notice(key, "the annotation %s means nothing, and is ignored; check its spelling", annotation(status.Clip(name)))
+		d.notice(key, "the annotation %s means nothing, and is ignored; check its spelling", annotation(display.Clip(name)))
 	}
 	if protect, _ := parseBool(d.settings[propProtect]); protect && t.opts.Rules.Plain {
 		d.notice(key, "the annotation %s is kept in the record's claim, and without the txt registry there is none; the record is not protected", annotation(propProtect))

@@ -12,10 +12,10 @@ import (
 
 	"sigs.k8s.io/external-dns/endpoint"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 )
 
 const maxSetIdentifier = 128
@@ -35,14 +35,14 @@ func keyOf(ep *endpoint.Endpoint) (record.Key, error) {
 	name, err := record.ParseName(ep.DNSName)
 	switch key.Name = name; {
 	case err != nil:
-		key.Name = record.Name(status.Clip(ep.DNSName))
+		key.Name = record.Name(display.Clip(ep.DNSName))
 	case record.Example(key.Type) == "":
-		err = fmt.Errorf("the record type %q is not supported; use one of %s", status.Clip(ep.RecordType), writableTypes())
+		err = fmt.Errorf("the record type %q is not supported; use one of %s", display.Clip(ep.RecordType), writableTypes())
 	case len(key.ID) > maxSetIdentifier || !utf8.ValidString(key.ID) || strings.ContainsFunc(key.ID, unicode.IsControl):
 		err = fmt.Errorf("the set identifier must be at most %d printable characters", maxSetIdentifier)
 	}
 	if err != nil {
-		key.Type, key.ID = strings.ToUpper(record.Fragment(status.Clip(key.Type))), status.Clip(key.ID)
+		key.Type, key.ID = strings.ToUpper(record.Fragment(display.Clip(key.Type))), display.Clip(key.ID)
 	}
 	return key, err
 }

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 )
 
 // We read values as people type them. The in-tree provider knows one spelling of each, and takes any other for
@@ -76,5 +76,5 @@ func (t *Translator) keepTargetHealth(d *Draft, key record.Key, s settings, look
 
 func (d *Draft) noticeReading(key record.Key, property, value string, read bool) {
 	d.notice(key, `%s is %q, which the in-tree provider read as %t, so the record stays as it is; `+
-		`write "true" or "false", all in lower case`, annotation(property), status.Clip(value), read)
+		`write "true" or "false", all in lower case`, annotation(property), display.Clip(value), read)
 }

@@ -5,11 +5,11 @@ import (
 	"regexp"
 	"strconv"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 )
 
 func badSetting(property, value, want string) error {
-	return fmt.Errorf("%s is %q; it must be %s", annotation(property), status.Clip(value), want)
+	return fmt.Errorf("%s is %q; it must be %s", annotation(property), display.Clip(value), want)
 }
 
 // reader reads settings, and keeps the first error.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 )
 
 // Route 53 rejects the sets below without naming the record, so each would fail
@@ -47,7 +47,7 @@ func checkSet(s record.Set) error {
 	}
 	for _, value := range s.Values {
 		if fix := valueFix(s.Type, value); fix != "" {
-			return fmt.Errorf("the %s value %q is not one that Route 53 takes; %s", s.Type, status.Clip(value), fix)
+			return fmt.Errorf("the %s value %q is not one that Route 53 takes; %s", s.Type, display.Clip(value), fix)
 		}
 	}
 	return nil

@@ -180,7 +180,7 @@ func TestLostSettingsAreKeptFromTheStoredRecord(t *testing.T) {
 	}}
 	shared := member
 	shared.OnlyOurs = false
-	primary := translate.Stored{Set: &record.Set{Routing: &record.Routing{Policy: record.Failover, Place: record.Place{Role: "PRIMARY"}}, HealthCheck: "h"}}
+	primary := translate.Stored{Set: &record.Set{Routing: &record.Routing{Policy: record.Failover, Origin: record.Origin{Role: "PRIMARY"}}, HealthCheck: "h"}}
 	cidr := translate.Stored{Set: &record.Set{Routing: &record.Routing{Policy: record.CIDR}, HealthCheck: "h"}}
 	alias, plain, routed := ep("A", "x.test", "alias=true", "id=x"), ep("A", ip), ep("A", ip, "id=x")
 	const kept = "A/x alias x.test weight=9"

@@ -77,7 +77,7 @@ func TestStatusOfEachRequest(t *testing.T) {
 		"changes cut short":    {"POST /records", `{"create":[]`, "", 400, "not the JSON"},
 		"a large apply":        {"POST /records", "{" + strings.Repeat(" ", 2*maxBody) + "}", "", 503, "--max-body-size"},
 		"a profile":            {"GET /debug/pprof/goroutine?debug=1", "", "", 200, "goroutine profile"},
-		"two values":           {"POST /records", "{}{}", "", 400, "more follows"},
+		"two values":           {"POST /records", "{}{}", "", 400, "after top-level value"},
 		"adjust nothing":       {"POST /adjustendpoints", "null", "", 200, "[]"},
 		"not a list":           {"POST /adjustendpoints", "{}", "", 400, "list of endpoints"},
 		"a list cut short":     {"POST /adjustendpoints", "[{}", "", 400, "not the JSON"},
@@ -99,7 +99,7 @@ func TestStatusOfEachRequest(t *testing.T) {
 	}
 }
 
-func TestAnAnswerInSeveralPiecesIsWhole(t *testing.T) {
+func TestALongAnswerIsWholeAndInOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, _, _ := start(t)
 		var in []string

@@ -7,7 +7,7 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 )
 
 const plainJSON = "application/json"
@@ -30,7 +30,7 @@ func (s *Server) debug(r chi.Router) {
 
 func (s *Server) dump(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
-	filter := provider.DumpFilter{Zone: query.Get("zone"), Name: query.Get("name"), Summary: query.Has("summary")}
+	filter := status.DumpFilter{Zone: query.Get("zone"), Name: query.Get("name"), Summary: query.Has("summary")}
 	if query.Has("fresh") {
 		writeJSON(w, plainJSON, s.Provider.FreshDump(r.Context(), filter))
 	} else {

@@ -13,7 +13,6 @@ import (
 // Health returns the handler of the health address. It writes nothing, and shows no record names.
 func (s *Server) Health() http.Handler {
 	ok := func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") }
-	metrics := promhttp.HandlerFor(s.Metrics.Registry, promhttp.HandlerOpts{})
 	r := chi.NewRouter()
 	r.Get("/healthz", ok)
 	r.Get("/readyz", func(w http.ResponseWriter, r *http.Request) {
@@ -23,15 +22,12 @@ func (s *Server) Health() http.Handler {
 		}
 		ok(w, r)
 	})
-	r.Get("/metrics", func(w http.ResponseWriter, r *http.Request) {
-		_ = s.ready() // brings the state of the zones up to date
-		metrics.ServeHTTP(w, r)
-	})
+	r.Method(http.MethodGet, "/metrics", promhttp.HandlerFor(s.Metrics.Registry, promhttp.HandlerOpts{}))
 	return r
 }
 
 // ready asks the provider, one call at a time. It waits for part of the
-// deadline only, so that a stuck provider does not take the metrics with it.
+// deadline only, so that a stuck provider is reported as not ready.
 func (s *Server) ready() error {
 	answer := s.readiness.DoChan("", func() (any, error) {
 		err := errPanic

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -15,12 +16,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/metrics"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
 )
 
 func newServer() *Server {
 	log := slog.New(slog.DiscardHandler)
-	return &Server{Provider: provider.New(provider.Options{Log: log, Metrics: metrics.New()}), Log: log, Deadline: 10 * time.Second, MaxBody: 32 << 20}
+	return &Server{Provider: provider.New(provider.Options{Store: consistency.New(consistency.Options{}), Random: rand.Float64, Log: log, Metrics: metrics.New()}), Log: log, Deadline: 10 * time.Second, MaxBody: 32 << 20}
 }
 
 func post(h http.Handler, body string) *httptest.ResponseRecorder {

@@ -1,13 +1,11 @@
 package api
 
 import (
-	"errors"
+	"bytes"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"strconv"
-	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -23,17 +21,16 @@ const (
 	// endpoint, with the longest owner id and an encrypted claim, needs about 10.
 	applyFactor = 12
 
-	pieceSize = 64 << 10
 	// drainTime is how long a refused request may go on being sent.
 	drainTime = time.Minute
 )
 
-// peak is the largest size that was noted.
-type peak struct{ atomic.Int64 }
+// largest is the greatest size that was noted.
+type largest struct{ atomic.Int64 }
 
-func (p *peak) note(size int64) {
-	for old := p.Load(); size > old && !p.CompareAndSwap(old, size); {
-		old = p.Load()
+func (l *largest) note(size int64) {
+	for old := l.Load(); size > old && !l.CompareAndSwap(old, size); {
+		old = l.Load()
 	}
 }
 
@@ -41,37 +38,6 @@ func (p *peak) note(size int64) {
 func (s *Server) applyLimit() int64 {
 	const ample = 1 << 50 // keeps the sum from overflowing
 	return 2*min(s.MaxBody, ample) + applyFactor*(s.listed.Load()+s.adjusted.Load())
-}
-
-// received is a body that has been read and measured.
-type received struct {
-	net.Buffers
-	endpoints int64
-}
-
-func (*received) Close() error { return nil }
-
-// sparePieces has those of earlier requests. They would be most of the garbage of an idle sync.
-var sparePieces = sync.Pool{New: func() any { return new([pieceSize]byte) }}
-
-func newPiece(size int) []byte {
-	if size < pieceSize {
-		return make([]byte, 0, size)
-	}
-	piece, _ := sparePieces.Get().(*[pieceSize]byte)
-	return piece[:0]
-}
-
-// recycle is for a body that has not been read from. Nothing may refer to its text any more.
-func recycle(body io.Reader) {
-	if whole, ok := body.(*received); ok {
-		for _, piece := range whole.Buffers {
-			if cap(piece) == pieceSize {
-				sparePieces.Put((*[pieceSize]byte)(piece[:pieceSize]))
-			}
-		}
-		whole.Buffers = nil
-	}
 }
 
 // receive reads a whole body, or says which limit it is past.
@@ -88,24 +54,16 @@ func (s *Server) receive(w http.ResponseWriter, r *http.Request, operation strin
 	}
 	conn := http.NewResponseController(w)
 	_ = conn.SetReadDeadline(by) // fails only where there is no connection
-	var pieces net.Buffers       // which lets go of each piece that has been read
-	for piece := make([]byte, 0, 512); ; {
-		n, err := r.Body.Read(piece[len(piece):cap(piece)])
-		m.add(piece[len(piece) : len(piece)+n])
-		piece = piece[:len(piece)+n]
-		switch over := m.check(); {
-		case over != nil:
-			return nil, over
-		case errors.Is(err, io.EOF):
-			_ = conn.SetReadDeadline(time.Time{})
-			pieces = append(pieces, piece)
-			return &received{pieces, m.endpoints}, nil
-		case err != nil:
-			return nil, fmt.Errorf("the request did not arrive whole within --request-deadline: %w", err)
-		case len(piece) == cap(piece):
-			pieces, piece = append(pieces, piece), newPiece(2*cap(piece))
-		}
+	var body bytes.Buffer
+	_, err := io.Copy(io.MultiWriter(&m, &body), r.Body)
+	switch over := m.check(); {
+	case over != nil:
+		return nil, over
+	case err != nil:
+		return nil, fmt.Errorf("the request did not arrive whole within --request-deadline: %w", err)
 	}
+	_ = conn.SetReadDeadline(time.Time{})
+	return io.NopCloser(&body), nil
 }
 
 // turnAway answers 503 at once, and then reads the rest of the request. To close a connection
@@ -138,7 +96,8 @@ type meter struct {
 	inString, escaped bool
 }
 
-func (m *meter) add(text []byte) {
+// Write fails once the text is past a limit.
+func (m *meter) Write(text []byte) (int, error) {
 	for _, c := range text {
 		m.size++
 		switch {
@@ -157,6 +116,7 @@ func (m *meter) add(text []byte) {
 			m.nextValue()
 		}
 	}
+	return len(text), m.check()
 }
 
 func (m *meter) nextValue() {

@@ -5,6 +5,7 @@ package api
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"strconv"
@@ -15,8 +16,8 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
 	"golang.org/x/sync/singleflight"
+	"sigs.k8s.io/external-dns/plan"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/jsonlist"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/metrics"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
 )
@@ -35,7 +36,7 @@ type Server struct {
 	MaxBody int64
 
 	failing          sync.Map // the operations whose last answer was 503
-	listed, adjusted peak     // the sizes of the answers that the controller plans from
+	listed, adjusted largest  // the sizes of the answers that the controller plans from
 	readiness        singleflight.Group
 }
 
@@ -77,44 +78,47 @@ func (s *Server) negotiate(w http.ResponseWriter, _ *http.Request) {
 }
 
 func (s *Server) records(w http.ResponseWriter, r *http.Request) {
-	if endpoints, err := s.Provider.RecordsJSON(r.Context()); !s.failed(w, "records", err) {
+	if endpoints, err := s.Provider.Records(r.Context()); !s.failed(w, "records", err) {
 		answerList(w, endpoints, &s.listed)
 	}
 }
 
 func (s *Server) apply(w http.ResponseWriter, r *http.Request) {
-	if changes, err := decodeChanges(r.Body); err != nil {
+	var changes plan.Changes
+	if err := decode(r.Body, &changes); err != nil {
 		s.badBody(w, err)
-	} else if !s.failed(w, "apply", s.Provider.Apply(r.Context(), changes)) {
+	} else if !s.failed(w, "apply", s.Provider.Apply(r.Context(), &changes)) {
 		w.WriteHeader(http.StatusNoContent)
 	}
 }
 
+// adjust begins a sync. Housekeeping follows it, once the controller has its answer.
 func (s *Server) adjust(w http.ResponseWriter, r *http.Request) {
-	var endpoints jsonlist.List
-	texts, err := splitBody(r.Body)
+	var texts []json.RawMessage
+	var endpoints []byte
+	err := decode(r.Body, &texts)
 	if err == nil {
-		endpoints, err = s.Provider.AdjustJSON(r.Context(), texts)
+		endpoints, err = s.Provider.Adjust(r.Context(), texts)
 	}
-	if recycle(r.Body); err != nil {
-		s.badBody(w, err)
+	if err != nil {
+		s.badBody(w, fmt.Errorf("it must be a list of endpoints: %w", err))
 		return
 	}
-	if int64(endpoints.Size()) > s.MaxBody {
+	if int64(len(endpoints)) > s.MaxBody {
 		err = errors.New("the adjusted endpoints are over --max-body-size, which would kill the controller; narrow its sources, or raise the limit on both containers")
 		s.Provider.TurnedAway(err)
 	}
 	if !s.failed(w, "adjust", err) {
 		answerList(w, endpoints, &s.adjusted)
 	}
+	s.Provider.KeepHouse()
 }
 
-func answerList(w http.ResponseWriter, endpoints jsonlist.List, largest *peak) {
-	size := int64(endpoints.Size())
-	largest.note(size)
+func answerList(w http.ResponseWriter, endpoints []byte, sizes *largest) {
+	sizes.note(int64(len(endpoints)))
 	w.Header().Set("Content-Type", MediaType)
-	w.Header().Set("Content-Length", strconv.FormatInt(size, 10))
-	_, _ = endpoints.WriteTo(w) // the caller has gone
+	w.Header().Set("Content-Length", strconv.Itoa(len(endpoints)))
+	_, _ = w.Write(endpoints) // the caller has gone
 }
 
 // failed answers an error. The controller discards the body, so a spell of 503s

@@ -96,6 +96,7 @@ func (s *Store) awaitListing(ctx context.Context, a *account, listing chan struc
 		throttled := a.client.Pacer.IsSlowed()
 		giveUp := ctx.Err() != nil || throttled && !a.listedAt.IsZero()
 		if giveUp && a.listing == listing {
+			s.version++
 			if a.err = errors.New("ListHostedZones: no answer in time"); throttled {
 				a.err = fmt.Errorf("ListHostedZones: %w", route53.ErrThrottled)
 			}
@@ -120,10 +121,22 @@ func (s *Store) list(a *account, done chan struct{}) {
 	if err == nil && s.opts.AcceptTags != nil {
 		zones, err = s.filterByTags(a, zones)
 	}
+	if s.noteListing(a, zones, private, err) {
+		s.onChange()
+	}
+}
+
+// noteListing takes in what a listing found, and reports whether that is news.
+func (s *Store) noteListing(a *account, zones []route53.ListedZone, private []string, err error) (changed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if a.listing, a.err = nil, err; err != nil {
-		return
+	changed = !sameFailure(a.err, err) || err == nil && (a.listedAt.IsZero() || !slices.Equal(a.private, private))
+	if changed {
+		s.version++
+	}
+	a.listing, a.err = nil, err
+	if err != nil {
+		return changed
 	}
 	a.zones, a.private, a.listedAt = zones, private, time.Now()
 	s.rebuildZones()
@@ -133,7 +146,10 @@ func (s *Store) list(a *account, done chan struct{}) {
 		}
 	}
 	s.startDueScans()
+	return changed
 }
+
+func sameFailure(a, b error) bool { return (a == nil) == (b == nil) }
 
 // isFor reports whether the identity is the one to use for a zone: its own role if it has one.
 func (s *Store) isFor(client *route53.Client, z record.Zone) bool {

@@ -49,14 +49,21 @@ func (s *Store) scan(z *zone, began uint64, splits int, priority route53.Priorit
 	defer end()
 	z.read.Store(0)
 	sc := &scanner{store: s, zone: z, priority: priority, began: time.Now(), splits: splits, found: map[string][]record.Set{}}
-	err := sc.run(s.life)
+	if s.noteScan(sc, began, sc.run(s.life)) {
+		s.onChange()
+	}
+}
 
+// noteScan takes in what a scan found, and reports whether the zone has become readable or unreadable.
+func (s *Store) noteScan(sc *scanner, began uint64, err error) (changed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	now := time.Now()
-	if z.scanning, z.err = nil, err; err != nil {
+	z, now := sc.zone, time.Now()
+	changed = !sameFailure(z.err, err) || err == nil && z.names == nil
+	z.scanning, z.err = nil, err
+	if err != nil {
 		z.dueAt = now.Add(retryScanAfter)
-		return
+		return changed
 	}
 	z.scanBegan = began
 	// The jitter keeps clusters that started together from rescanning together.
@@ -67,7 +74,7 @@ func (s *Store) scan(z *zone, began uint64, splits int, priority route53.Priorit
 			z.size += len(sets)
 		}
 		s.version++
-		return
+		return changed
 	}
 	before := z.size
 	for name := range z.names {
@@ -82,6 +89,7 @@ func (s *Store) scan(z *zone, began uint64, splits int, priority route53.Priorit
 		z.explained = z.count - z.size
 	}
 	s.countUnconfirmed()
+	return changed
 }
 
 // scanner lists one zone. Route 53 has only a cursor, so to read in parallel it
@@ -145,6 +153,7 @@ func (sc *scanner) page(ctx context.Context, from route53.Cursor) (route53.Page,
 			s.mu.Lock()
 			z.err = err
 			s.mu.Unlock()
+			s.onChange()
 		}
 		if !throttled || ctx.Err() != nil || time.Since(sc.began) > s.opts.RescanInterval {
 			return page, err

@@ -69,6 +69,7 @@ type Store struct {
 	mu       sync.RWMutex // guards what follows, and every zone
 	accounts []*account
 	zones    map[string]*zone
+	onChange func()
 	clock    uint64 // orders reads and writes
 	version  uint64 // changes with any view
 }
@@ -91,6 +92,7 @@ func New(opts Options) *Store {
 
 func newStore(opts Options) *Store {
 	s := &Store{opts: opts, zones: map[string]*zone{}, busy: map[*zone]bool{}, scans: make(chan struct{}, concurrentScans)}
+	s.onChange = func() {}
 	s.records, _ = lru.New[taskKey, track](trackedNames) // fails only for a size below 1
 	return s
 }
@@ -104,6 +106,9 @@ func (s *Store) Close() {
 	s.mu.Unlock()
 	s.tasks.Wait()
 }
+
+// OnChange has f called whenever the reading of a zone, or of the list of zones, begins to succeed or to fail. It precedes any use.
+func (s *Store) OnChange(f func()) { s.onChange = f }
 
 // spawn runs work that outlives a request. The caller holds the lock.
 func (s *Store) spawn(work func()) bool {
@@ -121,7 +126,7 @@ func (s *Store) tick() uint64 {
 
 // Snapshot is the state of every zone at one moment. It is valid only inside [Store.Read].
 type Snapshot struct {
-	// Version changes whenever a zone or a view does.
+	// Version changes whenever a view, the list of zones or the failure of that does.
 	Version uint64
 	// Zones is sorted by name and id.
 	Zones []Zone

@@ -20,9 +20,8 @@ type zone struct {
 	above  []*zone
 	parent *zone
 
-	names   map[string][]record.Set // nil until the first scan; writes are already applied
-	size    int
-	changes changeLog
+	names map[string][]record.Set // nil until the first scan; writes are already applied
+	size  int
 	// pending holds, by name, the writes that no read has confirmed.
 	pending map[string][]*write
 	// doubtful holds the names that a batch with a lost reply may yet change, and until when.
@@ -113,10 +112,6 @@ func (v view) Above() (views []plan.View) {
 }
 
 func (z *zone) put(name string, sets []record.Set) {
-	if slices.EqualFunc(sets, z.names[name], record.Set.Identical) {
-		return
-	}
-	z.changes.note(name)
 	z.size += len(sets) - len(z.names[name])
 	if len(sets) == 0 {
 		delete(z.names, name)

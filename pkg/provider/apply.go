@@ -26,15 +26,17 @@ func (p *Provider) Apply(ctx context.Context, changes *dnsplan.Changes) error {
 	q, err := p.translator.ReadChanges(changes)
 	if err != nil {
 		p.opts.Metrics.Refusals.WithLabelValues(string(plan.CauseMismatch)).Inc()
-		p.problems.Replace(status.FromApply, []Problem{{Cause: plan.CauseMismatch, Reason: "nothing is written: " + err.Error()}})
+		reason := "nothing is written: " + err.Error()
+		p.note(func(r *results) { r.apply = []status.Problem{{Cause: plan.CauseMismatch, Reason: reason}} })
 		return fmt.Errorf("%w: %w", ErrRefused, err)
 	}
-	p.problems.Replace(status.FromApply, nil)
+	p.note(func(r *results) { r.apply = nil })
 	if err := p.opts.Store.Load(ctx); err != nil {
 		return err
 	}
 	pl := p.placeJudged(ctx, q, blind)
 	wanted := pl.wanted
+	p.publish() // any new hold, since the writes may take long
 	stamped, err := p.stampFirst(ctx, pl, q.Resources)
 	if err != nil {
 		return err

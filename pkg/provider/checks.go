@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/health"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
@@ -34,10 +35,8 @@ type attacher struct {
 	leftover bool
 	// shared remembers, by host, whether other clusters answer for it too.
 	shared map[string]sharing
-	// at is the name that is being adjusted. It keeps what a choice has read and needs, for the passes that skip it.
-	at *judgedName
 
-	problems []Problem
+	problems []status.Problem
 	// clusterLacks counts the records that lack the cluster's check, by the reason.
 	clusterLacks map[string]int
 	// unmade has the URLs that only a dry run keeps from having a check.
@@ -49,50 +48,31 @@ func (p *Provider) newAttacher(ix index.Index) *attacher {
 	if p.opts.Checks == nil {
 		return nil
 	}
-	a := &attacher{Options: p.opts.Checks.Options(), table: p.opts.Checks.Table(), index: ix, demand: health.Demand{Needs: map[health.Need]bool{}},
-		rejected: map[record.Key]bool{}, shared: map[string]sharing{}, clusterLacks: map[string]int{}, unmade: map[string]bool{}}
-	if a.On {
-		for _, f := range p.ledger.Failed() {
-			if f.Cause == plan.CauseRejected && strings.Contains(strings.ReplaceAll(strings.ToLower(f.Reason), " ", ""), "healthcheck") {
-				a.rejected[f.Key] = true
-			}
+	return &attacher{
+		Options: p.opts.Checks.Options(), table: p.opts.Checks.Table(), index: ix, rejected: p.rejectedForChecks(),
+		demand: health.Demand{Needs: map[health.Need]bool{}},
+		shared: map[string]sharing{}, clusterLacks: map[string]int{}, unmade: map[string]bool{},
+	}
+}
+
+// rejectedForChecks returns the records whose last write Route 53 rejected for a health check that may be a managed one.
+func (p *Provider) rejectedForChecks() map[record.Key]bool {
+	rejected := map[record.Key]bool{}
+	for _, f := range p.ledger.Failed() {
+		namesCheck := strings.Contains(strings.ReplaceAll(strings.ToLower(f.Reason), " ", ""), "healthcheck")
+		if p.opts.Checks.Options().On && f.Cause == plan.CauseRejected && namesCheck {
+			rejected[f.Key] = true
 		}
 	}
-	return a
-}
-
-// inputs returns what the choices of a pass rest on, beside the endpoints and the views.
-func (a *attacher) inputs() (table *health.Table, rejected map[record.Key]bool) {
-	if a == nil {
-		return nil, nil
-	}
-	return a.table, a.rejected
-}
-
-// zoneNeed is a need in a zone, which may not have been read yet.
-type zoneNeed struct {
-	health.Need
-	loaded bool
-}
-
-// take adds what one name needs to the pass's demand.
-func (a *attacher) take(e *effects) {
-	if a == nil {
-		return
-	}
-	a.leftover = a.leftover || e.leftover
-	for _, need := range e.needs {
-		a.demand.Needs[need.Need] = a.demand.Needs[need.Need] || need.loaded
-	}
+	return rejected
 }
 
 // chooser returns the function that chooses a record's check, given its copies. It adds the ids that the check has in other accounts to others.
-func (a *attacher) chooser(at *judgedName, copies index.Copies, others *[]string) func(translate.CheckRequest) string {
+func (a *attacher) chooser(copies index.Copies, others *[]string) func(translate.CheckRequest) string {
 	if a == nil {
 		return nil
 	}
 	return func(q translate.CheckRequest) string {
-		a.at = at
 		ids := a.choose(q, copies)
 		if len(ids) == 0 {
 			return ""
@@ -112,7 +92,7 @@ func (a *attacher) choose(q translate.CheckRequest, copies index.Copies) []strin
 	for _, c := range ours {
 		if id := c.Set.HealthCheck; id != "" {
 			if q.Given == "" {
-				a.at.effect().leftover = true
+				a.leftover = true
 			}
 			if !a.table.IsGone(c.Zone.Client(), id) {
 				stored = append(stored, id)
@@ -183,7 +163,6 @@ var errOwnName = errors.New("the URL's host is the record's own name, so the che
 
 // checksOf notes that a record needs a check, and returns its id in the account of each of the record's zones.
 func (a *attacher) checksOf(url health.URL, q translate.CheckRequest, ours index.Copies) (ids []string, err error) {
-	defer func() { a.at.stale = a.at.stale || err != nil }() // a lack is counted and reported in every pass
 	if wildcard, ok := strings.CutPrefix(q.Name, "*"); q.Name == url.Host || ok && strings.HasSuffix(url.Host, wildcard) && a.sharingOf(url.Host).empty {
 		return nil, errOwnName
 	}
@@ -192,9 +171,7 @@ func (a *attacher) checksOf(url health.URL, q translate.CheckRequest, ours index
 	}
 	for _, z := range a.index.Targets(q.Key, q.OnlyZone, ours) {
 		need := health.Need{Client: z.Client(), URL: url}
-		if e := a.at.effect(); !slices.Contains(e.needs, zoneNeed{need, z.Loaded}) {
-			e.needs = append(e.needs, zoneNeed{need, z.Loaded})
-		}
+		a.demand.Needs[need] = a.demand.Needs[need] || z.Loaded
 		id, lack := a.table.Check(need)
 		if errors.Is(lack, health.ErrDryRun) {
 			a.unmade[url.String()] = true
@@ -213,26 +190,23 @@ func (a *attacher) checksOf(url health.URL, q translate.CheckRequest, ours index
 type sharing struct {
 	// shared is set if it is a routed name with members of ours and of others.
 	shared, empty bool
-	basis         index.Basis
 }
 
 func (a *attacher) sharingOf(host string) sharing {
 	s, known := a.shared[host]
 	if !known {
-		copies, basis := a.index.Trace(host)
-		s = sharing{empty: len(copies) == 0, basis: basis}
+		copies := a.index.At(host)
+		s = sharing{empty: len(copies) == 0}
 		members := slices.DeleteFunc(copies, func(c index.Copy) bool { return c.Set.ID == "" || !c.Set.IsAddress() })
 		ours := len(members.Ours())
 		s.shared = ours > 0 && ours < len(members)
 		a.shared[host] = s
 	}
-	a.at.basis.Add(s.basis...)
 	return s
 }
 
 func (a *attacher) report(q translate.CheckRequest, reason string) {
-	a.at.stale = true
-	a.problems = append(a.problems, Problem{Key: q.Key, Cause: plan.CauseHealth, Reason: reason, Resource: q.Resource})
+	a.problems = append(a.problems, status.Problem{Key: q.Key, Cause: plan.CauseHealth, Reason: reason, Resource: q.Resource})
 }
 
 // namedChecks is the checks that the views of one version name.
@@ -271,13 +245,14 @@ func (p *Provider) demandChecks(a *attacher, snap consistency.Snapshot) (busy []
 
 // passUntilChecked repeats a pass over the endpoints while health checks come in. One pass can
 // have them listed, the next have them made, and the last attach them. Most syncs need one.
-func (p *Provider) passUntilChecked(ctx context.Context, pass func(last bool) (busy []<-chan struct{}, again bool)) {
+func (p *Provider) passUntilChecked(ctx context.Context, pass func() (busy []<-chan struct{}, again bool)) {
 	const mostPasses = 3
 	ctx, cancel := context.WithTimeout(ctx, checkPatience)
 	defer cancel()
 	for n := 1; ; n++ {
-		busy, again := pass(n == mostPasses || ctx.Err() != nil || p.opts.Checks == nil || !p.opts.Checks.Options().On)
-		if !again {
+		last := n == mostPasses || ctx.Err() != nil || p.opts.Checks == nil || !p.opts.Checks.Options().On
+		busy, again := pass()
+		if last || !again {
 			return
 		}
 		for _, done := range busy {
@@ -290,14 +265,15 @@ func (p *Provider) passUntilChecked(ctx context.Context, pass func(last bool) (b
 }
 
 // checkProblems returns the problems of a pass: one for each record with an annotation, and one for all else.
-func (p *Provider) checkProblems(a *attacher) []Problem {
+func (p *Provider) checkProblems(a *attacher) []status.Problem {
 	const mostReasons = 5
 	if a == nil {
 		return nil
 	}
+	problems := slices.Clip(a.problems)
 	if len(a.unmade) > 0 {
-		a.problems = append(a.problems, Problem{Cause: plan.CausePolicy,
-			Reason: fmt.Sprintf("a health check of %s would be made, but for --dry-run", status.Clip(strings.Join(slices.Sorted(maps.Keys(a.unmade)), ", and one of ")))})
+		problems = append(problems, status.Problem{Cause: plan.CausePolicy,
+			Reason: fmt.Sprintf("a health check of %s would be made, but for --dry-run", display.Clip(strings.Join(slices.Sorted(maps.Keys(a.unmade)), ", and one of ")))})
 	}
 	var reasons []string
 	for _, reason := range slices.Sorted(maps.Keys(a.clusterLacks)) {
@@ -307,9 +283,9 @@ func (p *Provider) checkProblems(a *attacher) []Problem {
 		reasons = append(reasons[:mostReasons], fmt.Sprintf("and %d more", len(reasons)-mostReasons))
 	}
 	if len(reasons) == 0 {
-		return a.problems
+		return problems
 	}
-	return append(a.problems, Problem{Cause: plan.CauseHealth, Reason: strings.Join(reasons, ". Also, ")})
+	return append(problems, status.Problem{Cause: plan.CauseHealth, Reason: strings.Join(reasons, ". Also, ")})
 }
 
 // checkTable returns what is known of the managed health checks. It changes only with the pointer.

@@ -10,6 +10,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/translate"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 )
@@ -113,7 +114,7 @@ func recordOf(c index.Copy) guard.Record {
 }
 
 // findAdded returns the records that a request gives us, and those of them that are likely to count. One whose last write failed may well fail again.
-func (pl *placement) findAdded(failed []Problem) (added, likely []guard.Record) {
+func (pl *placement) findAdded(failed []status.Problem) (added, likely []guard.Record) {
 	failing := map[record.Key]bool{}
 	for _, f := range failed {
 		failing[f.Key] = true

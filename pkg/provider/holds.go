@@ -3,7 +3,6 @@ package provider
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -20,23 +19,21 @@ import (
 // recallWait is how long a sync waits to read the journal.
 const recallWait = 2 * time.Second
 
-// keeper gives the guard's state a lock, a clock, the journal and the board. The views' lock comes before its own.
+// keeper gives the guard's state a lock, a clock and the journal. The views' lock comes before its own.
 type keeper struct {
 	opts    *Options
-	board   *status.Board
 	started time.Time
 
 	mu       sync.Mutex
 	state    *guard.State
-	wanted   *index.Wanted
 	recalled bool
 	// journalled has the entries that stand for each new hold until its stamps have landed.
 	journalled map[string]*journal.Write
 }
 
-func newKeeper(opts *Options, board *status.Board) *keeper {
+func newKeeper(opts *Options) *keeper {
 	state := guard.NewState(opts.Limits, opts.ApprovedHolds, opts.Random)
-	return &keeper{opts: opts, board: board, started: time.Now(), state: state, wanted: &index.Wanted{}, journalled: map[string]*journal.Write{}}
+	return &keeper{opts: opts, started: time.Now(), state: state, journalled: map[string]*journal.Write{}}
 }
 
 // look reads the state.
@@ -46,7 +43,7 @@ func look[T any](k *keeper, question func(*guard.State) T) T {
 	return question(k.state)
 }
 
-// change changes the state, and then reports the holds that stand.
+// change changes the state, and takes the holds that no longer await a stamp out of the journal.
 func (k *keeper) change(do func(*guard.State)) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -58,21 +55,6 @@ func (k *keeper) change(do func(*guard.State)) {
 			delete(k.journalled, id)
 		}
 	}
-	var found []Problem
-	names := map[string]bool{}
-	for _, hold := range k.state.Holds() {
-		reason := fmt.Sprintf("%s; to delete it, run approve-deletes --hold=%s, or set --approve-deletes=%[2]s", hold.Why, hold.ID)
-		for _, r := range hold.Copies {
-			names[r.Name] = true
-			problem := Problem{Key: r.Key, Cause: plan.CauseHeld, Reason: reason, Resource: r.Object}
-			if k.wanted.Has(r.Key) {
-				problem.Zone = r.Zone // it only leaves this zone
-			}
-			found = append(found, problem)
-		}
-	}
-	k.opts.Metrics.HeldDeletes.Set(float64(len(names)))
-	k.board.Replace(status.FromGuard, found)
 }
 
 // recall reads what earlier processes wrote to the journal, unless that has succeeded. DNS goes on without it.
@@ -110,7 +92,7 @@ func (k *keeper) entry(r guard.Record, action plan.Action, hold, reason string) 
 }
 
 // store puts new holds in the journal, as writes whose outcome is unknown.
-func (k *keeper) store(ctx context.Context, holds []Hold) {
+func (k *keeper) store(ctx context.Context, holds []guard.Hold) {
 	for _, hold := range holds {
 		var entries []journal.Entry
 		for _, r := range hold.Copies {
@@ -126,7 +108,7 @@ func (k *keeper) store(ctx context.Context, holds []Hold) {
 
 // isStoring reports whether a restart could lose a hold that began less than [stampPatience] ago.
 // A stamp that Route 53 rejects is not worth waiting for: it would reject the delete too.
-func (k *keeper) isStoring(failed []Problem) bool {
+func (k *keeper) isStoring(failed []status.Problem) bool {
 	rejected := map[guard.Place]bool{}
 	for _, f := range failed {
 		rejected[guard.Place{Zone: f.Zone, Key: f.Key}] = f.Cause == plan.CauseRejected
@@ -146,7 +128,6 @@ func (k *keeper) isStoring(failed []Problem) bool {
 func (k *keeper) want(ctx context.Context, wanted *index.Wanted, quiet bool) {
 	var entries []journal.Entry
 	k.change(func(s *guard.State) {
-		k.wanted = wanted
 		for _, at := range s.Want(func(at guard.Place) bool { return wanted.HasIn(at.Zone, at.Key) }, quiet) {
 			entries = append(entries, k.entry(guard.Record{Place: at}, plan.Keep, "", "it is wanted again, which ends its hold"))
 		}
@@ -155,11 +136,7 @@ func (k *keeper) want(ctx context.Context, wanted *index.Wanted, quiet bool) {
 }
 
 func (k *keeper) see(list *listing) {
-	var peaks []string
-	for _, set := range list.peaks {
-		peaks = append(peaks, set.Values...)
-	}
-	k.change(func(s *guard.State) { s.See(list.stamps, peaks, time.Now()) })
+	k.change(func(s *guard.State) { s.See(list.stamps, list.peaks, time.Now()) })
 }
 
 func (k *keeper) check(sync guard.Sync, blind bool) (v guard.Verdict) {
@@ -184,7 +161,7 @@ func (k *keeper) awaitsStamp(at guard.Place) bool {
 	return look(k, func(s *guard.State) bool { return s.AwaitsStamp(at) })
 }
 
-func (k *keeper) holds() []Hold { return look(k, (*guard.State).Holds) }
+func (k *keeper) holds() []guard.Hold { return look(k, (*guard.State).Holds) }
 
 func (k *keeper) isApproved(zone string, key record.Key) bool {
 	return look(k, func(s *guard.State) bool { return s.IsApproved(zone, key) })
@@ -192,12 +169,13 @@ func (k *keeper) isApproved(zone string, key record.Key) bool {
 
 // ApproveDeletes lets the deletes that are held now go ahead on the next sync, and no
 // later ones. If id is not empty, it names the holds to approve, with commas between.
-func (p *Provider) ApproveDeletes(id string) (Hold, error) {
-	var holds []Hold
+func (p *Provider) ApproveDeletes(id string) (guard.Hold, error) {
+	var holds []guard.Hold
 	var err error
 	p.guard.change(func(s *guard.State) { holds, err = s.Approve(id) })
 	for _, hold := range holds {
 		p.opts.Log.Warn("held deletes approved", "hold", hold.ID, "records", len(hold.Records))
 	}
+	p.publish()
 	return guard.Join(holds), err
 }

@@ -25,7 +25,6 @@ func (p *Provider) identify(ctx context.Context) bool {
 	}
 	id := claim.NewAutoID(uid)
 	p.autoID.Store(&id)
-	p.dropListing()
 	p.opts.Log.Info("identified the cluster", "autoId", id)
 	return true
 }

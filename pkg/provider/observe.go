@@ -24,14 +24,14 @@ type observation struct {
 	unwanted []record.Key
 	// shared has the zones with a foreign claim.
 	shared map[string]bool
-	// stamps has our records that carry a hold, and peaks our sets of peaks, by zone.
+	// stamps has our records that carry a hold.
 	stamps map[guard.Place]guard.Delete
-	peaks  map[string]record.Set
-	// void has the tentative claims that cover nothing.
-	void []voidClaim
+	litter
 	// until is when the first foreign release ends or tentative claim can be confirmed, if there is one.
 	until time.Time
 }
+
+func (o observation) hasExpired() bool { return !o.until.IsZero() && !time.Now().Before(o.until) }
 
 // observer is the only reader of the views that can give the right to heal a record.
 type observer struct {
@@ -39,11 +39,22 @@ type observer struct {
 	memory *index.Memory
 	wanted *index.Wanted
 	now    time.Time
-	// judged has the tentative claims whose record was seen.
-	judged map[located]bool
+	// judged has the claim sets whose record was seen.
+	judged map[record.Place]bool
 	// byDigest has, for some zones, the records by the start of their digest.
 	byDigest map[string]map[string][]record.Set
 	observation
+}
+
+func (p *Provider) newObserver(wanted *index.Wanted, now time.Time) *observer {
+	return &observer{
+		rules: p.rules, memory: p.memory, wanted: wanted, now: now,
+		judged: map[record.Place]bool{}, byDigest: map[string]map[string][]record.Set{},
+		observation: observation{
+			foreign: map[place]uint64{}, owners: map[place]uint64{}, polled: map[string][]string{},
+			kept: map[place][]string{}, stamps: map[guard.Place]guard.Delete{},
+		},
+	}
 }
 
 func (o *observer) observe(name string, copies index.Copies) {
@@ -71,14 +82,14 @@ func (o *observer) observe(name string, copies index.Copies) {
 		}
 		for _, locks := range [...][]plan.ClaimSet{c.Deciding, c.Outranked, c.Void} {
 			for _, cs := range locks {
-				if cs.IsTentative() {
-					o.judged[located{c.ZoneID(), cs.Key}] = true
+				if !cs.InParent {
+					o.judged[cs.Key.In(c.ZoneID())] = true
 				}
 			}
 		}
 		for _, cs := range c.Void {
 			if o.rules.IsOurs(cs.Claims[0]) {
-				o.void = append(o.void, voidClaim{c.ZoneID(), cs, c.Set.Key})
+				o.void = append(o.void, withdrawal(c.ZoneID(), cs, c.Set.Key))
 			}
 		}
 	}
@@ -105,7 +116,7 @@ func (o *observer) observeForeign(c index.Copy, copies index.Copies) {
 	}
 	o.foreign[where] += record.Hash(c.Claim.Raw)
 	o.owners[where] += record.Hash(c.Claim.FullOwner())
-	if slices.ContainsFunc(o.wanted.At(where.name), func(w WantedRecord) bool {
+	if slices.ContainsFunc(o.wanted.At(where.name), func(w index.WantedRecord) bool {
 		_, ours := copies.Of(w.Key).Ours().In(c.Zone)
 		return !ours
 	}) {

@@ -11,6 +11,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/translate"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 )
@@ -19,11 +20,6 @@ var errSkipped = errors.New("the sidecar's --managed-record-types or --exclude-r
 	"and the controller's does not; give both the same")
 
 type place struct{ zone, name string }
-
-type located struct {
-	zone string
-	key  record.Key
-}
 
 // placement is a request, sorted by zone and name.
 type placement struct {
@@ -94,7 +90,7 @@ func (p *Provider) place(snap consistency.Snapshot, q *translate.Request) *place
 }
 
 func outsideEveryZone(key record.Key) plan.Outcome {
-	return plan.Outcome{Key: key, Action: plan.Defer, Cause: plan.CauseNoZone, Reason: index.NoZoneReason}
+	return plan.Outcome{Key: key, Action: plan.Defer, Cause: plan.CauseNoZone, Reason: status.NoZoneReason}
 }
 
 func (p *Provider) placeWanted(pl *placement, w translate.Wanted) {

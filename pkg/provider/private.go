@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
@@ -70,10 +71,10 @@ func unseenPrivate(ix index.Index, w translate.Wanted, zones []*consistency.Zone
 }
 
 // noticePrivate tells of a record that is kept out of a public zone which is known to lack it.
-func (a *adjuster) noticePrivate(w WantedRecord, at *judgedName) {
+func (a *adjuster) noticePrivate(w index.WantedRecord) {
 	for _, z := range a.index.Suitable(w.Key) {
 		if index.IsPublic(z) && z.Loaded {
-			at.effect().notices = append(at.effect().notices, Problem{
+			a.notices = append(a.notices, status.Problem{
 				Zone: z.Zone().ID, Key: w.Key, Cause: plan.CauseNotice, Resource: w.Resource,
 				Reason: "it, or the record that it succeeds, exists only in a private zone, so it is not added to this public one; " +
 					"name the private zone with aws-hosted-zone-id to end this notice, " +
@@ -97,7 +98,6 @@ func (a *adjuster) checkUnread(q ask, w translate.Wanted, zones []*consistency.Z
 	if !slices.ContainsFunc(zones, publishes) {
 		return nil
 	}
-	q.at.stale = true // the zones that we do not manage are not watched
 	if !a.index.MayHavePrivateZone(w.Set.Name) {
 		return nil
 	}
@@ -144,7 +144,7 @@ func describeParts(parts []kube.Part) string {
 	for _, part := range parts {
 		zone := "none"
 		if part.Zone != "" {
-			zone = fmt.Sprintf("%q", status.Clip(part.Zone))
+			zone = fmt.Sprintf("%q", display.Clip(part.Zone))
 		}
 		if shown[zone]++; shown[zone] <= few {
 			texts = append(texts, part.Resource+" names "+zone)

@@ -1,8 +1,7 @@
-// Package provider answers the three operations of external-dns's protocol:
-// [Provider.Records], [Provider.Adjust] and [Provider.Apply]. It wires together
-// the packages translate, index, guard and report, over a [consistency.Store].
+// Package provider answers the three operations of external-dns's protocol: [Provider.Records],
+// [Provider.Adjust] and [Provider.Apply]. Only the last changes a record. [Provider.KeepHouse] clears away what no sync asks about.
 //
-// It changes no record of its own accord. It steers the controller through what it
+// It steers the controller through what it
 // lists: a record that it may take is hidden, so the controller asks to create
 // it, and one of ours that needs a write is marked, so the controller asks to update it.
 package provider
@@ -33,18 +32,6 @@ import (
 // ErrRefused marks an apply of which some part was refused or failed. Any other
 // error means that the request could not be served now.
 var ErrRefused = errors.New("not every change was applied")
-
-// The types of a [Dump] that other packages define.
-type (
-	// Problem is a reason why a record, a zone or the whole sidecar is not as it should be.
-	Problem = status.Problem
-	// Hold is a set of deletes that wait for approval.
-	Hold = guard.Hold
-	// Decision is what was last decided about a record.
-	Decision = index.Decision
-	// WantedRecord is a record that the controller asked for.
-	WantedRecord = index.WantedRecord
-)
 
 // Objects is what the provider needs of Kubernetes.
 type Objects interface {
@@ -101,7 +88,7 @@ type Provider struct {
 	rules      *plan.Rules
 	translator *translate.Translator
 	memory     *index.Memory
-	problems   *status.Board
+	board      *status.Board
 	guard      *keeper
 	departures departures
 	ledger     *status.Ledger
@@ -111,21 +98,20 @@ type Provider struct {
 	// named is nil until health checks are first of interest.
 	named atomic.Pointer[namedChecks]
 
-	forms atomic.Pointer[forms]
+	// adjusted and listed are the last answers. They serve again while nothing that they rest on changes.
+	adjusted atomic.Pointer[adjustment]
+	listed   atomic.Pointer[listing]
+	listMu   sync.Mutex // locked while a listing is built
 	// autoID is nil until Kubernetes has identified the cluster.
 	autoID atomic.Pointer[string]
 
-	listMu sync.Mutex // locked while the list of records is built
-	listed atomic.Pointer[listing]
-	// listings counts how often the listing has been declared out of date.
-	listings atomic.Uint64
+	publishMu    sync.Mutex
+	keepingHouse atomic.Bool
+	ready        atomic.Pointer[error] // the last answer of Ready
 
-	publishMu   sync.Mutex
-	withdrawing atomic.Bool           // void claims are being removed
-	ready       atomic.Pointer[error] // the last answer of Ready
-
-	mu   sync.Mutex
-	sync syncState
+	mu      sync.Mutex
+	sync    syncState
+	results results
 }
 
 // New returns a provider. It reads nothing until it is asked to.
@@ -139,12 +125,15 @@ func New(opts Options) *Provider {
 		Rules: p.rules, PreferCNAME: opts.PreferCNAME, EvaluateHealth: opts.EvaluateHealth, AliasZones: opts.AliasZones, ClusterWeight: opts.ClusterWeight,
 		TakeOverNamespaces: opts.TakeOverNamespaces, ShownCheck: func(id string) string { return p.checkTable().Lead(id) },
 	})
-	reporting := status.Options{Log: opts.Log, Metrics: opts.Metrics}
+	reporting := status.BoardOptions{Log: opts.Log, Metrics: opts.Metrics}
 	if opts.Objects != nil && !opts.DryRun {
 		reporting.Warn = opts.Objects.Warn
 	}
-	p.problems = status.New(reporting)
-	p.guard, p.departures.byKey = newKeeper(&p.opts, p.problems), map[record.Key]departure{}
+	p.board = status.NewBoard(reporting)
+	p.guard = newKeeper(&p.opts)
+	p.departures.byKey = map[record.Key]departure{}
+	opts.Store.OnChange(p.publish)
+	p.publish()
 	return p
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
@@ -94,7 +95,7 @@ func records(t *testing.T, p *provider.Provider) string {
 }
 
 func causes(p *provider.Provider) (out []plan.Cause) {
-	for _, problem := range p.Dump(provider.DumpFilter{}).Problems {
+	for _, problem := range p.Dump(status.DumpFilter{}).Problems {
 		out = append(out, problem.Cause)
 	}
 	return out
@@ -143,7 +144,7 @@ func TestAdjust(t *testing.T) {
 	} {
 		run(t, name, func(t *testing.T) {
 			p, _ := start(t, append(owned("app", "b"), member))
-			require.Equal(t, c.want, brief(p.Adjust(t.Context(), []*endpoint.Endpoint{c.in})))
+			require.Equal(t, c.want, brief(adjust(t, p, []*endpoint.Endpoint{c.in})))
 		})
 	}
 }
@@ -157,7 +158,7 @@ func TestWhatRoute53WouldRejectIsNotSent(t *testing.T) {
 	} {
 		run(t, name, func(t *testing.T) {
 			p, aws := start(t, owned("app", "b"))
-			err := p.Apply(t.Context(), &dnsplan.Changes{Create: p.Adjust(t.Context(), []*endpoint.Endpoint{bad, ep("good", "A", ip)})})
+			err := p.Apply(t.Context(), &dnsplan.Changes{Create: adjust(t, p, []*endpoint.Endpoint{bad, ep("good", "A", ip)})})
 			require.ErrorIs(t, err, provider.ErrRefused)
 			require.Equal(t, []plan.Cause{plan.CauseInvalid}, causes(p))
 			require.Len(t, aws.Batches(), 1)
@@ -183,7 +184,7 @@ func TestHeldDeletesGoOnceApproved(t *testing.T) {
 		require.Contains(t, records(t, p), "app A owner=b")
 		require.Equal(t, []plan.Cause{plan.CauseHeld}, causes(p))
 
-		_, err := p.ApproveDeletes(p.Dump(provider.DumpFilter{}).Hold.ID)
+		_, err := p.ApproveDeletes(p.Dump(status.DumpFilter{}).Hold.ID)
 		require.NoError(t, err)
 		require.NoError(t, p.Apply(t.Context(), changes))
 		require.Empty(t, records(t, p))
@@ -200,8 +201,15 @@ func BenchmarkSync(b *testing.B) {
 	}
 	p, _ := start(b, sets, "--aws-zones-cache-duration=1h")
 	for i := 0; b.Loop(); i++ {
-		p.Adjust(b.Context(), append([]*endpoint.Endpoint{ep(fmt.Sprint("new", i), "CNAME", "lb.us-east-1.elb.amazonaws.com")}, wanted...))
+		adjust(b, p, append([]*endpoint.Endpoint{ep(fmt.Sprint("new", i), "CNAME", "lb.us-east-1.elb.amazonaws.com")}, wanted...))
 		_, err := p.Records(b.Context())
 		require.NoError(b, err)
 	}
+}
+
+func adjust(t testing.TB, p *provider.Provider, endpoints []*endpoint.Endpoint) (adjusted []*endpoint.Endpoint) {
+	answer, err := p.Adjust(t.Context(), textsOf(t, endpoints))
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(answer, &adjusted))
+	return adjusted
 }

@@ -75,7 +75,7 @@ func (p *Provider) giveReasons(ctx context.Context, drops []drop, wanted *index.
 				q.Since = last.began
 			}
 		}
-		givesAnother := func(w WantedRecord) bool { return w.Key == d.Key || w.Resource != "" && w.Resource == q.Resource }
+		givesAnother := func(w index.WantedRecord) bool { return w.Key == d.Key || w.Resource != "" && w.Resource == q.Resource }
 		if slices.ContainsFunc(wanted.At(d.Name), givesAnother) {
 			deletes[i].Reason = guard.Given
 			continue

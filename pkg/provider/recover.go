@@ -57,17 +57,11 @@ func (p *Provider) lookUp(ctx context.Context, ep *endpoint.Endpoint) *lookup {
 	return noKubernetes
 }
 
-// lookUpAgain returns the earlier lookup itself, unless Kubernetes now says something else.
-func (p *Provider) lookUpAgain(ctx context.Context, was *lookup) *lookup {
-	if was == nil || was.ref.Resource == "" {
-		return was
-	}
+// hasChanged reports whether Kubernetes now says something else than in an earlier lookup.
+func (p *Provider) hasChanged(ctx context.Context, was *lookup) bool {
 	now := p.askKubernetes(ctx, was.ref, was.stripped)
 	sameLack := now.Lack == was.Lack && (now.Err == nil || now.Err.Error() == was.Err.Error())
-	if sameLack && maps.Equal(now.Settings, was.Settings) && slices.Equal(now.merged, was.merged) {
-		return was
-	}
-	return new(now)
+	return !sameLack || !maps.Equal(now.Settings, was.Settings) || !slices.Equal(now.merged, was.merged)
 }
 
 func (p *Provider) askKubernetes(ctx context.Context, ref kube.Ref, stripped bool) lookup {

@@ -9,6 +9,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 )
 
@@ -31,7 +32,7 @@ func (p *Provider) stampFirst(ctx context.Context, pl *placement, resources map[
 		return false, nil
 	}
 	// What fails is asked again with the rest, and reported then.
-	t := &tally{Provider: p, resources: resources, note: func(Problem, bool) {}}
+	t := &tally{Provider: p, resources: resources, note: func(status.Problem, bool) {}}
 	job, err := p.opts.Store.Execute(consistency.Order{
 		Origin: consistency.FromBlindSync, Planner: p.rules, Requests: stamps.requests(p.rules.Revision),
 		Report: func(result consistency.Result) {

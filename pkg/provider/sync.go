@@ -9,7 +9,6 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 )
 
@@ -44,7 +43,7 @@ func (p *Provider) beginSync(ctx context.Context, w *index.Wanted, differences [
 	p.ledger.Begin(differences, w.Has, !last.listedNext)
 	quiet := !last.applied && !last.adjustedAt.IsZero()
 	if quiet && !last.blind {
-		p.problems.Replace(status.FromApply, nil)
+		p.note(func(r *results) { r.apply = nil })
 	}
 	if quiet && (!last.blind || !slices.ContainsFunc(p.ledger.Failed(), isFault)) {
 		p.succeeded("sync", last.adjustedAt)
@@ -56,12 +55,10 @@ func (p *Provider) beginSync(ctx context.Context, w *index.Wanted, differences [
 	}
 	p.guard.want(ctx, w, quiet && !last.blind)
 	p.publish()
-	if p.memory.ForgetTakeOvers(func(name, owner string) bool {
+	p.memory.ForgetTakeOvers(func(name, owner string) bool {
 		names := func(setting string) bool { return setting == owner || strings.HasPrefix(owner, setting+"/") }
 		return w.At(name) == nil || !slices.ContainsFunc(p.rules.TakeOverFrom, names) && !slices.ContainsFunc(w.TakeOverFrom(name), names)
-	}) {
-		p.dropListing()
-	}
+	})
 }
 
 // TurnedAway reports a request that was too large to be read or answered. The problem stands until a sync gets through.
@@ -69,32 +66,14 @@ func (p *Provider) TurnedAway(why error) {
 	p.mu.Lock()
 	p.sync.applied = true // the sync is not a quiet one
 	p.mu.Unlock()
-	p.problems.Replace(status.FromApply, []Problem{{Cause: plan.CauseTooLarge, Reason: "a request of the controller was turned away: " + why.Error()}})
+	reason := "a request of the controller was turned away: " + why.Error()
+	p.note(func(r *results) { r.apply = []status.Problem{{Cause: plan.CauseTooLarge, Reason: reason}} })
+	p.publish()
 }
 
 // isFault leaves out what an operator has chosen, since asking again would not change it.
-func isFault(p Problem) bool {
+func isFault(p status.Problem) bool {
 	return p.Cause.IsFault() && p.Cause != plan.CausePinned && p.Cause != plan.CauseProtected
-}
-
-// publish derives the problems of records, and that of the journal, anew.
-func (p *Provider) publish() {
-	p.publishMu.Lock()
-	defer p.publishMu.Unlock()
-	queued := p.opts.Store.Queued()
-	state := status.State{IsQueued: func(zone, name string) bool { return queued[zone][name] },
-		IsApproved: p.guard.isApproved, Held: map[record.Key]bool{}, DryRun: p.opts.DryRun}
-	for _, hold := range p.guard.holds() {
-		for _, key := range hold.Records {
-			state.Held[key] = true
-		}
-	}
-	p.problems.Replace(status.FromLedger, p.ledger.Problems(state))
-	var unwritten []Problem
-	if err := p.opts.Journal.Err(); err != nil {
-		unwritten = []Problem{{Cause: plan.CauseJournal, Reason: "changes go on, but cannot be undone until the journal is written: " + err.Error()}}
-	}
-	p.problems.Replace(status.FromJournal, unwritten)
 }
 
 // isStall tells a failure that may pass by itself from a refusal that stands.

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
@@ -18,7 +19,7 @@ import (
 type tally struct {
 	*Provider
 	resources map[record.Key]string
-	note      func(p Problem, landed bool)
+	note      func(p status.Problem, landed bool)
 
 	mu       sync.Mutex
 	refusals []plan.Outcome
@@ -52,13 +53,13 @@ func (t *tally) add(result consistency.Result) {
 		}
 		// A record that needs no write is as wanted, or no longer our business.
 		landed := o.Writes() && !t.opts.DryRun || o.Action == plan.Keep
-		t.note(Problem{Zone: result.Zone.ID, Key: o.Key, Cause: o.Cause, Reason: o.Reason, Resource: t.resources[o.Key]}, landed)
+		t.note(status.Problem{Zone: result.Zone.ID, Key: o.Key, Cause: o.Cause, Reason: o.Reason, Resource: t.resources[o.Key]}, landed)
 	}
 }
 
 func (t *tally) noteWrite(result consistency.Result, o plan.Outcome) {
 	attrs := append([]any{"action", o.Action, "zone", result.Zone.ID}, status.KeyAttrs(o.Key)...)
-	attrs = append(attrs, "old", valueOf(o.Old), "new", valueOf(o.New), "object", status.Clip(cmp.Or(t.resources[o.Key], o.Object(), "none")))
+	attrs = append(attrs, "old", valueOf(o.Old), "new", valueOf(o.New), "object", display.Clip(cmp.Or(t.resources[o.Key], o.Object(), "none")))
 	if o.IsOfClaimOnly() {
 		attrs = append(attrs, "only", "claim")
 	}

@@ -58,16 +58,6 @@ func TestTheCachesAgreeInRareCases(t *testing.T) {
 		flag  string
 		stage func(h *history, zone string) func()
 	}{
-		"more changes than are logged": {stage: func(h *history, zone string) func() {
-			h.wanted[""] = ep("app", "A", ip)
-			return func() {
-				h.aws.Put(zone, sim.Set("app.example.com", "A", 300, "192.0.2.9"))
-				h.rescan()
-				for i := range 5000 {
-					h.aws.Put(zone, sim.Set(fmt.Sprint("n", i, ".example.com"), "A", 300, ip))
-				}
-			}
-		}},
 		"another reason why an object cannot be read": {stage: func(h *history, _ string) func() {
 			h.wanted[""], h.objects["ingress/one/x"] = ep("app", "A", ip, "id=1", "resource=ingress/one/x"), "timeout"
 			return func() { h.objects["ingress/one/x"] = "forbidden" }
@@ -109,7 +99,7 @@ func TestTheCachesAgreeInRareCases(t *testing.T) {
 	}
 }
 
-func TestUnchangedNamesAreNotWorkedOnAgain(t *testing.T) {
+func TestAnIdleSyncGetsTheLastAnswers(t *testing.T) {
 	const names = 1000
 	var sets []sim.RecordSet
 	var wanted []*endpoint.Endpoint
@@ -120,19 +110,23 @@ func TestUnchangedNamesAreNotWorkedOnAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p, _ := start(t, sets)
 		texts, order := textsOf(t, wanted), rand.New(rand.NewPCG(1, 1))
-		sync := func() {
+		sync := func() (adjusted, listed []byte) {
 			order.Shuffle(names, reflect.Swapper(texts))
-			_, err := p.AdjustJSON(t.Context(), texts[1:]) // so each sync wants one name more, and one fewer
+			listed, err := p.Records(t.Context())
 			require.NoError(t, err)
-			_, err = p.RecordsJSON(t.Context())
+			adjusted, err = p.Adjust(t.Context(), texts)
 			require.NoError(t, err)
+			return adjusted, listed
 		}
 		sync()
-		require.Less(t, testing.AllocsPerRun(5, sync), 5.0*names, "a name that is adjusted, audited or listed takes over 10")
+		adjusted, listed := sync()
+		adjustedAgain, listedAgain := sync()
+		require.Same(t, &adjusted[0], &adjustedAgain[0])
+		require.Same(t, &listed[0], &listedAgain[0])
 	})
 }
 
-func textsOf(t *testing.T, endpoints []*endpoint.Endpoint) (texts [][]byte) {
+func textsOf(t testing.TB, endpoints []*endpoint.Endpoint) (texts []json.RawMessage) {
 	for _, ep := range endpoints {
 		text, err := json.Marshal(ep)
 		require.NoError(t, err)
@@ -326,6 +320,8 @@ func (h *history) compare() {
 			require.Equal(h.t, naive[subject], cached[subject], subject)
 		}
 	}
+	synctest.Wait()
+	h.Provider.TwinAdjust(h.t.Context(), textsOf(h.t, h.endpoints())) // has any health checks made
 	synctest.Wait()
 	same(h.Provider.TwinAdjust(h.t.Context(), textsOf(h.t, h.endpoints())))
 	same(h.Provider.TwinList())

@@ -214,3 +214,55 @@ func (p *Provider) invalidateZone(zone string) {
 	p.opts.Metrics.Invalidations.WithLabelValues("zone").Inc()
 	p.opts.Store.Hint(zone)
 }
+
+// rescanShared reads every zone that has a foreign claim afresh. One that
+// cannot be read in time is left out, so that it keeps no other from being served.
+func (p *Provider) rescanShared(ctx context.Context, list *listing, began time.Time) (*listing, error) {
+	var due []string
+	zones := 0
+	p.opts.Store.Read(func(snap consistency.Snapshot) {
+		zones = len(snap.Zones)
+		for _, z := range snap.Zones {
+			if list.shared[z.Zone().ID] && !z.ScannedAt.After(began) {
+				due = append(due, z.Zone().ID)
+			}
+		}
+	})
+	p.opts.Metrics.Invalidations.WithLabelValues("zone").Add(float64(len(due)))
+	failed, err := p.opts.Store.Rescan(ctx, due)
+	if err != nil && len(failed) == zones {
+		return nil, err
+	}
+	return p.list(failed), nil
+}
+
+// surprises returns the zones in which a name has other foreign owners than in an earlier listing.
+func (l *listing) surprises(earlier *listing) (zones []string) {
+	for where, owners := range l.owners {
+		if was, known := earlier.owners[where]; known && was != owners && !slices.Contains(zones, where.zone) {
+			zones = append(zones, where.zone)
+		}
+	}
+	slices.Sort(zones)
+	return zones
+}
+
+// invalidateChanged has a name read afresh if what is wanted there has changed, and the cache
+// gives no reason to write it. A write would show by itself whether the cache was right.
+func (p *Provider) invalidateChanged(ix index.Index, wanted, previous *index.Wanted) {
+	for name, records := range wanted.Changed(previous) {
+		if !p.manages(name) {
+			continue
+		}
+		for _, c := range ix.At(name) {
+			differs := func(w index.WantedRecord) bool { return w.Key == c.Set.Key && !w.IsMetBy(c) }
+			writes := slices.ContainsFunc(records, differs) || !wanted.Has(c.Set.Key)
+			if !c.IsOurs() {
+				writes = p.rules.MayTake(c.Zone.View, c.Set, c.Ownership, previous.TakeOverFrom(name), time.Now())
+			}
+			if !writes {
+				p.watch.invalidate(place{c.ZoneID(), name})
+			}
+		}
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"reflect"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -27,6 +28,9 @@ const (
 	webhookVariable = "BENCH_WEBHOOK_URL" // if empty, it uses the in-tree provider
 	workVariable    = "BENCH_WORKLOAD"
 )
+
+// These queries change what a sync wants.
+const moved, nothing = "moved", "nothing"
 
 // serveController runs external-dns's registry, planner and provider, and syncs when told to.
 func serveController(address, webhookURL, workJSON string) error {
@@ -53,6 +57,14 @@ func serveController(address, webhookURL, workJSON string) error {
 	mux.HandleFunc("/sync/{added}", func(w http.ResponseWriter, r *http.Request) {
 		added, _ := strconv.Atoi(r.PathValue("added"))
 		wanted := work.wanted(added)
+		switch r.URL.RawQuery {
+		case moved:
+			for _, ep := range wanted {
+				ep.Targets = endpoint.Targets{"203.0.113.1"}
+			}
+		case nothing:
+			wanted = nil
+		}
 		order.Shuffle(len(wanted), reflect.Swapper(wanted)) // sources list in the order of a map
 		if _, err := c.Sync(ctx, wanted...); err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
@@ -84,9 +96,9 @@ func startController(t *testing.T, simulatorURL, webhookURL string, w workload) 
 }
 
 // sync wants the workload and so many more names. It returns how long that took.
-func (c controllerProcess) sync(added int) time.Duration {
+func (c controllerProcess) sync(added int, query ...string) time.Duration {
 	began := time.Now()
-	_, err := process.Get(fmt.Sprintf("%s/sync/%d", c.url, added))
+	_, err := process.Get(fmt.Sprintf("%s/sync/%d?%s", c.url, added, strings.Join(query, "")))
 	require.NoError(c.t, err)
 	return time.Since(began)
 }

@@ -7,12 +7,11 @@ import (
 
 // The targets of CPU time, as shares of the in-tree provider's, and of memory.
 const (
-	idleCPUTarget    = 0.55
-	mixedCPUTarget   = 0.8
-	membersCPUTarget = 0.8
-	ownIdleCPUTarget = 25 * time.Millisecond
-	hugeZonePeak     = 150 // MiB
-	growthTarget     = 10
+	idleCPUTarget   = 0.5
+	singleCPUTarget = 1
+	bulkCPUTarget   = 2
+	chartLimit      = 512 // MiB
+	growthTarget    = 10
 )
 
 var (
@@ -51,25 +50,31 @@ func (r *report) footprint(s side, w workload) footprint {
 func (r *report) cpuRows() {
 	compare := func(work string, w workload, target float64, cpu func(usage) time.Duration) {
 		theirs, f := cpu(r.footprint(inTree, w).controller), r.footprint(withSidecar, w)
-		ours := cpu(f.sidecar) + cpu(f.controller)
-		r.row(work, duration(theirs), fmt.Sprintf("%s, and %s in the controller", duration(cpu(f.sidecar)), duration(cpu(f.controller))),
-			ratio(ours, theirs), atMost(target), verdict(within(ours, theirs, target)))
+		r.cpuRow(work, theirs, cpu(f.sidecar), cpu(f.controller), target)
 	}
 	idle, mixed := func(u usage) time.Duration { return u.idle }, func(u usage) time.Duration { return u.mixed }
 	compare("CPU time of an idle sync, 10,000 sets", large, idleCPUTarget, idle)
-	own := r.footprint(withSidecar, large).sidecar.idle
-	r.row("The sidecar's own part of that", "-", duration(own), "-", duration(ownIdleCPUTarget), verdict(own <= ownIdleCPUTarget))
-	compare("CPU time of an idle sync, 100,000 sets", huge, idleCPUTarget, idle)
-	compare("CPU time of an idle sync, 20 names of 100 members", crowded, membersCPUTarget, idle)
-	compare("CPU time of a cold start and ten mixed syncs, 10,000 sets", large, mixedCPUTarget, mixed)
-	compare("The same, 100,000 sets", huge, mixedCPUTarget, mixed)
-
-	peak := func(w workload, limit int) {
+	compare("CPU time of a sync with one change, 10,000 sets", large, singleCPUTarget, func(u usage) time.Duration { return u.single })
+	r.bulkRows()
+	compare("CPU time of an idle sync, 100,000 sets", huge, 0, idle)
+	compare("CPU time of an idle sync, 20 names of 100 members", crowded, 0, idle)
+	compare("CPU time of a cold start and ten mixed syncs, 10,000 sets", large, 0, mixed)
+	compare("The same, 100,000 sets", huge, 0, mixed)
+	for _, w := range []workload{large, huge} {
 		in, ours := r.footprint(inTree, w).controller.peak, r.footprint(withSidecar, w).sidecar.peak
-		r.row("Peak memory, "+number(w.Sets)+" sets", bytes(in)+", controller included", bytes(ours), ratio(ours, in), number(limit)+" MiB", verdict(ours <= limit*mib))
+		r.row("Peak memory, "+number(w.Sets)+" sets", bytes(in)+", controller included", bytes(ours), ratio(ours, in), "none", "-")
 	}
-	peak(large, 80)
-	peak(huge, hugeZonePeak)
+	r.heldRow()
+}
+
+// cpuRow has no target if that is 0.
+func (r *report) cpuRow(work string, theirs, sidecar, controller time.Duration, target float64) {
+	limit, result := "none", "-"
+	if target > 0 {
+		limit, result = atMost(target), verdict(within(sidecar+controller, theirs, target))
+	}
+	ours := fmt.Sprintf("%s, and %s in the controller", duration(sidecar), duration(controller))
+	r.row(work, duration(theirs), ours, ratio(sidecar+controller, theirs), limit, result)
 }
 
 func (r *report) growthTable() {

@@ -27,7 +27,9 @@ const (
 type usage struct {
 	// mixed is the CPU time from its start to the end of the mixed syncs, and idle the mean of a later sync.
 	mixed, idle time.Duration
-	peak        int // resident bytes
+	// single is the mean of a sync that adds one name.
+	single time.Duration
+	peak   int // resident bytes
 }
 
 // cpuOf adds up the threads of a process. The process's own counter has steps of 10 ms.
@@ -119,13 +121,27 @@ func measureFootprint(t *testing.T, s side, w workload) (f footprint) {
 	require.Equal(t, stored+2+2*writingSyncs*w.step(), route53.Snapshot(zone).Len())
 	require.Len(t, route53.Batches(), batches)
 
+	if w == large {
+		const singles = 10
+		for u, p := range processes {
+			u.single = -cpuOf(t, p)
+		}
+		for n := 1; n <= singles; n++ {
+			controller.sync(writingSyncs*w.step() + n)
+		}
+		for u, p := range processes {
+			u.single = (u.single + cpuOf(t, p)) / singles
+		}
+		require.Len(t, route53.Batches(), batches+singles)
+	}
+
 	if f.idleSync = median(idle); sidecar != nil && w.Sets > 0 {
 		f.list, f.listBytes = timeList(t, sidecar)
 	}
 	return f
 }
 
-func startSidecarProcess(t *testing.T, simulatorURL string, w workload) *process.Sidecar {
+func startSidecarProcess(t *testing.T, simulatorURL string, w workload, more ...string) *process.Sidecar {
 	flags := []string{"--txt-owner-id=" + owner, "--request-deadline=" + (process.Patience / 2).String()} // a busy machine must not fail a sync
 	if w.Sets == 0 {                                                                                      // these are compared only by CPU time and memory, which waiting does not add to
 		flags = append(flags, "--aws-requests-per-second=10000", "--aws-changes-per-second=100000")
@@ -133,11 +149,16 @@ func startSidecarProcess(t *testing.T, simulatorURL string, w workload) *process
 	if w.Journaled > 0 {
 		flags = append(flags, "--journal=file:"+filepath.Join(t.TempDir(), "journal"))
 	}
-	sidecar, err := process.StartSidecar(harness.AWSEnv(simulatorURL, owner), flags...)
+	sidecar, err := process.StartSidecar(chartEnv(simulatorURL), append(flags, more...)...)
 	require.NoError(t, err)
 	t.Cleanup(sidecar.Kill)
 	require.NoError(t, sidecar.AwaitURL(sidecar.HealthURL()+"/readyz"))
 	return sidecar
+}
+
+// chartEnv has the memory limit that the chart gives the sidecar, and so each command beside it.
+func chartEnv(simulatorURL string) []string {
+	return append(harness.AWSEnv(simulatorURL, owner), fmt.Sprint("GOMEMLIMIT=", chartLimit, "MiB"))
 }
 
 // awaitNeighbour waits for the rescan that finds the neighbour's name. It asks rarely, since an answer costs the sidecar time.

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -52,7 +53,7 @@ func stressRows() []stressRow {
 			behindRow("together/"+r.name, "The same, wanted in the sync in which they appear", r, 0),
 			standingRow(r))
 	}
-	return append(rows, takeOverRow(), releaseRow())
+	return append(rows, takeOverRow(), releaseRow(), stampsRow())
 }
 
 func behindRow(name, work string, r refusal, stood int) stressRow {
@@ -89,6 +90,28 @@ func releaseRow() stressRow {
 	return stressRow{name: "release", work: "The last of 2,000 wanted names that another holds is released", target: "by sync 5", measure: func(t *testing.T) measured {
 		l := both(func(s side) landing { return lastReleased(t, s) })
 		return measured{l.inTree.String(), l.sidecar.String(), l.sidecar.ratio(l.inTree), l.sidecar.by(5)}
+	}}
+}
+
+func stampsRow() stressRow {
+	return stressRow{name: "stamps", work: "One update while 3,000 stamps are being cleared", target: "sync 1", measure: func(t *testing.T) measured {
+		l := simulate(t, limited, func(w *world) landing {
+			w.Latency(latency)
+			hosts := newHosts(owner, 0, 3_000)
+			w.Put(w.zone, setsOf(owner, hosts)...)
+			c := w.start(withSidecar, owner, nil)
+			c.every = 10 * time.Second
+			for range 12 {
+				c.tick()
+			}
+			require.NotEmpty(w.t, w.Commits())
+			last := slices.MaxFunc(hosts, func(a, b host) int { return strings.Compare(a.name, b.name) })
+			i := slices.Index(hosts, last)
+			hosts[i].target = "203.0.113.1"
+			c.want(hosts)
+			return c.await(w.watch(hosts[i]), time.Hour)
+		})
+		return measured{"-", l.String(), "-", l.by(1)}
 	}}
 }
 

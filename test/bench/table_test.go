@@ -29,6 +29,7 @@ func TestTable(t *testing.T) {
 	r.requestRows()
 	r.waitingRows()
 	r.cpuRows()
+	r.drainRow()
 	r.footprintRows(heaps)
 	for _, row := range stressRows() {
 		r.row(row.cells(row.measure(t))...)
@@ -55,6 +56,7 @@ func TestCPU(t *testing.T) {
 	r := &report{t: t, runs: map[run]footprint{}}
 	r.head("Work", "In-tree", "Sidecar", "Ratio", "Target", "Result")
 	r.cpuRows()
+	r.drainRow()
 	r.growthTable()
 	r.write()
 }

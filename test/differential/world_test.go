@@ -19,7 +19,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
@@ -113,7 +113,7 @@ type cluster struct {
 	objects objects
 	stop    func()
 	// problems is nil for the in-tree provider.
-	problems func() []provider.Problem
+	problems func() []status.Problem
 }
 
 func (w *world) start(d driver) *cluster {
@@ -130,7 +130,7 @@ func (w *world) start(d driver) *cluster {
 		})
 		require.NoError(w.t, err)
 		p, c.stop = &harness.Webhook{Handler: s.Webhook()}, s.Store.Close
-		c.problems = func() []provider.Problem { return s.Provider.Dump(provider.DumpFilter{Summary: true}).Problems }
+		c.problems = func() []status.Problem { return s.Provider.Dump(status.DumpFilter{Summary: true}).Problems }
 		w.t.Cleanup(c.stop)
 	}
 	c.Controller, err = harness.NewController(w.controllerConfig(), p)

@@ -6,7 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -67,13 +67,13 @@ func (c *checker) outstanding(chosen func(*name) bool) []*name {
 	return slices.DeleteFunc(slices.Clone(c.names), func(n *name) bool { return c.states[n].asWanted || !chosen(n) })
 }
 
-func (c *checker) dump() provider.Dump {
+func (c *checker) dump() status.Dump {
 	synctest.Wait()
-	return c.sidecar.Provider.Dump(provider.DumpFilter{Summary: true})
+	return c.sidecar.Provider.Dump(status.DumpFilter{Summary: true})
 }
 
-func isLoaded(d provider.Dump, z *zone) bool {
-	return slices.ContainsFunc(d.Zones, func(view provider.ZoneDump) bool { return view.ID == z.id && view.Loaded })
+func isLoaded(d status.Dump, z *zone) bool {
+	return slices.ContainsFunc(d.Zones, func(view status.ZoneDump) bool { return view.ID == z.id && view.Loaded })
 }
 
 // step runs and judges one sync interval.
@@ -128,8 +128,8 @@ func (c *checker) searched() bool {
 
 // checkProblems compares the faults with the zones. A fault of a whole zone
 // stands for its records only if the zone denies writes, or has not been read.
-func (c *checker) checkProblems(d provider.Dump) {
-	byName, byZone := map[string]provider.Problem{}, map[string]bool{}
+func (c *checker) checkProblems(d status.Dump) {
+	byName, byZone := map[string]status.Problem{}, map[string]bool{}
 	for _, p := range d.Problems {
 		switch {
 		case p.Cause == "" || p.Reason == "":

@@ -11,7 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/external-dns/endpoint"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -22,8 +23,8 @@ func (w *world) countIn(zone, prefix string) int {
 	return len(slices.DeleteFunc(w.contents(zone), func(s string) bool { return !strings.HasPrefix(s, prefix) }))
 }
 
-func (c *cluster) standing() []provider.Hold {
-	return c.Provider.Dump(provider.DumpFilter{Summary: true}).Holds
+func (c *cluster) standing() []guard.Hold {
+	return c.Provider.Dump(status.DumpFilter{Summary: true}).Holds
 }
 
 func (c *cluster) approve() {
@@ -96,7 +97,7 @@ func TestRestoringSomeReleasesNoOthers(t *testing.T) {
 
 		b.sync(all[2:16]...)
 		require.Len(t, b.standing(), 2, "with two more, the losses pass the thresholds, under an id of their own")
-		later := b.standing()[slices.IndexFunc(b.standing(), func(h provider.Hold) bool { return len(h.Records) == 2 })]
+		later := b.standing()[slices.IndexFunc(b.standing(), func(h guard.Hold) bool { return len(h.Records) == 2 })]
 		_, err := b.Provider.ApproveDeletes(later.ID)
 		require.NoError(t, err)
 		b.sync(all[2:16]...)

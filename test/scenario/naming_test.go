@@ -9,12 +9,12 @@ import (
 	"sigs.k8s.io/external-dns/endpoint"
 	"sigs.k8s.io/external-dns/pkg/apis/externaldns"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
 func (c *cluster) toMove() int {
-	return c.Provider.Dump(provider.DumpFilter{Summary: true}).Zones[0].ToMove
+	return c.Provider.Dump(status.DumpFilter{Summary: true}).Zones[0].ToMove
 }
 
 func everyKind() []*endpoint.Endpoint {
@@ -142,7 +142,7 @@ func TestABystanderKeepsTheNamingAndKeyOfItsHolder(t *testing.T) {
 		a := w.sidecar("a", "--txt-prefix=blue.", "--txt-encrypt-aes-key="+key)
 		_, err := a.hook.Records(t.Context())
 		require.NoError(t, err)
-		require.Equal(t, 1, a.Provider.Dump(provider.DumpFilter{}).Zones[0].States["ours"], w.contents(w.zone))
+		require.Equal(t, 1, a.Provider.Dump(status.DumpFilter{}).Zones[0].States["ours"], w.contents(w.zone))
 		require.NotContains(t, strings.Join(w.contents(w.zone), " "), "claim(a)", "it is still encrypted")
 	})
 }

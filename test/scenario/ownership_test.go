@@ -12,6 +12,7 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -76,7 +77,7 @@ func (w *world) tentative() (n int) {
 }
 
 // command runs an operator's repair, with the cluster's flags and rights, and demands that it succeeds.
-func (c *cluster) command(check func(command.Zones, command.Selection) (*command.Repair, error)) {
+func (c *cluster) command(check func(survey.Zones, survey.Selection) (*command.Repair, error)) {
 	t := c.w.t
 	t.Helper()
 	cfg, err := config.ParseServe(c.flags...)
@@ -84,7 +85,7 @@ func (c *cluster) command(check func(command.Zones, command.Selection) (*command
 	rules, err := cfg.OwnershipRules()
 	require.NoError(t, err)
 	rules.Revision = func() string { return "operator" }
-	repair, err := check(command.Zones{Store: c.w.sidecar(cfg.TXTOwnerID).Store, Rules: &rules, Progress: io.Discard}, command.Selection{})
+	repair, err := check(survey.Zones{Store: c.w.sidecar(cfg.TXTOwnerID).Store, Rules: &rules, Progress: io.Discard}, survey.Selection{})
 	require.NoError(t, err)
 	result, err := repair.Apply(t.Context())
 	require.NoError(t, err)
@@ -179,8 +180,8 @@ func TestDisowningAnEditedRecord(t *testing.T) {
 		w.put(k.stored(2))
 		b.rescan()
 		b.sync()
-		b.command(func(z command.Zones, all command.Selection) (*command.Repair, error) {
-			return z.Disown(t.Context(), all, "b")
+		b.command(func(z survey.Zones, all survey.Selection) (*command.Repair, error) {
+			return command.Disown(t.Context(), z, all, "b")
 		})
 		b.rescan()
 		b.settle()
@@ -419,8 +420,8 @@ func TestARecordWhoseHealthCheckIsGone(t *testing.T) {
 			w.holds()
 		},
 		"is transferred": func(w *world, b *cluster, _ func(string) *endpoint.Endpoint) {
-			b.command(func(z command.Zones, all command.Selection) (*command.Repair, error) {
-				return z.Transfer(w.t.Context(), all, "b", command.Receiver{Owner: "c", New: true})
+			b.command(func(z survey.Zones, all survey.Selection) (*command.Repair, error) {
+				return command.Transfer(w.t.Context(), z, all, "b", command.Receiver{Owner: "c", New: true})
 			})
 			require.Equal(w.t, []string{"cluster=pending,c"}, w.claimHolders())
 		},
@@ -489,8 +490,8 @@ func TestUnderANarrowPolicyTheClaimOfAMissingRecordGoes(t *testing.T) {
 				w.holds()
 
 				w.put(c.claims...)
-				b.command(func(z command.Zones, all command.Selection) (*command.Repair, error) {
-					return z.Prune(t.Context(), all, "b", true)
+				b.command(func(z survey.Zones, all survey.Selection) (*command.Repair, error) {
+					return command.Prune(t.Context(), z, all, "b", true)
 				})
 				w.holds()
 			})

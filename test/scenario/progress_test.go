@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/external-dns/endpoint"
 	"sigs.k8s.io/external-dns/pkg/apis/externaldns"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -144,7 +144,7 @@ func TestZonesThatDenyWritesAreReportedCheaply(t *testing.T) {
 		assert.Zero(t, b.unreported(wanted...))
 		problems := b.problems()
 		for _, zone := range zones {
-			assert.True(t, slices.ContainsFunc(problems, func(p provider.Problem) bool {
+			assert.True(t, slices.ContainsFunc(problems, func(p status.Problem) bool {
 				return p.Zone == zone && p.Cause.IsFault() && strings.Contains(p.Reason, "route53:ChangeResourceRecordSets")
 			}), "no problem of %s names the right", zone)
 		}
@@ -211,7 +211,7 @@ func (w *world) cachingSidecar() *cluster {
 
 func (c *cluster) namesTheCacheFlag() {
 	c.w.t.Helper()
-	assert.True(c.w.t, slices.ContainsFunc(c.problems(), func(p provider.Problem) bool { return strings.Contains(p.Reason, "--txt-cache-interval") }),
+	assert.True(c.w.t, slices.ContainsFunc(c.problems(), func(p status.Problem) bool { return strings.Contains(p.Reason, "--txt-cache-interval") }),
 		"no problem names --txt-cache-interval")
 }
 
@@ -250,7 +250,7 @@ func TestAControllersCacheEndsNoHold(t *testing.T) {
 		b.settle(all...)
 		for sync := 1; sync <= 15; sync++ {
 			b.tick(time.Minute, all[:2]...)
-			require.Len(t, b.Provider.Dump(provider.DumpFilter{Summary: true}).Hold.Records, 28, "the hold after sync %d", sync)
+			require.Len(t, b.Provider.Dump(status.DumpFilter{Summary: true}).Hold.Records, 28, "the hold after sync %d", sync)
 			require.Zero(t, b.unreported(all[2:]...), "after sync %d", sync)
 		}
 		require.Empty(t, w.lacking(all...))

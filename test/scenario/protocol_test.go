@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/external-dns/pkg/apis/externaldns"
 	"sigs.k8s.io/external-dns/plan"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/api"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -222,7 +222,7 @@ func TestDump(t *testing.T) {
 		w.seed("theirs", 1, "a")
 		b := w.sidecar("b")
 		b.settle(ep("app", "A", ip1, "resource=ingress/shop/app"), ep("app.example.org", "A", ip1))
-		dump := func(query string) (d provider.Dump) {
+		dump := func(query string) (d status.Dump) {
 			require.NoError(t, json.Unmarshal(get(b.Webhook(), "/debug/dump?"+query).Body.Bytes(), &d))
 			return d
 		}

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/external-dns/endpoint"
 	"sigs.k8s.io/external-dns/pkg/apis/externaldns"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -53,7 +53,7 @@ func TestAWriteOverlaysStaleReads(t *testing.T) {
 		b.settle(ep("new", "A", ip1))
 		require.Len(t, w.Batches(), 1)
 		require.Positive(t, b.metric("stale_views_total"))
-		require.NotEmpty(t, b.Provider.Dump(provider.DumpFilter{}).Zones[0].Unconfirmed)
+		require.NotEmpty(t, b.Provider.Dump(status.DumpFilter{}).Zones[0].Unconfirmed)
 		thaw()
 		b.settle(ep("new", "A", ip1))
 		require.Len(t, w.Batches(), 1)

@@ -11,13 +11,12 @@ import (
 	"sigs.k8s.io/external-dns/endpoint"
 	"sigs.k8s.io/external-dns/pkg/apis/externaldns"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/api"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
-func (c *cluster) ask(query string) (dump provider.Dump) {
+func (c *cluster) ask(query string) (dump status.Dump) {
 	c.w.t.Helper()
 	answer := get(c.Webhook(), "/debug/dump?"+query)
 	require.Equal(c.w.t, http.StatusOK, answer.Code)
@@ -26,7 +25,7 @@ func (c *cluster) ask(query string) (dump provider.Dump) {
 }
 
 // statusIsOK reports whether the status command would exit with 0.
-func (c *cluster) statusIsOK() bool { return command.Status{Dump: c.ask("summary")}.OK() }
+func (c *cluster) statusIsOK() bool { return status.Summary{Dump: c.ask("summary")}.OK() }
 
 func TestExplainReadsTheNameAfresh(t *testing.T) {
 	const name = "name=app.example.com"
@@ -150,6 +149,7 @@ func TestStatusFails(t *testing.T) {
 			b.sync(mail)
 			require.True(t, b.statusIsOK())
 			b.sync(mail)
+			time.Sleep(5 * time.Second) // its apply could still come
 			b.reports("unapplied", "--managed-record-types")
 			require.False(t, b.statusIsOK())
 		})

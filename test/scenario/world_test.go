@@ -29,6 +29,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/metrics"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
@@ -333,13 +334,13 @@ func requireStatus(t *testing.T, status int, err error) {
 	require.Equal(t, status, answer.Status, answer.Body)
 }
 
-func (c *cluster) problems() []provider.Problem {
-	return c.Provider.Dump(provider.DumpFilter{Summary: true}).Problems
+func (c *cluster) problems() []status.Problem {
+	return c.Provider.Dump(status.DumpFilter{Summary: true}).Problems
 }
 
 func (c *cluster) reports(cause, text string) {
 	c.w.t.Helper()
-	require.True(c.w.t, slices.ContainsFunc(c.problems(), func(p provider.Problem) bool {
+	require.True(c.w.t, slices.ContainsFunc(c.problems(), func(p status.Problem) bool {
 		return string(p.Cause) == cause && strings.Contains(p.Reason, text)
 	}), "no %s problem with %q among %#v", cause, text, c.problems())
 }

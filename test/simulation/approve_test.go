@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 )
 
 // approvals are those that one process has been given, by command or by flag.
@@ -32,7 +32,7 @@ func (a approvals) awaits(id string) bool { return !a.hasApproved(id, time.Now()
 // heldDeletes returns what the status command shows: the records of each hold, by its id.
 func (p *process) heldDeletes() map[string][]key {
 	held := map[string][]key{}
-	for _, hold := range p.sidecar.Provider.Dump(provider.DumpFilter{Summary: true}).Holds {
+	for _, hold := range p.sidecar.Provider.Dump(status.DumpFilter{Summary: true}).Holds {
 		for _, k := range hold.Records {
 			if forEdits := strings.HasPrefix(hold.ID, "e"); !forEdits {
 				held[hold.ID] = append(held[hold.ID], key{plainName(k.Name), k.Type, k.ID})

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
+
 	claims "github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
 
 	// This file runs the repair commands as the binary does, and judges their batches.
@@ -62,36 +64,36 @@ func (c command) String() string {
 
 func (c command) names(name string) bool { return c.name == name || c.name == everyName }
 
-func (c command) plan(ctx context.Context, zones operator.Zones, storage journal.Storage) (*operator.Repair, error) {
-	selection, err := operator.Select([]string{strings.ReplaceAll(c.name, "*.", `\*.`)}, nil, nil)
+func (c command) plan(ctx context.Context, zones survey.Zones, storage journal.Storage) (*operator.Repair, error) {
+	selection, err := survey.Select([]string{strings.ReplaceAll(c.name, "*.", `\*.`)}, nil, nil)
 	if err != nil {
 		return nil, err
 	}
 	switch to := (operator.Receiver{Owner: c.to, New: true}); c.verb {
 	case "transfer":
-		return zones.Transfer(ctx, selection, c.from, to)
+		return operator.Transfer(ctx, zones, selection, c.from, to)
 	case "adopt":
-		return zones.Adopt(ctx, selection, to)
+		return operator.Adopt(ctx, zones, selection, to)
 	case "disown":
-		return zones.Disown(ctx, selection, c.from)
+		return operator.Disown(ctx, zones, selection, c.from)
 	case "pin", "unpin", "unprotect":
-		return zones.Mark(ctx, selection, plan.Owner{ID: c.from}, plan.Action(c.verb))
+		return operator.Mark(ctx, zones, selection, plan.Owner{ID: c.from}, plan.Action(c.verb))
 	case "drain":
-		return zones.Drain(ctx, selection, c.from)
+		return operator.Drain(ctx, zones, selection, c.from)
 	case "retire":
-		return zones.Retire(ctx, operator.Retiring{Selection: selection, From: c.from, TakeDown: c.takeDown})
+		return operator.Retire(ctx, zones, operator.Retiring{Selection: selection, From: c.from, TakeDown: c.takeDown})
 	case "undo":
 		history, err := journal.Read(ctx, storage)
 		if err != nil {
 			return nil, errors.New("there is no journal yet") // its own text has a temporary path
 		}
-		return zones.Undo(ctx, operator.Undoing{Selection: selection, Journal: history, Since: time.Now().Add(-undoSince), Vouched: true})
+		return operator.Undo(ctx, zones, operator.Undoing{Selection: selection, Journal: history, Since: time.Now().Add(-undoSince), Vouched: true})
 	}
-	return zones.Prune(ctx, selection, c.from, false)
+	return operator.Prune(ctx, zones, selection, c.from, false)
 }
 
 // startCommand returns a process with a store of its own, and the journal of the pod if that has one. The caller holds the lock.
-func (w *world) startCommand(pod spec, c command) (*process, operator.Zones) {
+func (w *world) startCommand(pod spec, c command) (*process, survey.Zones) {
 	w.counts.commands++
 	name := "command" + strconv.Itoa(w.counts.commands)
 	p := w.newProcess(spec{name: name}, name)
@@ -106,7 +108,7 @@ func (w *world) startCommand(pod spec, c command) (*process, operator.Zones) {
 	store, filter, err := sidecar.NewStore(p.life, cfg.Zones, cfg.AWS, options, p.outside())
 	require.NoError(w.t, err)
 	p.command, p.store = &c, store
-	return p, operator.Zones{Store: store, Rules: &rules, Filter: filter, Progress: io.Discard}
+	return p, survey.Zones{Store: store, Rules: &rules, Filter: filter, Progress: io.Discard}
 }
 
 // operate runs a command in a cluster's pod, and tells the sidecar there which names it wrote.

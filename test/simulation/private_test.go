@@ -3,14 +3,14 @@ package simulation
 import (
 	"slices"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 )
 
 // staysPrivate reports whether a wanted record rightly stays out of a public zone, and a notice says so. It does if only the
 // private zone has it or, where none has, a record that it would succeed, and no claim says that this was sent to both.
 func (w *world) staysPrivate(c *cluster, zone string, k key) bool {
 	problems := c.running.problems()
-	noticed := slices.ContainsFunc(problems, func(p provider.Problem) bool {
+	noticed := slices.ContainsFunc(problems, func(p status.Problem) bool {
 		return p.Cause == "notice" && p.Zone == zone && key{plainName(p.Name), p.Type, p.ID} == k
 	})
 	if !noticed || zone == private || c.wishes[k.name].onlyZone != "" || w.history[private] == nil {

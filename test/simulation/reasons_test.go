@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -91,7 +91,7 @@ func (v verdict) judgeReasons() {
 
 // checkNeverWanted demands the problem `twin` for a record of the cluster's owner id that it neither wants nor may delete.
 func (w *world) checkNeverWanted(c *cluster, zone string, k key) {
-	if !slices.ContainsFunc(c.running.problems(), func(p provider.Problem) bool {
+	if !slices.ContainsFunc(c.running.problems(), func(p status.Problem) bool {
 		return key{plainName(p.Name), p.Type, p.ID} == k && p.Zone == zone && p.Cause == "twin"
 	}) {
 		w.blame(c.running, unreported, "%s in %s was never wanted", k, zone)

@@ -7,19 +7,19 @@ import (
 	"strings"
 	"time"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
 // checkReported demands a problem for this very record in this zone, and that the zones bear out each that it has.
 func (w *world) checkReported(c *cluster, zone string, k key, what string) {
 	all := c.running.problems()
-	problems := those(all, func(p provider.Problem) bool {
+	problems := those(all, func(p status.Problem) bool {
 		explains := p.Cause != "notice" && p.Cause != "twin" // those are true or false whatever becomes of the record
 		return explains && key{plainName(p.Name), p.Type, p.ID} == k && (p.Zone == zone || p.Zone == "")
 	})
 	causes := w.causes(c, w.now(zone), k)
-	untrue := those(problems, func(p provider.Problem) bool {
+	untrue := those(problems, func(p status.Problem) bool {
 		return !slices.Contains(causes, string(p.Cause)) || p.Cause == "rejected" && !strings.Contains(p.Reason, oneValue)
 	})
 	switch {
@@ -217,6 +217,6 @@ func (w *world) whyNotDeleted(c *cluster, z *state, k key) []string {
 	return causes
 }
 
-func (p *process) problems() []provider.Problem {
-	return p.sidecar.Provider.Dump(provider.DumpFilter{Summary: true}).Problems
+func (p *process) problems() []status.Problem {
+	return p.sidecar.Provider.Dump(status.DumpFilter{Summary: true}).Problems
 }

@@ -12,7 +12,7 @@ import (
 
 	"sigs.k8s.io/external-dns/endpoint"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/cmd/demo/incident"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/process"
@@ -110,7 +110,7 @@ func (w *world) census(ctx context.Context, owner string, endpoints []*endpoint.
 	if err != nil {
 		return c, err
 	}
-	var d command.Diagnosis
+	var d status.Diagnosis
 	err = json.Unmarshal([]byte(printed), &d)
 	for _, hold := range d.Holds {
 		c.held += len(hold.Records)

@@ -1,4 +1,4 @@
-package command
+package status
 
 import (
 	"cmp"
@@ -6,8 +6,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 )
 
 // This file is the doctor's look at holds, pins and automatic ids, which it reads from the claims alone.
@@ -27,10 +29,10 @@ type Marked struct {
 	Resource string `json:"resource,omitempty"`
 }
 
-func marked(e *entry) Marked { return Marked{e.zone.ID, e.Key, e.Owners(), e.Claim.Resource} }
+func marked(e *survey.Record) Marked { return Marked{e.Zone.ID, e.Key, e.Owners(), e.Claim.Resource} }
 
 // checkHolds lists a hold whole if any of its records is chosen, because an approval covers them all.
-func (d *doctor) checkHolds(chosen []*entry) {
+func (d *doctor) checkHolds(chosen []*survey.Record) {
 	type holdOf struct{ id, owner string }
 	records := map[holdOf][]Marked{}
 	for _, e := range chosen {
@@ -38,7 +40,7 @@ func (d *doctor) checkHolds(chosen []*entry) {
 			records[holdOf{id, e.Owners()}] = nil
 		}
 	}
-	for _, e := range d.entries {
+	for _, e := range d.Entries {
 		for _, id := range e.Holds() {
 			if known, ok := records[holdOf{id, e.Owners()}]; ok {
 				records[holdOf{id, e.Owners()}] = append(known, marked(e))
@@ -53,13 +55,13 @@ func (d *doctor) checkHolds(chosen []*entry) {
 		}
 		detail := fmt.Sprintf("the hold %s keeps %s of %s, since %s; want them again, "+
 			"or approve in that owner's pod or with its chart value approveDeletes: [%[1]s]; if that cluster is gone, use retire",
-			h.id, count(len(records[h]), "record", "records"), h.owner, why)
-		d.find("held", records[h][0].Zone, record.Key{}, detail, "webhook approve-deletes --hold="+Quote(h.id))
+			h.id, display.Count(len(records[h]), "record", "records"), h.owner, why)
+		d.find("held", records[h][0].Zone, record.Key{}, detail, "webhook approve-deletes --hold="+display.Quote(h.id))
 	}
 }
 
 // checkTwins notes each owner whose claims carry the automatic ids of several clusters. Only a sidecar knows which is its own.
-func (d *doctor) checkTwins(chosen []*entry) {
+func (d *doctor) checkTwins(chosen []*survey.Record) {
 	ids := map[string][]string{}
 	for _, e := range chosen {
 		if c := e.Claim; c.AutoID != "" && !slices.Contains(ids[c.Owner], c.AutoID) {
@@ -75,7 +77,7 @@ func (d *doctor) checkTwins(chosen []*entry) {
 	}
 }
 
-func (d *doctor) checkPins(chosen []*entry) {
+func (d *doctor) checkPins(chosen []*survey.Record) {
 	type pinsOf struct {
 		zone  record.Zone
 		owner string
@@ -83,7 +85,7 @@ func (d *doctor) checkPins(chosen []*entry) {
 	var order []pinsOf
 	names := map[pinsOf][]string{}
 	for _, e := range chosen {
-		if of := (pinsOf{e.zone, e.Claim.FullOwner()}); e.IsPinned() {
+		if of := (pinsOf{e.Zone, e.Claim.FullOwner()}); e.IsPinned() {
 			if d.Pinned, names[of] = append(d.Pinned, marked(e)), append(names[of], e.Name); len(names[of]) == 1 {
 				order = append(order, of)
 			}
@@ -92,29 +94,29 @@ func (d *doctor) checkPins(chosen []*entry) {
 	for _, of := range order {
 		pattern := "PATTERN"
 		if all := names[of]; all[0] == all[len(all)-1] {
-			pattern = literal(all[0])
+			pattern = display.Literal(all[0])
 		}
-		d.find("pinned", of.zone.ID, record.Key{}, fmt.Sprintf("%s has %s; once unpinned, one that no object wants is deleted", of.owner, count(len(names[of]), "pinned record", "pinned records")),
-			d.command("unpin", of.zone, "--from="+Quote(of.owner), pattern))
+		d.find("pinned", of.zone.ID, record.Key{}, fmt.Sprintf("%s has %s; once unpinned, one that no object wants is deleted", of.owner, display.Count(len(names[of]), "pinned record", "pinned records")),
+			d.command("unpin", of.zone, "--from="+display.Quote(of.owner), pattern))
 	}
 }
 
-func (d Diagnosis) printMarks(p *page) {
+func (d Diagnosis) printMarks(p *display.Page) {
 	if len(d.Holds) > 0 {
-		p.section("HOLD", "OWNER", "ZONE", "HELD DELETE", "OBJECT")
+		p.Section("HOLD", "OWNER", "ZONE", "HELD DELETE", "OBJECT")
 	}
 	for _, h := range d.Holds {
 		for _, r := range h.Records {
-			p.row(h.ID, h.Owner, r.Zone, r.String(), r.Resource)
+			p.Row(h.ID, h.Owner, r.Zone, r.String(), r.Resource)
 		}
 	}
 	if len(d.Pinned) > 0 {
-		p.section("PINNED RECORD", "OWNER", "ZONE", "OBJECT")
+		p.Section("PINNED RECORD", "OWNER", "ZONE", "OBJECT")
 	}
-	for _, r := range d.Pinned[:min(len(d.Pinned), mostAlike)] {
-		p.row(r.String(), r.Owner, r.Zone, r.Resource)
+	for _, r := range d.Pinned[:min(len(d.Pinned), display.MostAlike)] {
+		p.Row(r.String(), r.Owner, r.Zone, r.Resource)
 	}
-	if len(d.Pinned) > mostAlike {
-		p.say(fmt.Sprintf("%d records are pinned%s.", len(d.Pinned), notListed(len(d.Pinned))))
+	if len(d.Pinned) > display.MostAlike {
+		p.Say(fmt.Sprintf("%d records are pinned%s.", len(d.Pinned), display.NotListed(len(d.Pinned))))
 	}
 }

@@ -1,4 +1,4 @@
-package command
+package status
 
 import (
 	"context"
@@ -7,16 +7,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 )
 
 // This file is the doctor's search for aliases and CNAMEs whose targets no longer exist.
 
 // checkTargets asks about each target itself, because a healthy sibling hides a dead member.
-func (d *doctor) checkTargets(ctx context.Context, z Zones, chosen []*entry) {
-	targets := map[string][]*entry{}
+func (d *doctor) checkTargets(ctx context.Context, z survey.Zones, chosen []*survey.Record) {
+	targets := map[string][]*survey.Record{}
 	z.Store.Read(func(snap consistency.Snapshot) {
 		for _, e := range chosen {
 			lists := func(in func(record.Zone) bool, target, recordType string) bool {
@@ -24,15 +26,15 @@ func (d *doctor) checkTargets(ctx context.Context, z Zones, chosen []*entry) {
 					return z.Loaded && in(z.Zone()) && answersFor(z.View, target, recordType)
 				})
 			}
-			switch target := e.target(); {
+			switch target := e.Target(); {
 			case target == "":
-			case e.Alias != nil && e.Alias.Zone == e.zone.ID:
-				if !lists(func(z record.Zone) bool { return z == e.zone }, target, e.Type) {
+			case e.Alias != nil && e.Alias.Zone == e.Zone.ID:
+				if !lists(func(z record.Zone) bool { return z == e.Zone }, target, e.Type) {
 					d.dangles(e, "its target "+target+" has no "+e.Type+" record in this zone")
 				}
 			case d.Resolver == nil:
-			case seemsHandMade(e.Key) && e.State == plan.Unowned && !slices.Contains(d.Selection.types, e.Type): // a spare DKIM selector is meant to dangle
-			case e.zone.Private && lists(func(z record.Zone) bool { return z.Private }, target, ""):
+			case seemsHandMade(e.Key) && e.State == plan.Unowned && !slices.Contains(d.Selection.Types, e.Type): // a spare DKIM selector is meant to dangle
+			case e.Zone.Private && lists(func(z record.Zone) bool { return z.Private }, target, ""):
 			default:
 				targets[target] = append(targets[target], e)
 			}
@@ -41,23 +43,12 @@ func (d *doctor) checkTargets(ctx context.Context, z Zones, chosen []*entry) {
 	names, run, done := slices.Sorted(maps.Keys(targets)), resolution{Resolver: d.Resolver}, make(chan struct{})
 	var answers map[string]answer
 	go func() { defer close(done); answers = run.all(ctx, names) }()
-	z.await(done, func() string { return fmt.Sprintf("resolved %d of %d targets", run.done.Load(), len(names)) })
+	z.Await(done, func() string { return fmt.Sprintf("resolved %d of %d targets", run.done.Load(), len(names)) })
 	for _, name := range names {
 		for _, e := range targets[name] {
 			d.judgeTarget(e, answers[name])
 		}
 	}
-}
-
-// target returns the name that an alias or a CNAME points at, or "".
-func (e *entry) target() string {
-	switch {
-	case e.Alias != nil:
-		return record.Name(e.Alias.Target)
-	case e.Type == record.CNAME && len(e.Values) > 0:
-		return record.Name(e.Values[0])
-	}
-	return ""
 }
 
 // answersFor reports whether a zone has a set of a type, or with "" of any, at a name or at a wildcard above it.
@@ -76,13 +67,13 @@ func answersFor(v plan.View, name, recordType string) bool {
 	return false
 }
 
-func (d *doctor) judgeTarget(e *entry, found answer) {
-	its, again := "its target "+e.target(), d.command("doctor", e.zone, "--dns-server=ADDRESS", literal(e.Name))
+func (d *doctor) judgeTarget(e *survey.Record, found answer) {
+	its, again := "its target "+e.Target(), d.command("doctor", e.Zone, "--dns-server=ADDRESS", display.Literal(e.Name))
 	switch {
 	case found.existence == unknown:
-		d.note("unknown", e.zone.ID, e.Key, its+" could not be looked up: "+found.err.Error(), again)
-	case found.existence == missing && e.zone.Private && e.Alias == nil && !strings.Contains(e.target(), ".amazonaws.com"):
-		d.note("unknown", e.zone.ID, e.Key, fmt.Sprintf("%s is not known to %s, but may be a private name that only the zone's networks see", its, d.Resolver.Server), again)
+		d.note("unknown", e.Zone.ID, e.Key, its+" could not be looked up: "+found.err.Error(), again)
+	case found.existence == missing && e.Zone.Private && e.Alias == nil && !strings.Contains(e.Target(), ".amazonaws.com"):
+		d.note("unknown", e.Zone.ID, e.Key, fmt.Sprintf("%s is not known to %s, but may be a private name that only the zone's networks see", its, d.Resolver.Server), again)
 	case found.existence == missing:
 		d.dangles(e, its+" does not exist")
 	case found.existence == addressless && e.Alias != nil && e.IsAddress(): // a CNAME may be there for another type
@@ -90,14 +81,14 @@ func (d *doctor) judgeTarget(e *entry, found answer) {
 	}
 }
 
-func (d *doctor) dangles(e *entry, why string) {
+func (d *doctor) dangles(e *survey.Record, why string) {
 	if e.State == plan.Unowned {
-		d.find("dangling", e.zone.ID, e.Key, why+"; nobody owns it, so change or delete it in Route 53", d.command("records", e.zone, literal(e.Name)))
+		d.find("dangling", e.Zone.ID, e.Key, why+"; nobody owns it, so change or delete it in Route 53", d.command("records", e.Zone, display.Literal(e.Name)))
 		return
 	}
-	d.find("dangling", e.zone.ID, e.Key, why+"; correct its object, or if "+e.Owners()+" is gone, retire it", d.retire(e))
+	d.find("dangling", e.Zone.ID, e.Key, why+"; correct its object, or if "+e.Owners()+" is gone, retire it", d.retire(e))
 }
 
-func (d *doctor) retire(e *entry, flags ...string) string {
-	return d.command("retire", e.zone, slices.Concat([]string{"--from=" + Quote(e.Claim.FullOwner()), "--type=" + e.Type}, flags, []string{literal(e.Name)})...)
+func (d *doctor) retire(e *survey.Record, flags ...string) string {
+	return d.command("retire", e.Zone, slices.Concat([]string{"--from=" + display.Quote(e.Claim.FullOwner()), "--type=" + e.Type}, flags, []string{display.Literal(e.Name)})...)
 }

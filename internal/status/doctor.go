@@ -1,4 +1,4 @@
-package command
+package status
 
 import (
 	"cmp"
@@ -12,8 +12,10 @@ import (
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 )
 
 // Kinds lists the kinds of problem and notice that the doctor finds, the gravest first.
@@ -64,7 +66,7 @@ type Finding struct {
 
 // Checkup says what the doctor is to look at, and how to spell its fixes.
 type Checkup struct {
-	Selection Selection
+	Selection survey.Selection
 	// Ignore holds kinds of problem to leave out.
 	Ignore []string
 	// Owner is who the fixes give records to, if it is known.
@@ -77,25 +79,25 @@ type Checkup struct {
 
 type doctor struct {
 	Checkup
-	*survey
+	*survey.Survey
 	Diagnosis
 }
 
 // Doctor reads the zones, and reports on their ownership.
-func (z Zones) Doctor(ctx context.Context, c Checkup) (Diagnosis, error) {
-	s, err := z.survey(ctx, c.Selection)
+func Doctor(ctx context.Context, z survey.Zones, c Checkup) (Diagnosis, error) {
+	s, err := z.ReadAll(ctx, c.Selection)
 	if err != nil {
 		return Diagnosis{}, err
 	}
-	d := &doctor{Checkup: c, survey: s, Diagnosis: Diagnosis{Owners: []OwnerCount{}, Shares: []Share{}, Holds: []Hold{}, Pinned: []Marked{}, Problems: []Finding{}, Notices: []Finding{}}}
+	d := &doctor{Checkup: c, Survey: s, Diagnosis: Diagnosis{Owners: []OwnerCount{}, Shares: []Share{}, Holds: []Hold{}, Pinned: []Marked{}, Problems: []Finding{}, Notices: []Finding{}}}
 	d.Owner = cmp.Or(d.Owner, "OWNER")
-	chosen := s.chosenBy(c.Selection)
-	strays := z.chosenStrays(s, c.Selection)
-	if missed := c.Selection.unmatched(append(namesOf(chosen), z.namesOfStrays(strays)...)); len(missed) > 0 {
-		return Diagnosis{}, nothingMatches(missed[0], "record or claim")
+	chosen := s.ChosenBy(c.Selection)
+	strays := z.ChosenStrays(s, c.Selection)
+	if missed := c.Selection.Unmatched(append(survey.NamesOf(chosen), z.NamesOfStrays(strays)...)); len(missed) > 0 {
+		return Diagnosis{}, survey.NothingMatches(missed[0], "record or claim")
 	}
-	for _, where := range slices.Sorted(maps.Keys(s.failures)) {
-		d.find("unreadable", where, record.Key{}, s.failures[where].Error(), "aws sts get-caller-identity")
+	for _, where := range slices.Sorted(maps.Keys(s.Failures)) {
+		d.find("unreadable", where, record.Key{}, s.Failures[where].Error(), "aws sts get-caller-identity")
 	}
 	d.countOwners(chosen)
 	d.checkRecords(chosen)
@@ -133,22 +135,22 @@ func (d *doctor) command(name string, zone record.Zone, args ...string) string {
 }
 
 func (d *doctor) to(owner string) string {
-	if d.knows(owner) || owner == "OWNER" {
-		return "--to=" + Quote(owner)
+	if d.Knows(owner) || owner == "OWNER" {
+		return "--to=" + display.Quote(owner)
 	}
-	return "--to=" + Quote(owner) + " --new-owner"
+	return "--to=" + display.Quote(owner) + " --new-owner"
 }
 
-func (d *doctor) countOwners(entries []*entry) {
+func (d *doctor) countOwners(entries []*survey.Record) {
 	counts := map[OwnerCount]int{}
 	for _, e := range entries {
-		counts[OwnerCount{Zone: e.zone, Owner: e.Owners()}]++
+		counts[OwnerCount{Zone: e.Zone, Owner: e.Owners()}]++
 	}
 	for _, row := range slices.SortedFunc(maps.Keys(counts), func(a, b OwnerCount) int {
 		return cmp.Or(cmp.Compare(a.Zone.Name, b.Zone.Name), cmp.Compare(a.Zone.ID, b.Zone.ID), cmp.Compare(a.Owner, b.Owner))
 	}) {
 		row.Records = counts[row]
-		if d.Owners = append(d.Owners, row); row.Owner == "default" {
+		if d.Diagnosis.Owners = append(d.Diagnosis.Owners, row); row.Owner == "default" {
 			to := d.Owner
 			if to == "default" {
 				to = "OWNER"
@@ -160,7 +162,7 @@ func (d *doctor) countOwners(entries []*entry) {
 	}
 }
 
-func (d *doctor) checkRecords(entries []*entry) {
+func (d *doctor) checkRecords(entries []*survey.Record) {
 	for _, e := range entries {
 		switch {
 		case e.State == plan.Conflict:
@@ -176,12 +178,12 @@ func (d *doctor) checkRecords(entries []*entry) {
 					from = c
 				}
 			}
-			d.find("conflict", e.zone.ID, e.Key, "claimed by "+e.Owners(),
-				d.command("transfer", e.zone, "--from="+Quote(from.FullOwner()), d.to(to.Owner), "--type="+e.Type, literal(e.Name)))
-		case e.State == plan.Unowned && e.lookalike == nil && seemsHandMade(e.Key) && !slices.Contains(d.Selection.types, e.Type):
+			d.find("conflict", e.Zone.ID, e.Key, "claimed by "+e.Owners(),
+				d.command("transfer", e.Zone, "--from="+display.Quote(from.FullOwner()), d.to(to.Owner), "--type="+e.Type, display.Literal(e.Name)))
+		case e.State == plan.Unowned && e.Lookalike == nil && seemsHandMade(e.Key) && !slices.Contains(d.Selection.Types, e.Type):
 			d.HandMade++
-		case e.State == plan.Unowned && e.lookalike == nil && !e.TrafficPolicy:
-			d.find("unowned", e.zone.ID, e.Key, e.Data(), d.command("adopt", e.zone, d.to(d.Owner), "--type="+e.Type, literal(e.Name)))
+		case e.State == plan.Unowned && e.Lookalike == nil && !e.TrafficPolicy:
+			d.find("unowned", e.Zone.ID, e.Key, e.Data(), d.command("adopt", e.Zone, d.to(d.Owner), "--type="+e.Type, display.Literal(e.Name)))
 		}
 	}
 }
@@ -191,72 +193,67 @@ func seemsHandMade(key record.Key) bool {
 	return !key.IsAddress() || strings.HasPrefix(key.Name, "_") || strings.Contains(key.Name, "._")
 }
 
-func (d *doctor) checkStrays(strays []*stray) {
+func (d *doctor) checkStrays(strays []*survey.Stray) {
 	type naming struct {
 		zone  record.Zone
 		flags string
 	}
-	others := map[naming][]*stray{}
+	others := map[naming][]*survey.Stray{}
 	for _, st := range strays {
-		if key := (naming{st.zone, st.flags}); st.flags != "" {
+		if key := (naming{st.Zone, st.Flags}); st.Flags != "" {
 			others[key] = append(others[key], st)
 			continue
 		}
-		d.find("orphan", st.zone.ID, st.Key, "a claim of "+st.ClaimSet.Owners()+" that covers no record",
-			d.command("prune", st.zone, literal(st.Name)))
+		d.find("orphan", st.Zone.ID, st.Key, "a claim of "+st.ClaimSet.Owners()+" that covers no record",
+			d.command("prune", st.Zone, display.Literal(st.Name)))
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(others), func(a, b naming) int { return cmp.Compare(a.zone.ID+a.flags, b.zone.ID+b.flags) }) {
 		flags := slices.DeleteFunc(slices.Clone(d.Flags), func(flag string) bool {
 			return !strings.Contains(key.flags, "wildcard") && (strings.HasPrefix(flag, "--txt-prefix") || strings.HasPrefix(flag, "--txt-suffix"))
 		})
 		first := others[key][0]
-		if flags = append(flags, key.flags); slices.ContainsFunc(d.entries, hasNamedClaim) && first.also != first.flags {
-			flags = append(slices.Clip(d.Flags), first.also) // the flags show some claims, so these are a neighbour's
+		if flags = append(flags, key.flags); slices.ContainsFunc(d.Entries, survey.HasNamedClaim) && first.Also != first.Flags {
+			flags = append(slices.Clip(d.Flags), first.Also) // the flags show some claims, so these are a neighbour's
 		}
 		d.find("naming", key.zone.ID, first.Key,
 			fmt.Sprintf("%d claims like this one of %s seem to be named under other flags, so their records are not judged; a sidecar needs %s to see them",
-				len(others[key]), first.Claims[0].FullOwner(), first.also),
+				len(others[key]), first.Claims[0].FullOwner(), first.Also),
 			"webhook doctor "+strings.Join(flags, " "))
 	}
 }
 
-// hasNamedClaim reports whether the flags show a claim for a record. A fallback claim shows under any.
-func hasNamedClaim(e *entry) bool {
-	return len(e.Deciding) > 0 && !claim.IsFallback(e.Deciding[0].Name)
-}
-
 // checkDrift compares zones of one name. Copies with different owners are meant to differ.
-func (d *doctor) checkDrift(entries []*entry) {
-	all := map[located]*entry{}
-	for _, e := range d.entries {
-		all[located{e.zone.ID, e.Key}] = e
+func (d *doctor) checkDrift(entries []*survey.Record) {
+	all := map[record.Place]*survey.Record{}
+	for _, e := range d.Entries {
+		all[e.Key.In(e.Zone.ID)] = e
 	}
 	for _, e := range entries {
-		for _, other := range d.zones {
-			if other.Name != e.zone.Name || other.ID == e.zone.ID || e.State == plan.Unowned || d.failures[other.ID] != nil {
+		for _, other := range d.Zones {
+			if other.Name != e.Zone.Name || other.ID == e.Zone.ID || e.State == plan.Unowned || d.Failures[other.ID] != nil {
 				continue
 			}
-			twin, present := all[located{other.ID, e.Key}]
+			twin, present := all[e.Key.In(other.ID)]
 			if present && twin.Alias != nil && twin.Alias.Zone == other.ID {
 				twin = new(*twin)
-				twin.Alias = &record.Alias{Target: twin.Alias.Target, Zone: e.zone.ID, EvaluateHealth: twin.Alias.EvaluateHealth}
+				twin.Alias = &record.Alias{Target: twin.Alias.Target, Zone: e.Zone.ID, EvaluateHealth: twin.Alias.EvaluateHealth}
 			}
 			const repair = "; its owner's sidecar repairs that if it manages both zones and the record is not meant for one alone"
 			switch {
 			case !present:
-				d.find("drift", other.ID, e.Key, "missing here, and held by "+e.Owners()+" in "+e.zone.ID+repair, "webhook explain "+Quote(e.Name))
-			case twin.Owners() == e.Owners() && !twin.Same(e.Set) && e.zone.ID < other.ID:
-				d.find("drift", other.ID, e.Key, twin.Data()+" here, and "+e.Data()+" in "+e.zone.ID+repair, "webhook explain "+Quote(e.Name))
+				d.find("drift", other.ID, e.Key, "missing here, and held by "+e.Owners()+" in "+e.Zone.ID+repair, "webhook explain "+display.Quote(e.Name))
+			case twin.Owners() == e.Owners() && !twin.Same(e.Set) && e.Zone.ID < other.ID:
+				d.find("drift", other.ID, e.Key, twin.Data()+" here, and "+e.Data()+" in "+e.Zone.ID+repair, "webhook explain "+display.Quote(e.Name))
 			}
 		}
 	}
 }
 
-func (d *doctor) addShares(entries []*entry) {
+func (d *doctor) addShares(entries []*survey.Record) {
 	type total struct{ weight, members int64 }
-	totals := map[located]total{}
-	group := func(e *entry) located { return located{e.zone.ID, record.Key{Name: e.Name, Type: e.Type}} }
-	weighted := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return !e.Routing.Is(record.Weighted) })
+	totals := map[record.Place]total{}
+	group := func(e *survey.Record) record.Place { return record.Key{Name: e.Name, Type: e.Type}.In(e.Zone.ID) }
+	weighted := slices.DeleteFunc(slices.Clone(entries), func(e *survey.Record) bool { return !e.Routing.Is(record.Weighted) })
 	for _, e := range weighted {
 		t := totals[group(e)]
 		totals[group(e)] = total{t.weight + e.Routing.Weight, t.members + 1}
@@ -267,55 +264,55 @@ func (d *doctor) addShares(entries []*entry) {
 		if t.weight > 0 {
 			percent = 100 * float64(e.Routing.Weight) / float64(t.weight)
 		}
-		d.Shares = append(d.Shares, Share{e.zone.ID, e.Key, e.Owners(), e.Routing.Weight, percent})
+		d.Shares = append(d.Shares, Share{e.Zone.ID, e.Key, e.Owners(), e.Routing.Weight, percent})
 	}
 }
 
 // Print writes the report as tables.
 func (d Diagnosis) Print(w io.Writer) error {
-	var p page
-	p.row("ZONE", "ID", "OWNER", "RECORDS")
+	var p display.Page
+	p.Row("ZONE", "ID", "OWNER", "RECORDS")
 	for _, o := range d.Owners {
-		p.row(zoneName(o.Zone), o.Zone.ID, cmp.Or(o.Owner, "(nobody)"), strconv.Itoa(o.Records))
+		p.Row(display.ZoneName(o.Zone), o.Zone.ID, cmp.Or(o.Owner, "(nobody)"), strconv.Itoa(o.Records))
 	}
 	if len(d.Shares) > 0 {
-		p.section("WEIGHTED NAME", "TYPE", "ZONE", "SET", "OWNER", "WEIGHT", "SHARE")
+		p.Section("WEIGHTED NAME", "TYPE", "ZONE", "SET", "OWNER", "WEIGHT", "SHARE")
 	}
 	for _, s := range d.Shares {
-		p.row(s.Name, s.Type, s.Zone, s.ID, s.Owner, strconv.FormatInt(s.Weight, 10), fmt.Sprintf("%.1f%%", s.Percent))
+		p.Row(s.Name, s.Type, s.Zone, s.ID, s.Owner, strconv.FormatInt(s.Weight, 10), fmt.Sprintf("%.1f%%", s.Percent))
 	}
 	d.printMarks(&p)
 	if d.HandMade > 0 {
-		p.say(count(d.HandMade, "unowned record is", "unowned records are") + " for mail, delegation, certificates or the like, which is no problem; --type lists those of a type.")
+		p.Say(display.Count(d.HandMade, "unowned record is", "unowned records are") + " for mail, delegation, certificates or the like, which is no problem; --type lists those of a type.")
 	}
 	d.printNotices(&p)
 	if len(d.Problems) == 0 {
-		p.say("No problems found.")
-		return p.print(w)
+		p.Say("No problems found.")
+		return p.Print(w)
 	}
-	p.section("#", "PROBLEM", "ZONE", "RECORD", "DETAIL")
+	p.Section("#", "PROBLEM", "ZONE", "RECORD", "DETAIL")
 	for i, f := range d.Problems {
-		p.row(strconv.Itoa(i+1), f.Kind, f.Zone, keyText(f.Key), f.Detail)
+		p.Row(strconv.Itoa(i+1), f.Kind, f.Zone, display.KeyText(f.Key), f.Detail)
 	}
-	p.section("#", "FIX (a command that writes first prints its plan; add --yes to carry it out)")
+	p.Section("#", "FIX (a command that writes first prints its plan; add --yes to carry it out)")
 	for i, f := range d.Problems {
-		p.row(strconv.Itoa(i+1), f.Fix)
+		p.Row(strconv.Itoa(i+1), f.Fix)
 	}
-	return p.print(w)
+	return p.Print(w)
 }
 
 // printNotices lists the first few of each kind.
-func (d Diagnosis) printNotices(p *page) {
+func (d Diagnosis) printNotices(p *display.Page) {
 	for _, kind := range Kinds() {
 		alike := slices.DeleteFunc(slices.Clone(d.Notices), func(f Finding) bool { return f.Kind != kind })
 		if len(alike) == 0 {
 			continue
 		}
-		p.section("NOTICE", "ZONE", "RECORD", "DETAIL")
-		for _, f := range alike[:min(len(alike), mostAlike)] {
-			p.row(f.Kind, f.Zone, keyText(f.Key), f.Detail)
+		p.Section("NOTICE", "ZONE", "RECORD", "DETAIL")
+		for _, f := range alike[:min(len(alike), display.MostAlike)] {
+			p.Row(f.Kind, f.Zone, display.KeyText(f.Key), f.Detail)
 		}
-		p.say(fmt.Sprintf("%s of this kind%s. For the first: %s", count(len(alike), "notice", "notices"), notListed(len(alike)), alike[0].Fix))
+		p.Say(fmt.Sprintf("%s of this kind%s. For the first: %s", display.Count(len(alike), "notice", "notices"), display.NotListed(len(alike)), alike[0].Fix))
 	}
 }
 

@@ -1,4 +1,4 @@
-package command
+package status
 
 import (
 	"fmt"
@@ -6,9 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
 )
 
 // Explanation is why a name is as it is.
@@ -16,11 +17,18 @@ type Explanation struct {
 	Name string `json:"name"`
 	// Verdicts has a sentence for each record that exists or is wanted.
 	Verdicts []string `json:"verdicts"`
-	provider.Dump
+	Dump
 }
 
 // OK reports whether nothing is wrong with the name.
 func (e Explanation) OK() bool { return !hasFault(e.Problems) }
+
+// Explain draws the verdicts on a name from its dump.
+func Explain(name string, d Dump) Explanation {
+	e := Explanation{Name: name, Dump: d}
+	e.Settings, e.Verdicts = nil, e.verdicts()
+	return e
+}
 
 func (e Explanation) verdicts() []string {
 	var out []string
@@ -47,14 +55,14 @@ func (e Explanation) verdicts() []string {
 	switch {
 	case len(e.Zones) == 0:
 		out = append(out, "No managed zone contains "+e.Name+"; check the name, and the zone filters.")
-	case len(stored)+len(e.Wanted) == 0 && !slices.ContainsFunc(e.Zones, func(z provider.ZoneDump) bool { return !z.Loaded }):
+	case len(stored)+len(e.Wanted) == 0 && !slices.ContainsFunc(e.Zones, func(z ZoneDump) bool { return !z.Loaded }):
 		out = append(out, fmt.Sprintf("%s does not exist, and %s. If it should, check the object's hostname, and the controller's sources and filters.",
 			e.Name, e.wish(record.Key{})))
 	}
 	return out
 }
 
-func ownershipOf(r provider.RecordDump) string {
+func ownershipOf(r RecordDump) string {
 	switch {
 	case r.State == plan.Unowned:
 		return "has no owner"
@@ -71,42 +79,42 @@ func ownershipOf(r provider.RecordDump) string {
 }
 
 // retirementOf spells the command for a record that this cluster has never wanted. It would take a name's other members too.
-func (e Explanation) retirementOf(zone string, r provider.RecordDump) []string {
-	isOfTwin := func(p provider.Problem) bool {
+func (e Explanation) retirementOf(zone string, r RecordDump) []string {
+	isOfTwin := func(p Problem) bool {
 		return p.Cause == plan.CauseTwin && p.Zone == zone && p.Key == r.Key
 	}
-	isWanted := func(w provider.WantedRecord) bool { return w.Type == r.Type }
+	isWanted := func(w index.WantedRecord) bool { return w.Type == r.Type }
 	if r.State != plan.Unstamped || !slices.ContainsFunc(e.Problems, isOfTwin) || slices.ContainsFunc(e.Wanted, isWanted) {
 		return nil
 	}
 	return []string{fmt.Sprintf("If no other cluster wants it, read this plan, and then add --yes: "+
-		"webhook retire --from=%s --take-down --zone=%s --type=%s %s", Quote(r.Owner), zone, r.Type, literal(r.Name))}
+		"webhook retire --from=%s --take-down --zone=%s --type=%s %s", display.Quote(r.Owner), zone, r.Type, display.Literal(r.Name))}
 }
 
 // marksOf has a sentence for each hold, pin and protection of a record.
-func marksOf(r provider.RecordDump) (out []string) {
+func marksOf(r RecordDump) (out []string) {
 	st, from := plan.Ownership{Deciding: r.Claims}, ""
 	if r.State.IsForeign() {
-		from = "--from=" + Quote(st.Claims()[0].FullOwner()) + " "
+		from = "--from=" + display.Quote(st.Claims()[0].FullOwner()) + " "
 	}
 	for _, id := range st.Holds() {
 		if r.State == plan.Unstamped {
 			out = append(out, fmt.Sprintf("It is under the hold %s, which only the cluster that began it can approve.", id))
 			continue
 		}
-		out = append(out, fmt.Sprintf("Its delete waits under the hold %s. Want it again, or run in its owner's pod: webhook approve-deletes --hold=%s", id, Quote(id)))
+		out = append(out, fmt.Sprintf("Its delete waits under the hold %s. Want it again, or run in its owner's pod: webhook approve-deletes --hold=%s", id, display.Quote(id)))
 	}
 	if st.IsPinned() {
-		out = append(out, "It is pinned, so no sidecar changes, deletes or takes it. To let go, run: webhook unpin "+from+literal(r.Name))
+		out = append(out, "It is pinned, so no sidecar changes, deletes or takes it. To let go, run: webhook unpin "+from+display.Literal(r.Name))
 	}
 	if st.IsProtected() {
-		out = append(out, "It is protected, so no sidecar deletes or takes it. Remove the annotation webhook-protect, or if the object is gone run: webhook unprotect "+from+literal(r.Name))
+		out = append(out, "It is protected, so no sidecar deletes or takes it. Remove the annotation webhook-protect, or if the object is gone run: webhook unprotect "+from+display.Literal(r.Name))
 	}
 	return out
 }
 
 func (e Explanation) wish(key record.Key) string {
-	i := slices.IndexFunc(e.Wanted, func(w provider.WantedRecord) bool { return w.Key == key })
+	i := slices.IndexFunc(e.Wanted, func(w index.WantedRecord) bool { return w.Key == key })
 	switch {
 	case e.LastSync.IsZero():
 		return "the controller has not said yet what it wants"
@@ -120,36 +128,36 @@ func (e Explanation) wish(key record.Key) string {
 
 // Print writes the verdicts, and then the evidence.
 func (e Explanation) Print(w io.Writer) error {
-	var p page
+	var p display.Page
 	for _, verdict := range e.Verdicts {
-		p.row(verdict)
+		p.Row(verdict)
 	}
 	printProblems(&p, e.Problems)
 	for _, z := range e.Zones {
 		if len(z.Records) > 0 {
-			p.section(fmt.Sprintf("IN %s (scanned %.0fs ago)", z.ID, z.AgeSeconds), "DATA")
+			p.Section(fmt.Sprintf("IN %s (scanned %.0fs ago)", z.ID, z.AgeSeconds), "DATA")
 		}
 		for _, r := range z.Records {
-			p.row(r.String(), r.Data())
+			p.Row(r.String(), r.Data())
 			for _, cs := range r.Claims {
 				for _, c := range cs.Claims {
-					p.row("  claim "+cs.Name, fmt.Sprintf("owner=%s resource=%s", c.FullOwner(), c.Resource))
+					p.Row("  claim "+cs.Name, fmt.Sprintf("owner=%s resource=%s", c.FullOwner(), c.Resource))
 				}
 			}
 		}
 		for _, write := range z.Unconfirmed {
-			p.row("  unconfirmed "+write.String(), "written "+ago(write.At))
+			p.Row("  unconfirmed "+write.String(), "written "+display.Ago(write.At))
 		}
 	}
 	if len(e.Decisions) > 0 {
-		p.section("LAST DECISION", "ZONE", "RECORD", "WHEN", "REASON")
+		p.Section("LAST DECISION", "ZONE", "RECORD", "WHEN", "REASON")
 	}
 	for _, d := range e.Decisions {
 		action := string(d.Action)
 		if d.DryRun {
 			action += " (dry run)"
 		}
-		p.row(action, d.Zone, d.String(), ago(d.At), d.Reason)
+		p.Row(action, d.Zone, d.String(), display.Ago(d.At), d.Reason)
 	}
-	return p.print(w)
+	return p.Print(w)
 }

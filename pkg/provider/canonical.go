@@ -1,0 +1,189 @@
+package provider
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/external-dns/endpoint"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/translate"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
+)
+
+// This file gives each wanted endpoint the form in which the list has it.
+
+// adjuster makes one adjustment.
+type adjuster struct {
+	*Provider
+	*adjustment
+	index       index.Cursor
+	zonesListed bool
+	pairs       []pair
+}
+
+// pair is the in-zone aliases that we made from a CNAME, an A and an AAAA. It can lose a half once all that is wanted is known.
+type pair struct {
+	draft  *translate.Draft
+	halves *[]*endpoint.Endpoint
+}
+
+func (p *Provider) newAdjustment(snap consistency.Snapshot, asks []ask) *adjustment {
+	ix := index.New(p.rules, snap)
+	done := &adjustment{views: snap.Version, autoID: p.knownAutoID(), wanted: index.NewWanted(len(asks)), checks: p.newAttacher(ix)}
+	a := &adjuster{Provider: p, adjustment: done, index: index.Cursor{Index: ix}, zonesListed: snap.Listed}
+	answers := make([][]*endpoint.Endpoint, len(asks))
+	for _, q := range asks {
+		a.adjust(q, &answers[q.position])
+	}
+	a.dropHopelessAliases()
+	done.answer, _ = json.Marshal(append([]*endpoint.Endpoint{}, slices.Concat(answers...)...)) // strings and numbers cannot fail
+	return done
+}
+
+func (a *adjuster) adjust(q ask, answer *[]*endpoint.Endpoint) {
+	ep, all := q.Endpoint, a.index.At(q.name)
+	draft, err := a.translator.Draft(ep, q.lookup.recovery(), func(key record.Key) *record.Set {
+		copies := all.Of(key)
+		return a.stored(key, copies, copies.Ours()).Set
+	})
+	if err != nil {
+		*answer = []*endpoint.Endpoint{ep} // the apply refuses it
+		return
+	}
+	var out []*endpoint.Endpoint
+	managed := false
+	for key := range draft.Keys {
+		if a.skips(key.Type) {
+			// To leave it out would have it deleted by a controller that does not skip it after all.
+			out = append(out, translate.Refused(key, ep, errSkipped))
+			continue
+		}
+		out = append(out, a.canonical(q, &draft, key, all))
+		managed = true
+	}
+	if len(draft.Notices) > 0 && managed {
+		a.notices = append(a.notices, draft.Notices...)
+	}
+	if a.index.IsOutside(q.name) {
+		return // the controller would plan it, and with --events-emit announce it as ready
+	}
+	*answer = out
+	if slices.ContainsFunc(out, func(half *endpoint.Endpoint) bool { return a.translator.IsInZonePair(&draft, half) }) {
+		a.pairs = append(a.pairs, pair{&draft, answer})
+	}
+}
+
+// canonical returns the endpoint for one record.
+func (a *adjuster) canonical(q ask, draft *translate.Draft, key record.Key, all index.Copies) *endpoint.Endpoint {
+	ep, copies := q.Endpoint, all.Of(key)
+	ours := copies.Ours()
+	if len(ours) == 0 && slices.ContainsFunc(all, isUnowned) {
+		a.wantsUnowned = true
+	}
+	var otherChecks []string
+	w, err := a.translator.Complete(draft, key, func() translate.Stored { return a.stored(key, copies, ours) }, a.checks.chooser(copies, &otherChecks))
+	zones, private := a.zonesFor(a.index.Index, key, w, all)
+	if len(copies) == 0 && slices.ContainsFunc(all, func(c index.Copy) bool { return !c.IsOurs() && !index.IsPublic(c.Zone) }) {
+		a.passing = true // whether it may succeed that record depends on the time and the memory
+	}
+	if err == nil {
+		err = cmp.Or(a.checkMerged(q, key), a.checkUnread(q, w, zones, ours))
+	}
+	if err != nil {
+		w.Set = record.Set{} // so that no stored copy passes for what is wanted
+	}
+	wanted := index.WantedRecord{
+		Key: key, Resource: ep.Labels[endpoint.ResourceLabelKey], Pin: w.OnlyZone, Private: private,
+		TakeOverFrom: w.TakeOverFrom, Protected: w.Claim.Protected,
+	}
+	a.wanted.Add(wanted.Like(w.Set, w.AnyTTL))
+	for _, id := range otherChecks { // the copy in another account is as wanted with that account's check
+		there := w.Set
+		there.HealthCheck = id
+		a.wanted.Add(wanted.Like(there, w.AnyTTL))
+	}
+	if err != nil {
+		return translate.Refused(key, ep, err)
+	}
+
+	onlyZone := ""
+	if len(zones) == 1 {
+		onlyZone = zones[0].Zone().ID
+	}
+	marks := translate.Marks{Protected: w.Claim.Protected}
+	switch {
+	case w.OnlyZone != "" && (len(ours) == 0 || len(zones) == 0 || !slices.Equal(zones, a.index.Suitable(key))):
+		marks.OnlyZone = w.OnlyZone
+	case private && len(zones) == 1:
+		marks.OnlyZone = onlyZone
+	case private:
+		marks.Rewrite = markPrivate
+	}
+	if private {
+		a.noticePrivate(wanted)
+	}
+	if len(w.TakeOverFrom) > 0 && (len(ours) == 0 || ours.MissAny(zones)) {
+		marks.TakeOverFrom = w.TakeOverFrom
+	}
+	if len(ours) > 0 && ours[0].State == plan.Ours && a.opts.Objects != nil && !a.rules.Plain && !ours[0].IsPinned() && !ours[0].Claim.IsOf(wanted.Resource) {
+		a.passing = true // the answer rests on Kubernetes
+		if a.hasPassedOn(ours[0].Claim, key.Name, wanted.Resource) {
+			marks.Rewrite = "object"
+		}
+	}
+	if len(ours) > 0 && differsOnlyInCase(ours[0].Set.CanonicalValues(), w.Set.Values) {
+		marks.Rewrite = "case" // the controller compares targets without regard to case
+	}
+	out := a.translator.Endpoint(w.Set, onlyZone, marks, ep.Labels)
+	if ep.RecordTTL == 0 {
+		out.RecordTTL = 0
+	}
+	return out
+}
+
+func (a *adjuster) stored(key record.Key, copies, ours index.Copies) translate.Stored {
+	switch {
+	case len(ours) > 0:
+		return translate.Stored{Set: new(ours[0].Undrained(ours[0].Set)), Zone: ours[0].ZoneID(), OnlyOurs: len(ours) == 1}
+	case len(copies) > 0:
+		return translate.Stored{Set: new(copies[0].Undrained(copies[0].Set)), Zone: copies[0].ZoneID()}
+	}
+	zones := a.index.Suitable(key)
+	return translate.Stored{Unread: !a.zonesListed || len(zones) > 0 && !slices.ContainsFunc(zones, func(z *consistency.Zone) bool { return z.Loaded })}
+}
+
+func differsOnlyInCase(a, b []string) bool {
+	return !slices.Equal(a, b) && slices.EqualFunc(a, b, strings.EqualFold)
+}
+
+// dropHopelessAliases takes back the half of an in-zone pair whose target has
+// only the other address family. Route 53 would reject it, and its twin with it.
+func (a *adjuster) dropHopelessAliases() {
+	exists := func(key record.Key) bool {
+		return slices.ContainsFunc(a.index.At(key.Name), func(c index.Copy) bool { return c.Set.Type == key.Type }) ||
+			slices.ContainsFunc(a.wanted.At(key.Name), func(w index.WantedRecord) bool { return w.Type == key.Type })
+	}
+	other := map[string]string{record.A: record.AAAA, record.AAAA: record.A}
+	for again := true; again; {
+		again = false
+		for _, p := range a.pairs {
+			*p.halves = slices.DeleteFunc(*p.halves, func(ep *endpoint.Endpoint) bool {
+				if !a.translator.IsInZonePair(p.draft, ep) {
+					return false
+				}
+				target := ep.Targets[0]
+				if exists(record.Key{Name: target, Type: ep.RecordType}) || !exists(record.Key{Name: target, Type: other[ep.RecordType]}) {
+					return false
+				}
+				a.wanted.Remove(record.Key{Name: ep.DNSName, Type: ep.RecordType, ID: ep.SetIdentifier})
+				again = true
+				return true
+			})
+		}
+	}
+}
