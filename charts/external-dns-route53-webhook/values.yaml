@@ -176,7 +176,7 @@ provider:
     args: []
     extraVolumeMounts: []
     # The request fits 10,000 record sets. The limit fits 100,000, with room for
-    # a subcommand that reads them all again. GOMEMLIMIT follows the limit.
+    # a subcommand that reads them all again. GOMEMLIMIT is half the limit.
     resources:
       requests:
         cpu: 20m

@@ -4,6 +4,8 @@ import (
 	"iter"
 	"maps"
 	"strings"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
 // scope is a part of our names to which the limits apply.
@@ -36,7 +38,7 @@ func (l Limits) scopes(r Record) iter.Seq[scope] {
 // census is a set of records. It counts a name and set identifier once in a scope, whatever its types and zones.
 type census struct {
 	limits  Limits
-	objects map[Place]string
+	objects map[record.Place]string
 	records map[member]int
 	names   map[scope]int
 }
@@ -47,7 +49,7 @@ type member struct {
 }
 
 func (l Limits) newCensus() census {
-	return census{l, map[Place]string{}, map[member]int{}, map[scope]int{}}
+	return census{l, map[record.Place]string{}, map[member]int{}, map[scope]int{}}
 }
 
 func (c census) clone() census {
@@ -68,7 +70,7 @@ func (c census) add(r Record) {
 	}
 }
 
-func (c census) remove(at Place) {
+func (c census) remove(at record.Place) {
 	object, has := c.objects[at]
 	if !has {
 		return

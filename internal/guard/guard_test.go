@@ -25,7 +25,7 @@ func names(from, to int) (records []guard.Record) {
 	for i := from; i < to; i++ {
 		for _, recordType := range []string{record.A, record.AAAA} {
 			key := record.Key{Name: fmt.Sprint("n", i), Type: recordType}
-			records = append(records, guard.Record{Place: guard.Place{Zone: "Z", Key: key}, Object: "ingress/shop/web"})
+			records = append(records, guard.Record{Place: key.In("Z"), Object: "ingress/shop/web"})
 		}
 	}
 	return records
@@ -69,8 +69,8 @@ func (c *cluster) drops(from, to int, added ...guard.Record) int {
 	return len(c.sync(deleting(names(from, to), guard.Given), added...).Held) / 2
 }
 
-func (c *cluster) wants(records []guard.Record) []guard.Place {
-	return c.Want(func(at guard.Place) bool {
+func (c *cluster) wants(records []guard.Record) []record.Place {
+	return c.Want(func(at record.Place) bool {
 		return slices.ContainsFunc(records, func(r guard.Record) bool { return r.Place == at })
 	}, false)
 }
@@ -171,11 +171,11 @@ func TestApprovalCoversOnlyWhatWasHeld(t *testing.T) {
 
 func TestAStampStandsUntilItsRecordIsWantedAgain(t *testing.T) {
 	held := deleting(names(9, 10), guard.Given, "h1111111")
-	stamped := map[guard.Place]guard.Delete{held[0].Place: held[0], held[1].Place: held[1]}
+	stamped := map[record.Place]guard.Delete{held[0].Place: held[0], held[1].Place: held[1]}
 
 	c := having(100, hourly)
 	c.See(stamped, nil, noon)
-	c.Want(func(guard.Place) bool { return false }, true)
+	c.Want(func(record.Place) bool { return false }, true)
 	require.Equal(t, "h1111111", c.Holds()[0].ID, "a controller that is silent about it ends nothing")
 	require.Len(t, c.sync(append(deleting(names(0, 1), guard.Given), held...)).Held, 2, "it holds no other delete")
 	c.wants(names(9, 10))
@@ -241,8 +241,8 @@ func edits(value, revision string) []guard.Delete {
 
 func TestAnEditedRecordIsApprovedForOneValue(t *testing.T) {
 	c := having(10, limits)
-	waiting := func(value string) map[guard.Place]string { return c.sync(edits(value, "r")).Held }
-	require.Equal(t, map[guard.Place]string{names(0, 1)[0].Place: ""}, waiting("one"), "it waits below the thresholds, alone, and with no stamp")
+	waiting := func(value string) map[record.Place]string { return c.sync(edits(value, "r")).Held }
+	require.Equal(t, map[record.Place]string{names(0, 1)[0].Place: ""}, waiting("one"), "it waits below the thresholds, alone, and with no stamp")
 	_, err := c.Approve("")
 	require.NoError(t, err)
 	require.Empty(t, waiting("one"))

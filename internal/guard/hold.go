@@ -74,7 +74,7 @@ func (s *State) holdOf(d Delete) string {
 
 // Holds returns those that stand, by id.
 func (s *State) Holds() []Hold {
-	standing := map[Place]Delete{}
+	standing := map[record.Place]Delete{}
 	for at, d := range s.stamped {
 		if !s.isWanted(at) {
 			standing[at] = d
@@ -82,7 +82,7 @@ func (s *State) Holds() []Hold {
 	}
 	maps.Copy(standing, s.asked)
 	byID := map[string]*Hold{}
-	for _, at := range slices.SortedFunc(maps.Keys(standing), Place.compare) {
+	for _, at := range slices.SortedFunc(maps.Keys(standing), record.Place.Compare) {
 		id := s.holdOf(standing[at])
 		if id == "" {
 			continue

@@ -31,15 +31,9 @@ func (l Limits) arePassed(lost, of int) bool { return lost > l.Names && lost*100
 // fewestInAll is the number of names from which the loss of all is suspect.
 const fewestInAll = 3
 
-// Place is a record in one zone.
-type Place struct {
-	Zone string
-	record.Key
-}
-
 // Record is one of ours, and its object, written like ingress/shop/web.
 type Record struct {
-	Place
+	record.Place
 	Object string
 }
 

@@ -43,7 +43,7 @@ func (p *Past) noteWent(at time.Time, records []Record) {
 	if len(records) == 0 {
 		return
 	}
-	again := map[Place]bool{}
+	again := map[record.Place]bool{}
 	for _, r := range records {
 		again[r.Place] = true
 	}

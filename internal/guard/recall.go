@@ -6,15 +6,16 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
 // Recall takes in the journal's entries of earlier processes, the oldest first. It rebuilds
 // the window, and takes up the holds of which nobody has learnt that they were stamped.
 func (s *State) Recall(entries []journal.Entry, now time.Time) {
 	var past Past
-	pending := map[Place]string{}
+	pending := map[record.Place]string{}
 	for _, e := range entries {
-		r := Record{Place{e.Zone, e.Key}, e.Object}
+		r := Record{e.Key.In(e.Zone), e.Object}
 		was, is := cmp.Or(e.OldClaim, &journal.Claim{}), cmp.Or(e.NewClaim, &journal.Claim{})
 		// A delete that may not have landed ends no hold. An update does, since it was sent for a record that was wanted.
 		if !e.Unknown || e.New != nil && is.Hold == "" && is.Released.IsZero() {

@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -20,16 +19,16 @@ type State struct {
 	past   Past
 
 	// stamped is what the zones last showed, and asked has the controller's deletes that are held or approved.
-	stamped, asked map[Place]Delete
+	stamped, asked map[record.Place]Delete
 	// pending has the id of each hold that the zones do not show yet.
-	pending  map[Place]string
+	pending  map[record.Place]string
 	begun    map[string]begun
-	isWanted func(Place) bool
+	isWanted func(record.Place) bool
 
 	// flagged has the ids that are approved from the start, and accepted those whose approval has started the window anew.
 	flagged            []string
 	approved, accepted map[string]bool
-	approvedEdits      map[Place]string
+	approvedEdits      map[record.Place]string
 }
 
 // begun is when a hold began, and why if this process began it.
@@ -41,9 +40,9 @@ type begun struct {
 // NewState takes the ids of the holds that are approved from the start, and a source of numbers in [0, 1).
 func NewState(limits Limits, approved []string, random func() float64) *State {
 	s := &State{
-		limits: limits, random: random, flagged: approved, isWanted: func(Place) bool { return false },
-		pending: map[Place]string{}, begun: map[string]begun{},
-		approved: map[string]bool{}, accepted: map[string]bool{}, approvedEdits: map[Place]string{},
+		limits: limits, random: random, flagged: approved, isWanted: func(record.Place) bool { return false },
+		pending: map[record.Place]string{}, begun: map[string]begun{},
+		approved: map[string]bool{}, accepted: map[string]bool{}, approvedEdits: map[record.Place]string{},
 	}
 	for _, id := range approved {
 		s.approved[id] = true
@@ -52,8 +51,9 @@ func NewState(limits Limits, approved []string, random func() float64) *State {
 }
 
 // See takes in our records whose claims carry a hold, and the values of the sets of peaks that version 0.2 left.
-func (s *State) See(stamped map[Place]Delete, peaks []string, now time.Time) {
-	s.stamped = maps.Clone(stamped)
+// It keeps the map.
+func (s *State) See(stamped map[record.Place]Delete, peaks []string, now time.Time) {
+	s.stamped = stamped
 	for _, d := range stamped {
 		s.noteStamps(d)
 	}
@@ -92,9 +92,9 @@ func (s *State) Came(r Record, now time.Time) { s.past.note(now, true, r) }
 
 // Want takes in what the controller wants. With quiet, its last sync saw the records and asked for no delete.
 // It returns the places whose hold has ended before it was stamped.
-func (s *State) Want(isWanted func(Place) bool, quiet bool) (ended []Place) {
+func (s *State) Want(isWanted func(record.Place) bool, quiet bool) (ended []record.Place) {
 	s.isWanted = isWanted
-	maps.DeleteFunc(s.asked, func(at Place, _ Delete) bool { return quiet || isWanted(at) })
+	maps.DeleteFunc(s.asked, func(at record.Place, _ Delete) bool { return quiet || isWanted(at) })
 	for at := range s.pending {
 		if isWanted(at) {
 			ended = append(ended, at)
@@ -102,11 +102,9 @@ func (s *State) Want(isWanted func(Place) bool, quiet bool) (ended []Place) {
 		}
 	}
 	s.forgetEnded()
-	slices.SortFunc(ended, Place.compare)
+	slices.SortFunc(ended, record.Place.Compare)
 	return ended
 }
-
-func (p Place) compare(o Place) int { return cmp.Or(p.Compare(o.Key), cmp.Compare(p.Zone, o.Zone)) }
 
 // holdsOf returns the ids of the holds that a delete is under, stamped or not.
 func (s *State) holdsOf(d Delete) []string {
@@ -145,9 +143,9 @@ func (s *State) Question(d Delete) Question {
 // Verdict says what becomes of a sync's deletes. One that is in neither map goes ahead, whatever its stamps.
 type Verdict struct {
 	// Held has the id that a held record's claims must carry. That of an edited record is empty.
-	Held map[Place]string
+	Held map[record.Place]string
 	// Awaited has those that wait for Kubernetes.
-	Awaited map[Place]bool
+	Awaited map[record.Place]bool
 	// Begun has the holds that this sync begins.
 	Begun []Hold
 }
@@ -155,7 +153,7 @@ type Verdict struct {
 // Check takes all the deletes of a sync. With blind, the controller believes that its earlier ones were made.
 func (s *State) Check(sync Sync, blind bool) Verdict {
 	if !blind || s.asked == nil {
-		s.asked = map[Place]Delete{}
+		s.asked = map[record.Place]Delete{}
 	}
 	deletes, holdOfRecord := slices.Clone(sync.Deletes), map[record.Key]string{}
 	for i := range deletes {
@@ -182,7 +180,7 @@ func (s *State) Check(sync Sync, blind bool) Verdict {
 	s.approveFlaggedEdits()
 	s.updatePast(sync.Now)
 
-	v := Verdict{Held: map[Place]string{}, Awaited: map[Place]bool{}}
+	v := Verdict{Held: map[record.Place]string{}, Awaited: map[record.Place]bool{}}
 	v.Begun = s.judge(sync, fresh, v.Awaited)
 	for at, d := range s.asked {
 		switch id := s.holdOf(d); id {
@@ -211,7 +209,7 @@ func (s *State) endHolds(d *Delete) {
 func (s *State) updatePast(now time.Time) {
 	s.past.justHeld = nil
 	var found []string
-	for _, at := range slices.SortedFunc(maps.Keys(s.asked), Place.compare) {
+	for _, at := range slices.SortedFunc(maps.Keys(s.asked), record.Place.Compare) {
 		d := s.asked[at]
 		id := s.holdOf(d)
 		_, known := s.begun[id]
@@ -232,7 +230,7 @@ func (s *State) updatePast(now time.Time) {
 }
 
 // judge begins the holds that the deletes under none call for, and notes those that are awaited.
-func (s *State) judge(sync Sync, fresh []Delete, awaited map[Place]bool) (holds []Hold) {
+func (s *State) judge(sync Sync, fresh []Delete, awaited map[record.Place]bool) (holds []Hold) {
 	ours := sync.Ours
 	sync.Deletes = fresh
 	sync.Ours = func(yield func(Record) bool) {
@@ -271,12 +269,12 @@ func (s *State) judge(sync Sync, fresh []Delete, awaited map[Place]bool) (holds 
 
 // forgetEnded ends the approval of an edited record that is no longer dropped, or has another value.
 func (s *State) forgetEnded() {
-	maps.DeleteFunc(s.approvedEdits, func(at Place, value string) bool { return s.asked[at].Edit != value })
+	maps.DeleteFunc(s.approvedEdits, func(at record.Place, value string) bool { return s.asked[at].Edit != value })
 }
 
 // Unstamped returns, by id, when each hold began that some record's claims do not show yet,
 // and that nobody has approved. It passes over the places to ignore.
-func (s *State) Unstamped(ignore map[Place]bool) map[string]time.Time {
+func (s *State) Unstamped(ignore map[record.Place]bool) map[string]time.Time {
 	since := map[string]time.Time{}
 	for at, id := range s.pending {
 		if s.waits(id) && !ignore[at] {
@@ -287,11 +285,13 @@ func (s *State) Unstamped(ignore map[Place]bool) map[string]time.Time {
 }
 
 // AwaitsStamp reports whether a record is under a hold that its claims do not show yet, and that nobody has approved.
-func (s *State) AwaitsStamp(at Place) bool { return s.pending[at] != "" && s.waits(s.pending[at]) }
+func (s *State) AwaitsStamp(at record.Place) bool {
+	return s.pending[at] != "" && s.waits(s.pending[at])
+}
 
 // IsApproved reports whether a delete has been approved, and not withdrawn.
 func (s *State) IsApproved(zone string, key record.Key) bool {
-	at := Place{zone, key}
+	at := key.In(zone)
 	d, held := s.asked[at]
 	if !held {
 		d, held = s.stamped[at]

@@ -20,10 +20,24 @@ type Sync struct {
 	Unjudged []record.Key
 	// Approved holds the edited records that an operator has allowed to be deleted.
 	Approved []record.Set
-	// Holds has the drops that are not to be made, but stamped with the id of a hold.
-	Holds map[record.Key]string
+	// Stamps has the drops that are not to be made, but held.
+	Stamps []Stamp
 	// ApprovedHolds has the ids of the holds whose deletes may go ahead.
 	ApprovedHolds []string
+}
+
+// Stamp asks to write the id of a hold in a record's claims.
+type Stamp struct {
+	record.Key
+	Hold string
+}
+
+// holdFor returns the id that a record is to be stamped with, or "".
+func (q Sync) holdFor(key record.Key) string {
+	if i := slices.IndexFunc(q.Stamps, func(s Stamp) bool { return s.Key == key }); i >= 0 {
+		return q.Stamps[i].Hold
+	}
+	return ""
 }
 
 // Want is a record as it should be.
@@ -247,7 +261,7 @@ func (p planner) decideUnwanted(s record.Set, q Sync) (in intent, concerned bool
 	if in.State.IsOurs() && slices.ContainsFunc(q.Approved, s.Same) {
 		in.Edited = false
 	}
-	if q.Holds[s.Key] != "" && p.PredatesAutoID(in.Ownership) {
+	if q.holdFor(s.Key) != "" && p.PredatesAutoID(in.Ownership) {
 		in.State = Ours
 	}
 	if blocked < 0 && s.Type == record.AAAA && p.NeverWanted(in.Ownership) {
@@ -263,7 +277,7 @@ func (p planner) decideUnwanted(s record.Set, q Sync) (in intent, concerned bool
 	}
 	right := q.rightToRemove(s, in.Ownership, p.rightTo(p.View, s, in.Ownership, alsoFrom, p.now))
 	in.want = Want{Set: s, Claim: in.Claim}
-	in.want.Claim.Hold = q.Holds[s.Key]
+	in.want.Claim.Hold = q.holdFor(s.Key)
 
 	switch {
 	case blocked >= 0 && (!isDropped || in.want.Claim.Hold != "" || right != ours || p.Policy != PolicySync):

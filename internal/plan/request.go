@@ -52,7 +52,7 @@ func (q Request) Fingerprint() (sum uint64) {
 	switch ask := q.Ask.(type) {
 	case Sync:
 		for _, key := range ask.Drop {
-			sum += record.Hash([2]any{key, ask.Holds[key]})
+			sum += record.Hash([2]any{key, ask.holdFor(key)})
 		}
 		for _, w := range ask.Put {
 			sum += w.Set.Fingerprint() + record.Hash(w.Claim.Protected)

@@ -66,7 +66,7 @@ func rowCases() []decision {
 		return zone{lb1, lb1v6, lock("cname-app", "b", writtenFor(lb1, "")), lock("aaaa-app", "b", writtenFor(lb1v6, marksOfAAAA))}
 	}
 	hold, protect, newMX := dropA, put(a1), put(mx).drop(a1)
-	hold.Holds, protect.Put[0].Claim.Protected, newMX.Put[0].New = map[record.Key]string{a1.Key: "h2"}, true, true
+	hold.Stamps, protect.Put[0].Claim.Protected, newMX.Put[0].New = []Stamp{{a1.Key, "h2"}}, true, true
 	approveHold := func(id string) Sync { q := dropA; q.ApprovedHolds = []string{id}; return q }
 	member := func(id, owner string, weight int64) zone {
 		s, l := withWeight(a1, weight), withWeight(lock("a-app", owner, writtenFor(withWeight(a1, weight), "")), weight)

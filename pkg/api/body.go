@@ -1,7 +1,6 @@
 package api
 
 import (
-	"bytes"
 	"encoding/json"
 	"io"
 	"mime"
@@ -45,11 +44,12 @@ func (s *Server) badBody(w http.ResponseWriter, err error) {
 	http.Error(w, reason, http.StatusBadRequest)
 }
 
-// decode reads a whole body as one JSON value. Names match without regard to case, and older controllers send "Create".
-func decode(body io.Reader, v any) error {
-	var text bytes.Buffer
-	if _, err := io.Copy(&text, body); err != nil {
-		return err
+// decode reads a body as one JSON value. Names match without regard to case, and older controllers send "Create".
+func decode(body io.ReadCloser, v any) error {
+	defer body.Close()
+	var text []byte
+	if whole, ok := body.(*received); ok {
+		text = whole.Bytes()
 	}
-	return json.Unmarshal(text.Bytes(), v)
+	return json.Unmarshal(text, v)
 }

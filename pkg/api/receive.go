@@ -40,6 +40,14 @@ func (s *Server) applyLimit() int64 {
 	return 2*min(s.MaxBody, ample) + applyFactor*(s.listed.Load()+s.adjusted.Load())
 }
 
+// received is a body that has been read and measured. To close it lets go of its text.
+type received struct{ bytes.Buffer }
+
+func (r *received) Close() error {
+	r.Buffer = bytes.Buffer{}
+	return nil
+}
+
 // receive reads a whole body, or says which limit it is past.
 func (s *Server) receive(w http.ResponseWriter, r *http.Request, operation string, by time.Time) (io.ReadCloser, error) {
 	if r.Body == nil || r.Body == http.NoBody {
@@ -54,8 +62,9 @@ func (s *Server) receive(w http.ResponseWriter, r *http.Request, operation strin
 	}
 	conn := http.NewResponseController(w)
 	_ = conn.SetReadDeadline(by) // fails only where there is no connection
-	var body bytes.Buffer
-	_, err := io.Copy(io.MultiWriter(&m, &body), r.Body)
+	body := &received{}
+	body.Grow(int(min(max(0, r.ContentLength), s.MaxBody)))
+	_, err := io.Copy(io.MultiWriter(&m, body), r.Body)
 	switch over := m.check(); {
 	case over != nil:
 		return nil, over
@@ -63,7 +72,7 @@ func (s *Server) receive(w http.ResponseWriter, r *http.Request, operation strin
 		return nil, fmt.Errorf("the request did not arrive whole within --request-deadline: %w", err)
 	}
 	_ = conn.SetReadDeadline(time.Time{})
-	return io.NopCloser(&body), nil
+	return body, nil
 }
 
 // turnAway answers 503 at once, and then reads the rest of the request. To close a connection

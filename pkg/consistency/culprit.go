@@ -144,10 +144,10 @@ func (r *worker) blameAlike(rejection *route53.Rejection, alike func(*work) bool
 	r.queueMu.Lock()
 	waiting := only(r.zone.works, func(w *work) bool { return w.triaged && w.step == 0 })
 	r.queueMu.Unlock()
-	for _, w := range only(waiting, alike) {
-		if w.rejection != rejection && !w.ended {
-			r.reconsider(w, rejection, true)
-		}
+	blamed := only(waiting, func(w *work) bool { return alike(w) && w.rejection != rejection && !w.ended })
+	r.planFromCache(blamed)
+	for _, w := range blamed {
+		r.reconsider(w, rejection, true)
 	}
 }
 

@@ -57,8 +57,21 @@ func (r *worker) planFromCache(works []*work) {
 
 // triage plans new tasks from the cache, and ends those that need no request.
 func (r *worker) triage(_ context.Context, works []*work) {
-	r.planFromCache(works)
-	works = only(works, func(w *work) bool { return w.step == 0 })
+	seen := 0
+	for chunk := range slices.Chunk(works, triagedAtOnce) {
+		r.planFromCache(chunk)
+		r.endEarly(only(chunk, func(w *work) bool { return w.step == 0 }))
+		seen += len(chunk)
+		if seen <= r.opts.BatchLimit.Changes {
+			continue
+		}
+		for _, w := range chunk { // an earlier batch will outdate these, and a long queue of plans is large
+			w.plan, w.version = plan.Plan{}, 0
+		}
+	}
+}
+
+func (r *worker) endEarly(works []*work) {
 	size := r.size()
 	for _, w := range works {
 		tr := r.trackOf(w.task)

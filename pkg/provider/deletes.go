@@ -73,7 +73,7 @@ func (p *Provider) findDrops(pl *placement, resources map[record.Key]string) (dr
 		at := pl.asks[where]
 		at.Drop = slices.DeleteFunc(at.Drop, func(key record.Key) bool {
 			c, exists := pl.copyAt(where.zone, key)
-			if exists && p.rules.PredatesAutoID(c.Ownership) && p.guard.awaitsStamp(guard.Place{Zone: where.zone, Key: key}) {
+			if exists && p.rules.PredatesAutoID(c.Ownership) && p.guard.awaitsStamp(key.In(where.zone)) {
 				c.State = plan.Ours // an earlier release has held it, and was ended before it could say so in the claim
 			}
 			if !exists || !c.IsOurs() || c.IsPinned() || c.IsProtected() || c.State == plan.Unstamped && !at.Replaces(key) {
@@ -96,7 +96,7 @@ func (p *Provider) findDrops(pl *placement, resources map[record.Key]string) (dr
 			return false
 		})
 	}
-	slices.SortStableFunc(drops, func(a, b drop) int { return a.Compare(b.Key) })
+	slices.SortStableFunc(drops, func(a, b drop) int { return a.Key.Compare(b.Key) })
 	return drops
 }
 
@@ -110,7 +110,7 @@ func (pl *placement) copyAt(zone string, key record.Key) (index.Copy, bool) {
 }
 
 func recordOf(c index.Copy) guard.Record {
-	return guard.Record{Place: guard.Place{Zone: c.ZoneID(), Key: c.Set.Key}, Object: c.Claim.Resource}
+	return guard.Record{Place: c.Set.Key.In(c.ZoneID()), Object: c.Claim.Resource}
 }
 
 // findAdded returns the records that a request gives us, and those of them that are likely to count. One whose last write failed may well fail again.
@@ -124,7 +124,7 @@ func (pl *placement) findAdded(failed []status.Problem) (added, likely []guard.R
 			if c, exists := pl.copyAt(where.zone, w.Set.Key); exists && c.IsDeletable() {
 				continue
 			}
-			r := guard.Record{Place: guard.Place{Zone: where.zone, Key: w.Set.Key}, Object: w.Claim.Resource}
+			r := guard.Record{Place: w.Set.Key.In(where.zone), Object: w.Claim.Resource}
 			added = append(added, r)
 			if !failing[r.Key] && !w.Claim.Protected {
 				likely = append(likely, r)
@@ -177,10 +177,8 @@ func (p *Provider) obey(pl *placement, drops []drop, v guard.Verdict) {
 			at.ApprovedHolds = append(at.ApprovedHolds, d.Stamps...)
 			continue
 		case id != "" && !slices.Contains(d.Stamps, id) && !p.rules.Plain:
-			if at.Holds == nil {
-				at.Holds = map[record.Key]string{}
-			}
-			at.Holds[d.Key], at.ApprovedHolds = id, append(at.ApprovedHolds, d.Stamps...)
+			at.Stamps = append(at.Stamps, plan.Stamp{Key: d.Key, Hold: id})
+			at.ApprovedHolds = append(at.ApprovedHolds, d.Stamps...)
 			continue
 		}
 		at.Drop = slices.DeleteFunc(at.Drop, func(key record.Key) bool { return key == d.Key })

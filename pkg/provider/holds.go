@@ -109,9 +109,9 @@ func (k *keeper) store(ctx context.Context, holds []guard.Hold) {
 // isStoring reports whether a restart could lose a hold that began less than [stampPatience] ago.
 // A stamp that Route 53 rejects is not worth waiting for: it would reject the delete too.
 func (k *keeper) isStoring(failed []status.Problem) bool {
-	rejected := map[guard.Place]bool{}
+	rejected := map[record.Place]bool{}
 	for _, f := range failed {
-		rejected[guard.Place{Zone: f.Zone, Key: f.Key}] = f.Cause == plan.CauseRejected
+		rejected[f.Key.In(f.Zone)] = f.Cause == plan.CauseRejected
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -128,7 +128,7 @@ func (k *keeper) isStoring(failed []status.Problem) bool {
 func (k *keeper) want(ctx context.Context, wanted *index.Wanted, quiet bool) {
 	var entries []journal.Entry
 	k.change(func(s *guard.State) {
-		for _, at := range s.Want(func(at guard.Place) bool { return wanted.HasIn(at.Zone, at.Key) }, quiet) {
+		for _, at := range s.Want(func(at record.Place) bool { return wanted.HasIn(at.Zone, at.Key) }, quiet) {
 			entries = append(entries, k.entry(guard.Record{Place: at}, plan.Keep, "", "it is wanted again, which ends its hold"))
 		}
 	})
@@ -149,7 +149,7 @@ func (k *keeper) noteWrite(zone string, o plan.Outcome) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if o.New.Set != nil && guard.Brings(o.Action) {
-		k.state.Came(guard.Record{Place: guard.Place{Zone: zone, Key: o.Key}, Object: o.Object()}, time.Now())
+		k.state.Came(guard.Record{Place: o.Key.In(zone), Object: o.Object()}, time.Now())
 	}
 }
 
@@ -157,7 +157,7 @@ func (k *keeper) question(d guard.Delete) guard.Question {
 	return look(k, func(s *guard.State) guard.Question { return s.Question(d) })
 }
 
-func (k *keeper) awaitsStamp(at guard.Place) bool {
+func (k *keeper) awaitsStamp(at record.Place) bool {
 	return look(k, func(s *guard.State) bool { return s.AwaitsStamp(at) })
 }
 

@@ -25,7 +25,7 @@ type observation struct {
 	// shared has the zones with a foreign claim.
 	shared map[string]bool
 	// stamps has our records that carry a hold.
-	stamps map[guard.Place]guard.Delete
+	stamps map[record.Place]guard.Delete
 	litter
 	// until is when the first foreign release ends or tentative claim can be confirmed, if there is one.
 	until time.Time
@@ -52,7 +52,7 @@ func (p *Provider) newObserver(wanted *index.Wanted, now time.Time) *observer {
 		judged: map[record.Place]bool{}, byDigest: map[string]map[string][]record.Set{},
 		observation: observation{
 			foreign: map[place]uint64{}, owners: map[place]uint64{}, polled: map[string][]string{},
-			kept: map[place][]string{}, stamps: map[guard.Place]guard.Delete{},
+			kept: map[place][]string{}, stamps: map[record.Place]guard.Delete{},
 		},
 	}
 }

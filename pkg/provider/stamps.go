@@ -2,7 +2,6 @@ package provider
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -23,10 +22,14 @@ const stampPatience = 5 * time.Minute
 func (p *Provider) stampFirst(ctx context.Context, pl *placement, resources map[record.Key]string) (bool, error) {
 	stamps := &placement{asks: map[place]*plan.Sync{}}
 	for where, at := range pl.asks {
-		if len(at.Holds) > 0 {
-			keys := slices.SortedFunc(maps.Keys(at.Holds), record.Key.Compare)
-			stamps.asks[where] = &plan.Sync{Drop: keys, Holds: at.Holds, ApprovedHolds: at.ApprovedHolds}
+		if len(at.Stamps) == 0 {
+			continue
 		}
+		ask := &plan.Sync{Stamps: at.Stamps, ApprovedHolds: at.ApprovedHolds}
+		for _, stamp := range at.Stamps {
+			ask.Drop = append(ask.Drop, stamp.Key)
+		}
+		stamps.asks[where] = ask
 	}
 	if len(stamps.asks) == 0 || p.opts.DryRun {
 		return false, nil

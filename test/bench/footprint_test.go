@@ -156,9 +156,9 @@ func startSidecarProcess(t *testing.T, simulatorURL string, w workload, more ...
 	return sidecar
 }
 
-// chartEnv has the memory limit that the chart gives the sidecar, and so each command beside it.
+// chartEnv has the GOMEMLIMIT that the chart gives the sidecar, and so each command beside it.
 func chartEnv(simulatorURL string) []string {
-	return append(harness.AWSEnv(simulatorURL, owner), fmt.Sprint("GOMEMLIMIT=", chartLimit, "MiB"))
+	return append(harness.AWSEnv(simulatorURL, owner), fmt.Sprint("GOMEMLIMIT=", chartLimit/2, "MiB"))
 }
 
 // awaitNeighbour waits for the rescan that finds the neighbour's name. It asks rarely, since an answer costs the sidecar time.

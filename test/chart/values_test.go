@@ -158,6 +158,13 @@ func TestTheSidecarReadsTheControllersAnnotationPrefixes(t *testing.T) {
 	}
 }
 
+func TestGoAimsAtHalfOfTheMemoryLimit(t *testing.T) {
+	for limit, half := range map[string]string{"512Mi": "268435456", "1.5G": "750000000", "1073741824": "536870912"} {
+		pod := renderPod(t, "provider: {webhook: {resources: {limits: {memory: "+limit+"}}}}")
+		assert.Contains(t, container(t, pod, "webhook").Env, corev1.EnvVar{Name: "GOMEMLIMIT", Value: half})
+	}
+}
+
 func TestExtraArgumentsAndVariables(t *testing.T) {
 	pod := renderPod(t, `
 extraArgs: {min-ttl: 30s, publish-host-ip: true, exclude-unschedulable: false, once: null, kube-api-qps: 20, target-net-filter: [10.0.0.0/8, 192.0.2.0/24]}

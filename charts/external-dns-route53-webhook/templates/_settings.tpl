@@ -85,8 +85,12 @@ an empty list and null leave a flag out; 0 and false are values.
     {{- $env = append $env (include "route53.secretVariable" (list . $secret .) | fromJson) }}
   {{- end }}
 {{- end }}
-{{- if (($v.provider.webhook.resources).limits).memory }}
-  {{- $env = append $env (dict "name" "GOMEMLIMIT" "valueFrom" (dict "resourceFieldRef" (dict "resource" "limits.memory" "divisor" "1"))) }}
+{{- /* Go aims at half of the limit, so that a command fits beside the sidecar. */}}
+{{- with (($v.provider.webhook.resources).limits).memory }}
+  {{- $units := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 }}
+  {{- $unit := regexFind "[A-Za-z]+$" (toString .) }}
+  {{- $half := mulf (trimSuffix $unit (toString .)) (get $units $unit | default 0) 0.5 | int64 }}
+  {{- if $half }}{{ $env = append $env (dict "name" "GOMEMLIMIT" "value" (toString $half)) }}{{ end }}
 {{- end }}
 {{- /* The user's variables come first, so that a setting can refer to one as $(NAME), and replace ours. */}}
 {{- include "route53.union" (list "name" $v.provider.webhook.env $env) }}
