@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 )
 
 // ErrNotExist is wrapped by the error of reading a journal that nobody has written.
@@ -28,38 +27,3 @@ type Storage interface {
 	// String names the place.
 	fmt.Stringer
 }
-
-// Memory returns a storage that is as large as a ConfigMap, and ends with the process.
-func Memory() Storage { return new(memory) }
-
-type memory struct {
-	mu     sync.Mutex
-	data   []byte
-	exists bool
-}
-
-func (m *memory) Load(context.Context) ([]byte, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if !m.exists {
-		return nil, ErrNotExist
-	}
-	return m.data, nil
-}
-
-func (m *memory) Update(_ context.Context, edit func([]byte) ([]byte, error)) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	data, err := edit(m.data)
-	if err == nil {
-		m.data, m.exists = data, true
-	}
-	return err
-}
-
-func (m *memory) Check(ctx context.Context) error {
-	return m.Update(ctx, func(old []byte) ([]byte, error) { return old, nil })
-}
-
-func (*memory) Capacity() int  { return ConfigMapCapacity }
-func (*memory) String() string { return "memory" }

@@ -84,7 +84,7 @@ func (i *informer) isBehind() bool {
 }
 
 // everywhere returns the caches of all the namespaces that the controller reads, and why they may lack an object.
-func (i *informer) everywhere(ctx context.Context) (caches []*informer, gap error) {
+func (i *informer) everywhere(ctx context.Context) (caches []*informer, unseen error) {
 	namespaces := i.source.client.namespaces
 	if len(namespaces) == 0 {
 		caches = []*informer{i}
@@ -93,13 +93,13 @@ func (i *informer) everywhere(ctx context.Context) (caches []*informer, gap erro
 		if cache, err := i.source.cacheFor(ctx, namespace); err == nil {
 			caches = append(caches, cache)
 		} else if !err.forbidden {
-			gap = err
+			unseen = err
 		}
 	}
 	if behind := slices.IndexFunc(caches, (*informer).isBehind); behind >= 0 {
-		gap = caches[behind].watchLost()
+		unseen = caches[behind].watchLost()
 	}
-	return caches, gap
+	return caches, unseen
 }
 
 // offerFor returns what the object has given the endpoint. Of a DNSEndpoint's entries the first counts.
@@ -135,10 +135,10 @@ func checkMerge(ctx context.Context, caches []*informer, ref Ref, own object) er
 		return nil
 	}
 	var candidates []candidate
-	var gap error
+	var unseen error
 	for _, cache := range caches {
 		all, err := cache.everywhere(ctx)
-		gap = cmp.Or(gap, err)
+		unseen = cmp.Or(unseen, err)
 		for _, i := range all {
 			candidates = append(candidates, i.candidates(label, ref, targets)...)
 		}
@@ -167,7 +167,7 @@ func checkMerge(ctx context.Context, caches []*informer, ref Ref, own object) er
 		return &MergedError{slices.Compact(parts)}
 	}
 	if len(unexplained) > 0 {
-		return gap // they may be those of an object that the cache lacks
+		return unseen // they may be those of an object that the cache lacks
 	}
 	return nil
 }

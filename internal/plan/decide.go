@@ -372,7 +372,7 @@ func (in intent) fillIn(reason string) string {
 			field = in.want.Set.Data()
 		case "stored":
 			field = in.stored.Data()
-		case "holder":
+		case "owner":
 			field = in.Owners()
 		case "hold":
 			field = in.want.Claim.Hold

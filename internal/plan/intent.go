@@ -100,7 +100,7 @@ func (p planner) compileInSteps(intents []intent, again Ask) (Plan, *Outcome) {
 }
 
 // compile turns intents into a plan, or returns the first reason not to. A
-// unasked record that would lose its owner is anchored, and the batch is built again.
+// unasked record that would lose its owner gets a claim of its own, and the batch is built again.
 func (p planner) compile(intents []intent) (Plan, *Outcome) {
 	var plan Plan
 	for _, in := range intents {

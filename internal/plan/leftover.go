@@ -46,7 +46,7 @@ func (d *draft) stays(cs ClaimSet) bool {
 
 // ends reports whether an untyped claim set must go: because a record of its owner does, or a
 // CNAME comes, or the in-tree provider would give its owner a record that is another's now.
-// It does not stay for an unasked record, which may have gone unseen: that is anchored instead.
+// It does not stay for an unasked record, which may have gone unseen: that gets a claim of its own instead.
 func (d *draft) ends(cs ClaimSet) bool {
 	return slices.ContainsFunc(d.intents, func(in intent) bool {
 		switch {

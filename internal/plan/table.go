@@ -71,23 +71,23 @@ type row struct {
 
 var table = []row{
 	{absent, noClaim, Create, written, "", "{wanted}"},
-	{absent, orphan, Create, written, "", "{wanted}, over a claim that {holder} left"},
+	{absent, orphan, Create, written, "", "{wanted}, over a claim that {owner} left"},
 
 	{same, ours, Keep, untouched, "", "it is already as wanted"},
 	{same, outdated | unstamped | edited, Update, untouched, "", "only its claim changes: {wanted}"},
-	{same, released | named, TakeOver, untouched, "", "it was held by {holder}"},
+	{same, released | named, TakeOver, untouched, "", "it was held by {owner}"},
 	{same, wasOurs | seemedOurs, Heal, untouched, "", "its claim had gone, and the record is as we left it"},
 	{same, matchable | adoptable, Adopt, untouched, "", "nobody owned it, and it equals what is wanted"},
 
 	{differs, ours | outdated | unstamped, Update, written, "", "{wanted}"},
 	{differs, edited, Update, written, "", "{wanted}; someone had changed it to {stored}"},
-	{differs, released | named, TakeOver, written, "", "it was held by {holder}"},
+	{differs, released | named, TakeOver, written, "", "it was held by {owner}"},
 	{differs, wasOurs, Heal, written, "", "its claim had gone, and the record was as we left it: {wanted}"},
 	{differs, adoptable, Adopt, written, "", "nobody owned it, and --adopt=always: {wanted} in place of {stored}"},
 	{differs, seemedOurs | matchable, Refuse, untouched, "", ""},
 
 	{obstacle, unstamped, Delete, removed, "", "it is replaced"},
-	{obstacle, released | named, TakeOver, removed, "", "it was held by {holder}, and makes way for a wanted record"},
+	{obstacle, released | named, TakeOver, removed, "", "it was held by {owner}, and makes way for a wanted record"},
 	{obstacle, wasOurs | adoptable, Adopt, removed, "", "nobody owned it, and it makes way for a wanted record: {stored}"},
 	{obstacle, ours | outdated | edited | pinned | protected | onHold | seemedOurs | matchable, Refuse, untouched, "", ""},
 
@@ -106,7 +106,7 @@ var table = []row{
 	{dropped, protected, Defer, untouched, CauseProtected, ProtectedReason},
 	{dropped, unstamped, Defer, untouched, CausePolicy, UnstampedReason},
 	{dropped, edited, Defer, untouched, CauseHeld, EditedReason},
-	{dropped, released | named | foreign, Keep, untouched, "", "we no longer want it, and it has passed to {holder}"},
+	{dropped, released | named | foreign, Keep, untouched, "", "we no longer want it, and it has passed to {owner}"},
 	{dropped, wasOurs | seemedOurs | matchable | adoptable | unowned, Refuse, untouched, "", ""},
 
 	{gone, noClaim, Keep, untouched, "", "it is already gone"},

@@ -114,8 +114,6 @@ func (s Set) Same(o Set) bool {
 	return s.TTL == o.TTL && (slices.Equal(s.Values, o.Values) || slices.Equal(s.CanonicalValues(), o.CanonicalValues()))
 }
 
-func equalAt[T comparable](a, b *T) bool { return a == b || a != nil && b != nil && *a == *b }
-
 // CanonicalValues returns the values sorted and spelled as by [ParseValue].
 // One that does not parse is kept as it is.
 func (s Set) CanonicalValues() []string {

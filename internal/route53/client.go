@@ -36,6 +36,9 @@ type API interface {
 	ListTagsForResources(context.Context, *sdk.ListTagsForResourcesInput, ...func(*sdk.Options)) (*sdk.ListTagsForResourcesOutput, error)
 	ListResourceRecordSets(context.Context, *sdk.ListResourceRecordSetsInput, ...func(*sdk.Options)) (*sdk.ListResourceRecordSetsOutput, error)
 	ChangeResourceRecordSets(context.Context, *sdk.ChangeResourceRecordSetsInput, ...func(*sdk.Options)) (*sdk.ChangeResourceRecordSetsOutput, error)
+	ListHealthChecks(context.Context, *sdk.ListHealthChecksInput, ...func(*sdk.Options)) (*sdk.ListHealthChecksOutput, error)
+	CreateHealthCheck(context.Context, *sdk.CreateHealthCheckInput, ...func(*sdk.Options)) (*sdk.CreateHealthCheckOutput, error)
+	DeleteHealthCheck(context.Context, *sdk.DeleteHealthCheckInput, ...func(*sdk.Options)) (*sdk.DeleteHealthCheckOutput, error)
 }
 
 // Client reaches Route 53 under one identity.
@@ -150,12 +153,6 @@ func (c *Client) List(ctx context.Context, zone string, from Cursor, size int32,
 		}
 	}
 	return page, nil
-}
-
-// Change is [Client.Submit] with no comment.
-func (c *Client) Change(ctx context.Context, zone string, changes []record.Change) error {
-	_, err := c.Submit(ctx, zone, "", changes)
-	return err
 }
 
 // Submit sends one batch, once, and returns Route 53's id of the change.

@@ -125,13 +125,13 @@ func TestAFetchThatIsNeverAnsweredIsMadeAgain(t *testing.T) {
 					}
 				})
 				began := time.Now()
-				err := c.Change(t.Context(), zone, create)
+				err := submit(t, c, zone, create)
 				requireNotSent(t, err)
 				require.ErrorContains(t, err, "no answer in time")
 				require.Zero(t, aws.Requests("", ""))
 
 				time.Sleep(time.Second)
-				require.NoError(t, c.Change(t.Context(), zone, create))
+				require.NoError(t, submit(t, c, zone, create))
 				require.Less(t, time.Since(began), 30*time.Second)
 			})
 		})
@@ -146,7 +146,7 @@ func TestADeniedFetchNamesTheRoleAndNoRightOfRoute53(t *testing.T) {
 					http.Error(w, "<ErrorResponse><Error><Code>AccessDenied</Code><Message>no</Message></Error></ErrorResponse>", http.StatusForbidden)
 				})
 				_, readErr := c.Zones(t.Context())
-				writeErr := c.Change(t.Context(), zone, create)
+				writeErr := submit(t, c, zone, create)
 				requireNotSent(t, writeErr)
 				for _, err := range []error{readErr, writeErr} {
 					if source.role == "" {
@@ -179,7 +179,7 @@ func TestAWriteWithExpiredCredentialsWasNotSent(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, aws, zone := connect(t, route53.Identity{Role: role}, time.Hour, grant)
 		aws.Inject(sim.Match{Op: sim.OpChange}, sim.Fault{Err: &smithy.GenericAPIError{Code: "ExpiredToken"}})
-		requireNotSent(t, c.Change(t.Context(), zone, create))
+		requireNotSent(t, submit(t, c, zone, create))
 	})
 }
 
@@ -187,7 +187,7 @@ func TestASlowWriteOutlastsTheDeadlineOfAFetch(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, aws, zone := connect(t, route53.Identity{Role: role}, time.Hour, grant)
 		aws.Before(sim.Match{Op: sim.OpChange}, func() { time.Sleep(route53.WriteTimeout - time.Second) })
-		require.NoError(t, c.Change(t.Context(), zone, create))
+		require.NoError(t, submit(t, c, zone, create))
 	})
 }
 
@@ -197,10 +197,15 @@ func TestADeniedBatchSaysWhetherItDeletes(t *testing.T) {
 		aws.Restrict("b", sim.Policy{Actions: []string{"UPSERT"}})
 		for action, deletes := range map[record.Action]bool{record.Create: false, record.Delete: true} {
 			var denial *route53.Rejection
-			require.ErrorAs(t, c.Change(t.Context(), zone, append(create, record.Change{Action: action, Set: create[0].Set})), &denial)
+			require.ErrorAs(t, submit(t, c, zone, append(create, record.Change{Action: action, Set: create[0].Set})), &denial)
 			require.True(t, denial.Denied)
 			require.Contains(t, denial.Message, "allow route53:ChangeResourceRecordSets")
 			require.Equal(t, deletes, strings.Contains(denial.Message, "holds a DELETE"), denial.Message)
 		}
 	})
+}
+
+func submit(t *testing.T, c *route53.Client, zone string, changes []record.Change) error {
+	_, err := c.Submit(t.Context(), zone, "", changes)
+	return err
 }

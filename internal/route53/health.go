@@ -21,13 +21,6 @@ var (
 	ErrReferenceUsed = errors.New("the caller reference has been used for another health check")
 )
 
-// HealthAPI is the part of the SDK's client that manages health checks. An [API] need not have it.
-type HealthAPI interface {
-	ListHealthChecks(context.Context, *sdk.ListHealthChecksInput, ...func(*sdk.Options)) (*sdk.ListHealthChecksOutput, error)
-	CreateHealthCheck(context.Context, *sdk.CreateHealthCheckInput, ...func(*sdk.Options)) (*sdk.CreateHealthCheckOutput, error)
-	DeleteHealthCheck(context.Context, *sdk.DeleteHealthCheckInput, ...func(*sdk.Options)) (*sdk.DeleteHealthCheckOutput, error)
-}
-
 // HealthCheck is a health check as it is listed.
 type HealthCheck struct {
 	ID string
@@ -78,24 +71,13 @@ func checkFromSDK(h *types.HealthCheck) HealthCheck {
 	return check
 }
 
-func (c *Client) healthAPI() (HealthAPI, error) {
-	if api, ok := c.API.(HealthAPI); ok {
-		return api, nil
-	}
-	return nil, fmt.Errorf("the client of %s cannot manage health checks: %w", c.Name, errors.ErrUnsupported)
-}
-
 // HealthChecks lists every health check of the account.
 func (c *Client) HealthChecks(ctx context.Context) ([]HealthCheck, error) {
 	const pageSize = 1000
-	api, err := c.healthAPI()
-	if err != nil {
-		return nil, err
-	}
 	var checks []HealthCheck
 	for marker := (*string)(nil); ; {
 		out, err := read(ctx, c, "ListHealthChecks", Urgent, func(ctx context.Context) (*sdk.ListHealthChecksOutput, error) {
-			return api.ListHealthChecks(ctx, &sdk.ListHealthChecksInput{Marker: marker, MaxItems: aws.Int32(pageSize)})
+			return c.API.ListHealthChecks(ctx, &sdk.ListHealthChecksInput{Marker: marker, MaxItems: aws.Int32(pageSize)})
 		})
 		if err != nil {
 			return nil, err
@@ -116,13 +98,9 @@ func (c *Client) HealthChecks(ctx context.Context) ([]HealthCheck, error) {
 // CreateHealthCheck makes a check with AWS's defaults: a probe every 30 s, and three to change the verdict.
 // It is retried like a read, since the same reference and URL give the same check.
 func (c *Client) CreateHealthCheck(ctx context.Context, reference string, url CheckURL) (HealthCheck, error) {
-	api, err := c.healthAPI()
-	if err != nil {
-		return HealthCheck{}, err
-	}
 	var last error
 	out, err := read(ctx, c, "CreateHealthCheck", Urgent, func(ctx context.Context) (out *sdk.CreateHealthCheckOutput, _ error) {
-		out, last = api.CreateHealthCheck(ctx, &sdk.CreateHealthCheckInput{CallerReference: &reference, HealthCheckConfig: url.config()})
+		out, last = c.API.CreateHealthCheck(ctx, &sdk.CreateHealthCheckInput{CallerReference: &reference, HealthCheckConfig: url.config()})
 		return out, last
 	})
 	switch code := codeOf(last); {
@@ -142,13 +120,9 @@ func (c *Client) CreateHealthCheck(ctx context.Context, reference string, url Ch
 
 // DeleteHealthCheck deletes a check, if it exists. Route 53 does so even while record sets name it.
 func (c *Client) DeleteHealthCheck(ctx context.Context, id string) error {
-	api, err := c.healthAPI()
-	if err != nil {
-		return err
-	}
 	var last error
-	_, err = read(ctx, c, "DeleteHealthCheck", Urgent, func(ctx context.Context) (out *sdk.DeleteHealthCheckOutput, _ error) {
-		out, last = api.DeleteHealthCheck(ctx, &sdk.DeleteHealthCheckInput{HealthCheckId: &id})
+	_, err := read(ctx, c, "DeleteHealthCheck", Urgent, func(ctx context.Context) (out *sdk.DeleteHealthCheckOutput, _ error) {
+		out, last = c.API.DeleteHealthCheck(ctx, &sdk.DeleteHealthCheckInput{HealthCheckId: &id})
 		return out, last
 	})
 	if codeOf(last) == "NoSuchHealthCheck" {

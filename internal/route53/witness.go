@@ -22,7 +22,7 @@ type Answer struct {
 
 // Witness is an [API] that keeps what a [Client] leaves out of its errors. It is for one caller at a time.
 type Witness struct {
-	API  API
+	API
 	Last Answer
 }
 

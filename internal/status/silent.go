@@ -15,14 +15,14 @@ import (
 const overdueAfter = 10 * time.Minute
 
 func (d *doctor) checkReleases(chosen []*survey.Record, now time.Time) {
-	type holding struct {
+	type owned struct {
 		record.Place
-		holder string
+		owner string
 	}
-	of := func(e *survey.Record) holding {
-		return holding{record.Key{Name: e.Name, Type: e.Type}.In(e.Zone.ID), e.Owners()}
+	of := func(e *survey.Record) owned {
+		return owned{record.Key{Name: e.Name, Type: e.Type}.In(e.Zone.ID), e.Owners()}
 	}
-	wanted := map[holding]bool{}
+	wanted := map[owned]bool{}
 	for _, e := range chosen {
 		if e.ID != "" && !e.HasExpired(now) {
 			wanted[of(e)] = true

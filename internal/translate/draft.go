@@ -61,9 +61,6 @@ func (d *Draft) Keys(yield func(record.Key) bool) {
 	}
 }
 
-// Name returns the name of the draft's records.
-func (d *Draft) Name() string { return d.key.Name }
-
 // Complete checks one record of a draft, once. It calls stored only if a setting may be lost or is ambiguous.
 // If check is not nil, it chooses the health check of a record that has routing or asks for one.
 // Even with an error, the result has the take-over setting, and the one zone if that could be read.

@@ -17,22 +17,22 @@ type Recovery struct {
 	// Settings is what the endpoint's Kubernetes object has.
 	Settings map[string]string
 	Lack     Lack
-	// Err tells people of the gap.
+	// Err tells people of the lack.
 	Err error
 }
 
 // Lack says why the aws-* settings of an endpoint are not known.
 type Lack uint8
 
-// The gaps.
+// The lacks.
 const (
-	NoGap        Lack = iota
+	NoLack       Lack = iota
 	NoObject          // the endpoint names no Kubernetes object
 	NoKubernetes      // the sidecar has no access to Kubernetes
 	LookupFailed      // the object could not be read this time
 )
 
-// remedies says what each gap is filled with from the stored record.
+// remedies says what each lack is filled with from the stored record.
 var remedies = [...]struct {
 	healthCheck bool
 	// alias is the target health and, while the target is the same, its zone.
@@ -42,7 +42,7 @@ var remedies = [...]struct {
 	// wait refuses the record while it is not known what is stored.
 	wait bool
 }{
-	NoGap:        {},
+	NoLack:       {},
 	NoObject:     {healthCheck: true},
 	NoKubernetes: {healthCheck: true, alias: true, wait: true},
 	LookupFailed: {healthCheck: true, alias: true, onlyZone: true, wait: true},
@@ -68,23 +68,23 @@ type Stored struct {
 // keepStored fills in, from the stored record, the settings that may have been
 // lost on the way. Nothing stored is dropped just because it did not arrive.
 func (t *Translator) keepStored(d *Draft, key record.Key, s settings, lookUp func() Stored) error {
-	gap, lacksRouting := d.recovery.Lack, key.ID != "" && len(s.policies()) == 0
-	if gap == NoGap && !lacksRouting {
+	lack, lacksRouting := d.recovery.Lack, key.ID != "" && len(s.policies()) == 0
+	if lack == NoLack && !lacksRouting {
 		return nil
 	}
-	stored, remedy := lookUp(), remedies[gap]
+	stored, remedy := lookUp(), remedies[lack]
 	if stored.Set == nil {
 		switch {
 		case stored.Unread && (lacksRouting || remedy.wait):
 			return refusal{plan.CauseUnreadable, "its zone has not been read yet"}
-		case lacksRouting && gap != NoGap:
+		case lacksRouting && lack != NoLack:
 			return fmt.Errorf("it has a set identifier, but its routing did not arrive (%w); the annotations webhook-aws-*, such as webhook-aws-weight, always do", d.recovery.Err)
 		}
 		return nil
 	}
 	if lacksRouting {
 		describeRouting(stored.Set.Routing, s)
-		if gap != NoGap {
+		if lack != NoLack {
 			d.notice(key, "its routing did not arrive, so the stored one stays (%v); the annotations webhook-aws-* always arrive", d.recovery.Err)
 		}
 	}

@@ -190,7 +190,7 @@ func TestLostSettingsAreKeptFromTheStoredRecord(t *testing.T) {
 		stored translate.Stored
 		want   string
 	}{
-		"no gap":                        {alias, translate.NoGap, member, kept + " zone="},
+		"no gap":                        {alias, translate.NoLack, member, kept + " zone="},
 		"no object":                     {alias, translate.NoObject, member, kept + " health-check=h zone="},
 		"no Kubernetes":                 {alias, translate.NoKubernetes, member, kept + " health-check=h zone=ZX target-health"},
 		"a failed look-up":              {alias, translate.LookupFailed, member, kept + " health-check=h zone=ZX target-health pin=Z1"},
@@ -201,7 +201,7 @@ func TestLostSettingsAreKeptFromTheStoredRecord(t *testing.T) {
 		"routing with no annotation":    {routed, translate.NoObject, cidr, "A/x " + ip + " health-check=h"},
 		"a simple record gets no check": {plain, translate.NoKubernetes, member, "A " + ip},
 		"no routing to keep":            {routed, translate.NoKubernetes, translate.Stored{}, "invalid"},
-		"unread, with routing to find":  {routed, translate.NoGap, translate.Stored{Unread: true}, "zone_unreadable"},
+		"unread, with routing to find":  {routed, translate.NoLack, translate.Stored{Unread: true}, "zone_unreadable"},
 		"unread, with settings to find": {plain, translate.LookupFailed, translate.Stored{Unread: true}, "zone_unreadable"},
 		"unread, with no object":        {plain, translate.NoObject, translate.Stored{Unread: true}, "A " + ip},
 	} {

@@ -80,8 +80,8 @@ func (o *observer) observe(name string, copies index.Copies) {
 		if c.State.IsForeign() {
 			o.expireAt(c.Claim.Released)
 		}
-		for _, locks := range [...][]plan.ClaimSet{c.Deciding, c.Outranked, c.Void} {
-			for _, cs := range locks {
+		for _, sets := range [...][]plan.ClaimSet{c.Deciding, c.Outranked, c.Void} {
+			for _, cs := range sets {
 				if !cs.InParent {
 					o.judged[cs.Key.In(c.ZoneID())] = true
 				}

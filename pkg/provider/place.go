@@ -30,7 +30,7 @@ type placement struct {
 	// partial is set if some account's zones cannot be listed.
 	partial bool
 	asks    map[place]*plan.Sync
-	// settled has what needs no task.
+	// settled has what needs no request.
 	settled []consistency.Result
 }
 
