@@ -19,13 +19,15 @@ type recordsCommand struct {
 }
 
 func (cmd *recordsCommand) Run(ctx context.Context, c console) error {
-	return cmd.open(ctx, c, cmd.Patterns, consistency.Options{}, func(zones survey.Zones, selection survey.Selection) error {
-		listing, err := command.Records(ctx, zones, selection, cmd.From)
-		return cmd.show(c, listing, err)
-	})
+	return cmd.open(ctx, c, cmd.Patterns, consistency.Options{},
+		func(zones survey.Zones, selection survey.Selection) error {
+			listing, err := command.Records(ctx, zones, selection, cmd.From)
+			return cmd.show(c, listing, err)
+		})
 }
 
-// evicting holds the flags of a command that changes another cluster's records. --from has no default, which would be our own id.
+// evicting holds the flags of a command that changes another cluster's
+// records. --from has no default, which would be our own id.
 type evicting struct {
 	From string `env:"-" required:"" placeholder:"OWNER" help:"The owner that has the records, or one OWNER/CLUSTER."`
 	writing
@@ -53,6 +55,8 @@ type retireCommand struct {
 
 func (cmd *retireCommand) Run(ctx context.Context, c console) error {
 	return cmd.evict(ctx, c, "retire", func(zones survey.Zones, selection survey.Selection) (*command.Repair, error) {
-		return command.Retire(ctx, zones, command.Retiring{Selection: selection, From: cmd.From, TakeDown: cmd.TakeDown})
+		return command.Retire(ctx, zones, command.Retiring{
+			Selection: selection, From: cmd.From, TakeDown: cmd.TakeDown,
+		})
 	})
 }

@@ -26,7 +26,9 @@ type direct struct {
 	inPod
 }
 
-func (d direct) open(ctx context.Context, c console, patterns []string, opts consistency.Options, use func(survey.Zones, survey.Selection) error) error {
+func (d direct) open(
+	ctx context.Context, c console, patterns []string, opts consistency.Options, use func(survey.Zones, survey.Selection) error,
+) error {
 	rules, rulesErr := d.Rules()
 	selection, selectErr := survey.Select(patterns, d.Type, d.Zone)
 	checks, checksErr := (&config.Serve{Zones: d.Zones}).HealthChecks()
@@ -40,5 +42,7 @@ func (d direct) open(ctx context.Context, c console, patterns []string, opts con
 	}
 	defer store.Close()
 	rules.Revision = func() string { return claim.NewCommandRevision(rand.Float64) }
-	return use(survey.Zones{Store: store, Rules: &rules, Filter: filter, Scope: checks.Scope, Progress: c.Err}, selection)
+	return use(survey.Zones{
+		Store: store, Rules: &rules, Filter: filter, Scope: checks.Scope, Progress: c.Err,
+	}, selection)
 }

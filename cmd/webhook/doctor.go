@@ -25,7 +25,8 @@ type doctorCommand struct {
 
 func (cmd *doctorCommand) Run(ctx context.Context, parsed *kong.Context, c console) error {
 	for i, kind := range cmd.Ignore {
-		if cmd.Ignore[i] = strings.ToLower(kind); !slices.Contains(status.Kinds(), cmd.Ignore[i]) {
+		cmd.Ignore[i] = strings.ToLower(kind)
+		if !slices.Contains(status.Kinds(), cmd.Ignore[i]) {
 			return fmt.Errorf("--ignore is %q; use one of: %s", kind, strings.Join(status.Kinds(), ", "))
 		}
 	}
@@ -36,11 +37,15 @@ func (cmd *doctorCommand) Run(ctx context.Context, parsed *kong.Context, c conso
 			return err
 		}
 	}
-	return cmd.open(ctx, c, cmd.Patterns, consistency.Options{}, func(zones survey.Zones, selection survey.Selection) error {
-		checkup := status.Checkup{Selection: selection, Ignore: cmd.Ignore, Owner: cmd.TXTOwnerID, Flags: sharedFlags(parsed), Resolver: resolver}
-		diagnosis, err := status.Doctor(ctx, zones, checkup)
-		return cmd.show(c, diagnosis, err)
-	})
+	return cmd.open(ctx, c, cmd.Patterns, consistency.Options{},
+		func(zones survey.Zones, selection survey.Selection) error {
+			checkup := status.Checkup{
+				Selection: selection, Ignore: cmd.Ignore, Owner: cmd.TXTOwnerID,
+				Flags: sharedFlags(parsed), Resolver: resolver,
+			}
+			diagnosis, err := status.Doctor(ctx, zones, checkup)
+			return cmd.show(c, diagnosis, err)
+		})
 }
 
 // sharedFlags spells out again the flags that were typed, and that the repairs take too. Secrets are left out.

@@ -24,9 +24,12 @@ func (cmd *handBackCommand) Run(ctx context.Context, c console) error {
 	if cmd.TXTOwnerID == "" {
 		return errors.New("name the owner whose records go back with --txt-owner-id")
 	}
-	return writing{cmd.writeFlags, cmd.Patterns}.write(ctx, c, job{by: "hand-back"}, func(zones survey.Zones, selection survey.Selection) (*command.Repair, error) {
-		return command.HandBack(ctx, zones, command.HandingBack{
-			Selection: selection, Controller: controller, Owner: plan.Owner{ID: cmd.TXTOwnerID, Cluster: cmd.ClusterID}, Weighted: cmd.ClusterWeight != "",
+	return writing{cmd.writeFlags, cmd.Patterns}.write(ctx, c, job{by: "hand-back"},
+		func(zones survey.Zones, selection survey.Selection) (*command.Repair, error) {
+			return command.HandBack(ctx, zones, command.HandingBack{
+				Selection: selection, Controller: controller,
+				Owner:    plan.Owner{ID: cmd.TXTOwnerID, Cluster: cmd.ClusterID},
+				Weighted: cmd.ClusterWeight != "",
+			})
 		})
-	})
 }

@@ -27,9 +27,12 @@ func (j journalled) storage(kubeconfig string) (journal.Storage, error) {
 func (j journalled) read(ctx context.Context, kubeconfig string) (journal.History, error) {
 	const patience = time.Minute
 	if j.Journal == "" {
-		return journal.History{}, errors.New("no journal is named; run this in the sidecar's pod, or give the sidecar's own --journal\n" +
-			"from a laptop, that is --journal=configmap:NAMESPACE/NAME, with --kubeconfig=FILE unless kubectl's current context is that cluster\n" +
-			"a sidecar that has no --journal keeps no history; its log has the old values, in the lines with msg=changed")
+		return journal.History{},
+			errors.New("no journal is named; run this in the sidecar's pod, or give the sidecar's own --journal\n" +
+				"from a laptop, that is --journal=configmap:NAMESPACE/NAME, " +
+				"with --kubeconfig=FILE unless kubectl's current context is that cluster\n" +
+				"a sidecar that has no --journal keeps no history; its log has the old values, " +
+				"in the lines with msg=changed")
 	}
 	storage, err := j.storage(kubeconfig)
 	if err != nil {
@@ -85,6 +88,8 @@ func (cmd *undoCommand) Run(ctx context.Context, parsed *kong.Context, c console
 	}
 	return cmd.write(ctx, c, j, func(zones survey.Zones, selection survey.Selection) (*command.Repair, error) {
 		vouched := cmd.AnyNaming || cmd.sidecar().HasNaming(ctx, config.Settings(parsed))
-		return command.Undo(ctx, zones, command.Undoing{Selection: selection, Journal: all, Since: since, Vouched: vouched})
+		return command.Undo(ctx, zones, command.Undoing{
+			Selection: selection, Journal: all, Since: since, Vouched: vouched,
+		})
 	})
 }

@@ -35,7 +35,9 @@ func (p inPod) inherit(ctx context.Context, parsed *kong.Context, c console) err
 }
 
 // inheritBy completes the flags from the controller's pod, if there is one to read.
-func (p inPod) inheritBy(parsed *kong.Context, serves bool, read func(*kube.Pod) (*corev1.Pod, error)) (config.Inheritance, error) {
+func (p inPod) inheritBy(
+	parsed *kong.Context, serves bool, read func(*kube.Pod) (*corev1.Pod, error),
+) (config.Inheritance, error) {
 	var nothing config.Inheritance
 	pod, err := p.find()
 	if pod == nil {
@@ -52,7 +54,8 @@ func (p inPod) inheritBy(parsed *kong.Context, serves bool, read func(*kube.Pod)
 	switch {
 	case errors.Is(err, config.ErrNoController) && p.ControllerPod == "":
 		if serves { // a command may well run in a Job
-			got.Unread = fmt.Sprintf("%v in the pod %s; name the controller's with --controller-pod", err, pod.NamespacedName)
+			got.Unread = fmt.Sprintf("%v in the pod %s; name the controller's with --controller-pod",
+				err, pod.NamespacedName)
 		}
 		return got, nil
 	case err != nil:

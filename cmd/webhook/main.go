@@ -77,7 +77,8 @@ func main() {
 // dropEmptyVariables makes an empty variable mean an unset one, as it does to external-dns.
 func dropEmptyVariables() {
 	for _, entry := range os.Environ() {
-		if name, value, _ := strings.Cut(entry, "="); strings.HasPrefix(name, config.EnvPrefix+"_") && strings.TrimSpace(value) == "" {
+		name, value, _ := strings.Cut(entry, "=")
+		if strings.HasPrefix(name, config.EnvPrefix+"_") && strings.TrimSpace(value) == "" {
 			_ = os.Unsetenv(name) // fails only for a name that cannot be in the environment
 		}
 	}
@@ -86,7 +87,8 @@ func dropEmptyVariables() {
 func newParser(c console, options ...kong.Option) *kong.Kong {
 	return kong.Must(&cli{}, append(options,
 		kong.Name("webhook"), kong.Description("Manages AWS Route 53 for external-dns (--provider=webhook)."),
-		kong.DefaultEnvars(config.EnvPrefix), config.Decimals(), kong.Vars{"version": buildVersion()}, kong.Writers(c.Out, c.Err),
+		kong.DefaultEnvars(config.EnvPrefix), config.Decimals(), kong.Vars{"version": buildVersion()},
+		kong.Writers(c.Out, c.Err),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 	)...)
 }

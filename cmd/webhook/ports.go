@@ -33,7 +33,9 @@ func (p *port) serve(ctx context.Context, handler http.Handler, log *slog.Logger
 		return fmt.Errorf("cannot listen; choose another --%s: %w", p.flag, err)
 	}
 	// There is no idle timeout: closing a connection just as the controller reuses it would end the controller.
-	p.server = &http.Server{Handler: p, ReadHeaderTimeout: 10 * time.Second, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn)}
+	p.server = &http.Server{
+		Handler: p, ReadHeaderTimeout: 10 * time.Second, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
 	p.bound, _ = listener.Addr().(*net.TCPAddr)
 	go func() { p.failed <- p.server.Serve(listener) }()
 	return nil
@@ -77,7 +79,8 @@ func (p *ports) serve(ctx context.Context, webhook, health http.Handler, log *sl
 func (p *ports) serveWaiting(ctx context.Context, what string, log *slog.Logger) error {
 	waiting := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/healthz" {
-			http.Error(w, "the sidecar waits for "+what+", and writes nothing meanwhile; its log has the cause", http.StatusServiceUnavailable)
+			http.Error(w, "the sidecar waits for "+what+", and writes nothing meanwhile; its log has the cause",
+				http.StatusServiceUnavailable)
 		}
 	})
 	return p.serve(ctx, waiting, waiting, log)

@@ -38,8 +38,9 @@ type preflightCommand struct {
 
 func (cmd *preflightCommand) Run(ctx context.Context, c console) error {
 	report, unfinished := preflight.Run(ctx, preflight.Options{
-		Zone: cmd.Zone, Under: cmd.Under, Types: cmd.Type, Write: cmd.Yes, DryRun: cmd.DryRun, RemoveLeftovers: cmd.RemoveLeftovers,
-		Claims: cmd.Registry == "txt", Naming: cmd.Naming, Zones: cmd.Zones, AWS: cmd.AWS,
+		Zone: cmd.Zone, Under: cmd.Under, Types: cmd.Type, Write: cmd.Yes, DryRun: cmd.DryRun,
+		RemoveLeftovers: cmd.RemoveLeftovers,
+		Claims:          cmd.Registry == "txt", Naming: cmd.Naming, Zones: cmd.Zones, AWS: cmd.AWS,
 		HealthChecks: cmd.ClusterHealthCheck != "" || cmd.HealthCheckAnnotationLimit > 0,
 		Owner:        cmd.TXTOwnerID, Cluster: cmd.ClusterID, Progress: c.Err,
 	})

@@ -42,10 +42,12 @@ func publishStatus(cfg *config.Serve, s *sidecar.Sidecar) (stop func(), err erro
 	}
 	place, err := journal.ParseLocation(cfg.PublishStatus)
 	if err != nil || place.File != "" {
-		return nil, fmt.Errorf("--publish-status is %q; write configmap:NAMESPACE/NAME, in lower case", cfg.PublishStatus)
+		return nil, fmt.Errorf("--publish-status is %q; write configmap:NAMESPACE/NAME, in lower case",
+			cfg.PublishStatus)
 	}
 	if journals, _ := journal.ParseLocation(cfg.Journal); journals == place {
-		return nil, errors.New("--publish-status names the ConfigMap that --journal may fill; give the status one of its own")
+		return nil, errors.New("--publish-status names the ConfigMap that --journal may fill; " +
+			"give the status one of its own")
 	}
 	pod, _ := os.Hostname() // without it, the label is empty
 	statusMap, err := kube.NewStatusMap(cfg.Kubeconfig, place.Namespace, place.Name, pod)
@@ -180,7 +182,9 @@ func (p *publisher) refresh() bool {
 		return false
 	}
 	next := summarize(p.dump(), silent)
-	p.seen, p.dumped, p.restedAt = vitals.values, now, now.Add(dumpRest*time.Since(now))
+	p.seen = vitals.values
+	p.dumped = now
+	p.restedAt = now.Add(dumpRest * time.Since(now))
 	if next.digest == p.current.digest {
 		return false
 	}

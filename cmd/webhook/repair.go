@@ -34,9 +34,10 @@ func (cmd *transferCommand) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
-	return cmd.write(ctx, c, job{by: "transfer", owner: to.Owner}, func(zones survey.Zones, selection survey.Selection) (*command.Repair, error) {
-		return command.Transfer(ctx, zones, selection, cmd.From, to)
-	})
+	return cmd.write(ctx, c, job{by: "transfer", owner: to.Owner},
+		func(zones survey.Zones, selection survey.Selection) (*command.Repair, error) {
+			return command.Transfer(ctx, zones, selection, cmd.From, to)
+		})
 }
 
 type adoptCommand struct {
@@ -49,9 +50,10 @@ func (cmd *adoptCommand) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
-	return cmd.write(ctx, c, job{by: "adopt", owner: to.Owner}, func(zones survey.Zones, selection survey.Selection) (*command.Repair, error) {
-		return command.Adopt(ctx, zones, selection, to)
-	})
+	return cmd.write(ctx, c, job{by: "adopt", owner: to.Owner},
+		func(zones survey.Zones, selection survey.Selection) (*command.Repair, error) {
+			return command.Adopt(ctx, zones, selection, to)
+		})
 }
 
 type disownCommand struct {
@@ -64,10 +66,12 @@ func (cmd *disownCommand) Run(ctx context.Context, c console) error {
 	if from == "" {
 		return errors.New("name the owner with --from")
 	}
-	const unheard = "No sidecar was reached here. If the owner's sidecar is running and still wants these names, restart it now, or it puts the claims back."
-	return cmd.write(ctx, c, job{by: "disown", owner: from, unheard: unheard}, func(zones survey.Zones, selection survey.Selection) (*command.Repair, error) {
-		return command.Disown(ctx, zones, selection, from)
-	})
+	const unheard = "No sidecar was reached here. If the owner's sidecar is running and still wants these names, " +
+		"restart it now, or it puts the claims back."
+	return cmd.write(ctx, c, job{by: "disown", owner: from, unheard: unheard},
+		func(zones survey.Zones, selection survey.Selection) (*command.Repair, error) {
+			return command.Disown(ctx, zones, selection, from)
+		})
 }
 
 type pruneCommand struct {
@@ -77,7 +81,8 @@ type pruneCommand struct {
 }
 
 func (cmd *pruneCommand) Run(ctx context.Context, c console) error {
-	return cmd.write(ctx, c, job{by: "prune", owner: cmd.From}, func(zones survey.Zones, selection survey.Selection) (*command.Repair, error) {
-		return command.Prune(ctx, zones, selection, cmd.From, cmd.AnyNaming)
-	})
+	return cmd.write(ctx, c, job{by: "prune", owner: cmd.From},
+		func(zones survey.Zones, selection survey.Selection) (*command.Repair, error) {
+			return command.Prune(ctx, zones, selection, cmd.From, cmd.AnyNaming)
+		})
 }

@@ -24,9 +24,10 @@ type serveCommand struct {
 func (cmd *serveCommand) Run(ctx context.Context, parsed *kong.Context, c console) error {
 	listeners := newPorts(cmd.ListenAddress, cmd.HealthAddress, cmd.RequestDeadline)
 	defer listeners.shutDown()
-	got, err := inPod{cmd.ControllerPod, cmd.Kubeconfig}.inheritBy(parsed, true, func(pod *kube.Pod) (*corev1.Pod, error) {
-		return awaitPod(ctx, pod, listeners, cmd.Logger(c.Err))
-	})
+	got, err := inPod{cmd.ControllerPod, cmd.Kubeconfig}.inheritBy(parsed, true,
+		func(pod *kube.Pod) (*corev1.Pod, error) {
+			return awaitPod(ctx, pod, listeners, cmd.Logger(c.Err))
+		})
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return nil // told to stop while it waited
@@ -42,7 +43,8 @@ func (cmd *serveCommand) Run(ctx context.Context, parsed *kong.Context, c consol
 	}
 	world := sidecar.World{Log: log, Settings: config.Settings(parsed)}
 	world.Settings["version"] = buildVersion()
-	world.Settings[status.InheritedSetting], world.Settings[status.UnreadSetting] = got.Flags, got.Unread
+	world.Settings[status.InheritedSetting] = got.Flags
+	world.Settings[status.UnreadSetting] = got.Unread
 	return withOrigin(serve(ctx, &cmd.Serve, world, listeners), got)
 }
 
@@ -57,7 +59,8 @@ func awaitPod(ctx context.Context, pod *kube.Pod, listeners *ports, log *slog.Lo
 		if err == nil || errors.Is(err, kube.ErrPodForbidden) || ctx.Err() != nil {
 			return spec, err
 		}
-		log.Warn("waiting for the controller's flags; check the API server and --controller-pod, or set that to off", "error", err)
+		log.Warn("waiting for the controller's flags; check the API server and --controller-pod, or set that to off",
+			"error", err)
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():
@@ -83,7 +86,8 @@ func serve(ctx context.Context, cfg *config.Serve, world sidecar.World, listener
 		return err
 	}
 	defer s.Close()
-	s.Metrics.Registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	s.Metrics.Registry.MustRegister(collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	s.Metrics.BuildInfo.WithLabelValues(buildVersion()).Set(1)
 
 	defer listeners.shutDown() // before the sidecar closes
@@ -96,7 +100,8 @@ func serve(ctx context.Context, cfg *config.Serve, world sidecar.World, listener
 	}
 	defer stopPublishing()
 
-	log.Info("serving", "version", buildVersion(), "listen", listeners.webhook.bound.String(), "health", listeners.health.bound.String(),
+	log.Info("serving", "version", buildVersion(), "listen", listeners.webhook.bound.String(),
+		"health", listeners.health.bound.String(),
 		"owner", cfg.TXTOwnerID, "cluster", cfg.ClusterID, "policy", cfg.Policy, "dryRun", cfg.DryRun)
 	warnOfLimits(log, cfg, listeners.webhook.bound, kubeErr)
 	s.Store.Start()
@@ -118,12 +123,14 @@ func warnOfLimits(log *slog.Logger, cfg *config.Serve, address *net.TCPAddr, kub
 			"and so are healing, adoption, take-over and the delete grace", "registry", cfg.Registry)
 	}
 	if kubeErr != nil {
-		log.Warn("aws-* annotations cannot be recovered, because Kubernetes is out of reach; webhook-aws-* annotations work", "reason", kubeErr.Error())
+		log.Warn("aws-* annotations cannot be recovered, because Kubernetes is out of reach; "+
+			"webhook-aws-* annotations work", "reason", kubeErr.Error())
 	}
 	if !address.IP.IsLoopback() {
 		log.Warn("--listen-address is not on loopback, and whoever can reach it can change DNS")
 	}
 	if cfg.RequestDeadline >= controllerTimeout {
-		log.Warn("--request-deadline is not below the controller's default timeout of 15s; raise its --webhook-provider-read-timeout, or a slow sync ends it")
+		log.Warn("--request-deadline is not below the controller's default timeout of 15s; " +
+			"raise its --webhook-provider-read-timeout, or a slow sync ends it")
 	}
 }

@@ -54,8 +54,10 @@ func summarize(d status.Dump, silent bool) summary {
 	}
 	var text strings.Builder
 	_ = status.Summary{Dump: d}.Print(&text) // a Builder does not fail
-	published := statusNow(state, "It is rewritten only when more than its times change, and holds only while its pod is running.\n\n"+shorten(text.String()))
-	published.Labels["problems"], published.Labels["held-deletes"] = strconv.Itoa(faults), strconv.Itoa(len(d.Hold.Records))
+	published := statusNow(state, "It is rewritten only when more than its times change, "+
+		"and holds only while its pod is running.\n\n"+shorten(text.String()))
+	published.Labels["problems"] = strconv.Itoa(faults)
+	published.Labels["held-deletes"] = strconv.Itoa(len(d.Hold.Records))
 	return summary{published, digestOf(state, d)}
 }
 

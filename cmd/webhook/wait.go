@@ -76,7 +76,8 @@ func askLoaded(ctx context.Context, address string) (done bool, progress string,
 	}
 	defer func() { _ = answer.Body.Close() }()
 	if answer.StatusCode == http.StatusNotFound {
-		return true, "what listens at " + address + " cannot tell whether the zones are read; check --listen-address and the sidecar's version", nil
+		return true, "what listens at " + address +
+			" cannot tell whether the zones are read; check --listen-address and the sidecar's version", nil
 	}
 	text, err := io.ReadAll(io.LimitReader(answer.Body, 1024))
 	return answer.StatusCode == http.StatusOK, display.Printable(strings.TrimSpace(string(text))), err

@@ -40,13 +40,16 @@ type job struct {
 	unheard string
 }
 
-const noticesLater = "No sidecar was reached here. One that is running notices within its --zone-rescan-interval, 10 minutes by default."
+const noticesLater = "No sidecar was reached here. One that is running notices within its --zone-rescan-interval, " +
+	"10 minutes by default."
 
 type planner func(survey.Zones, survey.Selection) (*command.Repair, error)
 
 // write prints a plan, or carries it out.
 func (w writing) write(ctx context.Context, c console, j job, plan planner) error {
-	opts := consistency.Options{DryRun: w.DryRun, Writer: consistency.Writer{By: j.by, Owner: w.TXTOwnerID, Cluster: w.ClusterID}}
+	opts := consistency.Options{
+		DryRun: w.DryRun, Writer: consistency.Writer{By: j.by, Owner: w.TXTOwnerID, Cluster: w.ClusterID},
+	}
 	if w.TXTOwnerID == "" {
 		opts.Writer.Owner, opts.Writer.Cluster = j.owner, cmp.Or(w.ClusterID, j.cluster)
 	}
@@ -74,7 +77,8 @@ func (w writing) write(ctx context.Context, c console, j job, plan planner) erro
 		defer cancel()
 		names := result.Names()
 		if err := cmp.Or(opts.Journal.Close(flushing), unwritten); err != nil && len(names) > 0 {
-			result.Notes = append(result.Notes, "The changes were made, but the journal could not be written: "+err.Error())
+			result.Notes = append(result.Notes,
+				"The changes were made, but the journal could not be written: "+err.Error())
 		}
 		if len(names) > 0 && w.sidecar().Forget(ctx, names) != nil && j.unheard != "" {
 			result.Notes = append(result.Notes, j.unheard)

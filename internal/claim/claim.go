@@ -88,7 +88,8 @@ func (c Claim) FullOwner() string {
 	return c.Owner + "/" + c.Cluster
 }
 
-// Names reports whether a take-over setting, OWNER or OWNER/CLUSTER, names this claim. None names one that cannot be read.
+// Names reports whether a take-over setting, OWNER or OWNER/CLUSTER, names
+// this claim. None names one that cannot be read.
 func (c Claim) Names(setting string) bool {
 	return !c.Unreadable() && (setting == c.Owner || setting == c.FullOwner())
 }
@@ -138,7 +139,8 @@ func FromLabels(labels map[string]string) Claim {
 	var c Claim
 	for key, value := range labels {
 		switch key {
-		case endpoint.OwnerLabelKey, endpoint.OwnedRecordLabelKey, labelRevision, labelCluster, labelReleased, labelNonce:
+		case endpoint.OwnerLabelKey, endpoint.OwnedRecordLabelKey, labelRevision, labelCluster,
+			labelReleased, labelNonce:
 		default:
 			c.set(harmless(key), harmless(value))
 		}
@@ -185,8 +187,13 @@ func (c *Claim) set(key, value string) {
 		}
 		c.Digest = strings.TrimRightFunc(rest, unicode.IsUpper)
 		has := func(flag string) bool { return strings.Contains(rest[len(c.Digest):], flag) }
-		c.Doubled, c.Spread, c.Lends, c.Tentative = has(FlagDoubled), has(flagSpread), has(flagLends), has(FlagTentative)
-		c.Protected, c.Pinned, c.Both = has(flagProtected), has(flagPinned), has(flagBoth)
+		c.Doubled = has(FlagDoubled)
+		c.Spread = has(flagSpread)
+		c.Lends = has(flagLends)
+		c.Tentative = has(FlagTentative)
+		c.Protected = has(flagProtected)
+		c.Pinned = has(flagPinned)
+		c.Both = has(flagBoth)
 	case labelReleased:
 		c.Released, _ = time.Parse(time.RFC3339, value) // a stamp that does not parse releases nothing
 	default:
@@ -210,8 +217,10 @@ func (c Claim) labels() endpoint.Labels {
 	put(labelCluster, c.Cluster)
 	put(labelRevision, c.Revision+flagIf(c.AutoID != "", "-"+c.AutoID+flagIf(c.FormerID != "", "-"+c.FormerID)))
 	if c.Digest != "" {
-		labels[labelRevision] += "." + c.Digest + flagIf(c.Doubled, FlagDoubled) + flagIf(c.Spread, flagSpread) + flagIf(c.Lends, flagLends) + flagIf(c.Tentative, FlagTentative) +
-			flagIf(c.Protected, flagProtected) + flagIf(c.Pinned, flagPinned) + flagIf(c.Both, flagBoth) + flagIf(c.Hold != "" || c.FormerWeight > 0, "."+c.Hold)
+		labels[labelRevision] += "." + c.Digest + flagIf(c.Doubled, FlagDoubled) +
+			flagIf(c.Spread, flagSpread) + flagIf(c.Lends, flagLends) + flagIf(c.Tentative, FlagTentative) +
+			flagIf(c.Protected, flagProtected) + flagIf(c.Pinned, flagPinned) + flagIf(c.Both, flagBoth) +
+			flagIf(c.Hold != "" || c.FormerWeight > 0, "."+c.Hold)
 		if c.FormerWeight > 0 {
 			labels[labelRevision] += "." + strconv.FormatInt(c.FormerWeight, 10)
 		}
@@ -231,7 +240,8 @@ func flagIf(on bool, letter string) string {
 
 // Says reports whether the stored claim c already says what want does, revision aside.
 func (c Claim) Says(want Claim) bool {
-	if c.Owner != want.Owner || c.Cluster != want.Cluster || !c.Released.Equal(want.Released) || c.Hold != want.Hold || c.Protected != want.Protected {
+	if c.Owner != want.Owner || c.Cluster != want.Cluster || !c.Released.Equal(want.Released) ||
+		c.Hold != want.Hold || c.Protected != want.Protected {
 		return false
 	}
 	if c.Both && !want.Both { // to gain the flag is worth no write
@@ -248,10 +258,12 @@ func (c Claim) MayBeShortened() bool {
 
 // IsOf reports whether the stored claim names an object, as far as it has room.
 func (c Claim) IsOf(resource string) bool {
-	return c.Resource == resource || c.Resource == harmless(resource) || c.MayBeShortened() && strings.HasPrefix(resource, c.Resource)
+	return c.Resource == resource || c.Resource == harmless(resource) ||
+		c.MayBeShortened() && strings.HasPrefix(resource, c.Resource)
 }
 
-// FormerFor returns the id that the claim's successor is to name as the former, given that of the cluster which writes it.
+// FormerFor returns the id that the claim's successor is to name as the
+// former, given that of the cluster which writes it.
 func (c Claim) FormerFor(id string) string {
 	if c.AutoID == id {
 		return c.FormerID
@@ -259,7 +271,8 @@ func (c Claim) FormerFor(id string) string {
 	return c.AutoID
 }
 
-// NewAutoID returns the automatic id of the cluster that a text identifies, or "" for none. It is short, since every claim holds it.
+// NewAutoID returns the automatic id of the cluster that a text identifies, or
+// "" for none. It is short, since every claim holds it.
 func NewAutoID(cluster string) string {
 	const length = 6
 	if cluster == "" {

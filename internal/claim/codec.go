@@ -52,8 +52,10 @@ func (k Codec) with(flag, key string) (_ Codec, err error) {
 	const keySize = 32
 	raw := []byte(key)
 	if len(raw) != keySize {
-		if raw, err = base64.StdEncoding.DecodeString(strings.TrimSpace(key)); err != nil || len(raw) != keySize {
-			return Codec{}, errors.New(flag + " must be 32 bytes, plain or in base64; make one with: openssl rand -base64 32")
+		raw, err = base64.StdEncoding.DecodeString(strings.TrimSpace(key))
+		if err != nil || len(raw) != keySize {
+			return Codec{}, errors.New(flag +
+				" must be 32 bytes, plain or in base64; make one with: openssl rand -base64 32")
 		}
 	}
 	k.keys = append(slices.Clip(k.keys), raw)
@@ -97,7 +99,8 @@ func (k Codec) Parse(value string) (Claim, bool) {
 	for token := range strings.SplitSeq(o.text, ",") {
 		key, val, ok := strings.Cut(token, "=")
 		if ok && key == "heritage" {
-			if ours = val == "external-dns"; !ours {
+			ours = val == "external-dns"
+			if !ours {
 				break
 			}
 		} else if key, labelled := strings.CutPrefix(key, "external-dns/"); ok && labelled {
@@ -115,9 +118,10 @@ func (k Codec) MayHaveDigest(value string) bool {
 // LooksEncrypted reports whether the text is base64 and at least as long as the shortest encrypted claim.
 func LooksEncrypted(text string) bool {
 	const shortest = 100
-	return len(text) >= shortest && len(text)%4 == 0 && !strings.ContainsFunc(strings.TrimRight(text, "="), func(r rune) bool {
-		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '+' && r != '/'
-	})
+	return len(text) >= shortest && len(text)%4 == 0 &&
+		!strings.ContainsFunc(strings.TrimRight(text, "="), func(r rune) bool {
+			return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '+' && r != '/'
+		})
 }
 
 // nonce is a keyed hash of the text, so equal claims encrypt alike and no others share a nonce.

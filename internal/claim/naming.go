@@ -41,7 +41,8 @@ var plainAffix = regexp.MustCompile(`^([\w.*-]|%\{record_type\})*$`)
 func CheckAffixes(affix, wildcard string) error {
 	switch {
 	case !plainAffix.MatchString(affix):
-		return fmt.Errorf("--txt-prefix or --txt-suffix is %q; use only letters, digits, dots, - and _, and %s", affix, TypeTemplate)
+		return fmt.Errorf("--txt-prefix or --txt-suffix is %q; use only letters, digits, dots, - and _, and %s",
+			affix, TypeTemplate)
 	case !plainAffix.MatchString(wildcard) || strings.ContainsAny(wildcard, ".%"):
 		return fmt.Errorf("--txt-wildcard-replacement is %q; use only letters, digits, - and _", wildcard)
 	}
@@ -54,7 +55,8 @@ func NewNaming(prefix, suffix, wildcard string) Naming {
 	prefix, suffix = strings.ToLower(prefix), strings.ToLower(suffix)
 	for _, t := range append(record.Types(), Untyped) {
 		lower := strings.ToLower(t)
-		before, after := strings.ReplaceAll(prefix, TypeTemplate, lower), strings.ReplaceAll(suffix, TypeTemplate, lower)
+		before := strings.ReplaceAll(prefix, TypeTemplate, lower)
+		after := strings.ReplaceAll(suffix, TypeTemplate, lower)
 		if t != Untyped && !strings.Contains(prefix+suffix, TypeTemplate) {
 			before += lower + "-"
 		}
@@ -66,7 +68,8 @@ func NewNaming(prefix, suffix, wildcard string) Naming {
 // Also returns the naming with one more under which claims count, unless it has that already.
 func (n Naming) Also(prefix, suffix string) Naming {
 	other := NewNaming(prefix, suffix, n.wildcard)
-	if !slices.Equal(other.affixes, n.affixes) && !slices.ContainsFunc(n.others, func(o *Naming) bool { return slices.Equal(o.affixes, other.affixes) }) {
+	if !slices.Equal(other.affixes, n.affixes) &&
+		!slices.ContainsFunc(n.others, func(o *Naming) bool { return slices.Equal(o.affixes, other.affixes) }) {
 		n.others = append(slices.Clip(n.others), &other)
 	}
 	return n
@@ -107,13 +110,16 @@ func (n Naming) Standard(name, recordType string) string {
 
 // Gives reports whether any of the namings gives a record's claim this name.
 func (n *Naming) Gives(name, recordType, claimName string) bool {
-	return slices.ContainsFunc(slices.Collect(n.Each), func(n *Naming) bool { return n.Standard(name, recordType) == claimName })
+	return slices.ContainsFunc(slices.Collect(n.Each), func(n *Naming) bool {
+		return n.Standard(name, recordType) == claimName
+	})
 }
 
 // Within returns the key of the record's standard claim of the given type, if the zone can hold it.
 func (n Naming) Within(zone string, key record.Key, recordType string) (record.Key, bool) {
 	name := n.Standard(key.Name, recordType)
-	return record.Key{Name: name, Type: record.TXT, ID: key.ID}, record.InZone(name, zone) && record.CheckName(name) == nil
+	return record.Key{Name: name, Type: record.TXT, ID: key.ID}, record.InZone(name, zone) &&
+		record.CheckName(name) == nil
 }
 
 // Own returns the key of the claim that is named after the record's own type:
@@ -131,7 +137,10 @@ func Apart(zone string, key record.Key) record.Key { return fallback(zone, key, 
 
 func fallback(zone string, key record.Key, hashed string) record.Key {
 	sum := sha256.Sum256([]byte(hashed))
-	return record.Key{Name: fallbackPrefix + strings.ToLower(key.Type) + "-" + hex.EncodeToString(sum[:8]) + "." + zone, Type: record.TXT, ID: key.ID}
+	return record.Key{
+		Name: fallbackPrefix + strings.ToLower(key.Type) + "-" + hex.EncodeToString(sum[:8]) + "." + zone,
+		Type: record.TXT, ID: key.ID,
+	}
 }
 
 // Readings lists every record whose standard claim has this name, under any of the namings.

@@ -94,7 +94,8 @@ func overtaken(planned, done []Step) (refused []Step) {
 	}
 	for _, step := range planned {
 		if !reported[step.place()] {
-			step.Outcome = plan.Refusal(step.Key, plan.CauseForeign, "somebody changed it after it was read, so it is left alone")
+			step.Outcome = plan.Refusal(step.Key, plan.CauseForeign,
+				"somebody changed it after it was read, so it is left alone")
 			refused = append(refused, step)
 		}
 	}
@@ -117,7 +118,9 @@ var noNextSync = strings.NewReplacer(
 )
 
 // execute hands requests to a store, and waits for them.
-func (r *Repair) execute(ctx context.Context, store *consistency.Store, requests []plan.Request) (steps []Step, interrupted error) {
+func (r *Repair) execute(
+	ctx context.Context, store *consistency.Store, requests []plan.Request,
+) (steps []Step, interrupted error) {
 	var mu sync.Mutex
 	job, err := store.Execute(consistency.Order{
 		Origin: consistency.FromCommand, Planner: r.zones.Rules, Requests: requests,

@@ -36,7 +36,8 @@ func (s Sidecar) call(ctx context.Context, method, path string, in, out any) err
 	if err != nil {
 		return err
 	}
-	request, err := http.NewRequestWithContext(ctx, method, "http://"+net.JoinHostPort(host, port)+path, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+net.JoinHostPort(host, port)+path,
+		bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
@@ -44,7 +45,8 @@ func (s Sidecar) call(ctx context.Context, method, path string, in, out any) err
 	client := http.Client{Timeout: sidecarTimeout, Transport: &http.Transport{DisableKeepAlives: true}} // no proxy
 	answer, err := client.Do(request)
 	if err != nil {
-		return fmt.Errorf("no sidecar answers at %s; run this in its container (kubectl exec POD -c webhook -- /webhook ...), or set --listen-address: %w", s, err)
+		return fmt.Errorf("no sidecar answers at %s; run this in its container (kubectl exec POD -c webhook -- "+
+			"/webhook ...), or set --listen-address: %w", s, err)
 	}
 	defer func() { _ = answer.Body.Close() }()
 	if answer.StatusCode >= http.StatusMultipleChoices {
@@ -101,6 +103,11 @@ func (s Sidecar) HasNaming(ctx context.Context, settings map[string]any) bool {
 	ctx, cancel := context.WithTimeout(ctx, sidecarTimeout/6)
 	defer cancel()
 	summary, err := s.Summary(ctx)
-	flags := []string{"txt-owner-id", "txt-prefix", "txt-suffix", "txt-wildcard-replacement", "txt-encrypt-enabled", "txt-encrypt-aes-key"}
-	return err == nil && !slices.ContainsFunc(flags, func(flag string) bool { return summary.Settings[flag] != settings[flag] })
+	flags := []string{
+		"txt-owner-id", "txt-prefix", "txt-suffix", "txt-wildcard-replacement", "txt-encrypt-enabled",
+		"txt-encrypt-aes-key",
+	}
+	return err == nil && !slices.ContainsFunc(flags, func(flag string) bool {
+		return summary.Settings[flag] != settings[flag]
+	})
 }

@@ -10,8 +10,10 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 )
 
-const drainNote = "What is drained is pinned, so its cluster cannot take the traffic back; the unpin command lets it. " +
-	"Resolvers keep their answers for the record's TTL, and weight 0 still gets traffic while every other member is unhealthy."
+const drainNote = "What is drained is pinned, so its cluster cannot take the traffic back; " +
+	"the unpin command lets it. " +
+	"Resolvers keep their answers for the record's TTL, " +
+	"and weight 0 still gets traffic while every other member is unhealthy."
 
 // Drain plans to set an owner's weighted records to weight 0, and to pin them.
 func Drain(ctx context.Context, z survey.Zones, sel survey.Selection, from string) (*Repair, error) {
@@ -37,16 +39,19 @@ func passedOver(chosen []*survey.Record, from string) (notes []string) {
 		case e.Names(from):
 		case e.Lookalike != nil && e.Lookalike.Claims[0].Names(from):
 			hidden = append(hidden, e)
-		case e.State != plan.Unowned && e.Claim.FullOwner() == e.Claim.Owner && slices.ContainsFunc(ownersNamed(from), func(h claim.Claim) bool { return h.Owner == e.Claim.Owner }):
+		case e.State != plan.Unowned && e.Claim.FullOwner() == e.Claim.Owner &&
+			slices.ContainsFunc(ownersNamed(from), func(h claim.Claim) bool { return h.Owner == e.Claim.Owner }):
 			unstamped = append(unstamped, e)
 		}
 	}
 	if len(unstamped) > 0 {
-		notes = append(notes, "Left alone: "+display.Count(len(unstamped), "record", "records")+" of "+unstamped[0].Claim.Owner+" with no cluster's stamp, such as "+unstamped[0].String()+
+		notes = append(notes, "Left alone: "+display.Count(len(unstamped), "record", "records")+
+			" of "+unstamped[0].Claim.Owner+" with no cluster's stamp, such as "+unstamped[0].String()+
 			"; --from="+display.Quote(unstamped[0].Claim.Owner)+" chooses those, and every cluster's.")
 	}
 	if len(hidden) > 0 {
-		notes = append(notes, "Left alone: "+display.Count(len(hidden), "record", "records")+" that "+from+" seems to hold under another naming, such as "+hidden[0].String()+
+		notes = append(notes, "Left alone: "+display.Count(len(hidden), "record", "records")+
+			" that "+from+" seems to hold under another naming, such as "+hidden[0].String()+
 			"; "+hidden[0].Lookalike.Also+" shows those.")
 	}
 	return notes

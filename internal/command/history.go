@@ -35,7 +35,8 @@ func isOfClaimOnly(e journal.Entry) bool {
 	return e.Old == nil && e.New == nil || e.Old != nil && e.New != nil && e.Old.Same(*e.New)
 }
 
-// isOfGuard reports whether an entry is a note of the deletion guard, which stands for no write: a hold has begun, or ended unstamped.
+// isOfGuard reports whether an entry is a note of the deletion guard, which
+// stands for no write: a hold has begun, or ended unstamped.
 func isOfGuard(e journal.Entry) bool {
 	action := plan.Action(e.Action)
 	return e.Old == nil && e.New == nil && (action == plan.Hold || action == plan.Keep)
@@ -67,13 +68,16 @@ func gaps(all journal.History, since time.Time) (notes []string) {
 	case len(all.Entries) == 0:
 		notes = append(notes, "The journal has dropped all its entries.")
 	default:
-		notes = append(notes, fmt.Sprintf("The journal has dropped its older entries, and now begins at %s. Changes up to then are missing.", display.TimeText(all.Entries[0].Time)))
+		notes = append(notes, fmt.Sprintf("The journal has dropped its older entries, and now begins at %s. "+
+			"Changes up to then are missing.", display.TimeText(all.Entries[0].Time)))
 	}
 	if all.Damaged > 0 {
-		notes = append(notes, fmt.Sprintf("The journal is damaged in %s, and the changes there are missing.", display.Count(all.Damaged, "place", "places")))
+		notes = append(notes, fmt.Sprintf("The journal is damaged in %s, and the changes there are missing.",
+			display.Count(all.Damaged, "place", "places")))
 	}
 	if all.Lost > 0 {
-		notes = append(notes, fmt.Sprintf("The journal lacks %s from a time when it could not be written.", display.Count(all.Lost, "change", "changes")))
+		notes = append(notes, fmt.Sprintf("The journal lacks %s from a time when it could not be written.",
+			display.Count(all.Lost, "change", "changes")))
 	}
 	return notes
 }
@@ -101,7 +105,8 @@ func (h History) Print(w io.Writer) error {
 		p.Row(display.TimeText(c.Time), c.Zone, c.String(), action, old, next, c.Object, c.By, c.ChangeID, c.Reason)
 	}
 	if slices.ContainsFunc(h.Changes, Change.mayNotHaveLanded) {
-		p.Say("Where the outcome is unknown, the write may or may not have landed; the explain command shows the record as it is.")
+		p.Say("Where the outcome is unknown, the write may or may not have landed; " +
+			"the explain command shows the record as it is.")
 	}
 	for _, note := range h.Notes {
 		p.Say(note)

@@ -13,15 +13,19 @@ import (
 )
 
 var markWarnings = map[plan.Action]string{
-	plan.Pin:       pinNote,
-	plan.Unpin:     "Once it is unpinned, a record follows its object again, and one that no object wants is deleted.",
-	plan.Unprotect: "Once it is unprotected, a record that no object wants is deleted. An object that still has the annotation webhook-protect protects it again.",
+	plan.Pin:   pinNote,
+	plan.Unpin: "Once it is unpinned, a record follows its object again, and one that no object wants is deleted.",
+	plan.Unprotect: "Once it is unprotected, a record that no object wants is deleted. " +
+		"An object that still has the annotation webhook-protect protects it again.",
 }
 
-const pinNote = "No sidecar changes or deletes a pinned record. Once its object says what you want, run the unpin command."
+const pinNote = "No sidecar changes or deletes a pinned record. Once its object says what you want, " +
+	"run the unpin command."
 
 // Mark plans to pin, unpin or unprotect records. With no owner id, those that match must have just one.
-func Mark(ctx context.Context, z survey.Zones, sel survey.Selection, of plan.Owner, action plan.Action) (*Repair, error) {
+func Mark(
+	ctx context.Context, z survey.Zones, sel survey.Selection, of plan.Owner, action plan.Action,
+) (*Repair, error) {
 	s, chosen, err := choose(ctx, z, sel, of.ID)
 	if err != nil {
 		return nil, err
@@ -37,8 +41,10 @@ func Mark(ctx context.Context, z survey.Zones, sel survey.Selection, of plan.Own
 	}
 	others := len(chosen) - len(owned)
 	r := newRepair(z, owned, plan.Request{Ask: plan.Marking{Of: of, Action: action, Types: sel.Types}})
-	if r.warning = markWarnings[action]; others > 0 {
-		r.notes = []string{fmt.Sprintf("Left alone: %s that %s does not hold; --from names another owner.", display.Count(others, "record", "records"), of)}
+	r.warning = markWarnings[action]
+	if others > 0 {
+		r.notes = []string{fmt.Sprintf("Left alone: %s that %s does not hold; --from names another owner.",
+			display.Count(others, "record", "records"), of)}
 	}
 	return r, nil
 }
@@ -54,12 +60,14 @@ func soleOwner(chosen []*survey.Record) (plan.Owner, error) {
 	}
 	switch owners := slices.Sorted(maps.Keys(found)); len(owners) {
 	case 0:
-		return plan.Owner{}, whyUnowned(plan.Owner{}, chosen, fmt.Errorf("nobody owns the %s, and the mark is kept in a claim; run the adopt command first",
-			display.Count(len(chosen), "record that matches", "records that match")))
+		return plan.Owner{}, whyUnowned(plan.Owner{}, chosen,
+			fmt.Errorf("nobody owns the %s, and the mark is kept in a claim; run the adopt command first",
+				display.Count(len(chosen), "record that matches", "records that match")))
 	case 1:
 		return plan.Owner{ID: owners[0]}, nil
 	default:
-		return plan.Owner{}, fmt.Errorf("the records that match belong to %s; name one with --from", strings.Join(owners, " and "))
+		return plan.Owner{}, fmt.Errorf("the records that match belong to %s; name one with --from",
+			strings.Join(owners, " and "))
 	}
 }
 
@@ -68,7 +76,8 @@ func whyUnowned(of plan.Owner, chosen []*survey.Record, fallback error) error {
 	for _, e := range chosen {
 		switch {
 		case e.Lookalike != nil && (of.ID == "" || of.Has(e.Lookalike.Claims[0])):
-			return fmt.Errorf("%s seems to have the claim %s, which %s would show; give the controller's naming flags", e.Key, e.Lookalike.Name, e.Lookalike.Flags)
+			return fmt.Errorf("%s seems to have the claim %s, which %s would show; give the controller's naming flags",
+				e.Key, e.Lookalike.Name, e.Lookalike.Flags)
 		case e.Claim.Unreadable():
 			return fmt.Errorf("the claim of %s is encrypted with a key that we lack; %s", e.Key, giveKey)
 		}

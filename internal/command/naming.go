@@ -20,7 +20,9 @@ import (
 const giveKey = "give the controller's --txt-encrypt-aes-key and --txt-encrypt-enabled"
 
 // checkNaming returns an error if the zones contradict the flags, and a note for each owner of whom they say nothing.
-func checkNaming(z survey.Zones, s *survey.Survey, todo restoration, entries []journal.Entry) (notes []string, err error) {
+func checkNaming(
+	z survey.Zones, s *survey.Survey, todo restoration, entries []journal.Entry,
+) (notes []string, err error) {
 	examples, wildcards := map[string]record.Key{}, false
 	for _, p := range todo.each {
 		if c := p.Was.Claim; c != nil {
@@ -36,9 +38,11 @@ func checkNaming(z survey.Zones, s *survey.Survey, todo restoration, entries []j
 			err = checkAgainstSeen(z, s, owner, seen, wildcards)
 		} else if err = findHidden(s, owner, entries); err == nil {
 			key := examples[owner]
-			notes = append(notes, fmt.Sprintf("No claim of %s is left to check the naming flags against. A claim will be named like %s, and %s; "+
+			notes = append(notes, fmt.Sprintf("No claim of %s is left to check the naming flags against. "+
+				"A claim will be named like %s, and %s; "+
 				"if the controller has --txt-prefix, --txt-suffix or a key, give those here too.",
-				owner, z.Rules.Naming.Standard(key.Name, key.Type), map[bool]string{true: "encrypted", false: "not encrypted"}[encrypts(z)]))
+				owner, z.Rules.Naming.Standard(key.Name, key.Type),
+				map[bool]string{true: "encrypted", false: "not encrypted"}[encrypts(z)]))
 		}
 		if err != nil {
 			return nil, err
@@ -70,7 +74,8 @@ func encrypts(z survey.Zones) bool {
 // checkAgainstSeen checks what the right prefix and key leave open.
 func checkAgainstSeen(z survey.Zones, s *survey.Survey, owner string, seen []claim.Claim, wildcards bool) error {
 	if !encrypts(z) && !slices.ContainsFunc(seen, func(c claim.Claim) bool { return isPlainText(c.Raw) }) {
-		return fmt.Errorf("the claims of %q are encrypted, and new ones would not be; give --txt-encrypt-enabled", owner)
+		return fmt.Errorf("the claims of %q are encrypted, and new ones would not be; give --txt-encrypt-enabled",
+			owner)
 	}
 	for _, st := range s.Strays {
 		if wildcards && st.Claims[0].Owner == owner && strings.HasPrefix(st.Flags, "--txt-wildcard-replacement") {
@@ -81,7 +86,8 @@ func checkAgainstSeen(z survey.Zones, s *survey.Survey, owner string, seen []cla
 }
 
 func otherNaming(st *survey.Stray) error {
-	return fmt.Errorf("the claim %s of %q seems to be named under %s; give the controller's naming flags", st.Name, st.Claims[0].FullOwner(), st.Flags)
+	return fmt.Errorf("the claim %s of %q seems to be named under %s; give the controller's naming flags",
+		st.Name, st.Claims[0].FullOwner(), st.Flags)
 }
 
 // findHidden looks for claims that the flags may hide, given that they show none of the owner's.
@@ -103,8 +109,10 @@ func findHidden(s *survey.Survey, owner string, entries []journal.Entry) error {
 	}
 	for _, e := range s.Entries {
 		left := last[e.Key.In(e.Zone.ID)]
-		if e.State == plan.Unowned && !left.Unknown && left.NewClaim != nil && left.NewClaim.Owner == owner && left.New != nil && left.New.Same(e.Set) {
-			return fmt.Errorf("the journal says that %q holds %s, and these flags show no claim for it; give the controller's naming flags and key", owner, e.Key)
+		if e.State == plan.Unowned && !left.Unknown && left.NewClaim != nil && left.NewClaim.Owner == owner &&
+			left.New != nil && left.New.Same(e.Set) {
+			return fmt.Errorf("the journal says that %q holds %s, and these flags show no claim for it; "+
+				"give the controller's naming flags and key", owner, e.Key)
 		}
 	}
 	if others != nil {

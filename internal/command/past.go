@@ -34,13 +34,16 @@ const (
 
 // pastsSince returns the past of each record that has an entry since a time.
 func pastsSince(entries []journal.Entry, since time.Time) map[zonedName][]past {
-	byRecord, order, ages := map[record.Place][]journal.Entry{}, []record.Place{}, map[record.Place]int{}
+	byRecord := map[record.Place][]journal.Entry{}
+	order := []record.Place{}
+	ages := map[record.Place]int{}
 	for i, e := range entries {
 		if e.Time.Before(since) || e.Old == nil && e.New == nil {
 			continue
 		}
 		at := e.Key.In(e.Zone)
-		if byRecord[at] = append(byRecord[at], e); len(byRecord[at]) == 1 {
+		byRecord[at] = append(byRecord[at], e)
+		if len(byRecord[at]) == 1 {
 			order, ages[at] = append(order, at), i
 		}
 	}
@@ -66,10 +69,13 @@ func pastOf(entries []journal.Entry, first int) past {
 		switch {
 		case e.By != ByUndo && e.Old != nil:
 			oldest.Set, oldest.Claim = cmp.Or(oldest.Set, e.Old), cmp.Or(oldest.Claim, claimOf(e.OldClaim))
-			had, harmed = append(had, *e.Old), harmed || !isOfClaimOnly(e) || e.Action == string(plan.Release)
+			had = append(had, *e.Old)
+			harmed = harmed || !isOfClaimOnly(e) || e.Action == string(plan.Release)
 		case e.By == ByUndo && e.New != nil && !isOfClaimOnly(e) && !slices.ContainsFunc(had, isRestoredAs(*e.New)):
 			oldest, harmed = plan.Version{Set: e.New, Claim: claimOf(e.NewClaim)}, true
-			had, p.Created, p.age = append(had, *e.New), false, beforeAnEarlierUndo
+			had = append(had, *e.New)
+			p.Created = false
+			p.age = beforeAnEarlierUndo
 		}
 	}
 	if harmed {
@@ -95,7 +101,8 @@ func isRestoredAs(restored record.Set) func(record.Set) bool {
 // leftBy returns what the last entry left. Where outcomes are unknown, that is each state since the last known one.
 func leftBy(entries []journal.Entry) (left []plan.Version) {
 	for _, e := range slices.Backward(entries) {
-		if left = append(left, plan.Version{Set: e.New, Claim: claimOf(e.NewClaim)}); !e.Unknown {
+		left = append(left, plan.Version{Set: e.New, Claim: claimOf(e.NewClaim)})
+		if !e.Unknown {
 			break
 		}
 		left = append(left, plan.Version{Set: e.Old, Claim: claimOf(e.OldClaim)})
@@ -107,7 +114,9 @@ func claimOf(c *journal.Claim) *claim.Claim {
 	if c == nil {
 		return nil
 	}
-	return &claim.Claim{Owner: c.Owner, Cluster: c.Cluster, AutoID: c.AutoID, Resource: c.Resource, Protected: c.Protected}
+	return &claim.Claim{
+		Owner: c.Owner, Cluster: c.Cluster, AutoID: c.AutoID, Resource: c.Resource, Protected: c.Protected,
+	}
 }
 
 // chooseAmong leaves a value to put back only to those records of a name that are selected, or the other
@@ -116,7 +125,8 @@ func chooseAmong(pasts []past, sel survey.Selection) (chosen []plan.Past) {
 	pasts = slices.Clone(pasts)
 	slices.SortStableFunc(pasts, func(a, b past) int { return cmp.Compare(a.age, b.age) })
 	for _, p := range pasts {
-		selected := sel.HasKey(p.Key) || slices.ContainsFunc(pasts, func(o past) bool { return sel.HasKey(o.Key) && p.IsHalfOf(o.Past) })
+		selected := sel.HasKey(p.Key) ||
+			slices.ContainsFunc(pasts, func(o past) bool { return sel.HasKey(o.Key) && p.IsHalfOf(o.Past) })
 		if !selected || p.Was.Set != nil && slices.ContainsFunc(chosen, func(o plan.Past) bool {
 			return o.Was.Set != nil && plan.Excludes(*o.Was.Set, *p.Was.Set)
 		}) {

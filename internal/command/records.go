@@ -57,7 +57,9 @@ func Records(ctx context.Context, z survey.Zones, sel survey.Selection, from str
 	}
 	for _, e := range chosen {
 		if from == "" || e.Names(from) {
-			l.Records = append(l.Records, Listed{e.Zone.ID, e.Set, e.Owners(), e.Claim.Resource, e.States(now), e.Claim.FormerWeight, e.Claim.Released})
+			l.Records = append(l.Records, Listed{
+				e.Zone.ID, e.Set, e.Owners(), e.Claim.Resource, e.States(now), e.Claim.FormerWeight, e.Claim.Released,
+			})
 		}
 	}
 	slices.SortStableFunc(l.Records, func(a, b Listed) int {
@@ -66,7 +68,8 @@ func Records(ctx context.Context, z survey.Zones, sel survey.Selection, from str
 	if from != "" {
 		l.Notes = passedOver(chosen, from)
 	} else if i := slices.IndexFunc(chosen, func(e *survey.Record) bool { return e.Lookalike != nil }); i >= 0 {
-		l.Notes = []string{"Some records that show as unowned, such as " + chosen[i].String() + ", seem to have claims that " + chosen[i].Lookalike.Flags + " would show."}
+		l.Notes = []string{"Some records that show as unowned, such as " + chosen[i].String() +
+			", seem to have claims that " + chosen[i].Lookalike.Flags + " would show."}
 	}
 	return l, nil
 }

@@ -27,10 +27,14 @@ func surveyWhole(ctx context.Context, z survey.Zones, sel, scope survey.Selectio
 	return s, err
 }
 
-// choose returns the records of a selection. It reads other zones than theirs only to look for an owner that these do not know.
-func choose(ctx context.Context, z survey.Zones, sel survey.Selection, owners ...string) (*survey.Survey, []*survey.Record, error) {
+// choose returns the records of a selection. It reads other zones than
+// theirs only to look for an owner that these do not know.
+func choose(
+	ctx context.Context, z survey.Zones, sel survey.Selection, owners ...string,
+) (*survey.Survey, []*survey.Record, error) {
 	s, err := surveyWhole(ctx, z, sel, sel)
-	if err == nil && len(sel.Zones) > 0 && slices.ContainsFunc(owners, func(owner string) bool { return owner != "" && !s.Knows(owner) }) {
+	if err == nil && len(sel.Zones) > 0 &&
+		slices.ContainsFunc(owners, func(owner string) bool { return owner != "" && !s.Knows(owner) }) {
 		s, err = surveyWhole(ctx, z, sel, survey.Selection{})
 	}
 	if err != nil {
@@ -71,8 +75,10 @@ func (to Receiver) check(s *survey.Survey) error {
 	if err := claim.CheckID(to.Owner); err != nil {
 		return fmt.Errorf("--to: %w", err)
 	}
-	if i := slices.IndexFunc(s.Owners, func(c claim.Claim) bool { return c.Owner != to.Owner && c.Names(to.Owner) }); i >= 0 {
-		return fmt.Errorf("--to takes an owner id, not a cluster; give --to=%s, and the cluster that wants a name first gets it", display.Quote(s.Owners[i].Owner))
+	i := slices.IndexFunc(s.Owners, func(c claim.Claim) bool { return c.Owner != to.Owner && c.Names(to.Owner) })
+	if i >= 0 {
+		return fmt.Errorf("--to takes an owner id, not a cluster; give --to=%s, "+
+			"and the cluster that wants a name first gets it", display.Quote(s.Owners[i].Owner))
 	}
 	if !to.New && !s.Knows(to.Owner) {
 		return unknownOwner(s, to.Owner, "check its spelling, or add --new-owner")
@@ -80,13 +86,15 @@ func (to Receiver) check(s *survey.Survey) error {
 	return nil
 }
 
-const pendingNote = "The new owner's sidecar deletes none of these before it has wanted it. An owner on the in-tree provider deletes what it does not want."
+const pendingNote = "The new owner's sidecar deletes none of these before it has wanted it. " +
+	"An owner on the in-tree provider deletes what it does not want."
 
 func ownsNone(s *survey.Survey, owner string, chosen []*survey.Record) error {
 	if !s.Knows(owner) {
 		return unknownOwner(s, owner, "check its spelling")
 	}
-	return fmt.Errorf("%q holds none of the %d records that match; the doctor command shows who does", owner, len(chosen))
+	return fmt.Errorf("%q holds none of the %d records that match; the doctor command shows who does",
+		owner, len(chosen))
 }
 
 // Transfer plans to give records from one owner to another.
@@ -124,14 +132,17 @@ func Adopt(ctx context.Context, z survey.Zones, sel survey.Selection, to Receive
 	}
 	if i := slices.IndexFunc(chosen, func(e *survey.Record) bool { return e.Lookalike != nil }); i >= 0 {
 		st := chosen[i].Lookalike
-		return nil, fmt.Errorf("%s seems to have the claim %s of %q, which %s would show; give the controller's naming flags, or a neighbour's as %s, "+
-			"or remove that claim with prune --any-naming", chosen[i].Key, st.Name, st.Claims[0].FullOwner(), st.Flags, st.Also)
+		return nil, fmt.Errorf("%s seems to have the claim %s of %q, which %s would show; "+
+			"give the controller's naming flags, or a neighbour's as %s, "+
+			"or remove that claim with prune --any-naming", chosen[i].Key, st.Name,
+			st.Claims[0].FullOwner(), st.Flags, st.Also)
 	}
 	unowned := survey.Keep(chosen, func(e *survey.Record) bool { return e.State == plan.Unowned })
 	r := newRepair(z, unowned, plan.Request{Ask: plan.Adoption{To: to.Owner, Types: sel.Types}})
 	r.warning = pendingNote
 	if others := len(chosen) - len(unowned) - len(survey.OwnedBy(chosen, to.Owner)); others > 0 {
-		r.notes = append(r.notes, fmt.Sprintf("%d records that match have another owner, and are left alone; the transfer command moves those.", others))
+		r.notes = append(r.notes, fmt.Sprintf("%d records that match have another owner, and are left alone; "+
+			"the transfer command moves those.", others))
 	}
 	return r, nil
 }
@@ -143,14 +154,17 @@ func Disown(ctx context.Context, z survey.Zones, sel survey.Selection, from stri
 		return nil, err
 	}
 	owned := survey.OwnedBy(chosen, from)
-	if len(owned) == 0 && !slices.ContainsFunc(chosen, func(e *survey.Record) bool { return e.State == plan.Unowned && e.Lookalike == nil }) {
+	if len(owned) == 0 && !slices.ContainsFunc(chosen,
+		func(e *survey.Record) bool { return e.State == plan.Unowned && e.Lookalike == nil }) {
 		return nil, ownsNone(s, from, chosen)
 	}
 	return newRepair(z, owned, plan.Request{Ask: plan.Disowning{From: from, Types: sel.Types}}), nil
 }
 
 func withdrawal(st *survey.Stray) plan.Request {
-	return plan.Request{Zone: st.Zone.ID, Name: st.Name, Keys: []record.Key{st.Key}, Ask: plan.Withdrawal{Seen: st.ClaimSet}}
+	return plan.Request{
+		Zone: st.Zone.ID, Name: st.Name, Keys: []record.Key{st.Key}, Ask: plan.Withdrawal{Seen: st.ClaimSet},
+	}
 }
 
 // Prune plans to remove orphans: those of one owner, or of all if from is empty.
@@ -182,15 +196,17 @@ func Prune(ctx context.Context, z survey.Zones, sel survey.Selection, from strin
 		}
 	}
 	if spared > 0 {
-		r.notes = append(r.notes, fmt.Sprintf("%d claims seem to cover records under another prefix or suffix, and are left alone; "+
-			"the doctor command says which, and --any-naming removes them all the same.", spared))
+		r.notes = append(r.notes,
+			fmt.Sprintf("%d claims seem to cover records under another prefix or suffix, and are left alone; "+
+				"the doctor command says which, and --any-naming removes them all the same.", spared))
 	}
 	return r, nil
 }
 
 func unknownOwner(s *survey.Survey, owner, fix string) error {
 	if (claim.Claim{Owner: owner}).Unreadable() {
-		return errors.New("a claim that is encrypted with a key that we lack has no owner that we could name; give that key as --also-txt-aes-key, and then name the owner that the doctor command shows")
+		return errors.New("a claim that is encrypted with a key that we lack has no owner that we could name; " +
+			"give that key as --also-txt-aes-key, and then name the owner that the doctor command shows")
 	}
 	owners := map[string]bool{}
 	for _, c := range s.Owners {

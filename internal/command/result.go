@@ -114,7 +114,8 @@ func (r Result) Print(w io.Writer) error {
 	for _, note := range r.Notes {
 		p.Say(note)
 	}
-	refusedChecks, empty := countSteps(r.Checks, CheckStep.isRefused), len(r.Steps)+len(r.Checks) == 0
+	refusedChecks := countSteps(r.Checks, CheckStep.isRefused)
+	empty := len(r.Steps)+len(r.Checks) == 0
 	changes := len(r.Names()) + len(r.Checks) - refusedChecks
 	rest := fmt.Sprintf("%d refused", countSteps(r.Steps, Step.isRefused)+refusedChecks)
 	if short := countSteps(r.Steps, Step.fallsShort); short > 0 {
@@ -131,7 +132,8 @@ func (r Result) Print(w io.Writer) error {
 	case r.Applied:
 		p.Say(fmt.Sprintf("%d done, %s.", changes, rest))
 	case r.DryRun:
-		p.Say(fmt.Sprintf("%d to do, %s. Nothing was written, because this is a dry run (--dry-run, or EXTERNAL_DNS_DRY_RUN in the pod); "+
+		p.Say(fmt.Sprintf("%d to do, %s. Nothing was written, because this is a dry run (--dry-run, "+
+			"or EXTERNAL_DNS_DRY_RUN in the pod); "+
 			"to write all the same, give --no-dry-run --yes.", changes, rest))
 	default:
 		p.Say(fmt.Sprintf("%d to do, %s. Nothing was written; add --yes to go ahead.", changes, rest))

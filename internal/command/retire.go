@@ -71,7 +71,9 @@ func (r retirement) recordRequests(chosen []*survey.Record) []plan.Request {
 	requests := requestsFor(survey.OwnedBy(chosen, r.From), plan.Request{Revision: r.revision})
 	eviction := plan.Eviction{From: r.From, Types: r.Selection.Types}
 	for i, q := range requests {
-		requests[i].Ask = plan.Retirement{Eviction: eviction, Named: r.Selection.SpellsOut(q.Name), TakeDown: r.TakeDown}
+		requests[i].Ask = plan.Retirement{
+			Eviction: eviction, Named: r.Selection.SpellsOut(q.Name), TakeDown: r.TakeDown,
+		}
 	}
 	return requests
 }
@@ -80,7 +82,8 @@ func (r retirement) isAllTheirs(cs plan.ClaimSet) bool {
 	return !slices.ContainsFunc(cs.Claims, func(c claim.Claim) bool { return !c.Names(r.From) })
 }
 
-// leftoverRequests removes the owner's outranked claims on the records of others. One that also covers a record of its own goes with that.
+// leftoverRequests removes the owner's outranked claims on the records of others.
+// One that also covers a record of its own goes with that.
 func (r retirement) leftoverRequests(chosen []*survey.Record) (requests []plan.Request) {
 	taken := map[record.Place]bool{}
 	for _, e := range survey.OwnedBy(r.Entries, r.From) {
@@ -115,7 +118,8 @@ func (r retirement) orphanRequests(strays []*survey.Stray) (requests []plan.Requ
 func (r retirement) identities() []claim.Claim {
 	owners := ownersNamed(r.From)
 	for _, c := range r.Owners {
-		if c.Names(r.From) && !slices.ContainsFunc(owners, func(h claim.Claim) bool { return h.Owner == c.Owner && h.Cluster == c.Cluster }) {
+		if c.Names(r.From) && !slices.ContainsFunc(owners,
+			func(h claim.Claim) bool { return h.Owner == c.Owner && h.Cluster == c.Cluster }) {
 			owners = append(owners, claim.Claim{Owner: c.Owner, Cluster: c.Cluster})
 		}
 	}
@@ -150,5 +154,7 @@ func deletedBy(steps []Step) map[record.Place]bool {
 // isLeftEmpty reports whether the owner has no record once the steps are done.
 func (r retirement) isLeftEmpty(steps []Step) bool {
 	deleted := deletedBy(steps)
-	return !slices.ContainsFunc(r.Entries, func(e *survey.Record) bool { return e.Names(r.From) && !deleted[e.Key.In(e.Zone.ID)] })
+	return !slices.ContainsFunc(r.Entries, func(e *survey.Record) bool {
+		return e.Names(r.From) && !deleted[e.Key.In(e.Zone.ID)]
+	})
 }

@@ -18,7 +18,9 @@ import (
 // This file deletes the managed health checks that a retirement leaves unused.
 
 // findChecks returns the accounts with only the owner's checks, and every managed one for the journal.
-func (r retirement) findChecks(ctx context.Context) (accounts []survey.Account, described map[string]route53.HealthCheck) {
+func (r retirement) findChecks(
+	ctx context.Context,
+) (accounts []survey.Account, described map[string]route53.HealthCheck) {
 	described = map[string]route53.HealthCheck{}
 	for _, client := range r.access.Store.Clients() {
 		a := survey.ListChecks(ctx, client)
@@ -28,15 +30,18 @@ func (r retirement) findChecks(ctx context.Context) (accounts []survey.Account, 
 				described[c.ID] = c.HealthCheck
 			}
 			return seen || !c.Managed || !c.Ref.IsOfOwner(r.From) &&
-				!slices.ContainsFunc(ownersNamed(r.From), func(h claim.Claim) bool { return c.Ref.IsOf(h.Owner, h.Cluster) })
+				!slices.ContainsFunc(ownersNamed(r.From), func(h claim.Claim) bool {
+					return c.Ref.IsOf(h.Owner, h.Cluster)
+				})
 		})
 		accounts = append(accounts, a)
 	}
 	return accounts, described
 }
 
-// unusedChecks returns the accounts with only the checks that the steps leave unused, and adds to the result what it cannot tell.
-// While the owner has other records, it may be about to attach a check that no set names, so then only those of the deleted records go.
+// unusedChecks returns the accounts with only the checks that the steps leave unused, and adds to the
+// result what it cannot tell. While the owner has other records, it may be about to attach a check
+// that no set names, so then only those of the deleted records go.
 func (r retirement) unusedChecks(result *Result, steps []Step) (due []survey.Account) {
 	deleted, all := deletedBy(steps), r.isLeftEmpty(steps)
 	freed, kept := map[string]bool{}, map[string]bool{"": true}
@@ -48,14 +53,17 @@ func (r retirement) unusedChecks(result *Result, steps []Step) (due []survey.Acc
 		}
 	}
 	for _, a := range r.accounts {
-		a.Checks = slices.DeleteFunc(slices.Clone(a.Checks), func(c survey.Check) bool { return kept[c.ID] || !all && !freed[c.ID] })
+		a.Checks = slices.DeleteFunc(slices.Clone(a.Checks), func(c survey.Check) bool {
+			return kept[c.ID] || !all && !freed[c.ID]
+		})
 		switch {
 		case a.Err != nil && len(freed) > 0:
 			reason := "any managed check of these records stays, and AWS bills for it; " +
 				"run this again once the checks can be listed: " + a.Err.Error()
 			result.Checks = append(result.Checks, CheckStep{Action: plan.Refuse, Reason: reason})
 		case a.Err != nil:
-			result.Notes = append(result.Notes, "The owner's health checks, if it has any, were not looked for: "+a.Err.Error())
+			result.Notes = append(result.Notes,
+				"The owner's health checks, if it has any, were not looked for: "+a.Err.Error())
 		case len(a.Checks) > 0:
 			due = append(due, a)
 		}
@@ -65,19 +73,24 @@ func (r retirement) unusedChecks(result *Result, steps []Step) (due []survey.Acc
 
 func plannedDeletes(a survey.Account) (steps []CheckStep) {
 	for _, c := range a.Checks {
-		steps = append(steps, CheckStep{plan.Delete, c.ID, c.URL.String(), "unless a set elsewhere in the account names it"})
+		steps = append(steps, CheckStep{
+			plan.Delete, c.ID, c.URL.String(), "unless a set elsewhere in the account names it",
+		})
 	}
 	return steps
 }
 
 // deleteChecks first reads the whole account, because Route 53 deletes a check that is in use.
-func (r retirement) deleteChecks(ctx context.Context, a survey.Account, deleted map[record.Place]bool) (steps []CheckStep) {
+func (r retirement) deleteChecks(
+	ctx context.Context, a survey.Account, deleted map[record.Place]bool,
+) (steps []CheckStep) {
 	client, due := a.Client, a.Checks
 	const reads, pause = 3, time.Second
 	use, err := health.FindUse(ctx, client)
 	isNamed := func(c survey.Check) bool { _, named := use.Named[c.ID]; return named }
 	// A listing can still show the sets that we have just deleted.
-	for read := 1; read < reads && err == nil && len(deleted) > 0 && slices.ContainsFunc(due, isNamed) && route53.Sleep(ctx, pause) == nil; read++ {
+	for read := 1; read < reads && err == nil && len(deleted) > 0 && slices.ContainsFunc(due, isNamed) &&
+		route53.Sleep(ctx, pause) == nil; read++ {
 		use, err = health.FindUse(ctx, client)
 	}
 	for _, c := range due {

@@ -13,7 +13,8 @@ import (
 var (
 	durationPart = regexp.MustCompile(`(\d+(?:\.\d+)?|\.\d+) *([a-z]+)[ ,]*`)
 	units        = map[string]time.Duration{
-		"s": time.Second, "sec": time.Second, "second": time.Second, "m": time.Minute, "min": time.Minute, "minute": time.Minute,
+		"s": time.Second, "sec": time.Second, "second": time.Second, "m": time.Minute,
+		"min": time.Minute, "minute": time.Minute,
 		"h": time.Hour, "hr": time.Hour, "hour": time.Hour, "d": day, "day": day, "w": 7 * day, "week": 7 * day,
 	}
 )
@@ -26,12 +27,14 @@ func ParseSince(text string, now time.Time) (time.Time, error) {
 	if err != nil {
 		ago, ok := parseDuration(strings.TrimSuffix(strings.ToLower(strings.TrimSpace(text)), " ago"))
 		if !ok {
-			return time.Time{}, fmt.Errorf("--since is %q; give a length of time like 90m, 2h or 2d, or a time like %s", text, display.TimeText(now))
+			return time.Time{}, fmt.Errorf("--since is %q; give a length of time like 90m, 2h or 2d, or a time like %s",
+				text, display.TimeText(now))
 		}
 		since = now.Add(-ago)
 	}
 	if !since.Before(now) {
-		return time.Time{}, fmt.Errorf("--since is %q, which is not in the past; it is now %s", text, display.TimeText(now))
+		return time.Time{}, fmt.Errorf("--since is %q, which is not in the past; it is now %s",
+			text, display.TimeText(now))
 	}
 	return since, nil
 }

@@ -67,7 +67,8 @@ func Undo(ctx context.Context, z survey.Zones, u Undoing) (*Repair, error) {
 		}
 	}
 	if len(todo) == 0 && len(unseen) > 0 {
-		return nil, fmt.Errorf("the changes were made in %s, which cannot be seen from here; check the credentials and the zone filters", zoneList(unseen))
+		return nil, fmt.Errorf("the changes were made in %s, which cannot be seen from here; "+
+			"check the credentials and the zone filters", zoneList(unseen))
 	}
 	r := &Repair{zones: z, requests: todo.requests(), notes: gaps(u.Journal, u.Since)}
 	if !u.Vouched {
@@ -78,10 +79,12 @@ func Undo(ctx context.Context, z survey.Zones, u Undoing) (*Repair, error) {
 		r.notes = append(r.notes, unchecked...)
 	}
 	if len(unseen) > 0 {
-		r.notes = append(r.notes, fmt.Sprintf("Changes in %s are not undone, since that cannot be seen from here; check the credentials and the zone filters.", zoneList(unseen)))
+		r.notes = append(r.notes, fmt.Sprintf("Changes in %s are not undone, since that cannot be seen from here; "+
+			"check the credentials and the zone filters.", zoneList(unseen)))
 	}
 	if fresh > 0 {
-		r.notes = append(r.notes, fmt.Sprintf("Left alone: %s created in that time.", display.Count(fresh, "record that was", "records that were")))
+		r.notes = append(r.notes, fmt.Sprintf("Left alone: %s created in that time.",
+			display.Count(fresh, "record that was", "records that were")))
 	}
 	r.lostChecks = r.findLostChecks(ctx, s, todo, u.Journal.Entries)
 	r.warning = todo.warning()
@@ -104,7 +107,8 @@ func (u Undoing) checkPatterns(pasts map[zonedName][]past) error {
 	}
 	for _, e := range slices.Backward(u.Journal.Entries) {
 		if missed[0].Matches(e.Name) && e.Time.Before(u.Since) && !isOfGuard(e) {
-			return fmt.Errorf("%q matches no change since %s, and its last was at %s; give a longer --since", missed[0].Text, display.TimeText(u.Since), display.TimeText(e.Time))
+			return fmt.Errorf("%q matches no change since %s, and its last was at %s; give a longer --since",
+				missed[0].Text, display.TimeText(u.Since), display.TimeText(e.Time))
 		}
 	}
 	err := survey.NothingMatches(missed[0], "change in the journal")
@@ -118,7 +122,8 @@ func (u Undoing) checkPatterns(pasts map[zonedName][]past) error {
 func (u Undoing) countStaying(pasts []plan.Past) (n int) {
 	for _, p := range pasts {
 		if left := p.Left[0].Set; p.Created && !isPutBack(p) && left != nil && u.Selection.HasKey(p.Key) &&
-			!slices.ContainsFunc(pasts, func(o plan.Past) bool { return isPutBack(o) && plan.Excludes(*o.Was.Set, *left) }) {
+			!slices.ContainsFunc(pasts,
+				func(o plan.Past) bool { return isPutBack(o) && plan.Excludes(*o.Was.Set, *left) }) {
 			n++
 		}
 	}
@@ -132,7 +137,8 @@ func (r restoration) warning() string {
 		has := left.Claim != nil || left.Set == nil && p.Was.Claim != nil
 		claimed, claimless = claimed || has, claimless || !has
 	}
-	const unpinned = "A record that has no claim, as without the txt registry, cannot be pinned: restore its object or stop the controller first, or that may change it again."
+	const unpinned = "A record that has no claim, as without the txt registry, cannot be pinned: restore its object " +
+		"or stop the controller first, or that may change it again."
 	switch {
 	case !claimless:
 		return "What is put back is pinned. " + pinNote

@@ -15,7 +15,8 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 )
 
-// This file gives the records that are put back a managed health check like the one that they had, if that has been deleted.
+// This file gives the records that are put back a managed health check like
+// the one that they had, if that has been deleted.
 
 // lostCheck is a deleted check, and the records to put back that named it.
 type lostCheck struct {
@@ -30,8 +31,11 @@ func (l *lostCheck) replaceBy(id string) {
 	}
 }
 
-// findLostChecks gives the records a check like theirs where one exists, and returns the checks that are still lacking, by id.
-func (r *Repair) findLostChecks(ctx context.Context, s *survey.Survey, todo restoration, entries []journal.Entry) map[string]*lostCheck {
+// findLostChecks gives the records a check like theirs where one exists, and
+// returns the checks that are still lacking, by id.
+func (r *Repair) findLostChecks(
+	ctx context.Context, s *survey.Survey, todo restoration, entries []journal.Entry,
+) map[string]*lostCheck {
 	described, lost := map[string]journal.Check{}, map[string]*lostCheck{}
 	for _, e := range entries {
 		if e.OldCheck != nil && e.Old != nil {
@@ -50,8 +54,10 @@ func (r *Repair) findLostChecks(ctx context.Context, s *survey.Survey, todo rest
 	maps.DeleteFunc(lost, func(id string, l *lostCheck) bool {
 		a, listed := accounts[l.client]
 		if !listed {
-			if a = survey.ListChecks(ctx, l.client); a.Err != nil {
-				r.notes = append(r.notes, "Route 53 rejects a record whose health check has been deleted, and those were not looked for: "+a.Err.Error())
+			a = survey.ListChecks(ctx, l.client)
+			if a.Err != nil {
+				r.notes = append(r.notes, "Route 53 rejects a record whose health check has been deleted, "+
+					"and those were not looked for: "+a.Err.Error())
 			}
 			accounts[l.client] = a
 		}
@@ -59,7 +65,9 @@ func (r *Repair) findLostChecks(ctx context.Context, s *survey.Survey, todo rest
 			return true
 		}
 		ref, _ := health.ParseReference(l.Reference)
-		like := slices.IndexFunc(a.Checks, func(c survey.Check) bool { return c.Managed && c.Ref.IsLike(ref) && c.URL.String() == l.URL })
+		like := slices.IndexFunc(a.Checks, func(c survey.Check) bool {
+			return c.Managed && c.Ref.IsLike(ref) && c.URL.String() == l.URL
+		})
 		if like >= 0 {
 			l.replaceBy(a.Checks[like].ID)
 		}
@@ -80,7 +88,9 @@ func (r *Repair) checksToMake(planned []Step) []string {
 }
 
 func (l *lostCheck) step(id string) CheckStep {
-	return CheckStep{Action: plan.Create, URL: l.URL, Reason: "in place of " + id + ", which has been deleted; AWS bills for it"}
+	return CheckStep{
+		Action: plan.Create, URL: l.URL, Reason: "in place of " + id + ", which has been deleted; AWS bills for it",
+	}
 }
 
 // replace makes the check again. If it cannot, the records go back without one.
@@ -88,7 +98,8 @@ func (l *lostCheck) replace(ctx context.Context, id string) CheckStep {
 	step := l.step(id)
 	made, err := l.remake(ctx)
 	if err != nil {
-		step.Action, step.Reason = plan.Refuse, "the records that named "+id+" go back with no health check: "+err.Error()
+		step.Action = plan.Refuse
+		step.Reason = "the records that named " + id + " go back with no health check: " + err.Error()
 	}
 	step.ID = made.ID
 	l.replaceBy(made.ID)

@@ -23,39 +23,49 @@ func (c *Serve) OwnershipRules() (plan.Rules, error) {
 	if err != nil {
 		return rules, err
 	}
-	rules.Owner, rules.Cluster, rules.Plain = c.TXTOwnerID, c.ClusterID, c.Registry != "txt"
-	rules.Adopt, rules.Policy, rules.DeleteGrace = c.Adopt, c.Policy, c.DeleteGrace
-	if rules.TakeOverFrom = slices.Clone(c.TakeOverFrom); c.MigrateFromTXTOwner != "" {
+	rules.Owner = c.TXTOwnerID
+	rules.Cluster = c.ClusterID
+	rules.Plain = c.Registry != "txt"
+	rules.Adopt = c.Adopt
+	rules.Policy = c.Policy
+	rules.DeleteGrace = c.DeleteGrace
+	rules.TakeOverFrom = slices.Clone(c.TakeOverFrom)
+	if c.MigrateFromTXTOwner != "" {
 		rules.TakeOverFrom = append(rules.TakeOverFrom, c.MigrateFromTXTOwner)
 	}
 	if rules.Plain {
 		if c.Adopt != plan.AdoptNever || len(rules.TakeOverFrom) > 0 || c.DeleteGrace > 0 {
-			err = fmt.Errorf("--adopt, --take-over-from and --delete-grace need claims, and --registry=%s has none; remove them", c.Registry)
+			err = fmt.Errorf("--adopt, --take-over-from and --delete-grace need claims, and --registry=%s has none; "+
+				"remove them", c.Registry)
 		}
 		return rules, err
 	}
 	return rules, cmp.Or(checkIdentity(rules), checkFormerOwners(rules.TakeOverFrom))
 }
 
-// CheckSharedOwner refuses the owner id "default" where nothing tells this cluster from others. In Kubernetes the automatic id does.
+// CheckSharedOwner refuses the owner id "default" where nothing tells this
+// cluster from others. In Kubernetes the automatic id does.
 func (c *Serve) CheckSharedOwner(inKubernetes bool) error {
 	if c.Registry != "txt" || c.TXTOwnerID != "default" || c.ClusterID != "" || inKubernetes {
 		return nil
 	}
-	return errors.New("the owner id \"default\" is shared by every cluster that never chose one, and they delete each other's records; " +
+	return errors.New("the owner id \"default\" is shared by every cluster that never chose one, " +
+		"and they delete each other's records; " +
 		"set --cluster-id, or choose another --txt-owner-id and set --take-over-from=default")
 }
 
 func checkIdentity(rules plan.Rules) error {
 	switch {
 	case rules.Owner == "":
-		return errors.New("--txt-owner-id is required; give the same value as to the controller, whose default is \"default\"")
+		return errors.New("--txt-owner-id is required; give the same value as to the controller, " +
+			"whose default is \"default\"")
 	case rules.Cluster == claim.Pending:
 		return fmt.Errorf("--cluster-id=%s is reserved; choose another", claim.Pending)
 	}
 	self := claim.Claim{Owner: rules.Owner, Cluster: rules.Cluster}
 	if slices.Contains(rules.TakeOverFrom, self.FullOwner()) {
-		return fmt.Errorf("--take-over-from=%s names this sidecar itself; name the owner that holds the records now", self.FullOwner())
+		return fmt.Errorf("--take-over-from=%s names this sidecar itself; name the owner that holds the records now",
+			self.FullOwner())
 	}
 	if err := claim.CheckID(rules.Owner); err != nil {
 		return fmt.Errorf("--txt-owner-id: %w", err)
@@ -92,7 +102,8 @@ func (c *Serve) CheckLimits() error {
 	}
 	switch {
 	case c.DeletionGuardNames < 0:
-		return errors.New("--deletion-guard-names must not be negative; to turn the guard off, set --deletion-guard-percent=100")
+		return errors.New("--deletion-guard-names must not be negative; to turn the guard off, " +
+			"set --deletion-guard-percent=100")
 	case c.DeletionGuardPercent < 0 || c.DeletionGuardPercent > 100:
 		return errors.New("--deletion-guard-percent must be from 0 to 100")
 	case c.RequestDeadline == 0 || c.ZoneRescanInterval == 0:
@@ -110,8 +121,10 @@ func (r Records) AliasZones() (map[string]string, error) {
 		suffix, id, _ := strings.Cut(entry, "=")
 		typed := strings.TrimSpace(strings.TrimLeft(suffix, "*. "))
 		suffix, err := record.ParseName(typed)
-		if id = route53.TypedZoneID(id); err != nil || !isDomain(typed) || !route53.ZoneIDPattern.MatchString(id) {
-			return nil, fmt.Errorf("--aws-alias-zone is %q; write it like elb.sa-west-1.amazonaws.com=Z0123456789", entry)
+		id = route53.TypedZoneID(id)
+		if err != nil || !isDomain(typed) || !route53.ZoneIDPattern.MatchString(id) {
+			return nil, fmt.Errorf("--aws-alias-zone is %q; write it like elb.sa-west-1.amazonaws.com=Z0123456789",
+				entry)
 		}
 		zones[suffix] = id
 	}
@@ -126,7 +139,8 @@ func (z Zones) Filter() (*endpoint.DomainFilter, error) {
 	if z.RegexDomainFilter == "" && z.RegexDomainExclusion == "" {
 		for _, domain := range slices.Concat(z.DomainFilter, z.ExcludeDomains) {
 			if !isDomain(strings.TrimPrefix(domain, ".")) {
-				return nil, fmt.Errorf("%q in --domain-filter or --exclude-domains is not a domain; write it like example.com, which includes the names below it, with no quotes or brackets", domain)
+				return nil, fmt.Errorf("%q in --domain-filter or --exclude-domains is not a domain; write it like "+
+					"example.com, which includes the names below it, with no quotes or brackets", domain)
 			}
 		}
 		return endpoint.NewDomainFilterWithExclusions(z.DomainFilter, z.ExcludeDomains), nil
@@ -186,17 +200,23 @@ func (a AWS) Accesses() ([]Access, error) {
 	}
 	var all []Access
 	for _, profile := range profiles {
-		all = append(all, Access{Identity: route53.Identity{Profile: profile, Role: a.AWSAssumeRole, ExternalID: a.AWSAssumeRoleExternalID}})
+		all = append(all, Access{Identity: route53.Identity{
+			Profile: profile, Role: a.AWSAssumeRole, ExternalID: a.AWSAssumeRoleExternalID,
+		}})
 	}
 	for _, entry := range a.AWSZoneRole {
 		zone, role, _ := strings.Cut(entry, "=")
 		zone, role = route53.ZoneID(zone), strings.TrimSpace(role)
 		if err := route53.CheckRole(role); err != nil || !isDomain(zone) || strings.ContainsFunc(role, isStray) {
-			return nil, fmt.Errorf("--aws-zone-role is %q; write it like Z0123456789=arn:aws:iam::123456789012:role/dns", entry)
+			return nil, fmt.Errorf("--aws-zone-role is %q; write it like "+
+				"Z0123456789=arn:aws:iam::123456789012:role/dns", entry)
 		}
 		i := slices.IndexFunc(all, func(x Access) bool { return len(x.Only) > 0 && x.Role == role })
 		if i < 0 {
-			i, all = len(all), append(all, Access{Identity: route53.Identity{Profile: profiles[0], Role: role, ExternalID: a.AWSAssumeRoleExternalID}})
+			i = len(all)
+			all = append(all, Access{Identity: route53.Identity{
+				Profile: profiles[0], Role: role, ExternalID: a.AWSAssumeRoleExternalID,
+			}})
 		}
 		all[i].Only = append(all[i].Only, zone)
 	}

@@ -154,9 +154,12 @@ func findContainers(pod *corev1.Pod) (controller, sidecar *container, err error)
 	case len(controllers) == 0:
 		return nil, nil, nil
 	case len(controllers) > 1:
-		return nil, nil, fmt.Errorf("%q and %q both look like the controller; %s", controllers[0].Name, controllers[1].Name, turnOff)
+		return nil, nil, fmt.Errorf("%q and %q both look like the controller; %s", controllers[0].Name,
+			controllers[1].Name, turnOff)
 	}
-	sidecars := keep(all, func(c *container) bool { return c.Name == sidecarName || len(all) == 2 && c != controllers[0] })
+	sidecars := keep(all, func(c *container) bool {
+		return c.Name == sidecarName || len(all) == 2 && c != controllers[0]
+	})
 	return controllers[0], append(sidecars, &container{})[0], nil
 }
 

@@ -18,7 +18,8 @@ func (d Deletes) GuardLimits() (guard.Limits, error) {
 		case word == "namespace":
 			limits.ByNamespace = true
 		case word != "none" || len(words) > 1:
-			return limits, fmt.Errorf("%q in --deletion-guard-by is neither zone nor namespace; give one, both as zone,namespace, or none alone", word)
+			return limits, fmt.Errorf("%q in --deletion-guard-by is neither zone nor namespace; give one, "+
+				"both as zone,namespace, or none alone", word)
 		}
 	}
 	return limits, nil
@@ -29,7 +30,8 @@ func (d Deletes) ApprovedHolds() ([]string, error) {
 	ids := strings.Fields(strings.ToLower(strings.ReplaceAll(strings.Join(d.ApproveDeletes, " "), ",", " ")))
 	for _, id := range ids {
 		if !guard.IDPattern.MatchString(id) {
-			return nil, fmt.Errorf("%q in --approve-deletes is not the id of a hold, like h4kq0m1v; the status and doctor commands show them", id)
+			return nil, fmt.Errorf("%q in --approve-deletes is not the id of a hold, like h4kq0m1v; "+
+				"the status and doctor commands show them", id)
 		}
 	}
 	return ids, nil

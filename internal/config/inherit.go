@@ -45,7 +45,9 @@ type Inheritance struct {
 }
 
 // controllerDefaults has the defaults of external-dns, v0.21 to v0.24 alike, that the sidecar lacks and must share.
-var controllerDefaults = map[string][]string{"txt-owner-id": {"default"}, "managed-record-types": {"A", "AAAA", "CNAME"}}
+var controllerDefaults = map[string][]string{
+	"txt-owner-id": {"default"}, "managed-record-types": {"A", "AAAA", "CNAME"},
+}
 
 // neverInherited has the flags that are in use before the pod is read.
 var neverInherited = []string{"controller-pod", "listen-address", "health-address"}
@@ -92,7 +94,10 @@ func Inherit(ctx *kong.Context, pod *corev1.Pod, serves bool) (Inheritance, erro
 }
 
 func newHeir(ctx *kong.Context, controller *container, serves bool) *heir {
-	h := &heir{flags: map[string]*kong.Flag{}, typed: map[string]bool{}, own: map[string]bool{}, serves: serves, controller: controller}
+	h := &heir{
+		flags: map[string]*kong.Flag{}, typed: map[string]bool{}, own: map[string]bool{},
+		serves: serves, controller: controller,
+	}
 	for _, step := range ctx.Path {
 		if step.Flag != nil {
 			h.typed[step.Flag.Name] = true
@@ -186,13 +191,15 @@ func set(flag *kong.Flag, values []string, whose string) error {
 	flag.Target.SetZero()
 	for _, value := range values {
 		if strings.Contains(value, unseen) {
-			return fmt.Errorf("%s --%s comes from a valueFrom or a $(VARIABLE) that the pod's spec does not show; give the sidecar %s too",
+			return fmt.Errorf("%s --%s comes from a valueFrom or a $(VARIABLE) that the pod's spec does not show; "+
+				"give the sidecar %s too",
 				whose, flag.Name, variableOf(flag.Name))
 		}
 		if on, err := strconv.ParseBool(value); flag.IsBool() && err == nil {
 			value = strconv.FormatBool(on) // external-dns knows more spellings than kong
 		}
-		if err := flag.Parse(kong.ScanFromTokens(kong.Token{Type: kong.FlagValueToken, Value: value}), flag.Target); err != nil {
+		if err := flag.Parse(kong.ScanFromTokens(kong.Token{Type: kong.FlagValueToken, Value: value}),
+			flag.Target); err != nil {
 			return fmt.Errorf("%s %w", whose, err)
 		}
 	}

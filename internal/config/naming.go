@@ -16,7 +16,8 @@ const mostAlso = 16
 // Rules returns the rules that the naming flags alone decide.
 func (n Naming) Rules() (rules plan.Rules, err error) {
 	if n.TXTPrefix != "" && n.TXTSuffix != "" {
-		return rules, errors.New("--txt-prefix and --txt-suffix exclude each other; keep the one that the controller has")
+		return rules, errors.New("--txt-prefix and --txt-suffix exclude each other; " +
+			"keep the one that the controller has")
 	}
 	if err := n.checkAffixes(n.TXTPrefix, n.TXTSuffix); err != nil {
 		return rules, err
@@ -24,11 +25,13 @@ func (n Naming) Rules() (rules plan.Rules, err error) {
 	rules.Naming = claim.NewNaming(n.TXTPrefix, n.TXTSuffix, n.TXTWildcardReplacement)
 	others := n.otherAffixes()
 	if len(others) > mostAlso || len(n.AlsoTXTAESKey) > mostAlso {
-		return rules, fmt.Errorf("there are over %d of --also-txt-prefix and --also-txt-suffix, or of --also-txt-aes-key; keep those that claims still have", mostAlso)
+		return rules, fmt.Errorf("there are over %d of --also-txt-prefix and --also-txt-suffix, "+
+			"or of --also-txt-aes-key; keep those that claims still have", mostAlso)
 	}
 	for _, other := range others {
 		if err := n.checkAffixes(other[0], other[1]); err != nil {
-			return rules, errors.New(strings.NewReplacer("--txt-prefix", "--also-txt-prefix", "--txt-suffix", "--also-txt-suffix").Replace(err.Error()))
+			return rules, errors.New(strings.NewReplacer("--txt-prefix", "--also-txt-prefix",
+				"--txt-suffix", "--also-txt-suffix").Replace(err.Error()))
 		}
 		rules.Naming = rules.Naming.Also(other[0], other[1])
 	}
@@ -44,7 +47,8 @@ func (n Naming) otherAffixes() (others [][2]string) {
 	for side, values := range [2][]string{n.AlsoTXTPrefix, n.AlsoTXTSuffix} {
 		for value := range strings.FieldsFuncSeq(strings.Join(values, ","), func(r rune) bool { return r == ',' }) {
 			var affixes [2]string
-			if value = strings.TrimSpace(value); value != noText {
+			value = strings.TrimSpace(value)
+			if value != noText {
 				affixes[side] = value
 			}
 			others = append(others, affixes)
@@ -57,7 +61,8 @@ func (n Naming) checkAffixes(prefix, suffix string) error {
 	if err := claim.CheckAffixes(prefix+suffix, n.TXTWildcardReplacement); err != nil {
 		return err
 	}
-	if err := record.CheckName(claim.NewNaming(prefix, suffix, n.TXTWildcardReplacement).Standard("*.example.com", record.A)); err != nil {
+	if err := record.CheckName(claim.NewNaming(prefix, suffix, n.TXTWildcardReplacement).Standard("*.example.com",
+		record.A)); err != nil {
 		return fmt.Errorf("--txt-prefix or --txt-suffix makes claim names that Route 53 refuses: %w", err)
 	}
 	return nil

@@ -37,7 +37,8 @@ func Decimals() kong.Option {
 		return nil
 	})
 	return kong.OptionFunc(func(k *kong.Kong) error {
-		return errors.Join(kong.TypeMapper(reflect.TypeFor[int](), mapper).Apply(k), kong.TypeMapper(reflect.TypeFor[int64](), mapper).Apply(k))
+		return errors.Join(kong.TypeMapper(reflect.TypeFor[int](), mapper).Apply(k),
+			kong.TypeMapper(reflect.TypeFor[int64](), mapper).Apply(k))
 	})
 }
 
@@ -51,17 +52,20 @@ func Tidy(ctx *kong.Context) error {
 				value = strings.TrimSpace(value)
 			}
 			if choices := flag.Tag.Get("choices"); choices != "" {
-				if value = strings.ToLower(value); value == "" {
+				value = strings.ToLower(value)
+				if value == "" {
 					value = flag.Default
 				} else if !slices.Contains(strings.Split(choices, ","), value) {
-					return fmt.Errorf("--%s is %q; use one of: %s", flag.Name, value, strings.ReplaceAll(choices, ",", ", "))
+					return fmt.Errorf("--%s is %q; use one of: %s", flag.Name, value,
+						strings.ReplaceAll(choices, ",", ", "))
 				}
 			}
 			flag.Target.SetString(value)
 		case []string:
 			var items []string
 			for item := range strings.SplitSeq(strings.Join(value, "\n"), "\n") {
-				if trimmed := strings.TrimSpace(item); trimmed != "" && flag.Name == "also-txt-aes-key" && len(item) == 32 {
+				trimmed := strings.TrimSpace(item)
+				if trimmed != "" && flag.Name == "also-txt-aes-key" && len(item) == 32 {
 					items = append(items, item)
 				} else if trimmed != "" {
 					items = append(items, trimmed)

@@ -19,7 +19,8 @@ func (s Sharing) TakeOverNamespaces() (map[string]bool, error) {
 		all, off := word == "all" || word == "true", isOff(word)
 		switch {
 		case (all || off) && len(words) > 1:
-			return nil, fmt.Errorf("--take-over-annotation has %s beside other words; give all, off, or only namespaces", word)
+			return nil, fmt.Errorf("--take-over-annotation has %s beside other words; give all, off, "+
+				"or only namespaces", word)
 		case all:
 			return nil, nil
 		case off:
@@ -51,7 +52,8 @@ func (c *Serve) HealthChecks() (health.Options, error) {
 	}
 	switch {
 	case opts.Limit < 0:
-		return opts, errors.New("--health-check-annotation-limit must not be negative; with 0 the annotation is ignored")
+		return opts, errors.New("--health-check-annotation-limit must not be negative; " +
+			"with 0 the annotation is ignored")
 	case opts.On && c.ClusterID == "" && slices.Contains([]string{"", "default"}, c.TXTOwnerID):
 		return opts, errors.New("a managed health check carries the id of its cluster; set --cluster-id")
 	}
@@ -61,7 +63,10 @@ func (c *Serve) HealthChecks() (health.Options, error) {
 // scope spells the zone filters, in whatever order and case they were typed. References of health checks hold its hash.
 func (z Zones) scope() string {
 	var lines []string
-	for _, list := range [][]string{z.DomainFilter, z.ExcludeDomains, {z.RegexDomainFilter}, {z.RegexDomainExclusion}, z.ZoneIDFilter, {z.AWSZoneType}, z.AWSZoneTags} {
+	for _, list := range [][]string{
+		z.DomainFilter, z.ExcludeDomains, {z.RegexDomainFilter}, {z.RegexDomainExclusion},
+		z.ZoneIDFilter, {z.AWSZoneType}, z.AWSZoneTags,
+	} {
 		words := strings.Fields(strings.ToLower(strings.Join(list, " ")))
 		slices.Sort(words)
 		lines = append(lines, strings.Join(words, " "))

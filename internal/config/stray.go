@@ -47,7 +47,8 @@ func compileFilter(flag, text string) (*regexp.Regexp, error) {
 }
 
 func seeksStray(tree *syntax.Regexp) bool {
-	return tree.Op == syntax.OpLiteral && slices.ContainsFunc(tree.Rune, isStray) || slices.ContainsFunc(tree.Sub, seeksStray)
+	return tree.Op == syntax.OpLiteral && slices.ContainsFunc(tree.Rune, isStray) ||
+		slices.ContainsFunc(tree.Sub, seeksStray)
 }
 
 func (z Zones) checkIDsAndTags() error {
@@ -69,16 +70,19 @@ func (z Zones) checkIDsAndTags() error {
 func checkFormerOwners(owners []string) error {
 	for _, owner := range owners {
 		if isWrapped(owner) || strings.Contains(owner, `"`) {
-			return fmt.Errorf("%q in --take-over-from or --migrate-from-txt-owner is not an owner; %s (if claims do spell it so, use the transfer command)", owner, unquote)
+			return fmt.Errorf("%q in --take-over-from or --migrate-from-txt-owner is not an owner; "+
+				"%s (if claims do spell it so, use the transfer command)", owner, unquote)
 		}
 	}
 	return nil
 }
 
 func (k Kube) checkNames() error {
-	for _, text := range slices.Concat(k.Namespace, k.AnnotationPrefix, []string{k.CRDSourceAPIVersion, k.CRDSourceKind}) {
+	for _, text := range slices.Concat(k.Namespace, k.AnnotationPrefix,
+		[]string{k.CRDSourceAPIVersion, k.CRDSourceKind}) {
 		if strings.ContainsFunc(text, isStray) {
-			return fmt.Errorf("%q in --namespace, --annotation-prefix or --crd-source-* names nothing in Kubernetes; %s", text, unquote)
+			return fmt.Errorf("%q in --namespace, --annotation-prefix or --crd-source-* names nothing in "+
+				"Kubernetes; %s", text, unquote)
 		}
 	}
 	return nil

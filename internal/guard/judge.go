@@ -85,7 +85,8 @@ type Ground struct {
 }
 
 var stillNamed = Ground{OfObject: true, Text: "its object still names it, so the object has lost its address, " +
-	"or a filter of the controller hides it; the hold ends once it is wanted again, or the object goes or drops the name"}
+	"or a filter of the controller hides it; the hold ends once it is wanted again, " +
+	"or the object goes or drops the name"}
 
 // Judge returns the deletes that must wait for approval. It is given no record that is held already.
 // A record is held in all the zones that it is to leave, or in none.
@@ -130,7 +131,8 @@ func (l Limits) measure(s Sync, past Past) (passed map[scope]string, losesAll st
 	for _, r := range past.justHeld {
 		lost.add(r)
 	}
-	mayLoseAll := lost.names[all] >= fewestInAll && slices.ContainsFunc(s.Deletes, func(d Delete) bool { return d.Reason == Unknown })
+	mayLoseAll := lost.names[all] >= fewestInAll &&
+		slices.ContainsFunc(s.Deletes, func(d Delete) bool { return d.Reason == Unknown })
 	if !mayLoseAll && lost.names[all]+len(past.events) <= l.Names && len(past.peaks) == 0 {
 		return nil, ""
 	}
@@ -170,7 +172,8 @@ func (l Limits) measure(s Sync, past Past) (passed map[scope]string, losesAll st
 	}
 	for in, peak := range past.highest(ours) {
 		if passed[in] == "" && l.arePassed(peak-left.names[in], peak) {
-			passed[in] = fmt.Sprintf("our names%s would shrink from %d to %d within %s", in.where(), peak, left.names[in], l.Window)
+			passed[in] = fmt.Sprintf("our names%s would shrink from %d to %d within %s",
+				in.where(), peak, left.names[in], l.Window)
 		}
 	}
 	return passed, losesAll

@@ -17,7 +17,8 @@ func (s *State) Recall(entries []journal.Entry, now time.Time) {
 	for _, e := range entries {
 		r := Record{e.Key.In(e.Zone), e.Object}
 		was, is := cmp.Or(e.OldClaim, &journal.Claim{}), cmp.Or(e.NewClaim, &journal.Claim{})
-		// A delete that may not have landed ends no hold. An update does, since it was sent for a record that was wanted.
+		// A delete that may not have landed ends no hold. An update does,
+		// since it was sent for a record that was wanted.
 		if !e.Unknown || e.New != nil && is.Hold == "" && is.Released.IsZero() {
 			delete(pending, r.Place)
 		}

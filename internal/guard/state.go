@@ -25,7 +25,8 @@ type State struct {
 	begun    map[string]begun
 	isWanted func(record.Place) bool
 
-	// flagged has the ids that are approved from the start, and accepted those whose approval has started the window anew.
+	// flagged has the ids that are approved from the start, and accepted
+	// those whose approval has started the window anew.
 	flagged            []string
 	approved, accepted map[string]bool
 	approvedEdits      map[record.Place]string
@@ -250,11 +251,13 @@ func (s *State) judge(sync Sync, fresh []Delete, awaited map[record.Place]bool) 
 			awaited[d.Place] = true
 			continue
 		}
-		if went = append(went, d.Record); !held {
+		went = append(went, d.Record)
+		if !held {
 			continue
 		}
 		if _, has := numbers[ground]; !has {
-			numbers[ground], holds = len(holds), append(holds, Hold{ID: newID(ground, s.random), Why: ground.Text})
+			numbers[ground] = len(holds)
+			holds = append(holds, Hold{ID: newID(ground, s.random), Why: ground.Text})
 		}
 		hold := &holds[numbers[ground]]
 		hold.add(d.Record)

@@ -47,7 +47,8 @@ func failed(err error) failure {
 func (f failure) stands() bool { return time.Now().Before(f.retry) }
 
 func isRefusal(err error) bool {
-	return errors.Is(err, route53.ErrDenied) || errors.Is(err, route53.ErrCheckQuota) || errors.Is(err, route53.ErrCheckRefused) || errors.Is(err, errors.ErrUnsupported)
+	return errors.Is(err, route53.ErrDenied) || errors.Is(err, route53.ErrCheckQuota) ||
+		errors.Is(err, route53.ErrCheckRefused) || errors.Is(err, errors.ErrUnsupported)
 }
 
 // account is what one identity knows of its account's checks.
@@ -81,8 +82,12 @@ type account struct {
 func newAccount(client *route53.Client) *account {
 	return &account{
 		client: client, creates: rate.NewLimiter(createRate, createBurst),
-		managed: map[string]bool{}, ours: map[string]check{}, unlisted: map[string]time.Time{}, refused: map[URL]failure{}, asked: map[URL]string{},
-		sweepState: sweepState{unusedSince: map[string]time.Time{}, spared: map[string]failure{}, condemned: map[string]bool{}, seen: map[string]bool{}},
+		managed: map[string]bool{}, ours: map[string]check{}, unlisted: map[string]time.Time{},
+		refused: map[URL]failure{}, asked: map[URL]string{},
+		sweepState: sweepState{
+			unusedSince: map[string]time.Time{}, spared: map[string]failure{}, condemned: map[string]bool{},
+			seen: map[string]bool{},
+		},
 	}
 }
 
@@ -124,10 +129,12 @@ func (k *Keeper) work(a *account) {
 			break
 		}
 		if time.Since(a.listedAt) >= retrySoon { // another replica may have made it since
-			if k.list(a); a.listing.err != nil {
+			k.list(a)
+			if a.listing.err != nil {
 				break
 			}
-			if url = k.nextCreate(a); url == nil {
+			url = k.nextCreate(a)
+			if url == nil {
 				break
 			}
 		}
@@ -149,12 +156,15 @@ func (k *Keeper) list(a *account) {
 	var all []route53.HealthCheck
 	var err error
 	named := k.demand.Named
-	if k.unlocked(func() { all, err = a.client.HealthChecks(k.life) }); err != nil {
+	k.unlocked(func() { all, err = a.client.HealthChecks(k.life) })
+	if err != nil {
 		a.listing = failed(err)
 		return
 	}
 	before, doubted := a.ours, a.doubted
-	a.managed, a.ours, a.missing = map[string]bool{}, map[string]check{}, map[string]bool{}
+	a.managed = map[string]bool{}
+	a.ours = map[string]check{}
+	a.missing = map[string]bool{}
 	a.listedAt, a.listing, a.doubted = time.Now(), failure{}, false
 	for _, h := range all {
 		k.note(a, h)
@@ -175,9 +185,12 @@ func (k *Keeper) list(a *account) {
 
 func (k *Keeper) note(a *account, h route53.HealthCheck) {
 	ref, managed := ParseReference(h.Reference)
-	if a.managed[h.ID] = managed; managed && ref.IsOf(k.opts.Owner, k.opts.Cluster) {
+	a.managed[h.ID] = managed
+	if managed && ref.IsOf(k.opts.Owner, k.opts.Cluster) {
 		own := k.opts.hashes(h.URL)
-		a.ours[h.ID] = check{HealthCheck: h, made: ref.Made, inScope: ref.scope == own.scope, edited: ref.url != own.url}
+		a.ours[h.ID] = check{
+			HealthCheck: h, made: ref.Made, inScope: ref.scope == own.scope, edited: ref.url != own.url,
+		}
 	}
 }
 
@@ -211,7 +224,8 @@ func (k *Keeper) create(a *account, url URL) {
 		delete(a.asked, url)
 	}
 	delete(a.refused, url)
-	switch a.blocked = (failure{}); {
+	a.blocked = (failure{})
+	switch {
 	case err == nil:
 		k.note(a, made)
 		a.unlisted[made.ID] = time.Now()

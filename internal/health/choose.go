@@ -33,7 +33,8 @@ type choice struct {
 // choose derives an account's choice from its checks and the demand. Replicas that know the same choose the same.
 func (k *Keeper) choose(a *account) {
 	equal, spent := map[URL][]check{}, 0
-	for _, c := range slices.SortedFunc(maps.Values(a.ours), func(x, y check) int { return cmp.Or(y.made.Compare(x.made), cmp.Compare(x.ID, y.ID)) }) {
+	for _, c := range slices.SortedFunc(maps.Values(a.ours),
+		func(x, y check) int { return cmp.Or(y.made.Compare(x.made), cmp.Compare(x.ID, y.ID)) }) {
 		named := k.demand.Named[c.ID] != nil
 		if !c.edited && !a.condemned[c.ID] && (c.inScope || named || a.picks[c.URL] == c.ID) {
 			equal[c.URL] = append(equal[c.URL], c)
@@ -55,10 +56,12 @@ func (k *Keeper) choose(a *account) {
 		full, failure := counts && spent >= k.opts.Limit, cmp.Or(a.refused[url].err, a.blocked.err)
 		switch {
 		case counts && room == 0 || len(checks) == 0 && full:
-			a.lacks[url] = fmt.Errorf("%w: it allows %d, and a check counts until %s after its last use", ErrLimit, k.opts.Limit, k.grace())
+			a.lacks[url] = fmt.Errorf("%w: it allows %d, and a check counts until %s after its last use",
+				ErrLimit, k.opts.Limit, k.grace())
 			continue
 		case a.picks[url] != "":
-		case len(checks) > 0 && (held[url] || full || failure != nil || !k.isBetterReplaced(checks, Need{a.client, url})):
+		case len(checks) > 0 && (held[url] || full || failure != nil ||
+			!k.isBetterReplaced(checks, Need{a.client, url})):
 			a.picks[url] = checks[0].ID
 		case a.listedAt.IsZero():
 			a.lacks[url] = cmp.Or(a.listing.err, errPending)
@@ -68,8 +71,10 @@ func (k *Keeper) choose(a *account) {
 		default:
 			a.toMake, a.lacks[url] = append(a.toMake, url), cmp.Or(a.listing.err, failure, errPending)
 		}
-		if a.granted[url] = a.picks[url] != ""; counts {
-			if room--; !a.granted[url] {
+		a.granted[url] = a.picks[url] != ""
+		if counts {
+			room--
+			if !a.granted[url] {
 				spent++
 			}
 		}
@@ -84,7 +89,8 @@ func (k *Keeper) choose(a *account) {
 // isBetterReplaced is for the checks of a URL, the newest first, that no set names. Another
 // replica may be about to delete an old one, and Route 53 would let it, so we make a new one.
 func (k *Keeper) isBetterReplaced(checks []check, need Need) bool {
-	return time.Since(checks[0].made) >= k.opts.Interval && len(checks) < mostEqual && k.demand.Needs[need] && !k.opts.DryRun
+	return time.Since(checks[0].made) >= k.opts.Interval && len(checks) < mostEqual &&
+		k.demand.Needs[need] && !k.opts.DryRun
 }
 
 func (k *Keeper) isCluster(url URL) bool {
@@ -112,7 +118,8 @@ func (k *Keeper) needed(a *account, equal map[URL][]check) (urls []URL) {
 		return never
 	}
 	slices.SortFunc(urls, func(x, y URL) int {
-		return cmp.Or(cmp.Compare(rank(x), rank(y)), cmp.Compare(x.Host, y.Host), cmp.Compare(x.Path, y.Path), cmp.Compare(x.Port, y.Port), cmp.Compare(x.Scheme, y.Scheme))
+		return cmp.Or(cmp.Compare(rank(x), rank(y)), cmp.Compare(x.Host, y.Host),
+			cmp.Compare(x.Path, y.Path), cmp.Compare(x.Port, y.Port), cmp.Compare(x.Scheme, y.Scheme))
 	})
 	return urls
 }

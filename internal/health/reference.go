@@ -36,7 +36,9 @@ func hash(text string, length int) string {
 }
 
 func (m Maker) hashes(url URL) Reference {
-	return Reference{owner: hash(m.Owner, 12), cluster: hash(m.Cluster, 10), scope: hash(m.Scope, 8), url: hash(url.String(), 8)}
+	return Reference{
+		owner: hash(m.Owner, 12), cluster: hash(m.Cluster, 10), scope: hash(m.Scope, 8), url: hash(url.String(), 8),
+	}
 }
 
 // NewReference returns a CallerReference for a new check. Route 53 refuses that of

@@ -54,7 +54,9 @@ func (a *account) forgetGone() {
 // unused returns the checks that are due for deletion, with the start of their disuse.
 func (k *Keeper) unused(a *account) map[string]time.Time {
 	due := maps.Clone(a.unusedSince)
-	maps.DeleteFunc(due, func(id string, since time.Time) bool { return time.Since(since) < k.grace() || a.spared[id].stands() })
+	maps.DeleteFunc(due, func(id string, since time.Time) bool {
+		return time.Since(since) < k.grace() || a.spared[id].stands()
+	})
 	return due
 }
 
@@ -71,7 +73,8 @@ func (k *Keeper) Sweep() {
 	}
 }
 
-// sweep deletes those of the checks that no set in the whole account names. complete is that of the demand that found them unused.
+// sweep deletes those of the checks that no set in the whole account names.
+// complete is that of the demand that found them unused.
 func (k *Keeper) sweep(a *account, due map[string]time.Time, complete bool) {
 	use, err := FindUse(k.life, a.client)
 	k.mu.Lock()
@@ -100,7 +103,8 @@ func (k *Keeper) sweep(a *account, due map[string]time.Time, complete bool) {
 func (k *Keeper) remove(a *account, c check, again time.Time) {
 	a.condemned[c.ID] = true
 	var err error
-	if k.unlocked(func() { err = a.client.DeleteHealthCheck(k.life, c.ID) }); err != nil {
+	k.unlocked(func() { err = a.client.DeleteHealthCheck(k.life, c.ID) })
+	if err != nil {
 		a.spared[c.ID] = failure{err, again}
 		return
 	}
@@ -120,7 +124,9 @@ func (k *Keeper) Undeleted() (reasons []string) {
 	for _, a := range k.accounts {
 		for id, f := range a.spared {
 			if f.err != nil {
-				reasons = append(reasons, fmt.Sprintf("the unused health check %s of %s is not deleted, and AWS bills for it: %v", id, a.ours[id].URL, f.err))
+				reasons = append(reasons,
+					fmt.Sprintf("the unused health check %s of %s is not deleted, and AWS bills for it: %v",
+						id, a.ours[id].URL, f.err))
 			}
 		}
 	}

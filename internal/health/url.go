@@ -24,7 +24,8 @@ const (
 
 // reserved has the ranges that Route 53 refuses, beside the private, local and multicast ones: RFC 5735, 6598 and 5156.
 var reserved = func() (prefixes []netip.Prefix) {
-	for text := range strings.FieldsSeq("0.0.0.0/8 100.64.0.0/10 192.0.0.0/24 192.0.2.0/24 192.88.99.0/24 198.18.0.0/15 " +
+	for text := range strings.FieldsSeq("0.0.0.0/8 100.64.0.0/10 192.0.0.0/24 192.0.2.0/24 192.88.99.0/24 " +
+		"198.18.0.0/15 " +
 		"198.51.100.0/24 203.0.113.0/24 240.0.0.0/4 2001::/23 2001:db8::/32 2002::/16") {
 		prefixes = append(prefixes, netip.MustParsePrefix(text))
 	}
@@ -42,10 +43,12 @@ func IsOff(text string) bool {
 	return slices.Contains([]string{"off", "false", "none"}, strings.ToLower(strings.TrimSpace(text)))
 }
 
-// ParseURL reads a URL as people type it, or says why Route 53 could not check it. The error does not repeat the text, which may hold a password.
+// ParseURL reads a URL as people type it, or says why Route 53 could not check it.
+// The error does not repeat the text, which may hold a password.
 func ParseURL(text string) (URL, error) {
 	const example = "write it like https://lb.example.com/healthz or tcp://lb.example.com:443"
-	if text = strings.TrimSpace(text); len(text) > longestURL {
+	text = strings.TrimSpace(text)
+	if len(text) > longestURL {
 		return URL{}, fmt.Errorf("it is longer than %d characters", longestURL)
 	}
 	parsed, err := url.Parse(text)
@@ -57,10 +60,14 @@ func ParseURL(text string) (URL, error) {
 	case parsed.Fragment != "":
 		return URL{}, errors.New("it has a #fragment, which is never sent; remove it")
 	}
-	u := URL{Scheme: parsed.Scheme, Port: route53.DefaultPort(parsed.Scheme), Path: strings.ReplaceAll(parsed.RequestURI(), " ", "%20")}
+	u := URL{
+		Scheme: parsed.Scheme, Port: route53.DefaultPort(parsed.Scheme),
+		Path: strings.ReplaceAll(parsed.RequestURI(), " ", "%20"),
+	}
 	if parsed.Port() != "" || u.Port == 0 {
 		port, err := strconv.ParseUint(parsed.Port(), 10, 16)
-		if u.Port = int32(port); err != nil || port == 0 {
+		u.Port = int32(port)
+		if err != nil || port == 0 {
 			return URL{}, errors.New("it needs a port from 1 to 65535; " + example)
 		}
 	}
@@ -70,17 +77,20 @@ func ParseURL(text string) (URL, error) {
 	case u.Scheme == "tcp":
 		u.Path = ""
 	case len(u.Path) > longestPath || strings.ContainsFunc(u.Path, func(r rune) bool { return r > '~' || strings.ContainsRune(`"<>`, r) }):
-		return URL{}, fmt.Errorf("its path and query must be at most %d ASCII characters, with no quotes; shorten or percent-encode them", longestPath)
+		return URL{}, fmt.Errorf("its path and query must be at most %d ASCII characters, with no quotes; "+
+			"shorten or percent-encode them", longestPath)
 	}
 	u.Host, err = publicHost(parsed.Hostname())
 	return u, err
 }
 
 func publicHost(host string) (string, error) {
-	const fix = "Route 53 checks from the internet, so use a public one, or make a check of a CloudWatch alarm and name it in webhook-aws-health-check-id"
+	const fix = "Route 53 checks from the internet, so use a public one, " +
+		"or make a check of a CloudWatch alarm and name it in webhook-aws-health-check-id"
 	if ip, err := netip.ParseAddr(host); err == nil {
 		ip = ip.Unmap().WithZone("")
-		if !ip.IsGlobalUnicast() || ip.IsPrivate() || slices.ContainsFunc(reserved, func(p netip.Prefix) bool { return p.Contains(ip) }) {
+		if !ip.IsGlobalUnicast() || ip.IsPrivate() ||
+			slices.ContainsFunc(reserved, func(p netip.Prefix) bool { return p.Contains(ip) }) {
 			return "", fmt.Errorf("%s is a private or reserved address; %s", ip, fix)
 		}
 		return ip.String(), nil

@@ -29,7 +29,8 @@ func FindUse(ctx context.Context, client *route53.Client) (Use, error) {
 		for next := new(route53.Cursor); next != nil; {
 			page, err := client.List(ctx, zone.ID, *next, route53.PageSize, route53.Background)
 			if err != nil {
-				if err = fmt.Errorf("cannot read zone %s (%s): %w", zone.Name, zone.ID, err); !errors.Is(err, route53.ErrDenied) {
+				err = fmt.Errorf("cannot read zone %s (%s): %w", zone.Name, zone.ID, err)
+				if !errors.Is(err, route53.ErrDenied) {
 					return Use{}, err
 				}
 				use.Denied = err

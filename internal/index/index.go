@@ -110,7 +110,9 @@ func (c *Cursor) At(name string) Copies {
 // or else those that suit it and any other in which it is already ours.
 func (ix Index) Targets(key record.Key, onlyZone string, ours Copies) []*consistency.Zone {
 	if onlyZone != "" {
-		return slices.DeleteFunc(ix.Enclosing(key.Name), func(z *consistency.Zone) bool { return !strings.EqualFold(z.Zone().ID, onlyZone) })
+		return slices.DeleteFunc(ix.Enclosing(key.Name), func(z *consistency.Zone) bool {
+			return !strings.EqualFold(z.Zone().ID, onlyZone)
+		})
 	}
 	zones := ix.Suitable(key)
 	for _, c := range ours {

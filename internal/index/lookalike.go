@@ -24,7 +24,8 @@ func (l *lookalikes) Lookalike(zone string, key record.Key) (plan.Lookalike, boo
 	return like, found
 }
 
-// SearchLookalikes looks through the zones, unless it has seen these views. Of a record's lookalikes it keeps the likeliest, and then the first by name.
+// SearchLookalikes looks through the zones, unless it has seen these views. Of a record's
+// lookalikes it keeps the likeliest, and then the first by name.
 func (l *lookalikes) SearchLookalikes(rules *plan.Rules, snap consistency.Snapshot) {
 	l.mu.Lock()
 	known := l.version == snap.Version+1
@@ -36,7 +37,8 @@ func (l *lookalikes) SearchLookalikes(rules *plan.Rules, snap consistency.Snapsh
 	for _, z := range snap.Zones {
 		for like := range rules.Lookalikes(z.View, z.Names) {
 			where := like.Of.In(z.Zone().ID)
-			if best, some := found[where]; !some || like.Likely && !best.Likely || like.Likely == best.Likely && like.Set.Name < best.Set.Name {
+			best, some := found[where]
+			if !some || like.Likely && !best.Likely || like.Likely == best.Likely && like.Set.Name < best.Set.Name {
 				found[where] = like
 			}
 		}

@@ -82,8 +82,10 @@ func NewMemory(random func() float64) *Memory {
 	return &Memory{
 		random: random, known: map[string]bool{},
 		secret: random(), ours: newCache[uint64, lastSeen](rememberedRecords),
-		took: newCache[record.Place, []string](rememberedTakeOvers), decisions: newCache[record.Place, Decision](rememberedDecisions),
-		tentative: newCache[uint64, time.Time](rememberedRecords), strangers: newCache[record.Place, Twin](rememberedTwins),
+		took:      newCache[record.Place, []string](rememberedTakeOvers),
+		decisions: newCache[record.Place, Decision](rememberedDecisions),
+		tentative: newCache[uint64, time.Time](rememberedRecords),
+		strangers: newCache[record.Place, Twin](rememberedTwins),
 	}
 }
 
@@ -144,17 +146,20 @@ func (m *Memory) See(rules *plan.Rules, c Copy) {
 		if !m.known[where.Zone] {
 			seen.first = text
 		}
-		if text != seen.first && text != seen.last && !m.mayHaveWritten(c.Claim) && !c.Claim.IsByCommand() && m.ours.Len() < rememberedRecords {
+		if text != seen.first && text != seen.last && !m.mayHaveWritten(c.Claim) &&
+			!c.Claim.IsByCommand() && m.ours.Len() < rememberedRecords {
 			m.strangers.Add(where, Twin{Place: where, seenAt: time.Now()})
 		}
 		// A record that changes under one claim was edited by someone else, who may have removed the claim as well.
 		sure := !slices.ContainsFunc(c.Claims(), func(c claim.Claim) bool { return c.Digest == "" })
-		if (sure || !seen.outranked && (seen.record == 0 || text != seen.last)) && !c.Edited && !c.Borrowed && !c.IsTentative() {
+		if (sure || !seen.outranked && (seen.record == 0 || text != seen.last)) && !c.Edited &&
+			!c.Borrowed && !c.IsTentative() {
 			seen.record, seen.sure = c.Set.Fingerprint(), sure
 		}
 		seen.last = text
 		m.ours.Add(id, seen)
-	case c.State.IsForeign() && slices.ContainsFunc(c.Outranked, func(cs plan.ClaimSet) bool { return rules.IsOurs(cs.Claims[0]) }):
+	case c.State.IsForeign() &&
+		slices.ContainsFunc(c.Outranked, func(cs plan.ClaimSet) bool { return rules.IsOurs(cs.Claims[0]) }):
 		seen.record, seen.outranked = 0, true
 		m.ours.Add(id, seen)
 	case c.State.IsForeign() && rules.Cluster == "" && c.Claim.Owner == rules.Owner && c.Claim.Cluster != "":
@@ -165,7 +170,8 @@ func (m *Memory) See(rules *plan.Rules, c Copy) {
 	}
 }
 
-// IsYielded is [plan.Rules.HasYielded] for any number of clusters, as far as this process has seen the record under our id.
+// IsYielded is [plan.Rules.HasYielded] for any number of clusters, as far
+// as this process has seen the record under our id.
 func (m *Memory) IsYielded(rules *plan.Rules, c Copy) bool {
 	_, wasOurs := m.ours.Peek(record.Hash(c.Set.Key.In(c.ZoneID())))
 	return rules.HasYielded(c.Ownership) || wasOurs && c.Claim.AutoID != "" && rules.NeverWanted(c.Ownership)

@@ -16,8 +16,8 @@ func IsPublic(z *consistency.Zone) bool { return !z.Zone().Private }
 // PrivateOf returns the private ones among the zones.
 func PrivateOf(zones []*consistency.Zone) []*consistency.Zone { return without(zones, IsPublic) }
 
-// Kin returns, of all that a name has, the copies of a record or, if it has none, those that it may succeed or pair with.
-// A name does not become public because its record changes type or gains a set identifier.
+// Kin returns, of all that a name has, the copies of a record or, if it has none, those that it may succeed or pair
+// with. A name does not become public because its record changes type or gains a set identifier.
 func (ix Index) Kin(all Copies, key record.Key, takeOverFrom []string, now time.Time) Copies {
 	if own := all.Of(key); len(own) > 0 {
 		return own
@@ -37,7 +37,8 @@ func (cs Copies) ArePrivate() bool {
 	})
 }
 
-// MayHavePrivateZone reports whether a private zone encloses the name, managed or not, or one that is yet to be listed may.
+// MayHavePrivateZone reports whether a private zone encloses the name,
+// managed or not, or one that is yet to be listed may.
 func (ix Index) MayHavePrivateZone(name string) bool {
 	encloses := func(zone string) bool { return record.InZone(name, zone) }
 	return slices.ContainsFunc(ix.privateNames, encloses) || ix.Awaited(name) != ""

@@ -66,7 +66,8 @@ func (r WantedRecord) Value() uint64 { return r.value }
 
 // IsMetBy reports whether a copy is as wanted.
 func (r WantedRecord) IsMetBy(c Copy) bool {
-	if r.fingerprint(c.Set, c.IsProtected()) == r.value || slices.ContainsFunc(r.rivals, func(o WantedRecord) bool { return o.IsMetBy(c) }) {
+	if r.fingerprint(c.Set, c.IsProtected()) == r.value ||
+		slices.ContainsFunc(r.rivals, func(o WantedRecord) bool { return o.IsMetBy(c) }) {
 		return true
 	}
 	alias := c.Set.Alias
@@ -89,11 +90,16 @@ func (w *Wanted) Add(r WantedRecord) {
 		return
 	}
 	first := records[i]
-	if first.value != r.value && !slices.ContainsFunc(first.rivals, func(o WantedRecord) bool { return o.value == r.value }) {
+	if first.value != r.value &&
+		!slices.ContainsFunc(first.rivals, func(o WantedRecord) bool { return o.value == r.value }) {
 		first.rivals = append(slices.Clip(first.rivals), r)
 	}
-	if records[i] = first; len(r.TakeOverFrom) > 0 {
-		r.value, r.anyTTL, r.anyRouting, r.rivals = first.value, first.anyTTL, first.anyRouting, first.rivals
+	records[i] = first
+	if len(r.TakeOverFrom) > 0 {
+		r.value = first.value
+		r.anyTTL = first.anyTTL
+		r.anyRouting = first.anyRouting
+		r.rivals = first.rivals
 		records[i], w.digest = r, w.digest-first.digest()+r.digest()
 	}
 }

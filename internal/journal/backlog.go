@@ -84,7 +84,8 @@ func (b *backlog) stored(s snapshot) {
 	b.lost -= s.lost
 	b.snapshots++
 	for i, w := range slices.Backward(s.writes) {
-		if w.held = true; w.outcome == s.states[i].outcome {
+		w.held = true
+		if w.outcome == s.states[i].outcome {
 			b.remove(w)
 		}
 	}

@@ -16,7 +16,9 @@ func (j *Journal) DescribeChecks(describe func(id string) *Check) {
 }
 
 func (j *Journal) addCheck(e *Entry) {
-	if describe := j.describe.Load(); describe != nil && e.Old != nil && e.Old.HealthCheck != "" && (e.New == nil || e.New.HealthCheck != e.Old.HealthCheck) {
+	describe := j.describe.Load()
+	if describe != nil && e.Old != nil && e.Old.HealthCheck != "" &&
+		(e.New == nil || e.New.HealthCheck != e.Old.HealthCheck) {
 		e.OldCheck = (*describe)(e.Old.HealthCheck)
 	}
 }

@@ -38,7 +38,8 @@ func edit(data []byte, revisions []revision, loss block, capacity int, now time.
 			blocks[i].kind, blocks[i].begun = open, 0
 		}
 	}
-	if i := slices.IndexFunc(blocks, func(b block) bool { return b.kind == lost && bytes.Equal(b.payload, loss.payload) }); i >= 0 {
+	if i := slices.IndexFunc(blocks,
+		func(b block) bool { return b.kind == lost && bytes.Equal(b.payload, loss.payload) }); i >= 0 {
 		blocks[i] = loss
 	} else if loss.count > 0 {
 		blocks = append(blocks, loss)
@@ -101,12 +102,15 @@ func (r revision) block(now time.Time) block {
 
 // pack joins neighbouring open blocks, and compresses the rows that were edited.
 func pack(blocks []block) ([]block, error) {
-	blocks = slices.DeleteFunc(blocks, func(b block) bool { return b.hasRows() && b.payload == nil && len(b.rows) == 0 })
+	blocks = slices.DeleteFunc(blocks, func(b block) bool {
+		return b.hasRows() && b.payload == nil && len(b.rows) == 0
+	})
 	var packed []block
 	for len(blocks) > 0 {
 		n := joinable(blocks)
 		run := blocks[:n]
-		if blocks = blocks[n:]; n == 1 && run[0].rows == nil {
+		blocks = blocks[n:]
+		if n == 1 && run[0].rows == nil {
 			packed = append(packed, run[0])
 			continue
 		}
@@ -132,7 +136,8 @@ func pack(blocks []block) ([]block, error) {
 func joinable(blocks []block) int {
 	n, edited, rows := 0, 0, 0
 	for ; n < len(blocks) && blocks[n].kind == open; n++ {
-		if rows += blocks[n].count + len(blocks[n].rows); edited == n && blocks[n].rows != nil {
+		rows += blocks[n].count + len(blocks[n].rows)
+		if edited == n && blocks[n].rows != nil {
 			edited++
 		}
 	}
@@ -156,7 +161,8 @@ func cut(rows []row, model block) ([]block, error) {
 			continue
 		}
 		b := block{kind: model.kind, count: n, begun: model.begun, payload: payload}
-		if rows = rows[n:]; b.kind == open && len(rows) > 0 {
+		rows = rows[n:]
+		if b.kind == open && len(rows) > 0 {
 			b.kind = sealed
 		}
 		blocks = append(blocks, b)
@@ -179,7 +185,9 @@ func trim(blocks []block, capacity int) []block {
 		if full || b.hasRows() { // a note of loss or damage stays as long as the rows after it
 			n = i + 1
 		}
-		size, awaited, count = size-b.size(), awaited-b.awaitedBytes(), count-b.settledRows()
+		size = size - b.size()
+		awaited = awaited - b.awaitedBytes()
+		count = count - b.settledRows()
 	}
 	if n == 0 {
 		return blocks

@@ -34,7 +34,8 @@ func (f file) Load(context.Context) ([]byte, error) {
 	}
 	data, err := os.ReadFile(string(f))
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the journal %s: %w; check the path, and that this user may read it", f, cause(err))
+		return nil, fmt.Errorf("cannot read the journal %s: %w; check the path, and that this user may read it",
+			f, cause(err))
 	}
 	return data, nil
 }

@@ -62,7 +62,8 @@ func parse(data []byte) ([]block, error) {
 	whole := false
 	for len(rest) > 0 {
 		b, ok := parseBlock(rest)
-		if whole = ok && b.kind == end; !ok {
+		whole = ok && b.kind == end
+		if !ok {
 			blocks = markDamage(blocks)
 			next := bytes.Index(rest[1:], []byte(blockMark))
 			if next < 0 {
@@ -86,7 +87,8 @@ func refuse(data []byte) error {
 	line, _, _ := bytes.Cut(data, []byte("\n"))
 	number, signed := bytes.CutPrefix(line, []byte(signature))
 	if v, err := strconv.Atoi(string(number)); signed && err == nil && v > version {
-		return fmt.Errorf("has format %d, and this release knows only %d: %w; use that release, or choose another --journal",
+		return fmt.Errorf("has format %d, and this release knows only %d: %w; use that release, "+
+			"or choose another --journal",
 			v, version, ErrLaterVersion)
 	}
 	return errForeign
@@ -108,7 +110,10 @@ func parseBlock(data []byte) (block, bool) {
 	if size > uint64(len(data)) || be.Uint32(data[4:]) != crc32.ChecksumIEEE(data[8:size]) {
 		return block{}, false
 	}
-	return block{kind: kind(data[8]), count: int(be.Uint32(data[9:])), begun: int64(be.Uint64(data[13:])), payload: data[blockHead:size]}, true
+	return block{
+		kind: kind(data[8]), count: int(be.Uint32(data[9:])), begun: int64(be.Uint64(data[13:])),
+		payload: data[blockHead:size],
+	}, true
 }
 
 // render is the inverse of parse.

@@ -84,7 +84,8 @@ func (j *Journal) Begin(ctx context.Context, entries []Entry) *Write {
 	}
 	for late := false; w.queued && j.err == nil && ctx.Err() == nil; {
 		if late {
-			j.setErr(fmt.Errorf("the journal %s took over %s to write, so changes do not wait for it; check its API server or disk", j.storage, beginWait))
+			j.setErr(fmt.Errorf("the journal %s took over %s to write, so changes do not wait for it; "+
+				"check its API server or disk", j.storage, beginWait))
 			break
 		}
 		progress := j.progress
@@ -169,7 +170,8 @@ func (j *Journal) Close(ctx context.Context) error {
 	if j.backlog.empty() {
 		return nil
 	}
-	return fmt.Errorf("the journal lacks %d changes or their outcome: %w", j.backlog.entries+j.backlog.lost, cmp.Or(j.err, ctx.Err(), context.Canceled))
+	return fmt.Errorf("the journal lacks %d changes or their outcome: %w", j.backlog.entries+j.backlog.lost,
+		cmp.Or(j.err, ctx.Err(), context.Canceled))
 }
 
 // setErr needs the lock.
@@ -207,7 +209,8 @@ func (j *Journal) work() {
 			case <-j.hurry:
 			}
 			var failing bool
-			if failing, more = j.attempt(); failing {
+			failing, more = j.attempt()
+			if failing {
 				pause = min(max(2*pause, retryMin), retryMax)
 			} else {
 				pause = outcomeDelay
@@ -244,7 +247,8 @@ func (j *Journal) attempt() (failing, more bool) {
 		}
 	}
 	j.setErr(err)
-	if more = !last && j.life.Err() == nil && (err != nil || !j.backlog.empty()); !more {
+	more = !last && j.life.Err() == nil && (err != nil || !j.backlog.empty())
+	if !more {
 		j.worker = nil
 	}
 	return err != nil, more

@@ -43,7 +43,8 @@ func parseConfigMap(text, path string) (Location, error) {
 	case len(validation.IsDNS1123Label(namespace)) > 0:
 		return Location{}, fmt.Errorf("%q in %q cannot be a namespace; use up to 63 of a-z, 0-9 and -", namespace, text)
 	case len(validation.IsDNS1123Subdomain(name)) > 0:
-		return Location{}, fmt.Errorf("%q in %q cannot be a ConfigMap's name; use up to 253 of a-z, 0-9, - and dots", name, text)
+		return Location{}, fmt.Errorf("%q in %q cannot be a ConfigMap's name; use up to 253 of a-z, 0-9, - and dots",
+			name, text)
 	}
 	return Location{Namespace: namespace, Name: name}, nil
 }

@@ -75,10 +75,16 @@ var deflaters = sync.Pool{New: func() any {
 
 func compress(rows []row) ([]byte, error) {
 	n := len(rows)
-	c := columns{make([]int64, 0, n), make([]int64, 0, n), make([]rowKind, 0, n), make([]string, 0, n), make([][5]string, 0, n), make([][2][]string, 0, n)}
+	c := columns{
+		make([]int64, 0, n), make([]int64, 0, n), make([]rowKind, 0, n), make([]string, 0, n),
+		make([][5]string, 0, n), make([][2][]string, 0, n),
+	}
 	var lastTime, lastSerial int64
 	for _, r := range rows {
-		k := rowKind{Writer: r.write.writer, Zone: r.Zone, Type: r.Type, Action: r.Action, Reason: r.Reason, By: r.By, Unknown: r.Unknown, OldCheck: r.OldCheck}
+		k := rowKind{
+			Writer: r.write.writer, Zone: r.Zone, Type: r.Type, Action: r.Action, Reason: r.Reason,
+			By: r.By, Unknown: r.Unknown, OldCheck: r.OldCheck,
+		}
 		names := [5]string{r.Name, r.ID, r.Object}
 		var values [2][]string
 		k.Old, values[0] = splitSet(r.Old, r.Key)
@@ -128,7 +134,8 @@ func (b block) decompress() ([]row, bool) {
 		names := c.Names[i]
 		key := record.Key{Name: names[0], Type: k.Type, ID: names[1]}
 		rows[i] = row{write: writeID{k.Writer, serial}, Entry: Entry{
-			Time: time.Unix(0, at).UTC(), Zone: k.Zone, Key: key, Action: k.Action, Reason: k.Reason, Object: names[2], By: k.By,
+			Time: time.Unix(0, at).UTC(), Zone: k.Zone, Key: key, Action: k.Action, Reason: k.Reason,
+			Object: names[2], By: k.By,
 			Old: joinSet(k.Old, c.Values[i][0], key), New: joinSet(k.New, c.Values[i][1], key),
 			OldClaim: joinClaim(k.OldClaim, names[3], names[2]), NewClaim: joinClaim(k.NewClaim, names[4], names[2]),
 			ChangeID: c.ChangeIDs[i], Unknown: k.Unknown, OldCheck: k.OldCheck,
@@ -142,7 +149,10 @@ func splitSet(s *record.Set, key record.Key) (*setKind, []string) {
 	if s == nil {
 		return nil, nil
 	}
-	k := &setKind{TTL: s.TTL, Routing: s.Routing, HasBias: s.Routing != nil && s.Routing.HasBias, HealthCheck: s.HealthCheck, TrafficPolicy: s.TrafficPolicy}
+	k := &setKind{
+		TTL: s.TTL, Routing: s.Routing, HasBias: s.Routing != nil && s.Routing.HasBias,
+		HealthCheck: s.HealthCheck, TrafficPolicy: s.TrafficPolicy,
+	}
 	if s.Key != key {
 		k.Key = &s.Key
 	}
@@ -157,7 +167,10 @@ func joinSet(k *setKind, values []string, key record.Key) *record.Set {
 	if k == nil {
 		return nil
 	}
-	s := &record.Set{Key: key, TTL: k.TTL, Alias: k.Alias, Routing: k.Routing, HealthCheck: k.HealthCheck, TrafficPolicy: k.TrafficPolicy}
+	s := &record.Set{
+		Key: key, TTL: k.TTL, Alias: k.Alias, Routing: k.Routing, HealthCheck: k.HealthCheck,
+		TrafficPolicy: k.TrafficPolicy,
+	}
 	if k.Key != nil {
 		s.Key = *k.Key
 	}

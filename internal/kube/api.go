@@ -48,7 +48,8 @@ func newAPI(life context.Context, config *rest.Config) (*api, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := rest.UnversionedRESTClientForConfigAndClient(config, &http.Client{Transport: impatient{transport, requestTimeout}})
+	client, err := rest.UnversionedRESTClientForConfigAndClient(config,
+		&http.Client{Transport: impatient{transport, requestTimeout}})
 	if err != nil {
 		return nil, err
 	}
@@ -162,7 +163,9 @@ func decodeObject(decode func(any) error) (*wireObject, error) {
 }
 
 // watch opens a watch, and returns a decoder of its events.
-func (a *api) watch(ctx context.Context, c collection, opts metav1.ListOptions, keep func(*wireObject) *revision) (watch.Decoder, error) {
+func (a *api) watch(
+	ctx context.Context, c collection, opts metav1.ListOptions, keep func(*wireObject) *revision,
+) (watch.Decoder, error) {
 	// The deadline ends a watch that the server should have ended, and did not.
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(*opts.TimeoutSeconds)*time.Second+requestTimeout)
 	body, err := a.request(c, "PartialObjectMetadata").

@@ -103,7 +103,8 @@ func newClient(cfg Config, t timing) (*Client, error) {
 
 	tls := rest.CopyConfig(restConfig) // the client itself must go on reading the files, which are rotated
 	if err := rest.LoadTLSFiles(tls); err != nil {
-		return nil, fmt.Errorf("cannot read the Kubernetes certificates; check --kubeconfig or the service account: %w", err)
+		return nil, fmt.Errorf("cannot read the Kubernetes certificates; check --kubeconfig or the service account: %w",
+			err)
 	}
 	c := &Client{
 		authority:  string(tls.CAData),
@@ -116,11 +117,13 @@ func newClient(cfg Config, t timing) (*Client, error) {
 	c.ctx, c.cancel = context.WithCancel(withKlog(context.Background(), log))
 	if c.api, err = newAPI(c.ctx, restConfig); err != nil {
 		c.cancel()
-		return nil, fmt.Errorf("cannot use the Kubernetes credentials; check --kubeconfig or the service account: %w", err)
+		return nil, fmt.Errorf("cannot use the Kubernetes credentials; check --kubeconfig or the service account: %w",
+			err)
 	}
 	for _, list := range cfg.Namespaces {
 		for namespace := range strings.SplitSeq(list, ",") {
-			if namespace = strings.TrimSpace(namespace); namespace != "" {
+			namespace = strings.TrimSpace(namespace)
+			if namespace != "" {
 				c.namespaces[namespace] = true
 			}
 		}

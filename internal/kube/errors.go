@@ -61,7 +61,8 @@ func (s *source) explain(namespace string, res resource, err error) *kindError {
 	case answered:
 		e = s.errorf(namespace, "the API server answers with status %d; check its health", status.Status().Code)
 	case untrusted:
-		e = s.errorf(namespace, "the API server's certificate is not trusted; check the CA of the service account or --kubeconfig")
+		e = s.errorf(namespace, "the API server's certificate is not trusted; "+
+			"check the CA of the service account or --kubeconfig")
 	default:
 		e = s.errorf(namespace, "the API server cannot be reached; check the network path to it and --kubeconfig")
 	}

@@ -40,7 +40,9 @@ func (c *Client) Warn(resource, reason, message string) {
 		return
 	}
 	select {
-	case c.warnings <- warning{label, key, truncate(cmp.Or(reason, "Warning"), maxReason), truncate(message, maxMessage), time.Now()}:
+	case c.warnings <- warning{
+		label, key, truncate(cmp.Or(reason, "Warning"), maxReason), truncate(message, maxMessage), time.Now(),
+	}:
 	default:
 		c.log.Debug("dropped a Kubernetes event: the queue is full", "resource", resource, "reason", reason)
 	}
@@ -48,7 +50,8 @@ func (c *Client) Warn(resource, reason, message string) {
 
 // truncate returns valid UTF-8 of at most limit bytes.
 func truncate(s string, limit int) string {
-	if s = strings.ToValidUTF8(s, "?"); len(s) <= limit {
+	s = strings.ToValidUTF8(s, "?")
+	if len(s) <= limit {
 		return s
 	}
 	return strings.ToValidUTF8(s[:limit-len("...")], "") + "..."
@@ -125,12 +128,15 @@ func (r *recorder) send(ctx context.Context, w warning) error {
 	if !r.told {
 		r.told = true
 		r.client.log.Warn("creating Kubernetes events is forbidden: grant the RBAC rule "+
-			"{apiGroups: [events.k8s.io], resources: [events], verbs: [create]}, or set --no-kube-events", "namespace", namespace)
+			"{apiGroups: [events.k8s.io], resources: [events], verbs: [create]}, or set --no-kube-events",
+			"namespace", namespace)
 	}
 	return errors.New("both event APIs forbid it")
 }
 
-func (r *recorder) create(ctx context.Context, namespace string, core bool, subject corev1.ObjectReference, w warning) error {
+func (r *recorder) create(
+	ctx context.Context, namespace string, core bool, subject corev1.ObjectReference, w warning,
+) error {
 	meta := metav1.ObjectMeta{Namespace: namespace, GenerateName: component + "-"}
 	version := eventsv1.SchemeGroupVersion
 	var event any = eventsv1.Event{

@@ -64,11 +64,14 @@ func contentOf(text []byte) uint64 {
 		Spec     json.RawMessage
 	}
 	_ = json.Unmarshal(text, &parts) // its decoder reports what is wrong with the text
-	return maphash.Bytes(contentSeed, slices.Concat(parts.Metadata.Labels, []byte{0}, parts.Metadata.Annotations, []byte{0}, parts.Spec))
+	return maphash.Bytes(contentSeed,
+		slices.Concat(parts.Metadata.Labels, []byte{0}, parts.Metadata.Annotations, []byte{0}, parts.Spec))
 }
 
 func (o *object) addEvidence(w *wireObject) {
-	o.content, o.terminating, o.addresses = w.content, w.Metadata.DeletionTimestamp != "", addressSourceOf(w)
+	o.content = w.content
+	o.terminating = w.Metadata.DeletionTimestamp != ""
+	o.addresses = addressSourceOf(w)
 	for key, value := range w.Metadata.Annotations {
 		if strings.HasSuffix(key, "/hostname") || strings.HasSuffix(key, "/internal-hostname") {
 			o.otherHosts = append(o.otherHosts, slices.DeleteFunc(spelled(strings.Split(value, ",")), o.names)...)
@@ -86,12 +89,13 @@ func (o object) after(old object) object {
 }
 
 func (o *object) names(host string) bool {
-	return slices.Contains(o.otherHosts, host) || slices.ContainsFunc(o.offers, func(entry offer) bool { return has(entry.hosts, host) })
+	return slices.Contains(o.otherHosts, host) ||
+		slices.ContainsFunc(o.offers, func(entry offer) bool { return has(entry.hosts, host) })
 }
 
 // Examine answers from the cache of the object's kind. Within the budget of direct requests, it asks whether a Service
-// has pods or nodes, and looks again at an object that it would hold responsible: the controller's cache may be ahead of ours.
-// It reads beyond --namespace, which may be the very filter that hides the object.
+// has pods or nodes, and looks again at an object that it would hold responsible: the controller's cache may be
+// ahead of ours. It reads beyond --namespace, which may be the very filter that hides the object.
 func (c *Client) Examine(ctx context.Context, q Question) Finding {
 	label, key, ok := parseLabel(q.Resource)
 	if !ok || key.namespace == "" {

@@ -39,14 +39,19 @@ func newFetcher(s *source) *fetcher { return &fetcher{source: s} }
 func (f *fetcher) lock() {
 	f.mu.Lock()
 	if now := time.Now(); now.After(f.ends) {
-		f.ends, f.spent, f.requests, f.answers = now.Add(f.source.client.timing.fetchWindow), 0, 0, map[objectKey]*object{}
+		f.ends = now.Add(f.source.client.timing.fetchWindow)
+		f.spent = 0
+		f.requests = 0
+		f.answers = map[objectKey]*object{}
 	}
 }
 
 func (f *fetcher) lockFor(sync time.Time) {
 	f.lock()
 	if !f.sync.Equal(sync) || f.pods == nil {
-		f.sync, f.objects, f.pods = sync, map[objectKey]reply[object]{}, map[objectKey]reply[[]string]{}
+		f.sync = sync
+		f.objects = map[objectKey]reply[object]{}
+		f.pods = map[objectKey]reply[[]string]{}
 	}
 }
 
@@ -63,7 +68,8 @@ func (f *fetcher) request(ctx context.Context, send func(context.Context) error)
 	err := send(ctx)
 	f.requests, f.spent = f.requests+1, f.spent+time.Since(began)
 	if err != nil {
-		c.log.Debug("a direct request to Kubernetes has failed", "kind", f.source.gvk.GroupKind().String(), "error", err)
+		c.log.Debug("a direct request to Kubernetes has failed", "kind", f.source.gvk.GroupKind().String(),
+			"error", err)
 	}
 	return err
 }
@@ -116,7 +122,9 @@ func (f *fetcher) fetch(ctx context.Context, key objectKey) (o object, _ error) 
 }
 
 // backends is [api.listBackends], asked once in a sync.
-func (f *fetcher) backends(ctx context.Context, service objectKey, from addressSource, sync time.Time) ([]string, error) {
+func (f *fetcher) backends(
+	ctx context.Context, service objectKey, from addressSource, sync time.Time,
+) ([]string, error) {
 	f.lockFor(sync)
 	defer f.mu.Unlock()
 	if from == allNodes {

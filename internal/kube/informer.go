@@ -42,7 +42,8 @@ func startInformer(s *source, namespace string) *informer {
 		stop:      stop,
 		settled:   make(chan struct{}),
 		waitUntil: time.Now().Add(s.client.timing.syncWait),
-		failure:   s.errorf(namespace, "the API server has not finished listing them; if this lasts, check the network path to it"),
+		failure: s.errorf(namespace,
+			"the API server has not finished listing them; if this lasts, check the network path to it"),
 	}
 	i.settle = sync.OnceFunc(func() { close(i.settled) })
 	s.client.spawn(func() { i.run(ctx) })

@@ -48,9 +48,12 @@ func JournalStorage(kubeconfig string, loc journal.Location) (journal.Storage, e
 	}
 	client, err := configMapClient(config)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the Kubernetes credentials; check --kubeconfig or the service account: %w", err)
+		return nil, fmt.Errorf("cannot use the Kubernetes credentials; check --kubeconfig or the service account: %w",
+			err)
 	}
-	return &configMap{Location: loc, client: client, pace: rate.NewLimiter(rate.Every(journalUpdateEvery), journalUpdateBurst)}, nil
+	return &configMap{
+		Location: loc, client: client, pace: rate.NewLimiter(rate.Every(journalUpdateEvery), journalUpdateBurst),
+	}, nil
 }
 
 func journalConfig(kubeconfig string) (*rest.Config, error) {
@@ -108,7 +111,8 @@ func (c *configMap) Capacity() int { return journal.ConfigMapCapacity }
 func (c *configMap) Load(ctx context.Context) ([]byte, error) {
 	stored, err := c.send(ctx, c.client.Get())
 	if apierrors.IsNotFound(err) {
-		return nil, fmt.Errorf("%w at %s; check the kubeconfig's context, and give the --journal that the sidecar has", journal.ErrNotExist, c)
+		return nil, fmt.Errorf("%w at %s; check the kubeconfig's context, and give the --journal that the sidecar has",
+			journal.ErrNotExist, c)
 	}
 	if err != nil {
 		return nil, c.explain("read", err)
@@ -196,10 +200,12 @@ func (c *configMap) explain(verb string, err error) error {
 		text = err.Error() + "; delete it, or choose another --journal"
 	case apierrors.IsForbidden(err):
 		verbs := map[string]string{"read": "get", "write": "get, create, patch, update"}[verb]
-		text = fmt.Sprintf("%s; in namespace %s it takes the RBAC rule {apiGroups: [\"\"], resources: [configmaps], resourceNames: [%s], verbs: [%s]}",
+		text = fmt.Sprintf("%s; in namespace %s it takes the RBAC rule {apiGroups: [\"\"], resources: [configmaps], "+
+			"resourceNames: [%s], verbs: [%s]}",
 			status.Status().Message, c.Namespace, c.Name, verbs)
 	case apierrors.IsNotFound(err):
-		text = fmt.Sprintf("%s; create the namespace %s, or choose another --journal", status.Status().Message, c.Namespace)
+		text = fmt.Sprintf("%s; create the namespace %s, or choose another --journal",
+			status.Status().Message, c.Namespace)
 	case apierrors.IsInvalid(err) || apierrors.IsBadRequest(err):
 		text = status.Status().Message + "; give the journal a ConfigMap of its own, which no admission policy refuses"
 	default:
@@ -220,7 +226,8 @@ func describeFailure(err error) string {
 	case untrusted:
 		return "the API server's certificate is not trusted; check the CA of the service account or the kubeconfig"
 	}
-	return fmt.Sprintf("the API server cannot be reached (%v); check the network path to it and the kubeconfig", innermost(err))
+	return fmt.Sprintf("the API server cannot be reached (%v); check the network path to it and the kubeconfig",
+		innermost(err))
 }
 
 // innermost drops the addresses and ports around a cause, which differ from one failure to the next.

@@ -68,7 +68,9 @@ func (i *informer) candidates(label string, ref Ref, targets []string) (found []
 		for _, key := range i.offered[text] {
 			for _, o := range i.objects[key].offers {
 				if o.setIdentifier == ref.SetIdentifier && (len(o.hosts) == 0 || slices.Contains(o.hosts, host)) {
-					found = append(found, candidate{Part{label + "/" + key.namespace + "/" + key.name, o.zone}, o.targets})
+					found = append(found, candidate{
+						Part{label + "/" + key.namespace + "/" + key.name, o.zone}, o.targets,
+					})
 				}
 			}
 		}

@@ -109,7 +109,8 @@ type trimmer struct {
 func newTrimmer(prefixes []string) *trimmer {
 	t := &trimmer{shared: newLRU[string, map[string]string](1024)}
 	for _, prefix := range prefixes {
-		if prefix = strings.TrimSuffix(strings.TrimSpace(prefix), "/"); prefix != "" {
+		prefix = strings.TrimSuffix(strings.TrimSpace(prefix), "/")
+		if prefix != "" {
 			t.prefixes = append(t.prefixes, prefix+"/aws-")
 		}
 	}
@@ -140,7 +141,9 @@ func (t *trimmer) trim(from origin, w *wireObject) object {
 				settings[p.Name] = p.Value
 			}
 		}
-		items = append(items, item{canonicalName(e.DNSName), e.SetIdentifier, strings.ToUpper(e.RecordType), t.share(settings)})
+		items = append(items, item{
+			canonicalName(e.DNSName), e.SetIdentifier, strings.ToUpper(e.RecordType), t.share(settings),
+		})
 	}
 	slices.SortStableFunc(items, compareItems)
 	return object{items: items, offers: entryOffers(w)}

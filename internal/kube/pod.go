@@ -80,7 +80,8 @@ func holderOf(config *rest.Config) types.NamespacedName {
 func newPod(config *rest.Config, name types.NamespacedName) (*Pod, error) {
 	client, err := configMapClient(config)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the Kubernetes credentials; check --kubeconfig or the service account: %w", err)
+		return nil, fmt.Errorf("cannot use the Kubernetes credentials; check --kubeconfig or the service account: %w",
+			err)
 	}
 	return &Pod{name, client}, nil
 }

@@ -36,7 +36,8 @@ func (c *Client) Settings(ctx context.Context, ref Ref) (map[string]string, erro
 	case c.ctx.Err() != nil:
 		return nil, errClosed
 	case len(c.namespaces) > 0 && !c.namespaces[key.namespace]:
-		return nil, sources[0].errorf(key.namespace, "--namespace leaves it out; give the sidecar the controller's namespaces")
+		return nil, sources[0].errorf(key.namespace,
+			"--namespace leaves it out; give the sidecar the controller's namespaces")
 	}
 
 	// A label may stand for several groups. The controller has our rights, so it cannot have read
@@ -60,7 +61,9 @@ func (c *Client) Settings(ctx context.Context, ref Ref) (map[string]string, erro
 
 	own, found, err := agreed(caches, ref, func(i *informer) (object, bool) { return i.get(key) })
 	if !found {
-		own, found, err = agreed(caches, ref, func(i *informer) (object, bool) { return i.source.fetcher.get(ctx, key) })
+		own, found, err = agreed(caches, ref, func(i *informer) (object, bool) {
+			return i.source.fetcher.get(ctx, key)
+		})
 	}
 	switch {
 	case err != nil:
@@ -94,7 +97,8 @@ func checkCurrent(caches []*informer, ref Ref, own object) error {
 	return caches[behind].watchLost()
 }
 
-// agreed reads the object in each group, and returns the first, with the endpoint's settings, if all that have it agree.
+// agreed reads the object in each group, and returns the first, with the
+// endpoint's settings, if all that have it agree.
 func agreed(caches []*informer, ref Ref, read func(*informer) (object, bool)) (object, bool, error) {
 	var first *source
 	var own object
@@ -110,7 +114,8 @@ func agreed(caches []*informer, ref Ref, read func(*informer) (object, bool)) (o
 			first, own = cache.source, o
 			own.settings = these
 		case !maps.Equal(own.settings, these):
-			return object{}, true, fmt.Errorf("%s exists in both %s and %s with different aws-* annotations: make them equal, delete one, %s",
+			return object{}, true, fmt.Errorf("%s exists in both %s and %s with different aws-* annotations: make "+
+				"them equal, delete one, %s",
 				ref.Resource, first.gvk.Group, cache.source.gvk.Group, workaround)
 		}
 	}

@@ -45,12 +45,16 @@ func NewStatusMap(kubeconfig, namespace, name, pod string) (*StatusMap, error) {
 	}
 	client, err := configMapClient(config)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the Kubernetes credentials; check --kubeconfig or the service account: %w", err)
+		return nil, fmt.Errorf("cannot use the Kubernetes credentials; check --kubeconfig or the service account: %w",
+			err)
 	}
-	if pod = strings.TrimRight(pod[:min(len(pod), validation.LabelValueMaxLength)], "-_."); len(validation.IsValidLabelValue(pod)) > 0 {
+	pod = strings.TrimRight(pod[:min(len(pod), validation.LabelValueMaxLength)], "-_.")
+	if len(validation.IsValidLabelValue(pod)) > 0 {
 		pod = "unknown"
 	}
-	return &StatusMap{&configMap{Location: journal.Location{Namespace: namespace, Name: name}, client: client}, pod}, nil
+	return &StatusMap{
+		&configMap{Location: journal.Location{Namespace: namespace, Name: name}, client: client}, pod,
+	}, nil
 }
 
 func (m *StatusMap) labels(s Status) map[string]string {
@@ -105,7 +109,8 @@ func (m *StatusMap) apply(ctx context.Context, s Status, ifVersion string) error
 	if err != nil {
 		return err
 	}
-	_, err = c.send(ctx, c.client.Patch(types.ApplyPatchType).Param("fieldManager", component+"-status").Param("force", "true").Body(body))
+	_, err = c.send(ctx, c.client.Patch(types.ApplyPatchType).Param("fieldManager", component+"-status").Param("force",
+		"true").Body(body))
 	return err
 }
 
@@ -117,10 +122,12 @@ func (m *StatusMap) explain(err error) error {
 	case err == nil:
 		return nil
 	case apierrors.IsForbidden(err):
-		text = fmt.Sprintf("%s; in namespace %s it takes the RBAC rule {apiGroups: [\"\"], resources: [configmaps], resourceNames: [%s], verbs: [get, create, patch]}",
+		text = fmt.Sprintf("%s; in namespace %s it takes the RBAC rule {apiGroups: [\"\"], resources: [configmaps], "+
+			"resourceNames: [%s], verbs: [get, create, patch]}",
 			status.Status().Message, c.Namespace, c.Name)
 	case apierrors.IsNotFound(err):
-		text = fmt.Sprintf("%s; create the namespace %s, or choose another --publish-status", status.Status().Message, c.Namespace)
+		text = fmt.Sprintf("%s; create the namespace %s, or choose another --publish-status",
+			status.Status().Message, c.Namespace)
 	case apierrors.IsInvalid(err) || apierrors.IsBadRequest(err):
 		text = status.Status().Message + "; give the status a ConfigMap of its own, which no admission policy refuses"
 	default:

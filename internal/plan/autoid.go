@@ -36,13 +36,16 @@ func (r *Rules) HasYielded(st Ownership) bool {
 	return r.NeverWanted(st) && st.Claim.FormerID == r.autoID()
 }
 
-// PredatesAutoID reports whether such a record has no cluster's automatic id. The stamp of a hold makes it ours to finish.
+// PredatesAutoID reports whether such a record has no cluster's automatic
+// id. The stamp of a hold makes it ours to finish.
 func (r *Rules) PredatesAutoID(st Ownership) bool { return r.NeverWanted(st) && st.Claim.AutoID == "" }
 
 // NeverWantedReason names the ways out for such a record that is not wanted now either.
 func (r *Rules) NeverWantedReason() string {
-	return "it has our owner id, but this cluster has never wanted it, so it is not deleted; if another cluster wants it, " +
-		"give each its own --txt-owner-id or --cluster-id, and if none does, run retire --from=" + r.Owner + " --take-down with its name"
+	return "it has our owner id, but this cluster has never wanted it, so it is not deleted; " +
+		"if another cluster wants it, " +
+		"give each its own --txt-owner-id or --cluster-id, and if none does, run retire --from=" +
+		r.Owner + " --take-down with its name"
 }
 
 // retargets reports whether a wanted A is to answer differently from the stored one. Its AAAA then goes

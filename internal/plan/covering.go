@@ -56,7 +56,8 @@ func (r *Rules) claimSets(v View, s record.Set) (out []ClaimSet) {
 		}
 		if cs, ok := r.sharedSet(v, n, s, claim.Untyped); ok && !hasSet(out, cs.Key) {
 			readings := r.Naming.TypedReadings(cs.Name)
-			if cs.ambiguous = len(readings) > 0; !cs.ambiguous || readsAsUntyped(v, cs, readings, out) {
+			cs.ambiguous = len(readings) > 0
+			if !cs.ambiguous || readsAsUntyped(v, cs, readings, out) {
 				out = append(out, cs)
 			}
 		}
@@ -81,14 +82,17 @@ func (r *Rules) sharedSet(v View, n *claim.Naming, s record.Set, claimType strin
 	if key, within := n.Within(v.Zone().Name, s.Key, claimType); within {
 		cs, ok = r.claimsAt(v, key)
 	}
-	cs.shared, cs.untyped, cs.naming = true, claimType == claim.Untyped, n
+	cs.shared = true
+	cs.untyped = claimType == claim.Untyped
+	cs.naming = n
 	return cs, ok
 }
 
 // otherHalf returns the AAAA that mirrors an alias A, or the reverse.
 func otherHalf(v View, s record.Set) (record.Set, bool) {
 	o, ok := record.Find(v.At(s.Name), s.OtherFamily())
-	return o, ok && s.IsAddress() && s.Alias != nil && o.Alias != nil && record.Name(o.Alias.Target) == record.Name(s.Alias.Target)
+	return o, ok && s.IsAddress() && s.Alias != nil && o.Alias != nil &&
+		record.Name(o.Alias.Target) == record.Name(s.Alias.Target)
 }
 
 // readsAsUntyped settles a claim name with two readings. The typed one wins if
@@ -100,7 +104,8 @@ func readsAsUntyped(v View, cs ClaimSet, readings []claim.Reading, typed []Claim
 			return s.ID == cs.ID && (s.Type == rd.RecordType || rd.RecordType == record.CNAME && s.Alias != nil)
 		})
 	})
-	return !inUse && cs.Claims[0].Revision == "" && (len(typed) == 0 || claim.SameOwner(cs.Claims[0], typed[0].Claims[0]))
+	return !inUse && cs.Claims[0].Revision == "" &&
+		(len(typed) == 0 || claim.SameOwner(cs.Claims[0], typed[0].Claims[0]))
 }
 
 // SetsInParent returns the claims of a child zone's apex that the registry put in the zone above.
@@ -178,7 +183,8 @@ func (r *Rules) occupant(v View, key record.Key) string {
 		return ""
 	}
 	for _, s := range r.Records(v, key.Name) {
-		if s.Type == record.CNAME || s.Key == key && (s.Alias != nil || s.TrafficPolicy || r.Judge(v, s).State != Unowned) {
+		if s.Type == record.CNAME ||
+			s.Key == key && (s.Alias != nil || s.TrafficPolicy || r.Judge(v, s).State != Unowned) {
 			return s.String()
 		}
 	}
@@ -195,7 +201,9 @@ func (r *Rules) mayHideSet(v View, s record.Set, st Ownership) bool {
 	return st.Claim.Doubled || ok && !claim.SameOwner(aaaa.Claims[0], st.Claim)
 }
 
-// mayHideAnywhere reports whether such a claim set could be under any naming, and not only under those that the record is seen to have.
+// mayHideAnywhere reports whether such a claim set could be under any naming,
+// and not only under those that the record is seen to have.
 func (s Ownership) mayHideAnywhere() bool {
-	return s.State == Unowned || s.Deciding[0].shared || s.Deciding[0].InParent || s.Claim.Spread || s.Edited || s.Claim.Digest == "" && !s.State.IsOurs()
+	return s.State == Unowned || s.Deciding[0].shared || s.Deciding[0].InParent || s.Claim.Spread ||
+		s.Edited || s.Claim.Digest == "" && !s.State.IsOurs()
 }

@@ -55,7 +55,8 @@ func rawValues(claims []claim.Claim) (values []string) {
 func (d *draft) writeClaims(cause, key record.Key, like record.Set, claims ...claim.Claim) *Outcome {
 	claims = slices.Clone(claims)
 	for i, c := range claims {
-		if c.Revision = d.revisionAt(key); !c.Unreadable() {
+		c.Revision = d.revisionAt(key)
+		if !c.Unreadable() {
 			var err error
 			if c.Raw == "" || d.IsOurs(c) { // another owner's keeps the key that it can read
 				c.Key = d.Codec.Current()
@@ -112,7 +113,8 @@ func (d *draft) isTaken(setKey record.Key) bool {
 // revisionAt returns the request's revision, unless the stored claim has it already.
 func (d *draft) revisionAt(key record.Key) string {
 	stored, _ := d.claimsAt(d.View, key)
-	if d.asked.Revision == "" || slices.ContainsFunc(stored.Claims, func(c claim.Claim) bool { return c.HasRevision(d.asked.Revision) }) {
+	if d.asked.Revision == "" ||
+		slices.ContainsFunc(stored.Claims, func(c claim.Claim) bool { return c.HasRevision(d.asked.Revision) }) {
 		return d.Revision()
 	}
 	return d.asked.Revision
@@ -125,7 +127,8 @@ func (d *draft) isUnasked(s record.Set) bool {
 // dependants returns the records whose owner a claim set decides, and that the request is not about.
 func (d *draft) dependants(setKey record.Key) []record.Set {
 	return only(d.covered(d.View, setKey, d.name), func(s record.Set) bool {
-		return hasSet(d.rank(d.View, s).Deciding, setKey) && all(d.intents, func(in intent) bool { return in.Key != s.Key || in.Action == "" })
+		return hasSet(d.rank(d.View, s).Deciding, setKey) &&
+			all(d.intents, func(in intent) bool { return in.Key != s.Key || in.Action == "" })
 	})
 }
 
@@ -152,7 +155,8 @@ func (d *draft) harms(was, is Ownership) bool {
 	if was.State == Unowned || is.State != Unowned {
 		return was.Owners() != is.Owners() || is.State != Unowned && is.Deciding[0].shared && !was.Deciding[0].shared
 	}
-	return !was.Edited || !was.Deciding[0].untyped || all(d.intents, func(in intent) bool { return in.stored == nil || !was.Claim.IsFor(in.stored.Digest()) })
+	return !was.Edited || !was.Deciding[0].untyped ||
+		all(d.intents, func(in intent) bool { return in.stored == nil || !was.Claim.IsFor(in.stored.Digest()) })
 }
 
 // makeRoom checks that Route 53 can hold the result, and clears the claim sets in its way that serve no unasked record.
@@ -174,11 +178,14 @@ func (d *draft) makeRoom() *Outcome {
 				return cannotHold(cause, s, other, d.ownedBy(other))
 			}
 			if inUse := d.dependants(other.Key); len(inUse) > 0 {
-				return refuse(cause, CauseBlocked, "the claim %s of %s stands in the way, and covers %s; remove or change one of the two records",
+				return refuse(cause, CauseBlocked,
+					"the claim %s of %s stands in the way, and covers %s; remove or change one of the two records",
 					other.Key, claims[0].FullOwner(), inUse[0].Key)
 			}
 			if !hasClaims && len(d.Naming.TypedReadings(other.Name)) > 0 {
-				return refuse(cause, CauseBlocked, "the claim %s of %s stands in the way; if it is an orphan, run the prune command", other.Key, claims[0].FullOwner())
+				return refuse(cause, CauseBlocked,
+					"the claim %s of %s stands in the way; if it is an orphan, run the prune command",
+					other.Key, claims[0].FullOwner())
 			}
 			d.removeClaims(other.Key)
 			cleared, causes = append(cleared, other.Key), append(causes, cause)
@@ -194,7 +201,8 @@ func (d *draft) makeRoom() *Outcome {
 // a newcomer has any: of two that conflict, the one that keeps its place goes on.
 func rivalsOf(v View, tx *transaction.Transaction, key record.Key) (record.Set, []record.Set) {
 	s, exists := record.Find(tx.At(key.Name), key)
-	if old, existed := record.Find(v.At(key.Name), key); !exists || existed && old.TTL == s.TTL && old.Routing.SamePlace(s.Routing) {
+	old, existed := record.Find(v.At(key.Name), key)
+	if !exists || existed && old.TTL == s.TTL && old.Routing.SamePlace(s.Routing) {
 		return s, nil
 	}
 	return s, only(tx.At(key.Name), func(o record.Set) bool { return s.Clashes(o) || s.SharesTTL(o) && s.TTL != o.TTL })
@@ -202,9 +210,12 @@ func rivalsOf(v View, tx *transaction.Transaction, key record.Key) (record.Set, 
 
 func cannotHold(cause record.Key, s, other record.Set, ownedBy string) *Outcome {
 	if !s.Clashes(other) {
-		return refuse(cause, CauseBlocked, "weighted records share one TTL, and %s%s has %d, not %d; give both the same TTL", other.Key, ownedBy, other.TTL, s.TTL)
+		return refuse(cause, CauseBlocked,
+			"weighted records share one TTL, and %s%s has %d, not %d; give both the same TTL",
+			other.Key, ownedBy, other.TTL, s.TTL)
 	}
-	return refuse(cause, CauseBlocked, "Route 53 cannot hold %s (%s) beside %s (%s)%s; remove or change one of the two", s.Key, s.Routing, other.Key, other.Routing, ownedBy)
+	return refuse(cause, CauseBlocked, "Route 53 cannot hold %s (%s) beside %s (%s)%s; remove or change one of the two",
+		s.Key, s.Routing, other.Key, other.Routing, ownedBy)
 }
 
 func (p planner) ownedBy(s record.Set) string {

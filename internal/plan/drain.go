@@ -29,24 +29,31 @@ func (p planner) drain(in *intent, e Eviction) {
 	relieved := slices.ContainsFunc(others, hasWeight)
 	switch {
 	case !s.Routing.Is(record.Weighted):
-		in.Outcome = Refusal(s.Key, CauseBlocked, "it has no weight (%s), so it keeps its traffic; retire it, or transfer it to a cluster that wants it", s.Routing)
+		in.Outcome = Refusal(s.Key, CauseBlocked, "it has no weight (%s), so it keeps its traffic; retire it, "+
+			"or transfer it to a cluster that wants it", s.Routing)
 		return
 	case relieved || !hasWeight(s) || len(siblings) == 0:
 	case len(others) == 0:
-		in.Outcome = Refusal(s.Key, CauseBlocked, "every member is %s's, so it keeps its traffic; give another cluster a weighted record of this name first", e.From)
+		in.Outcome = Refusal(s.Key, CauseBlocked, "every member is %s's, so it keeps its traffic; "+
+			"give another cluster a weighted record of this name first", e.From)
 		return
 	default:
 		// Those members may be at 0 because they are dead too.
-		in.Outcome = Refusal(s.Key, CauseBlocked, "no other owner's member has a weight, and at 0 all would share the traffic equally; give one a weight first, or retire this one")
+		in.Outcome = Refusal(s.Key, CauseBlocked, "no other owner's member has a weight, "+
+			"and at 0 all would share the traffic equally; give one a weight first, or retire this one")
 		return
 	}
 	in.want.Claim = in.kept()
-	if in.want.Claim.Pinned = true; !in.isRemade() {
+	in.want.Claim.Pinned = true
+	if !in.isRemade() {
 		in.want.Claim.Digest = ""
 	}
 	switch {
 	case hasWeight(s):
-		in.Action, in.effect, in.want.Set, in.want.Claim.FormerWeight = Drain, written, p.reweighted(s, 0), s.Routing.Weight
+		in.Action = Drain
+		in.effect = written
+		in.want.Set = p.reweighted(s, 0)
+		in.want.Claim.FormerWeight = s.Routing.Weight
 		in.Reason = fmt.Sprintf("weight 0 in place of %d, for %s", s.Routing.Weight, in.Owners())
 		if in.want.Set.HealthCheck != s.HealthCheck {
 			in.Reason += "; without its health check " + s.HealthCheck + ", with which Route 53 rejected it"
@@ -60,6 +67,7 @@ func (p planner) drain(in *intent, e Eviction) {
 	case len(siblings) == 0:
 		in.Cause, in.Reason = CauseNotice, in.Reason+"; it still gets all the traffic, since it is the only member"
 	case !relieved:
-		in.Cause, in.Reason = CauseNotice, in.Reason+"; it still gets its share of the traffic, since no other owner's member has a weight"
+		in.Cause, in.Reason = CauseNotice, in.Reason+
+			"; it still gets its share of the traffic, since no other owner's member has a weight"
 	}
 }

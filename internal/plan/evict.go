@@ -17,7 +17,8 @@ type Eviction struct {
 
 func (e Eviction) chooses(v View, s record.Set, st Ownership) bool {
 	_, paired := otherHalf(v, s)
-	return st.Names(e.From) && (e.Types.has(s.Type) || paired && s.Type != record.CNAME && e.Types.has(s.OtherFamily().Type))
+	return st.Names(e.From) &&
+		(e.Types.has(s.Type) || paired && s.Type != record.CNAME && e.Types.has(s.OtherFamily().Type))
 }
 
 // spares reports whether a record stays as it is.
@@ -65,7 +66,8 @@ func refuseAll(intents []intent, refusal Outcome) (outcomes []Outcome) {
 	return outcomes
 }
 
-// isRemade reports whether someone has changed more of a record than its weight, which is what people do when a cluster dies.
+// isRemade reports whether someone has changed more of a record than its
+// weight, which is what people do when a cluster dies.
 func (in intent) isRemade() bool {
 	const heaviest = 255
 	if !in.Edited || !in.stored.Routing.Is(record.Weighted) {

@@ -34,7 +34,8 @@ type ClaimSet struct {
 	Claims []claim.Claim `json:"claims"`
 	// InParent is set for the claim of a child zone's apex that lies in the zone above.
 	InParent bool `json:"inParentZone,omitempty"`
-	// shared is set for an untyped claim set, and for the A's claim set that an AAAA borrows. It ranks below a typed one.
+	// shared is set for an untyped claim set, and for the A's claim set
+	// that an AAAA borrows. It ranks below a typed one.
 	shared, untyped bool
 	// ambiguous is set where an untyped claim's name also reads as a typed one:
 	// a-app may belong to the record a-app, or to an A record app that we do not see.
@@ -124,7 +125,8 @@ func (r *Rules) Records(v View, name string) []record.Set {
 			continue
 		}
 		if s.Type == record.TXT && !r.Plain {
-			if _, s.Values = r.Split(s); len(s.Values) == 0 && s.Alias == nil {
+			_, s.Values = r.Split(s)
+			if len(s.Values) == 0 && s.Alias == nil {
 				continue
 			}
 		}
@@ -203,7 +205,8 @@ func (r *Rules) rank(v View, s record.Set) (st Ownership) {
 		if !slices.ContainsFunc(st.Deciding, better) || all(st.Deciding, better) {
 			return false
 		}
-		st.Deciding, st.Outranked = only(st.Deciding, better), append(st.Outranked, slices.DeleteFunc(slices.Clone(st.Deciding), better)...)
+		st.Deciding, st.Outranked = only(st.Deciding, better), append(st.Outranked,
+			slices.DeleteFunc(slices.Clone(st.Deciding), better)...)
 		return true
 	}
 	st.Void = only(sets, func(cs ClaimSet) bool { return cs.IsTentative() && !fits(cs) })
@@ -213,7 +216,8 @@ func (r *Rules) rank(v View, s record.Set) (st Ownership) {
 		prefer(fits)
 	}
 	if !agree(st.Claims()) {
-		if aaaa, ok := r.claimsOfAAAA(v, s); ok && prefer(func(cs ClaimSet) bool { return agree(slices.Concat(aaaa.Claims, cs.Claims)) }) {
+		aaaa, ok := r.claimsOfAAAA(v, s)
+		if ok && prefer(func(cs ClaimSet) bool { return agree(slices.Concat(aaaa.Claims, cs.Claims)) }) {
 			st.witness = []ClaimSet{aaaa}
 		}
 	}
@@ -228,7 +232,8 @@ func (r *Rules) claimsOfAAAA(v View, a record.Set) (first ClaimSet, found bool) 
 		return ClaimSet{}, false
 	}
 	for n := range r.Naming.Each {
-		if cs, ok := r.claimsAt(v, n.Own(v.Zone().Name, a.OtherFamily())); ok && !cs.IsTentative() && (!found || cs.Name < first.Name) {
+		cs, ok := r.claimsAt(v, n.Own(v.Zone().Name, a.OtherFamily()))
+		if ok && !cs.IsTentative() && (!found || cs.Name < first.Name) {
 			first, found = cs, true
 		}
 	}

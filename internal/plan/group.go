@@ -20,7 +20,8 @@ func withWeight(s record.Set, weight int64) record.Set {
 	return s
 }
 
-// reweighted is [withWeight] for a write. Route 53 takes no set that names a deleted health check, so a lean one goes without.
+// reweighted is [withWeight] for a write. Route 53 takes no set that names a
+// deleted health check, so a lean one goes without.
 func (p planner) reweighted(s record.Set, weight int64) record.Set {
 	if p.asked.Lean {
 		s.HealthCheck = ""
@@ -45,7 +46,8 @@ func (r *Rules) isLive(v View, s record.Set) bool {
 func (p planner) weightInGrace(s record.Set, c claim.Claim, q Sync) int64 {
 	siblings := p.siblings(p.View, s)
 	relieves := func(o record.Set) bool {
-		if i := slices.IndexFunc(q.Put, func(w Want) bool { return w.Set.Key == o.Key }); i >= 0 && !hasWeight(q.Put[i].Set) {
+		i := slices.IndexFunc(q.Put, func(w Want) bool { return w.Set.Key == o.Key })
+		if i >= 0 && !hasWeight(q.Put[i].Set) {
 			return false
 		}
 		return hasWeight(o) && !slices.Contains(q.Drop, o.Key) && p.isLive(p.View, o)

@@ -39,7 +39,8 @@ func (ask HandBack) decide(p planner) Plan {
 		case !possible || hasSet(in.Deciding, key) && !p.MustMove(in.Ownership):
 			in.Action, in.Reason = Keep, "it needs no other claim in its zone"
 		case in.Edited:
-			in.Outcome = Refusal(in.Key, CauseHeld, "someone has changed it since we wrote it; let the sidecar repair it, or run the disown command")
+			in.Outcome = Refusal(in.Key, CauseHeld, "someone has changed it since we wrote it; "+
+				"let the sidecar repair it, or run the disown command")
 		default:
 			in.want.Claim, in.want.ClaimType = in.kept(), inTreeType(*in.stored, ask.AliasClaim)
 			in.Action, in.Reason = Update, "it gets the claim "+key.Name
@@ -62,7 +63,9 @@ func (ask ApexHandBack) decide(p planner) Plan {
 	s := ask.Record
 	key, _ := p.InTreeKey(p.Zone().Name, s, ask.AliasClaim)
 	cs, exists := p.claimsAt(p.View, key)
-	wouldCover := func(o record.Set) bool { return o.ID == s.ID && (o.Type == s.Type || o.IsAddress() && s.IsAddress()) }
+	wouldCover := func(o record.Set) bool {
+		return o.ID == s.ID && (o.Type == s.Type || o.IsAddress() && s.IsAddress())
+	}
 	switch {
 	case exists && all(cs.Claims, p.IsOurs):
 		return Plan{}

@@ -10,12 +10,14 @@ import (
 // This file chooses the typed claim sets that an intent's claim is written to.
 
 // namingsOf returns those that an intent's claim is meant to have: ours, unless the record stays with another owner.
-// A take-over that does not write the record keeps the namings of its claim sets too, since only a swap makes the new owner's claim firm.
+// A take-over that does not write the record keeps the namings of its claim sets
+// too, since only a swap makes the new owner's claim firm.
 func (p planner) namingsOf(in intent) []*claim.Naming {
 	if in.Action == TakeOver && in.effect == untouched && p.IsOurs(in.want.Claim) {
 		return namingsOfSets(append([]ClaimSet{{naming: &p.Naming}}, in.Deciding...))
 	}
-	if in.stored == nil || len(in.Deciding) == 0 || p.IsOurs(in.want.Claim) || !claim.SameOwner(in.Claim, in.want.Claim) {
+	if in.stored == nil || len(in.Deciding) == 0 || p.IsOurs(in.want.Claim) ||
+		!claim.SameOwner(in.Claim, in.want.Claim) {
 		return []*claim.Naming{&p.Naming}
 	}
 	return namingsOfSets(in.Deciding)
@@ -30,7 +32,8 @@ func namingsOfSets(sets []ClaimSet) (namings []*claim.Naming) {
 	return namings
 }
 
-// homesUnder returns a record's homes under several namings. Where another record is in the place of one, no claim set can hide either.
+// homesUnder returns a record's homes under several namings. Where another
+// record is in the place of one, no claim set can hide either.
 func (p planner) homesUnder(namings []*claim.Naming, s record.Set, claimType string) (keys []record.Key) {
 	for i, n := range namings {
 		keys = append(keys, only(p.homes(p.View, n, s, claimType), func(key record.Key) bool {
@@ -42,7 +45,8 @@ func (p planner) homesUnder(namings []*claim.Naming, s record.Set, claimType str
 
 // andEvery returns the given namings, and then all the others.
 func (p planner) andEvery(namings []*claim.Naming) []*claim.Naming {
-	return append(slices.Clip(namings), only(slices.Collect(p.Naming.Each), func(n *claim.Naming) bool { return !slices.Contains(namings, n) })...)
+	return append(slices.Clip(namings),
+		only(slices.Collect(p.Naming.Each), func(n *claim.Naming) bool { return !slices.Contains(namings, n) })...)
 }
 
 // unseen returns the typed claim sets of a stored record that the view lacks and may hide.
@@ -54,7 +58,9 @@ func (p planner) unseen(in intent) []record.Key {
 	if in.mayHideAnywhere() {
 		namings = p.andEvery(p.namingsOf(in))
 	}
-	return only(p.homesUnder(namings, p.like(intent{want: Want{Set: *in.stored}}), ""), func(key record.Key) bool { return !hasSet(in.inZone(), key) })
+	return only(p.homesUnder(namings, p.like(intent{want: Want{Set: *in.stored}}), ""), func(key record.Key) bool {
+		return !hasSet(in.inZone(), key)
+	})
 }
 
 // isForAliasOnly reports whether a claim set covers an A only while that is an alias, as cname- does. a- covers any.
@@ -82,7 +88,8 @@ type placing struct {
 // created, the claim is spread over every home of every naming. Its next write gathers it again.
 func (p planner) place(in intent, lends bool) placing {
 	like, namings, unseen := p.like(in), p.namingsOf(in), p.unseen(in)
-	homes, every := p.homesUnder(namings, like, in.want.ClaimType), p.homesUnder(p.andEvery(namings), like, in.want.ClaimType)
+	homes := p.homesUnder(namings, like, in.want.ClaimType)
+	every := p.homesUnder(p.andEvery(namings), like, in.want.ClaimType)
 	first := p.homes(p.View, namings[0], like, in.want.ClaimType)
 	spare := in.Claim.Spread && !in.Claim.Doubled && in.want.ClaimType != "" && len(unseen) == 0 && len(namings) == 1
 	keys := only(homes, func(key record.Key) bool {
@@ -92,7 +99,9 @@ func (p planner) place(in intent, lends bool) placing {
 			slices.Contains(first, key) && p.keepsCover(in, key)
 	})
 	underFirst := len(only(keys, func(key record.Key) bool { return slices.Contains(first, key) }))
-	hiddenElsewhere := slices.ContainsFunc(unseen, func(key record.Key) bool { return slices.Contains(every, key) && !slices.Contains(homes, key) })
+	hiddenElsewhere := slices.ContainsFunc(unseen, func(key record.Key) bool {
+		return slices.Contains(every, key) && !slices.Contains(homes, key)
+	})
 	if hiddenElsewhere || in.stored == nil && !p.asked.Lean && len(every) > len(homes) {
 		return placing{every, every, underFirst > 1, true}
 	}

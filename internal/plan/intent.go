@@ -31,7 +31,8 @@ func (in intent) outcome() Outcome {
 	if !o.Writes() {
 		return o
 	}
-	if o.Old.Set = in.stored; in.stored != nil && len(in.Deciding) > 0 {
+	o.Old.Set = in.stored
+	if in.stored != nil && len(in.Deciding) > 0 {
 		o.Old.Claim = new(in.Claim)
 	}
 	switch in.effect {
@@ -77,7 +78,10 @@ func (p planner) ownClaimsFirst(intents []intent) (out []intent) {
 
 // ownClaim gives a record typed claim sets of its own, and leaves it with its owner. One that has none becomes ours.
 func (p planner) ownClaim(s record.Set, st Ownership) intent {
-	in := intent{Outcome: Outcome{Key: s.Key, Action: Update, Reason: "it gets a claim of its own"}, stored: &s, Ownership: st, want: Want{Set: s, Claim: st.Claim}}
+	in := intent{
+		Outcome: Outcome{Key: s.Key, Action: Update, Reason: "it gets a claim of its own"},
+		stored:  &s, Ownership: st, want: Want{Set: s, Claim: st.Claim},
+	}
 	switch {
 	case st.State == Unowned:
 		in.Action, in.want.Claim = Adopt, claim.Claim{Owner: p.Owner, Cluster: claim.Pending}
@@ -87,7 +91,8 @@ func (p planner) ownClaim(s record.Set, st Ownership) intent {
 	return in
 }
 
-// compileInSteps is [planner.compile], unless some records need claims of their own first. Then it plans those, and asks again.
+// compileInSteps is [planner.compile], unless some records need claims of
+// their own first. Then it plans those, and asks again.
 func (p planner) compileInSteps(intents []intent, again Ask) (Plan, *Outcome) {
 	plan, refusal := p.compile(intents)
 	first := p.ownClaimsFirst(intents)
@@ -108,7 +113,8 @@ func (p planner) compile(intents []intent) (Plan, *Outcome) {
 	}
 	writes := only(intents, intent.Writes)
 	if len(writes) > 0 && isTorn(p.Records(p.View, p.name)) {
-		return Plan{}, refuse(writes[0].Key, CauseBlocked, "the name was read while it changed, and shows records that cannot exist together; it is read again")
+		return Plan{}, refuse(writes[0].Key, CauseBlocked, "the name was read while it changed, "+
+			"and shows records that cannot exist together; it is read again")
 	}
 	for len(writes) > 0 {
 		d, refusal := p.draft(writes)
@@ -117,17 +123,23 @@ func (p planner) compile(intents []intent) (Plan, *Outcome) {
 		}
 		s, was, harmed := d.harmedOther()
 		if !harmed {
-			plan.Changes, plan.Absent, plan.Tidy = d.tx.Changes(), d.absent, d.tidying()
+			plan.Changes = d.tx.Changes()
+			plan.Absent = d.absent
+			plan.Tidy = d.tidying()
 			break
 		}
-		if was.State == Unowned || was.State == Conflict || was.Claim.Unreadable() || d.isTaken(p.homes(p.View, p.namingsOf(p.ownClaim(s, was))[0], s, "")[0]) {
-			return Plan{}, refuse(writes[0].Key, CauseBlocked, "its claim would also cover %s%s; rename one of the two, or change --txt-wildcard-replacement", s.Key, p.ownedBy(s))
+		if was.State == Unowned || was.State == Conflict || was.Claim.Unreadable() ||
+			d.isTaken(p.homes(p.View, p.namingsOf(p.ownClaim(s, was))[0], s, "")[0]) {
+			return Plan{}, refuse(writes[0].Key, CauseBlocked,
+				"its claim would also cover %s%s; rename one of the two, or change --txt-wildcard-replacement",
+				s.Key, p.ownedBy(s))
 		}
 		other := p.ownClaim(s, was)
 		other.Action = ""
 		writes = append(writes, other)
 	}
-	plan.Contested = len(plan.Absent) > 0 || slices.ContainsFunc(intents, p.isContested) || slices.ContainsFunc(writes, p.isContested)
+	plan.Contested = len(plan.Absent) > 0 || slices.ContainsFunc(intents, p.isContested) ||
+		slices.ContainsFunc(writes, p.isContested)
 	return plan, nil
 }
 
@@ -144,5 +156,7 @@ func (p planner) isContested(in intent) bool {
 		return !all(in.Claims(), p.IsOurs)
 	}
 	return !in.State.IsOurs() || in.Deciding[0].InParent || in.Writes() && (in.Edited || in.IsTentative()) ||
-		in.Writes() && slices.ContainsFunc(in.inZone(), func(cs ClaimSet) bool { return cs.shared && in.effect == removed || !all(cs.Claims, p.IsOurs) })
+		in.Writes() && slices.ContainsFunc(in.inZone(), func(cs ClaimSet) bool {
+			return cs.shared && in.effect == removed || !all(cs.Claims, p.IsOurs)
+		})
 }

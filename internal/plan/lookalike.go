@@ -39,11 +39,13 @@ func (l Lookalike) Flag() (name, value string) {
 // Reason says whose the record seems to be, and what to do.
 func (l Lookalike) Reason() string {
 	name, value := l.Flag()
-	return fmt.Sprintf("it %s be held by %s, whose claim %s is named in another way; to have that count, set --%s=%s, or if that claim is an orphan, remove it with prune --any-naming",
+	return fmt.Sprintf("it %s be held by %s, whose claim %s is named in another way; to have that count, "+
+		"set --%s=%s, or if that claim is an orphan, remove it with prune --any-naming",
 		map[bool]string{true: "seems to", false: "may"}[l.Likely], l.Set.Owners(), l.Set.Name, name, cmp.Or(value, `""`))
 }
 
-// Lookalikes yields those of a zone, given all its names. One claim may resemble several records, and the likeliest comes first.
+// Lookalikes yields those of a zone, given all its names. One claim may
+// resemble several records, and the likeliest comes first.
 func (r *Rules) Lookalikes(v View, names iter.Seq[string]) iter.Seq[Lookalike] {
 	return func(yield func(Lookalike) bool) {
 		for name := range names {
@@ -69,7 +71,8 @@ func (r *Rules) Lookalikes(v View, names iter.Seq[string]) iter.Seq[Lookalike] {
 func (r *Rules) isPlainlyInUse(v View, setKey record.Key) bool {
 	return slices.ContainsFunc(r.Naming.TypedReadings(setKey.Name), func(rd claim.Reading) bool {
 		return slices.ContainsFunc(v.At(rd.Name), func(s record.Set) bool {
-			return s.ID == setKey.ID && s.Type != record.TXT && (s.Type == rd.RecordType || rd.RecordType == record.CNAME && s.Alias != nil)
+			return s.ID == setKey.ID && s.Type != record.TXT &&
+				(s.Type == rd.RecordType || rd.RecordType == record.CNAME && s.Alias != nil)
 		})
 	})
 }
@@ -87,7 +90,8 @@ func (r *Rules) resemblances(v View, cs ClaimSet) (found []Lookalike) {
 			for end := len(head); end > start; end-- {
 				// A prefix may be glued to an untyped name, or a suffix to a typed one, but not both.
 				before, after := head[:start], head[end:]
-				if before != "" && !isBreak(before[start-1]) && after != "" || after != "" && !isBreak(after[0]) && !endsInType(before) {
+				if before != "" && !isBreak(before[start-1]) && after != "" ||
+					after != "" && !isBreak(after[0]) && !endsInType(before) {
 					continue
 				}
 				for _, s := range r.Records(v, head[start:end]+rest) {
@@ -107,13 +111,16 @@ func (r *Rules) resemblances(v View, cs ClaimSet) (found []Lookalike) {
 	return append(likely, only(found, func(like Lookalike) bool { return !like.Likely })...)
 }
 
-// mayBeAlsoFor asks more of the resemblance to a record that has a claim already: a name that we do not read as another record's typed claim.
+// mayBeAlsoFor asks more of the resemblance to a record that has a claim already: a
+// name that we do not read as another record's typed claim.
 func (r *Rules) mayBeAlsoFor(v View, like Lookalike, s record.Set) bool {
 	return r.Judge(v, s).State == Unowned || like.Likely && len(r.Naming.TypedReadings(like.Set.Name)) == 0
 }
 
 func endsInType(s string) bool {
-	return slices.ContainsFunc(record.Types(), func(t string) bool { return strings.HasSuffix(s, strings.ToLower(t)+"-") })
+	return slices.ContainsFunc(record.Types(), func(t string) bool {
+		return strings.HasSuffix(s, strings.ToLower(t)+"-")
+	})
 }
 
 // resembles finds the prefix or suffix, if there is one, that would put the given texts around a record's first label.
@@ -123,9 +130,11 @@ func (r *Rules) resembles(cs ClaimSet, s record.Set, before, after string) (Look
 		types = append(types, record.CNAME)
 	}
 	for _, t := range append(types, claim.Untyped) {
-		like, ok := Lookalike{Set: cs, Of: s.Key, Prefix: before, Suffix: after}, !endsInType(before)
+		like := Lookalike{Set: cs, Of: s.Key, Prefix: before, Suffix: after}
+		ok := !endsInType(before)
 		if lower := strings.ToLower(t); t != claim.Untyped {
-			if like.Prefix, ok = strings.CutSuffix(before, lower+"-"); !ok {
+			like.Prefix, ok = strings.CutSuffix(before, lower+"-")
+			if !ok {
 				like.Prefix, like.Suffix = templated(before, lower), templated(after, lower)
 				ok = like.Prefix != before || like.Suffix != after
 			}
@@ -143,14 +152,19 @@ func (r *Rules) resembles(cs ClaimSet, s record.Set, before, after string) (Look
 // one that we read as the untyped claim of the name, or as that of a plain name such as app.sub or app-v2.
 func (r *Rules) isLikely(cs ClaimSet, s record.Set, claimType string) bool {
 	c := cs.Claims[0]
-	return c.IsFor(s.Digest()) && (c.Digest != "" || claimType != claim.Untyped) && !r.Naming.Gives(s.Name, claim.Untyped, cs.Name) &&
-		all(r.Naming.TypedReadings(cs.Name), func(rd claim.Reading) bool { return strings.HasPrefix(rd.Name, strings.ToLower(claimType)+"-") })
+	return c.IsFor(s.Digest()) && (c.Digest != "" || claimType != claim.Untyped) &&
+		!r.Naming.Gives(s.Name, claim.Untyped, cs.Name) &&
+		all(r.Naming.TypedReadings(cs.Name), func(rd claim.Reading) bool {
+			return strings.HasPrefix(rd.Name, strings.ToLower(claimType)+"-")
+		})
 }
 
 // templated puts the template in the place of a type that stands as a word: the A is not the a of "external".
 func templated(affix, recordType string) string {
 	for i := range len(affix) {
-		if end := i + len(recordType); strings.HasPrefix(affix[i:], recordType) && (i == 0 || isBreak(affix[i-1])) && (end == len(affix) || isBreak(affix[end])) {
+		end := i + len(recordType)
+		if strings.HasPrefix(affix[i:], recordType) && (i == 0 || isBreak(affix[i-1])) &&
+			(end == len(affix) || isBreak(affix[end])) {
 			return affix[:i] + claim.TypeTemplate + affix[end:]
 		}
 	}
@@ -168,7 +182,9 @@ func resemblesWildcard(cs ClaimSet, s record.Set, head string) (Lookalike, bool)
 	}
 	for _, t := range types {
 		_, word, typed := strings.Cut(head, strings.ToLower(t)+"-")
-		if c := cs.Claims[0]; typed && word != "" && s.ID == cs.ID && (usualWildcard.MatchString(word) || c.Digest != "" && c.IsFor(s.Digest())) {
+		c := cs.Claims[0]
+		if typed && word != "" && s.ID == cs.ID &&
+			(usualWildcard.MatchString(word) || c.Digest != "" && c.IsFor(s.Digest())) {
 			return Lookalike{Set: cs, Of: s.Key, Wildcard: word, Likely: usualWildcard.MatchString(word)}, true
 		}
 	}

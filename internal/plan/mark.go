@@ -30,7 +30,8 @@ func (o Owner) Has(c claim.Claim) bool {
 
 func (o Owner) String() string { return claim.Claim{Owner: o.ID, Cluster: o.Cluster}.FullOwner() }
 
-// Marking asks for a [Pin], an [Unpin] or an [Unprotect]. All else in a claim stays, the digest of an edited record too.
+// Marking asks for a [Pin], an [Unpin] or an [Unprotect]. All else in a
+// claim stays, the digest of an edited record too.
 type Marking struct {
 	Of     Owner
 	Action Action
@@ -64,7 +65,9 @@ func (ask Marking) decide(p planner) Plan {
 // kept returns the one claim that says all that the claims of an owned record say.
 func (s Ownership) kept() claim.Claim {
 	c := s.Claim
-	c.Pinned, c.Protected, c.Hold = s.IsPinned(), s.IsProtected(), cmp.Or(s.Holds()...)
+	c.Pinned = s.IsPinned()
+	c.Protected = s.IsProtected()
+	c.Hold = cmp.Or(s.Holds()...)
 	if s.Deciding[0].ambiguous {
 		c.Cluster = claim.Pending
 	}

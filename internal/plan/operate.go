@@ -31,7 +31,8 @@ func (ask Transfer) decide(p planner) Plan {
 		switch {
 		case !slices.ContainsFunc(in.Claims(), moves):
 		case !all(in.Claims(), isEithers):
-			in.Outcome = Refusal(in.Key, CauseConflict, "it is claimed by %s; transfer it to one of them first", in.Owners())
+			in.Outcome = Refusal(in.Key, CauseConflict, "it is claimed by %s; transfer it to one of them first",
+				in.Owners())
 		default:
 			in.want.Claim = claim.Claim{
 				Owner: ask.To, Cluster: claim.Pending, Resource: in.Claim.Resource, Other: in.Claim.Other,
@@ -79,13 +80,16 @@ func (ask Disowning) decide(p planner) Plan {
 }
 
 func (in *intent) refuseConflict() {
-	in.Outcome = Refusal(in.Key, CauseConflict, "it is claimed by %s; settle that with the transfer command first", in.Owners())
+	in.Outcome = Refusal(in.Key, CauseConflict, "it is claimed by %s; settle that with the transfer command first",
+		in.Owners())
 }
 
 // stored returns an intent with no action for each record that the request concerns.
 func (p planner) stored() (intents []intent) {
 	for _, s := range only(p.Records(p.View, p.name), func(s record.Set) bool { return p.concerns(s.Key) }) {
-		intents = append(intents, intent{Outcome: Outcome{Key: s.Key}, stored: &s, Ownership: p.Judge(p.View, s), want: Want{Set: s}})
+		intents = append(intents, intent{
+			Outcome: Outcome{Key: s.Key}, stored: &s, Ownership: p.Judge(p.View, s), want: Want{Set: s},
+		})
 	}
 	return intents
 }

@@ -16,14 +16,18 @@ func (p planner) setsLeftFor(key record.Key) []ClaimSet {
 	return only(p.claimSets(p.View, anyShape(key)), func(cs ClaimSet) bool { return !cs.ambiguous })
 }
 
-// heirsOf returns the claim sets of others that would cover a record with this key, once ours are gone. A person can make
-// one just after the probe, and the heir would delete it. So they go with our orphans or, if they are not free to, ours stay.
+// heirsOf returns the claim sets of others that would cover a record with this key, once ours
+// are gone. A person can make one just after the probe, and the heir would delete it. So they
+// go with our orphans or, if they are not free to, ours stay.
 func (p planner) heirsOf(key record.Key) (heirs []ClaimSet, free bool) {
-	if slices.ContainsFunc(p.Records(p.View, p.name), func(s record.Set) bool { return s.Type == record.CNAME && key.Type != record.CNAME }) {
+	if slices.ContainsFunc(p.Records(p.View, p.name),
+		func(s record.Set) bool { return s.Type == record.CNAME && key.Type != record.CNAME }) {
 		return nil, true // no such record can be made
 	}
 	heirs = only(p.setsLeftFor(key), func(cs ClaimSet) bool { return !all(cs.Claims, p.IsOurs) })
-	return heirs, all(heirs, func(cs ClaimSet) bool { return !p.asked.Lean && len(p.covered(p.View, cs.Key, p.name)) == 0 })
+	return heirs, all(heirs, func(cs ClaimSet) bool {
+		return !p.asked.Lean && len(p.covered(p.View, cs.Key, p.name)) == 0
+	})
 }
 
 func anyShape(key record.Key) record.Set {
@@ -58,7 +62,8 @@ func (d *draft) proveOrphan(cs ClaimSet, of record.Key) {
 			key := record.Key{Name: rd.Name, Type: t, ID: cs.ID}
 			_, seen := record.Find(d.At(key.Name), key)
 			impossible := key == cs.Key || t == "DNAME" || !record.InZone(key.Name, zone) ||
-				t == record.NS && (key.ID != "" || key.Name[0] == '*') || t == record.CNAME && (key.Name == zone || key.Name == cs.Name)
+				t == record.NS && (key.ID != "" || key.Name[0] == '*') ||
+				t == record.CNAME && (key.Name == zone || key.Name == cs.Name)
 			switch sharer, hasClaims := d.claimsAt(d.View, key); {
 			case impossible || d.tx.RulesOut(key) || hasClaims && d.isWritten(key):
 			case hasClaims:
@@ -80,7 +85,8 @@ func probe(key record.Key) record.Set {
 	return s
 }
 
-// recordOf returns a record that a claim set may be for, or else the claim set. The name of a fallback leads back only to an apex.
+// recordOf returns a record that a claim set may be for, or else the claim
+// set. The name of a fallback leads back only to an apex.
 func (r *Rules) recordOf(v View, setKey record.Key) record.Key {
 	readings := r.Naming.TypedReadings(setKey.Name)
 	for _, t := range record.Types() {
@@ -88,7 +94,8 @@ func (r *Rules) recordOf(v View, setKey record.Key) record.Key {
 	}
 	for _, rd := range readings {
 		for n := range r.Naming.Each {
-			if key := (record.Key{Name: rd.Name, Type: rd.RecordType, ID: setKey.ID}); n.Own(v.Zone().Name, key) == setKey {
+			key := (record.Key{Name: rd.Name, Type: rd.RecordType, ID: setKey.ID})
+			if n.Own(v.Zone().Name, key) == setKey {
 				return key
 			}
 		}
@@ -96,8 +103,9 @@ func (r *Rules) recordOf(v View, setKey record.Key) record.Key {
 	return setKey
 }
 
-// IsVoid reports whether a TXT set has a claim that covers nothing, and that no delete of a record will take along: one that
-// is tentative, or an untyped one that a sidecar kept beside a typed one. It comes with a record that it may be for.
+// IsVoid reports whether a TXT set has a claim that covers nothing, and that no delete of a
+// record will take along: one that is tentative, or an untyped one that a sidecar kept beside
+// a typed one. It comes with a record that it may be for.
 func (r *Rules) IsVoid(v View, s record.Set) (cs ClaimSet, of record.Key, void bool) {
 	if r.Plain || !slices.ContainsFunc(s.Values, r.Codec.MayHaveDigest) {
 		return cs, of, false
@@ -137,7 +145,8 @@ func (ask Withdrawal) decide(p planner) Plan {
 	of := cmp.Or(ask.Of, p.recordOf(p.View, seen.Key))
 	p.name = of.Name
 	cs, exists := p.claimsAt(p.View, seen.Key)
-	if !exists || !slices.Equal(rawValues(cs.Claims), rawValues(seen.Claims)) || len(p.covered(p.View, cs.Key, of.Name)) > 0 {
+	if !exists || !slices.Equal(rawValues(cs.Claims), rawValues(seen.Claims)) ||
+		len(p.covered(p.View, cs.Key, of.Name)) > 0 {
 		return Plan{Contested: true}
 	}
 	d := p.newDraft(nil)
@@ -152,7 +161,8 @@ func (ask Withdrawal) decide(p planner) Plan {
 		d.proveOrphan(seen, of)
 	}
 	if ask.Adopted {
-		outcome = Refusal(of, CauseUnowned, "the record changed while it was being claimed, so the claim was given back")
+		outcome = Refusal(of, CauseUnowned,
+			"the record changed while it was being claimed, so the claim was given back")
 	}
 	return Plan{Changes: d.tx.Changes(), Absent: d.absent, Contested: true, Outcomes: []Outcome{outcome}}
 }

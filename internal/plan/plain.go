@@ -22,12 +22,14 @@ func (p planner) decidePlain(q Sync) (plan Plan, refusal *Outcome) {
 		} else {
 			in = p.follow(gone, noClaim, in)
 		}
-		if plan.Outcomes = append(plan.Outcomes, in.outcome()); in.Writes() {
+		plan.Outcomes = append(plan.Outcomes, in.outcome())
+		if in.Writes() {
 			tx.Write(record.Set{Key: key})
 		}
 	}
 	for _, w := range q.Put {
-		if w, refusal = w.completedFrom(stored); refusal != nil {
+		w, refusal = w.completedFrom(stored)
+		if refusal != nil {
 			return Plan{}, refusal
 		}
 		in := intent{Outcome: Outcome{Key: w.Set.Key}, want: w}
@@ -39,12 +41,14 @@ func (p planner) decidePlain(q Sync) (plan Plan, refusal *Outcome) {
 		case s.TrafficPolicy:
 			return Plan{}, new(p.Explain(p.View, s, Ownership{}))
 		case w.New:
-			return Plan{}, refuse(in.Key, CauseUnowned, "it exists with other values, and without the txt registry its owner is unknown; delete it first")
+			return Plan{}, refuse(in.Key, CauseUnowned, "it exists with other values, "+
+				"and without the txt registry its owner is unknown; delete it first")
 		default:
 			in.stored = &s
 			in = p.follow(differs, ours, in)
 		}
-		if plan.Outcomes = append(plan.Outcomes, in.outcome()); in.Writes() {
+		plan.Outcomes = append(plan.Outcomes, in.outcome())
+		if in.Writes() {
 			tx.Write(w.Set)
 		}
 	}

@@ -63,7 +63,8 @@ func (q Request) Fingerprint() (sum uint64) {
 	return sum
 }
 
-// Decide turns a request into a plan. Routed members that do not fit in one batch go in several, if they can change apart.
+// Decide turns a request into a plan. Routed members that do not fit in
+// one batch go in several, if they can change apart.
 func (r *Rules) Decide(v View, q Request, now time.Time) Plan {
 	whole := r.plannerFor(v, q, now).decide()
 	if transaction.Fits(whole.Changes) {

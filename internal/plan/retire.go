@@ -12,7 +12,8 @@ import (
 // Retirement asks to delete records with their claims. Neither a pin, a hold nor a release keeps one.
 type Retirement struct {
 	Eviction
-	// Named is set if the operator gave the name in full. Only then does a record go that is protected, or may be somebody else's.
+	// Named is set if the operator gave the name in full. Only then does a
+	// record go that is protected, or may be somebody else's.
 	Named bool
 	// TakeDown lets a record go that has no survivor.
 	TakeDown bool
@@ -34,7 +35,8 @@ func (ask Retirement) decide(p planner) Plan {
 		for i, in := range intents {
 			j := slices.IndexFunc(intents, func(o intent) bool { return o.Action == Refuse && p.mustStayWith(in, o) })
 			if j >= 0 && in.Writes() {
-				intents[i].Outcome, intents[i].effect = goesWith(in.Key, intents[j].Outcome), untouched
+				intents[i].Outcome = goesWith(in.Key, intents[j].Outcome)
+				intents[i].effect = untouched
 			}
 		}
 	}
@@ -61,11 +63,14 @@ func (in *intent) retire(t Retirement, live []record.Set) {
 	case in.IsProtected() && !t.Named:
 		in.Outcome = Refusal(s.Key, CauseProtected, "it is protected; %s", nameIt)
 	case in.isRemade() && !t.Named:
-		in.Outcome = Refusal(s.Key, CauseHeld, "someone has changed or remade it since %s wrote it (%s); to keep it, run the disown command, and %s", in.Owners(), s.Data(), nameIt)
+		in.Outcome = Refusal(s.Key, CauseHeld, "someone has changed or remade it since %s wrote it (%s); "+
+			"to keep it, run the disown command, and %s", in.Owners(), s.Data(), nameIt)
 	case in.isInDoubt() && !t.Named:
-		in.Outcome = Refusal(s.Key, CauseHeld, "its only claim, %s, may have been written for another record; to keep it, run the disown command with --type, and %s", in.Deciding[0].Name, nameIt)
+		in.Outcome = Refusal(s.Key, CauseHeld, "its only claim, %s, may have been written for another record; "+
+			"to keep it, run the disown command with --type, and %s", in.Deciding[0].Name, nameIt)
 	case survivor < 0 && !t.TakeDown:
-		in.Outcome = Refusal(s.Key, CauseBlocked, "no live record would answer in its place; transfer it to a cluster that wants it, or add --take-down")
+		in.Outcome = Refusal(s.Key, CauseBlocked, "no live record would answer in its place; "+
+			"transfer it to a cluster that wants it, or add --take-down")
 	default:
 		in.Action, in.effect, in.Reason = Delete, removed, s.Data()+", of "+in.Owners()
 		if survivor < 0 {

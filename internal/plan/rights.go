@@ -25,7 +25,8 @@ func (r *Rules) rightTo(v View, s record.Set, st Ownership, alsoFrom []string, n
 		return ours
 	case st.State == Unowned:
 		return r.rightToUnowned(v.Zone().ID, s)
-	case st.State == Foreign && !st.Edited && all(st.Claims(), func(c claim.Claim) bool { return now.Before(c.Released) }):
+	case st.State == Foreign && !st.Edited &&
+		all(st.Claims(), func(c claim.Claim) bool { return now.Before(c.Released) }):
 		return released
 	case r.isNamed(st.Claims(), alsoFrom) && !r.WasTakenBack(v, s.Key, st):
 		return named
@@ -71,7 +72,8 @@ func (r *Rules) lookalikeOf(zone string, key record.Key) (Lookalike, bool) {
 	return r.Memory.Lookalike(zone, key)
 }
 
-// seemsForeign reports whether an unowned record is likely to have a claim, under another naming, of an owner from whom we may not take it.
+// seemsForeign reports whether an unowned record is likely to have a claim, under
+// another naming, of an owner from whom we may not take it.
 func (r *Rules) seemsForeign(zone string, key record.Key) bool {
 	like, found := r.lookalikeOf(zone, key)
 	return found && like.Likely && !r.isNamed(like.Set.Claims, nil)
@@ -104,12 +106,15 @@ func (r *Rules) Explain(v View, s record.Set, st Ownership) Outcome {
 	case st.State == Unowned && resembles && like.Likely:
 		return Refusal(s.Key, CauseUnowned, "%s", like.Reason())
 	case st.State == Unowned && resembles:
-		return Refusal(s.Key, CauseUnowned, "the record exists and nobody owns it as far as we can tell: %s; then run the adopt command", like.Reason())
+		return Refusal(s.Key, CauseUnowned,
+			"the record exists and nobody owns it as far as we can tell: %s; then run the adopt command", like.Reason())
 	case st.State == Unowned && r.rightToUnowned(v.Zone().ID, s)&(seemedOurs|matchable) != 0:
-		return Refusal(s.Key, CauseUnowned, "the record exists, nobody owns it, and it differs from what is wanted (%s); "+
-			"to overwrite it, run the adopt command or set --adopt=always", s.Data())
+		return Refusal(s.Key, CauseUnowned,
+			"the record exists, nobody owns it, and it differs from what is wanted (%s); "+
+				"to overwrite it, run the adopt command or set --adopt=always", s.Data())
 	case st.State == Unowned:
-		return Refusal(s.Key, CauseUnowned, "the record exists and nobody owns it; to claim it, run the adopt command or set --adopt=matching or --adopt=always")
+		return Refusal(s.Key, CauseUnowned, "the record exists and nobody owns it; to claim it, "+
+			"run the adopt command or set --adopt=matching or --adopt=always")
 	case st.State.IsOurs() && st.IsPinned():
 		return Refusal(s.Key, CausePinned, PinnedReason)
 	case st.State.IsOurs() && st.IsProtected():
@@ -122,17 +127,23 @@ func (r *Rules) Explain(v View, s record.Set, st Ownership) Outcome {
 		if half, paired := otherHalf(v, s); paired && r.Judge(v, half).IsPinned() {
 			return Refusal(s.Key, CausePinned, "it goes with %s: %s", half.Key, PinnedReason)
 		}
-		return Refusal(s.Key, CauseBlocked, "it is ours; to replace it, stop wanting it, with --policy=sync on both containers")
+		return Refusal(s.Key, CauseBlocked,
+			"it is ours; to replace it, stop wanting it, with --policy=sync on both containers")
 	case st.State == Conflict:
 		return Refusal(s.Key, CauseConflict, "it is claimed by %s; settle it with the transfer command", st.Owners())
 	case st.IsPinned():
-		return Refusal(s.Key, CauseForeign, "it is held by %s, and pinned; to move it here, run the unpin or the transfer command", st.Owners())
+		return Refusal(s.Key, CauseForeign,
+			"it is held by %s, and pinned; to move it here, run the unpin or the transfer command", st.Owners())
 	case st.IsProtected():
-		return Refusal(s.Key, CauseForeign, "it is held by %s, and protected; to move it here, remove the annotation webhook-protect there, or run the transfer command", st.Owners())
+		return Refusal(s.Key, CauseForeign, "it is held by %s, and protected; to move it here, "+
+			"remove the annotation webhook-protect there, or run the transfer command", st.Owners())
 	case r.WasTakenBack(v, s.Key, st):
-		return Refusal(s.Key, CauseFight, "we took it from %s, who took it back; remove the take-over setting from one of the two", st.Owners())
+		return Refusal(s.Key, CauseFight,
+			"we took it from %s, who took it back; remove the take-over setting from one of the two", st.Owners())
 	case st.Claim.Unreadable():
-		return Refusal(s.Key, CauseForeign, "its claim is encrypted with a key that we lack; to see whose it is, give that key as --also-txt-aes-key")
+		return Refusal(s.Key, CauseForeign, "its claim is encrypted with a key that we lack; to see whose it is, "+
+			"give that key as --also-txt-aes-key")
 	}
-	return Refusal(s.Key, CauseForeign, "it is held by %s; to move it here, set --take-over-from=%[1]s or run the transfer command", st.Owners())
+	return Refusal(s.Key, CauseForeign,
+		"it is held by %s; to move it here, set --take-over-from=%[1]s or run the transfer command", st.Owners())
 }

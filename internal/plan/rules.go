@@ -1,9 +1,10 @@
 // Package plan turns a request and a view of its zone into a plan. It is pure:
 //
 //	request.go   what is asked, and the plan that answers it
+//	sync.go      what the controller asks, and what stays of that if some is refused
 //	facts.go     whose each record is
 //	rights.go    what our settings let us do with it
-//	table.go     what becomes of it
+//	table.go     what becomes of it, as decide.go looks that up
 //	write.go     the changes that do so
 //
 // Its terms:
@@ -41,7 +42,8 @@ type View interface {
 type Memory interface {
 	// WasOurs reports whether the record, exactly as it is now, was last seen under a claim of ours with its digest.
 	WasOurs(zone string, set record.Set) bool
-	// SeemedOurs is the same for a claim with no digest, which a torn read can pair with a record that it never covered.
+	// SeemedOurs is the same for a claim with no digest, which a torn read
+	// can pair with a record that it never covered.
 	SeemedOurs(zone string, set record.Set) bool
 	// TookFrom reports whether a take-over setting has taken the record from an owner.
 	TookFrom(zone string, key record.Key, owner string) bool

@@ -13,7 +13,9 @@ func (d *draft) tidying() (tidy []Request) {
 		tidy = slices.Concat(tidy, d.updateInParent(in), d.clearAbove(in))
 		for _, key := range only(keys, func(key record.Key) bool { return d.causes[key] == in.Key }) {
 			cs, exists := d.claimsAt(d.after(), key)
-			wasAmbiguous := slices.ContainsFunc(in.Deciding, func(old ClaimSet) bool { return old.Key == key && old.ambiguous })
+			wasAmbiguous := slices.ContainsFunc(in.Deciding, func(old ClaimSet) bool {
+				return old.Key == key && old.ambiguous
+			})
 			switch {
 			case exists && wasAmbiguous:
 				tidy = append(tidy, d.later(d.View, Withdrawal{Seen: cs}))
@@ -25,8 +27,9 @@ func (d *draft) tidying() (tidy []Request) {
 	return tidy
 }
 
-// clearAbove removes the orphans which other owners have for a child zone's apex, in the zones above it other than its parent.
-// The in-tree provider pools the claims of all zones and cannot read a fallback, so it would take the record for its own.
+// clearAbove removes the orphans which other owners have for a child zone's apex, in the zones
+// above it other than its parent. The in-tree provider pools the claims of all zones and cannot
+// read a fallback, so it would take the record for its own.
 func (d *draft) clearAbove(in intent) (tidy []Request) {
 	if in.Name != d.Zone().Name || !in.claims() || !d.IsOurs(in.want.Claim) {
 		return nil

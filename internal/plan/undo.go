@@ -74,17 +74,22 @@ func (p planner) decideUndo(ask Undoing, todo []Past) (Plan, *Outcome) {
 		puts = append(puts, in)
 	}
 	for _, s := range stored {
-		blocked := slices.IndexFunc(puts, func(in intent) bool { return in.effect == written && Excludes(in.want.Set, s) })
+		blocked := slices.IndexFunc(puts, func(in intent) bool {
+			return in.effect == written && Excludes(in.want.Set, s)
+		})
 		if blocked < 0 || slices.ContainsFunc(todo, func(past Past) bool { return past.Key == s.Key }) {
 			continue
 		}
-		in := intent{Outcome: Outcome{Key: s.Key, Action: Delete}, effect: removed, stored: &s, Ownership: p.Judge(p.View, s)}
+		in := intent{
+			Outcome: Outcome{Key: s.Key, Action: Delete}, effect: removed, stored: &s, Ownership: p.Judge(p.View, s),
+		}
 		if !slices.ContainsFunc(ask.Pasts, func(past Past) bool {
 			return past.Key == s.Key && past.Created && past.Was.Set == nil && past.isAsLeft(in)
 		}) {
 			return Plan{}, p.inTheWay(puts[blocked].want.Set, s)
 		}
-		in.Reason, in.claimless = "it is new, and makes way for "+puts[blocked].String()+": "+s.Data(), in.State == Unowned
+		in.Reason, in.claimless = "it is new, and makes way for "+puts[blocked].String()+": "+
+			s.Data(), in.State == Unowned
 		removals = append(removals, in)
 	}
 	return p.asOwnerOf(puts).compileInSteps(append(removals, puts...), ask)
@@ -94,7 +99,8 @@ func (p planner) inTheWay(s, other record.Set) *Outcome {
 	if !s.Clashes(other) {
 		return cannotHold(s.Key, s, other, p.ownedBy(other))
 	}
-	return refuse(s.Key, CauseBlocked, "%s%s stands in the way (%s), and the journal does not show it created in that time and unchanged since; "+
+	return refuse(s.Key, CauseBlocked, "%s%s stands in the way (%s), "+
+		"and the journal does not show it created in that time and unchanged since; "+
 		"remove it first", other.Key, p.ownedBy(other), other.Data())
 }
 
@@ -130,15 +136,20 @@ func (p planner) putBack(past Past, stored []record.Set) intent {
 		in.Action, in.Reason, in.want.Claim = Pin, "its release is withdrawn: "+in.stored.Data(), in.kept()
 	case in.stored != nil:
 		in.Action, in.effect, in.Reason = Update, written, in.want.Set.Data()+" in place of "+in.stored.Data()
-		if in.claimless = in.State == Unowned; !in.claimless {
+		in.claimless = in.State == Unowned
+		if !in.claimless {
 			in.want.Claim = in.kept()
 			in.want.Claim.Digest, in.want.Claim.FormerWeight = "", 0
 		}
 	default:
 		in.Action, in.effect, in.Reason = Create, written, in.want.Set.Data()
 		was := past.Was.Claim
-		if in.claimless = was == nil || was.Owner == "" || was.Unreadable(); !in.claimless {
-			in.want.Claim = claim.Claim{Owner: was.Owner, Cluster: was.Cluster, AutoID: was.AutoID, Resource: was.Resource, Protected: was.Protected}
+		in.claimless = was == nil || was.Owner == "" || was.Unreadable()
+		if !in.claimless {
+			in.want.Claim = claim.Claim{
+				Owner: was.Owner, Cluster: was.Cluster, AutoID: was.AutoID, Resource: was.Resource,
+				Protected: was.Protected,
+			}
 			in.want.TakeOverFrom, in.Reason = []string{was.FullOwner()}, in.Reason+", for "+was.FullOwner()
 			in.Deciding = only(p.setsLeftFor(past.Key), func(cs ClaimSet) bool { return !cs.shared || cs.untyped })
 		}
@@ -173,7 +184,8 @@ func (past Past) changedSince(in intent) Outcome {
 	switch {
 	case in.stored == nil:
 		return Refusal(in.Key, CauseForeign, "somebody has deleted it"+since)
-	case slices.ContainsFunc(past.Left, func(left Version) bool { return left.Set != nil && left.Set.Same(*in.stored) }):
+	case slices.ContainsFunc(past.Left,
+		func(left Version) bool { return left.Set != nil && left.Set.Same(*in.stored) }):
 		return Refusal(in.Key, CauseForeign, "it has passed to %s"+since, cmp.Or(in.Owners(), "nobody"))
 	}
 	return Refusal(in.Key, CauseForeign, "somebody has set it to %s"+since, in.stored.Data())

@@ -34,7 +34,8 @@ type seenZone struct {
 
 var (
 	assumeRole = Check{Name: "assume-role", Kind: Right, About: "each role can be assumed",
-		Fix: "allow sts:AssumeRole in the caller's policy and in the role's trust policy, with sts:TagSession under EKS Pod Identity, " +
+		Fix: "allow sts:AssumeRole in the caller's policy and in the role's trust policy, " +
+			"with sts:TagSession under EKS Pod Identity, " +
 			"and check --aws-assume-role-external-id"}
 	listZones = Check{Name: "list-zones", Kind: Right, About: "each identity may list zones",
 		Fix: `allow route53:ListHostedZones on "*", for the caller and for each role`}
@@ -43,7 +44,8 @@ var (
 	listTags = Check{Name: "list-tags", Kind: Right, About: "the tags of zones may be read",
 		Fix: "allow route53:ListTagsForResources on every zone that passes the other filters"}
 	listSets = Check{Name: "list-sets", Kind: Right, About: "each managed zone may be read",
-		Fix: "allow route53:ListResourceRecordSets on the zone, or leave it out with --zone-id-filter or --domain-filter"}
+		Fix: "allow route53:ListResourceRecordSets on the zone, " +
+			"or leave it out with --zone-id-filter or --domain-filter"}
 )
 
 func (r *run) connect(ctx context.Context) ([]identity, error) {
@@ -63,11 +65,13 @@ func (r *run) connect(ctx context.Context) ([]identity, error) {
 			return nil, err
 		}
 		if pacers[access.Account()] == nil {
-			pacers[access.Account()] = route53.NewPacer(r.AWS.AWSRequestsPerSecond, r.AWS.AWSChangesPerSecond, rand.Float64)
+			pacers[access.Account()] = route53.NewPacer(r.AWS.AWSRequestsPerSecond,
+				r.AWS.AWSChangesPerSecond, rand.Float64)
 		}
 		witness := &route53.Witness{API: api}
 		all = append(all, identity{witness: witness, client: &route53.Client{
-			Name: access.String(), Only: access.Only, API: witness, Pacer: pacers[access.Account()], ReadAttempts: r.AWS.AWSAPIRetries, Metrics: counters,
+			Name: access.String(), Only: access.Only, API: witness, Pacer: pacers[access.Account()],
+			ReadAttempts: r.AWS.AWSAPIRetries, Metrics: counters,
 		}})
 	}
 	return all, nil
@@ -104,10 +108,12 @@ func (r *run) checkReading(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return readable, r.readOthers(ctx, slices.DeleteFunc(zones, func(z seenZone) bool { return !z.managed || z.ID == target.ID }))
+	return readable, r.readOthers(ctx,
+		slices.DeleteFunc(zones, func(z seenZone) bool { return !z.managed || z.ID == target.ID }))
 }
 
-// zonesOf returns the zones that the sidecar would reach with one of its identities. A denial is a failed check, and no error.
+// zonesOf returns the zones that the sidecar would reach with one of its
+// identities. A denial is a failed check, and no error.
 func (r *run) zonesOf(ctx context.Context, id identity, all []identity) ([]seenZone, error) {
 	listed, err := id.client.Zones(ctx)
 	switch answer := id.witness.Last; {
@@ -169,11 +175,14 @@ func (r *run) filterByTags(ctx context.Context, id identity, zones []seenZone) (
 func (r *run) chooseZone(zones []seenZone) (seenZone, error) {
 	named := slices.DeleteFunc(slices.Clone(zones), func(z seenZone) bool { return !z.Is(r.Zone) })
 	if len(named) == 0 {
-		return seenZone{}, fmt.Errorf("no hosted zone has the id or name %q; check --zone, and that the credentials are for its account", r.Zone)
+		return seenZone{}, fmt.Errorf("no hosted zone has the id or name %q; check --zone, "+
+			"and that the credentials are for its account", r.Zone)
 	}
-	switch named = slices.DeleteFunc(named, func(z seenZone) bool { return !z.managed }); len(named) {
+	named = slices.DeleteFunc(named, func(z seenZone) bool { return !z.managed })
+	switch len(named) {
 	case 0:
-		return seenZone{}, fmt.Errorf("the zone %q is left out by --domain-filter, --zone-id-filter or another zone flag; choose a zone that the sidecar manages", r.Zone)
+		return seenZone{}, fmt.Errorf("the zone %q is left out by --domain-filter, "+
+			"--zone-id-filter or another zone flag; choose a zone that the sidecar manages", r.Zone)
 	case 1:
 		return named[0], nil
 	}
@@ -181,7 +190,8 @@ func (r *run) chooseZone(zones []seenZone) (seenZone, error) {
 	for _, z := range named {
 		ids = append(ids, z.ID)
 	}
-	return seenZone{}, errors.New("several zones are named " + named[0].Name + "; give --zone one of their ids: " + strings.Join(ids, ", "))
+	return seenZone{}, errors.New("several zones are named " + named[0].Name +
+		"; give --zone one of their ids: " + strings.Join(ids, ", "))
 }
 
 func (r *run) readOthers(ctx context.Context, zones []seenZone) error {
@@ -204,7 +214,8 @@ func (r *run) read(ctx context.Context, z seenZone) (bool, error) {
 		r.report.add(listSets.passed())
 		return true, nil
 	}
-	if err = fmt.Errorf("cannot read the zone %s (%s): %w", z.Name, z.ID, err); !z.witness.Last.Denied {
+	err = fmt.Errorf("cannot read the zone %s (%s): %w", z.Name, z.ID, err)
+	if !z.witness.Last.Denied {
 		return false, err
 	}
 	r.report.add(listSets.denied(z.identity, err))

@@ -65,7 +65,8 @@ func (a *area) answer(changes ...record.Change) *route53.Rejection {
 		return nil
 	}
 	rejection, err := a.send(a.ctx, a.check, changes...)
-	if a.err = err; rejection != nil && rejection.Denied {
+	a.err = err
+	if rejection != nil && rejection.Denied {
 		a.err, a.evidence = errDenied, append(a.evidence, rejection.Message)
 		return nil
 	}
@@ -99,7 +100,8 @@ func (a *area) rejection(what string, changes ...record.Change) route53.Rejectio
 // rejects demands a rejection. Other words than the expected ones are only noted: nothing rests on them here.
 func (a *area) rejects(what, words string, changes ...record.Change) {
 	if rejection := a.rejection(what, changes...); a.err == nil && !strings.Contains(rejection.Message, words) {
-		a.details, a.evidence = append(a.details, "Route 53 rejected "+what+" in unexpected words"), append(a.evidence, rejection.Message)
+		a.details, a.evidence = append(a.details, "Route 53 rejected "+what+" in unexpected words"), append(a.evidence,
+			rejection.Message)
 	}
 }
 
@@ -148,7 +150,8 @@ func (a *area) sets() []record.Set {
 // value returns the first value of the area's first set.
 func (a *area) value() string {
 	sets := a.sets()
-	if a.demand(len(sets) > 0 && len(sets[0].Values) > 0, "a set that was created is not listed"); a.err != nil {
+	a.demand(len(sets) > 0 && len(sets[0].Values) > 0, "a set that was created is not listed")
+	if a.err != nil {
 		return ""
 	}
 	return sets[0].Values[0]

@@ -15,9 +15,10 @@ import (
 // What a failed assumption means for the operator.
 const (
 	reportIt = "; if this is AWS itself, report it with the output of --output=json"
-	unsafe   = "do not run the sidecar against this endpoint: it could overwrite or delete someone else's record" + reportIt
-	misread  = "do not run the sidecar against this endpoint: it could misread what a zone holds" + reportIt
-	refused  = "expect the sidecar to refuse or misreport some changes on this endpoint" + reportIt
+	unsafe   = "do not run the sidecar against this endpoint: it could overwrite or delete someone else's record" +
+		reportIt
+	misread = "do not run the sidecar against this endpoint: it could misread what a zone holds" + reportIt
+	refused = "expect the sidecar to refuse or misreport some changes on this endpoint" + reportIt
 )
 
 type assumption struct {
@@ -27,7 +28,10 @@ type assumption struct {
 
 // assumptions is the contract with Route 53. Each check ends with [area.verify].
 var assumptions = []assumption{
-	{"swap-or-fresh-reads", "an identical DELETE and CREATE is checked, or reads lag by under five minutes", unsafe, swapOrFreshReads},
+	{
+		"swap-or-fresh-reads", "an identical DELETE and CREATE is checked, or reads lag by under five minutes",
+		unsafe, swapOrFreshReads,
+	},
 	{"atomic-batch", "a batch is applied whole or not at all", unsafe, atomicBatch},
 	{"exact-delete", "a DELETE fails unless it matches exactly", unsafe, exactDelete},
 	{"swap", "a claim is replaced only if it is as it was read", unsafe, swap},
@@ -64,7 +68,9 @@ func (r *run) checkAssumption(ctx context.Context, assumption assumption) error 
 	case isBroken:
 		check = check.failed(broken.text, broken.evidence...)
 	case errors.Is(a.err, errDenied):
-		check.Status, check.Details, check.Fix = Skipped, []string{a.err.Error()}, allowChange+"with all three actions, for every name below --under"
+		check.Status = Skipped
+		check.Details = []string{a.err.Error()}
+		check.Fix = allowChange + "with all three actions, for every name below --under"
 	case a.err != nil:
 		return fmt.Errorf("cannot check %s: %w", assumption.name, a.err)
 	default:
@@ -97,7 +103,8 @@ func swapOrFreshReads(a *area) {
 		fresh := a.text("fresh", "x")
 		a.create(fresh)
 		_, listed := a.await(fresh.Key, tentativeFor)
-		a.demand(listed, "Route 53 accepted the DELETE and CREATE of a stale set, and did not list a write within five minutes")
+		a.demand(listed, "Route 53 accepted the DELETE and CREATE of a stale set, "+
+			"and did not list a write within five minutes")
 	}
 }
 
@@ -109,7 +116,8 @@ func atomicBatch(a *area) {
 }
 
 func exactDelete(a *area) {
-	a.create(a.address("plain", 1, 2), a.text("claim", "revision=a"), a.weighted(a.address("routed", 1), "one", 10), a.alias("alias", "plain"))
+	a.create(a.address("plain", 1, 2), a.text("claim", "revision=a"), a.weighted(a.address("routed", 1), "one", 10),
+		a.alias("alias", "plain"))
 	for _, e := range []example{
 		{"another value", a.address("plain", 1, 3)},
 		{"fewer values", a.address("plain", 1)},
@@ -152,7 +160,10 @@ func swapOfARecord(a *area) {
 		{"a routed set", func(n int) record.Set { return a.latency(a.address("routed", n), "one") }},
 		{"a weight", func(n int) record.Set { return a.weighted(a.address("weight", 1), "one", n) }},
 		{"a routed alias", func(n int) record.Set { return a.weighted(alias("routed-alias", n), "one", 1) }},
-		{"an address and an alias", func(n int) record.Set { return []record.Set{alias("both", n), a.address("both", n)}[n%2] }},
+		{
+			"an address and an alias",
+			func(n int) record.Set { return []record.Set{alias("both", n), a.address("both", n)}[n%2] },
+		},
 	}
 	all := func(n int) (sets []record.Set) {
 		for _, k := range kinds {
@@ -160,11 +171,13 @@ func swapOfARecord(a *area) {
 		}
 		return sets
 	}
-	a.create(a.address("target1", 1), a.address("target2", 2), a.address("target3", 3), a.weighted(a.address("weight", 9), "sibling", 1))
+	a.create(a.address("target1", 1), a.address("target2", 2), a.address("target3", 3),
+		a.weighted(a.address("weight", 9), "sibling", 1))
 	a.create(all(1)...)
 	a.applies("the swap of records", slices.Concat(each(remove, all(1)), each(create, all(2)))...)
 	for _, k := range kinds {
-		a.rejects("a swap of "+k.what+" whose DELETE has a stale value", mismatch, remove(k.version(1)), create(k.version(3)))
+		a.rejects("a swap of "+k.what+" whose DELETE has a stale value", mismatch, remove(k.version(1)),
+			create(k.version(3)))
 		a.rejects("the same swap of "+k.what+" twice", mismatch, remove(k.version(1)), create(k.version(2)))
 	}
 	a.verify()
@@ -190,15 +203,18 @@ func deleteProvesAbsence(a *area) {
 	}
 	if a.allows(record.CNAME) {
 		a.create(a.cname("cname", "target"))
-		present, absent = append(present, example{"a CNAME", a.cname("cname", "never")}), append(absent, example{"a name with a CNAME", probe("cname")})
+		present = append(present, example{"a CNAME", a.cname("cname", "never")})
+		absent = append(absent, example{"a name with a CNAME", probe("cname")})
 	}
 	for _, e := range present {
 		answer := a.rejection("a DELETE that does not match "+e.what, remove(e.set))
-		a.demand(len(answer.NotFound) == 0, "Route 53 said that "+e.what+" was not found, though it exists", answer.Message)
+		a.demand(len(answer.NotFound) == 0, "Route 53 said that "+e.what+" was not found, though it exists",
+			answer.Message)
 	}
 	for _, e := range absent {
 		answer := a.rejection("a DELETE at "+e.what, remove(e.set))
-		a.demand(slices.Equal(answer.NotFound, []record.Key{e.set.Key}), "Route 53 did not say that nothing was found at "+e.what, answer.Message)
+		a.demand(slices.Equal(answer.NotFound, []record.Key{e.set.Key}),
+			"Route 53 did not say that nothing was found at "+e.what, answer.Message)
 	}
 }
 
@@ -242,7 +258,8 @@ func cnameNeedsEmptyName(a *area) {
 		held = append(held, example{"a delegation", ns})
 	}
 	for _, e := range held {
-		a.rejects("a CNAME at the name of "+e.what, e.set.Name, create(a.cname(labelBelow(e.set.Name, a.top), "target")))
+		a.rejects("a CNAME at the name of "+e.what, e.set.Name,
+			create(a.cname(labelBelow(e.set.Name, a.top), "target")))
 	}
 	a.create(a.cname("empty", "target"))
 }
@@ -254,7 +271,11 @@ func simpleExcludesRouted(a *area) {
 		{"a weighted alias", a.weighted(a.alias("alias", "target"), "one", 1)},
 		{"a latency set", a.latency(a.address("latency", 1), "one")},
 		{"a failover set", a.failover(a.address("failover", 1), "one", "SECONDARY")},
-		{"a geolocation set", a.routed(a.address("geo", 1), "one", record.Routing{Policy: record.Geolocation, Origin: record.Origin{Country: "JP"}})},
+		{
+			"a geolocation set", a.routed(a.address("geo", 1), "one", record.Routing{
+				Policy: record.Geolocation, Origin: record.Origin{Country: "JP"},
+			}),
+		},
 		{"a multivalue set", a.routed(a.address("multi", 1), "one", record.Routing{Policy: record.MultiValue})},
 	}
 	a.create(append([]record.Set{a.address("target", 1)}, setsOf(members)...)...)
@@ -283,7 +304,8 @@ func primaryNeedsHealth(a *area) {
 	}
 	a.create(a.address("target", 1))
 	alias := a.failover(a.alias("alias", "target"), "one", "PRIMARY")
-	a.rejects("a PRIMARY alias with no target health", "cannot be a primary without EvaluateTargetHealth", create(alias))
+	a.rejects("a PRIMARY alias with no target health", "cannot be a primary without EvaluateTargetHealth",
+		create(alias))
 	a.create(withTargetHealth(alias))
 }
 
@@ -295,11 +317,14 @@ func changesInSequence(a *area) {
 		a.applies("a CNAME after the DELETE that makes room for it", remove(simple), create(cname))
 		simple = cname
 	}
-	a.applies("a weighted set after the DELETE that makes room for it", remove(simple), create(a.weighted(simple, "one", 10)))
+	a.applies("a weighted set after the DELETE that makes room for it", remove(simple),
+		create(a.weighted(simple, "one", 10)))
 }
 
 func listingOrder(a *area) {
-	want := []record.Set{a.address("api-v2", 1), a.address("api", 1), a.text("api", "x"), a.address("x.api", 1), a.address("api2", 1)}
+	want := []record.Set{
+		a.address("api-v2", 1), a.address("api", 1), a.text("api", "x"), a.address("x.api", 1), a.address("api2", 1),
+	}
 	starts := []struct {
 		label, recordType string
 		first             record.Set
@@ -313,7 +338,8 @@ func listingOrder(a *area) {
 	a.demand(same(a.sets(), want), "the sets are listed in another order")
 	for _, s := range starts {
 		page := a.page(record.Key{Name: a.name(s.label), Type: s.recordType}, 1)
-		a.demand(same(page, []record.Set{s.first}), strings.TrimSpace("a listing starts at the wrong set when asked for "+s.label+" "+s.recordType))
+		a.demand(same(page, []record.Set{s.first}),
+			strings.TrimSpace("a listing starts at the wrong set when asked for "+s.label+" "+s.recordType))
 	}
 }
 
@@ -343,7 +369,8 @@ func errorText(a *area) {
 	a.create(plain, member)
 	blames := func(what string, changes ...record.Change) route53.Rejection {
 		answer := a.rejection(what, changes...)
-		a.demand(slices.Equal(answer.Names, []string{changes[0].Set.Name}), "the rejection of "+what+" does not name it in the known words", answer.Message)
+		a.demand(slices.Equal(answer.Names, []string{changes[0].Set.Name}),
+			"the rejection of "+what+" does not name it in the known words", answer.Message)
 		return answer
 	}
 	for _, conflict := range []struct {

@@ -20,13 +20,17 @@ const removeLater = "delete them by hand, or run preflight again in ten minutes 
 
 var (
 	cleanUp         = Check{Name: "clean-up", Kind: Cleanup, About: "the test sets are removed", Fix: removeLater}
-	removeLeftovers = Check{Name: "remove-leftovers", Kind: Cleanup, About: "the sets of earlier runs are removed", Fix: removeLater}
+	removeLeftovers = Check{
+		Name: "remove-leftovers", Kind: Cleanup, About: "the sets of earlier runs are removed", Fix: removeLater,
+	}
 )
 
 // find returns the sets of each run that wrote in this place.
 func (r *run) find(ctx context.Context) (map[runID][]record.Set, error) {
 	found := map[runID][]record.Set{}
-	for _, at := range []struct{ prefix, domain string }{{rootPrefix, r.domain}, {fallbackPrefix, r.zone.Name}, {peaksPrefix, r.zone.Name}} {
+	for _, at := range []struct{ prefix, domain string }{
+		{rootPrefix, r.domain}, {fallbackPrefix, r.zone.Name}, {peaksPrefix, r.zone.Name},
+	} {
 		sets, err := r.list(ctx, at.prefix+"0."+at.domain, route53.PageSize, func(name string) bool {
 			return strings.HasPrefix(labelBelow(name, at.domain), at.prefix)
 		})
@@ -96,8 +100,10 @@ func (r *run) removeRun(ctx context.Context, check Check, id runID, known map[re
 			}
 		}
 		if len(m.left) == 0 {
-			if check = check.passed(); listErr != nil {
-				check.Details, check.evidence = []string{"no listing confirms it"}, []string{listErr.Error()}
+			check = check.passed()
+			if listErr != nil {
+				check.Details = []string{"no listing confirms it"}
+				check.evidence = []string{listErr.Error()}
 			}
 			return check
 		}

@@ -31,9 +31,12 @@ var (
 		Fix: "allow route53:DeleteHealthCheck on every health check"}
 	createCheckRight = Check{Name: "create-health-check", Kind: Right, About: "a health check may be created",
 		Fix: `allow route53:CreateHealthCheck on "*"`}
-	checkIsFound = assumption{name: "health-check-reference", about: "a health check is made once, found by its reference, and can be attached",
-		fix: "do not set --cluster-health-check or --health-check-annotation-limit: checks could be leaked"}
-	checkCleanUp = Check{Name: "clean-up-health-check", Kind: Cleanup, About: "the test health check is removed", Fix: removeLater}
+	checkIsFound = assumption{name: "health-check-reference",
+		about: "a health check is made once, found by its reference, and can be attached",
+		fix:   "do not set --cluster-health-check or --health-check-annotation-limit: checks could be leaked"}
+	checkCleanUp = Check{
+		Name: "clean-up-health-check", Kind: Cleanup, About: "the test health check is removed", Fix: removeLater,
+	}
 )
 
 // checks returns the identity's client for health checks, which need no witness.
@@ -43,7 +46,8 @@ func (id identity) checks() *route53.Client {
 	return &client
 }
 
-// right notes the answer to a call that tests a right, and reports whether it was allowed. Any error but a denial is returned.
+// right notes the answer to a call that tests a right, and reports whether
+// it was allowed. Any error but a denial is returned.
 func (r *run) right(right Check, id identity, err error) (bool, error) {
 	switch {
 	case errors.Is(err, route53.ErrDenied):
@@ -61,7 +65,8 @@ func (r *run) findChecks(ctx context.Context, id identity) (map[runID][]string, 
 	all, err := id.checks().HealthChecks(ctx)
 	found := map[runID][]string{}
 	for _, c := range all {
-		if of, ok := strings.CutPrefix(c.Reference, referencePrefix); ok && runIDShape.MatchString(of) && c.URL == testURL {
+		of, ok := strings.CutPrefix(c.Reference, referencePrefix)
+		if ok && runIDShape.MatchString(of) && c.URL == testURL {
 			found[runID(of)] = append(found[runID(of)], c.ID)
 		}
 	}
@@ -83,9 +88,11 @@ func (r *run) checkListingOfChecks(ctx context.Context) error {
 		for _, of := range slices.Sorted(maps.Keys(found)) {
 			i := slices.IndexFunc(r.report.Leftovers, func(l Leftover) bool { return l.id == of })
 			if i < 0 {
-				i, r.report.Leftovers = len(r.report.Leftovers), append(r.report.Leftovers, Leftover{MayBeRunning: of.mayBeRunning(), id: of})
+				i = len(r.report.Leftovers)
+				r.report.Leftovers = append(r.report.Leftovers, Leftover{MayBeRunning: of.mayBeRunning(), id: of})
 			}
-			r.report.Leftovers[i].HealthChecks, r.report.Leftovers[i].checks = len(found[of]), found[of]
+			r.report.Leftovers[i].HealthChecks = len(found[of])
+			r.report.Leftovers[i].checks = found[of]
 		}
 	}
 	return nil
@@ -93,7 +100,8 @@ func (r *run) checkListingOfChecks(ctx context.Context) error {
 
 func (r *run) checkHealthChecks(ctx context.Context) error {
 	client := r.checks()
-	if allowed, err := r.right(deleteCheckRight, r.identity, client.DeleteHealthCheck(ctx, absentCheck)); !allowed || !r.listsChecks {
+	if allowed, err := r.right(deleteCheckRight, r.identity, client.DeleteHealthCheck(ctx, absentCheck)); !allowed ||
+		!r.listsChecks {
 		return err
 	}
 	r.askedForCheck = true
@@ -131,14 +139,17 @@ func (a *area) findsCheck(made route53.HealthCheck) {
 	for deadline := time.Now().Add(lagPatience); a.err == nil && !listed && time.Now().Before(deadline); {
 		var found map[runID][]string
 		found, a.err = a.findChecks(a.ctx, a.identity)
-		if listed = slices.Contains(found[a.id], made.ID); a.err == nil && !listed {
+		listed = slices.Contains(found[a.id], made.ID)
+		if a.err == nil && !listed {
 			a.err = route53.Sleep(a.ctx, time.Second)
 		}
 	}
 	a.demand(listed, "a health check is not listed with its reference and URL")
 
 	member := a.address("checked", 1)
-	member.ID, member.Routing, member.HealthCheck = "checked-"+string(a.id), &record.Routing{Policy: record.Weighted, Weight: 1}, made.ID
+	member.ID = "checked-" + string(a.id)
+	member.Routing = &record.Routing{Policy: record.Weighted, Weight: 1}
+	member.HealthCheck = made.ID
 	a.create(member)
 }
 

@@ -67,7 +67,8 @@ func (p place) runNamed(name string) runID {
 		return runID(id)
 	}
 	for _, prefix := range []string{fallbackPrefix, peaksPrefix} {
-		if id := strings.TrimPrefix(labelBelow(name, p.zone.Name), prefix); runIDShape.MatchString(id) && name == p.atApex(prefix, runID(id)) {
+		if id := strings.TrimPrefix(labelBelow(name, p.zone.Name), prefix); runIDShape.MatchString(id) &&
+			name == p.atApex(prefix, runID(id)) {
 			return runID(id)
 		}
 	}
@@ -97,14 +98,19 @@ func (r *run) choosePlace(ctx context.Context) (place, error) {
 		}
 		domains = []string{domain}
 	}
-	i := slices.IndexFunc(domains, func(domain string) bool { return r.filter.Match("app." + place{r.zone, domain}.root(r.id)) })
+	i := slices.IndexFunc(domains, func(domain string) bool {
+		return r.filter.Match("app." + place{r.zone, domain}.root(r.id))
+	})
 	if i < 0 {
-		return place{}, fmt.Errorf("the domain filters leave out the names below %s; name a domain that they include with --under", domains[0])
+		return place{}, fmt.Errorf("the domain filters leave out the names below %s; "+
+			"name a domain that they include with --under", domains[0])
 	}
 	p := place{r.zone, domains[i]}
 	longest := strings.Repeat("x", longestBelowRoot) + "." + p.root(r.id)
-	if record.CheckName(longest) != nil || record.CheckName(r.naming.Standard("app.rights."+p.root(r.id), record.CNAME)) != nil {
-		return place{}, fmt.Errorf("%s leaves too little room for the names below it; give --under a shorter domain", p.domain)
+	if record.CheckName(longest) != nil ||
+		record.CheckName(r.naming.Standard("app.rights."+p.root(r.id), record.CNAME)) != nil {
+		return place{}, fmt.Errorf("%s leaves too little room for the names below it; give --under a shorter domain",
+			p.domain)
 	}
 	return p, r.spareWildcards(ctx, p)
 }
@@ -126,7 +132,8 @@ func (r *run) spareWildcards(ctx context.Context, p place) error {
 			return err
 		}
 		if first == "*."+name {
-			return fmt.Errorf("%s has no records, and test sets below it would stop %s from answering for it; give --under a domain that has some", p.domain, first)
+			return fmt.Errorf("%s has no records, and test sets below it would stop %s from answering for it; "+
+				"give --under a domain that has some", p.domain, first)
 		}
 	}
 	return nil

@@ -83,7 +83,10 @@ type run struct {
 // Run makes the checks, and removes what it wrote even if the context ends.
 // An error means that it came to no verdict. The report is nil only if it has found nothing yet.
 func Run(ctx context.Context, opts Options) (*Report, error) {
-	r := &run{Options: opts, report: &Report{}, id: newRunID(), made: map[record.Key]record.Set{}, forbidden: map[string]bool{}}
+	r := &run{
+		Options: opts, report: &Report{}, id: newRunID(), made: map[record.Key]record.Set{},
+		forbidden: map[string]bool{},
+	}
 	if err := r.readSettings(); err != nil {
 		return nil, err
 	}
@@ -115,7 +118,8 @@ func (r *run) readSettings() error {
 		return errors.New("--zone is empty; give the id or name of a hosted zone")
 	}
 	for i, typed := range r.Types {
-		if r.Types[i] = strings.ToUpper(typed); record.Example(r.Types[i]) == "" {
+		r.Types[i] = strings.ToUpper(typed)
+		if record.Example(r.Types[i]) == "" {
 			return fmt.Errorf("--type is %q; use one of: %s", typed, strings.Join(record.Types(), ", "))
 		}
 	}

@@ -24,7 +24,8 @@ func (r *Report) Print(w io.Writer) error {
 	return r.Explain(w)
 }
 
-// Explain writes each failure with its evidence and fix, and the verdict. Unlike the JSON, it names zones, records and roles.
+// Explain writes each failure with its evidence and fix, and the verdict.
+// Unlike the JSON, it names zones, records and roles.
 func (r *Report) Explain(w io.Writer) error {
 	var text strings.Builder
 	for _, paragraph := range r.paragraphs() {
@@ -61,13 +62,15 @@ func (r *Report) paragraphs() (all [][]string) {
 		all = append(all, []string{"A batch got no answer, and may yet land. The next run finds what it leaves."})
 	}
 	if !r.wrote() && r.plan != nil && r.Result != Unfinished {
-		all = append(all, append([]string{"The other checks need to write. The plan, with a new id each time:"}, r.plan...))
+		all = append(all, append([]string{"The other checks need to write. The plan, with a new id each time:"},
+			r.plan...))
 	}
 	return append(all, []string{r.verdict()})
 }
 
 func (l Leftover) describe() []string {
-	lines := []string{fmt.Sprintf("The run %s, begun at %s, has %d sets in the zone%s:", l.id, l.id.began().Format(time.RFC3339), l.Sets, l.andChecks())}
+	lines := []string{fmt.Sprintf("The run %s, begun at %s, has %d sets in the zone%s:", l.id,
+		l.id.began().Format(time.RFC3339), l.Sets, l.andChecks())}
 	for _, s := range l.sets {
 		lines = append(lines, "  "+s.String())
 	}
@@ -75,7 +78,8 @@ func (l Leftover) describe() []string {
 		lines = append(lines, "  health check "+id)
 	}
 	if l.MayBeRunning {
-		return append(lines, "It may still be running. From "+l.id.began().Add(longestRun).Format(time.RFC3339)+", --remove-leftovers --yes deletes them.")
+		return append(lines, "It may still be running. From "+l.id.began().Add(longestRun).Format(time.RFC3339)+
+			", --remove-leftovers --yes deletes them.")
 	}
 	return append(lines, "To delete them, run this again with --remove-leftovers --yes.")
 }
@@ -100,7 +104,8 @@ func (r *Report) verdict() string {
 	case r.Result == Unfinished:
 		return "Unfinished: the checks that are not listed were not made."
 	case r.Result == Planned && r.DryRun:
-		return "This is a dry run, so nothing was written, and only the rights to read were checked. To check the rest, add --no-dry-run --yes."
+		return "This is a dry run, so nothing was written, and only the rights to read were checked. " +
+			"To check the rest, add --no-dry-run --yes."
 	case r.Result == Planned:
 		return "Nothing was written, and only the rights to read were checked. To check the rest, add --yes."
 	}

@@ -54,7 +54,9 @@ func (c Check) passed() Check {
 }
 
 func (c Check) failed(detail string, evidence ...string) Check {
-	c.Status, c.Details, c.evidence = Failed, []string{detail}, evidence
+	c.Status = Failed
+	c.Details = []string{detail}
+	c.evidence = evidence
 	return c
 }
 
@@ -104,7 +106,8 @@ func (r *Report) add(c Check) {
 	if c.Status == Failed {
 		known.Status, known.Fix = Failed, c.Fix
 	}
-	known.Details, known.evidence = slices.Compact(append(known.Details, c.Details...)), append(known.evidence, c.evidence...)
+	known.Details, known.evidence = slices.Compact(append(known.Details, c.Details...)), append(known.evidence,
+		c.evidence...)
 }
 
 func (r *Report) has(status Status) bool {

@@ -12,13 +12,16 @@ import (
 var errGoesRound = &violation{text: "a listing comes back to a page that it has given"}
 
 // submit is the only way in which a run writes. It refuses any name that is not of the given run.
-func (r *run) submit(ctx context.Context, id runID, reason string, changes []record.Change) (*route53.Rejection, error) {
+func (r *run) submit(
+	ctx context.Context, id runID, reason string, changes []record.Change,
+) (*route53.Rejection, error) {
 	for _, c := range changes {
 		if r.runNamed(record.Name(c.Set.Name)) != id {
 			return nil, fmt.Errorf("%w: %s is not below %s", route53.ErrNotSent, c.Set.Name, r.root(id))
 		}
 	}
-	comment := fmt.Sprintf("external-dns-route53-webhook by=preflight owner=%.80s cluster=%.80s reason=%s", r.Owner, r.Cluster, reason)
+	comment := fmt.Sprintf("external-dns-route53-webhook by=preflight owner=%.80s cluster=%.80s reason=%s",
+		r.Owner, r.Cluster, reason)
 	_, err := r.client.Submit(ctx, r.zone.ID, fmt.Sprintf("%.256s", comment), changes)
 	if rejection, ok := errors.AsType[*route53.Rejection](err); ok {
 		return rejection, nil
@@ -31,7 +34,8 @@ func (r *run) send(ctx context.Context, check string, changes ...record.Change) 
 	rejection, err := r.submit(ctx, r.id, "check "+check, changes)
 	switch {
 	case rejection != nil && rejection.Quota:
-		return nil, fmt.Errorf("the zone has no room for the test sets; use another zone, or raise its quota: %w", rejection)
+		return nil, fmt.Errorf("the zone has no room for the test sets; use another zone, or raise its quota: %w",
+			rejection)
 	case rejection != nil && r.witness.Last.Code == "NoSuchHostedZone":
 		return nil, fmt.Errorf("the zone is gone; use another: %w", rejection)
 	case rejection != nil || errors.Is(err, route53.ErrNotSent):
@@ -39,7 +43,8 @@ func (r *run) send(ctx context.Context, check string, changes ...record.Change) 
 	}
 	r.report.Unanswered = r.report.Unanswered || err != nil
 	for _, c := range changes {
-		if c.Set.Name = record.Name(c.Set.Name); c.Action != record.Delete {
+		c.Set.Name = record.Name(c.Set.Name)
+		if c.Action != record.Delete {
 			r.made[c.Set.Key] = c.Set
 		} else if err == nil {
 			delete(r.made, c.Set.Key)
@@ -49,7 +54,9 @@ func (r *run) send(ctx context.Context, check string, changes ...record.Change) 
 }
 
 // list returns the sets from a name on, for as long as their names are wanted.
-func (r *run) list(ctx context.Context, from string, pageSize int32, wanted func(name string) bool) ([]record.Set, error) {
+func (r *run) list(
+	ctx context.Context, from string, pageSize int32, wanted func(name string) bool,
+) ([]record.Set, error) {
 	var sets []record.Set
 	visited := map[route53.Cursor]bool{}
 	for at := route53.From(from); !visited[at]; {

@@ -10,23 +10,32 @@ import (
 )
 
 // This file checks the rights to write. IAM answers before Route 53 looks at a batch, so the DELETE of
-// a set that is not there shows whether a name and type are allowed. It goes first: nothing is made that could not be removed.
+// a set that is not there shows whether a name and type are allowed. It goes
+// first: nothing is made that could not be removed.
 
 const allowChange = "allow route53:ChangeResourceRecordSets "
 
 var (
 	deleteRight = Check{Name: "delete", Kind: Right, About: "an A record may be deleted",
-		Fix: allowChange + "on the zone, with the action DELETE and the type A; if the policy limits names, give --under a domain that it allows"}
-	createRight = Check{Name: "create", Kind: Right, About: "an A record may be created", Fix: allowChange + "with the action CREATE"}
-	upsertRight = Check{Name: "upsert", Kind: Right, About: "an A record may be overwritten", Fix: allowChange + "with the action UPSERT"}
-	typesRight  = Check{Name: "record-types", Kind: Right, About: "each --type may be written",
+		Fix: allowChange + "on the zone, with the action DELETE and the type A; if the policy limits names, " +
+			"give --under a domain that it allows"}
+	createRight = Check{
+		Name: "create", Kind: Right, About: "an A record may be created", Fix: allowChange + "with the action CREATE",
+	}
+	upsertRight = Check{
+		Name: "upsert", Kind: Right, About: "an A record may be overwritten",
+		Fix: allowChange + "with the action UPSERT",
+	}
+	typesRight = Check{Name: "record-types", Kind: Right, About: "each --type may be written",
 		Fix: allowChange + "for the type; if you have no such records, give --type only those that you have"}
 	claimsRight = Check{Name: "claims", Kind: Right, About: "a record and its claim may be written together",
 		Fix: allowChange + "for the type TXT and the names of claims, in the statement that allows the records"}
-	otherClaimsRight = Check{Name: "other-claims", Kind: Right, About: "so may a record and a claim under each --also-txt-* naming",
-		Fix: allowChange + "for the names of those claims too: moving or taking over a record deletes them"}
-	fallbackRight = Check{Name: "fallback-claims", Kind: Right, About: "a record and a _claim-* set may be written together",
-		Fix: allowChange + "for the TXT names _claim-*.ZONE, in the statement that allows the records"}
+	otherClaimsRight = Check{Name: "other-claims", Kind: Right,
+		About: "so may a record and a claim under each --also-txt-* naming",
+		Fix:   allowChange + "for the names of those claims too: moving or taking over a record deletes them"}
+	fallbackRight = Check{Name: "fallback-claims", Kind: Right,
+		About: "a record and a _claim-* set may be written together",
+		Fix:   allowChange + "for the TXT names _claim-*.ZONE, in the statement that allows the records"}
 )
 
 // typesInAssumptions are those beside A. A case that needs a forbidden one is left out.
@@ -101,7 +110,8 @@ func (a *area) tryTypes() {
 		a.err, a.forbidden[t] = err, rejection != nil && rejection.Denied
 		switch {
 		case a.forbidden[t] && t == record.TXT:
-			a.report.add(typesRight.failed("IAM denied TXT, which claims and preflight itself need whatever --type says"))
+			a.report.add(typesRight.failed("IAM denied TXT, which claims and preflight itself need whatever " +
+				"--type says"))
 		case a.forbidden[t] && slices.Contains(a.Types, t):
 			a.report.add(typesRight.failed("IAM denied " + t))
 		case err == nil:

@@ -20,7 +20,8 @@ const (
 var testValue = regexp.MustCompile(`(?i)^(192\.0\.2\.\d+|2001:db8:[0:]+1|"preflight .*"|(10 )?\w+\.preflight\.invalid\.?)$`)
 
 func hasTestData(s record.Set) bool {
-	return testTTL <= s.TTL && s.TTL <= mostTestTTL && !slices.ContainsFunc(s.Values, func(v string) bool { return !testValue.MatchString(v) })
+	return testTTL <= s.TTL && s.TTL <= mostTestTTL &&
+		!slices.ContainsFunc(s.Values, func(v string) bool { return !testValue.MatchString(v) })
 }
 
 func spell(s record.Set) string { return s.String() + " " + s.Detail() }
@@ -51,7 +52,10 @@ func (a *area) cname(label, host string) record.Set {
 }
 
 func (a *area) alias(label, target string) record.Set {
-	return record.Set{Key: record.Key{Name: a.name(label), Type: record.A}, Alias: &record.Alias{Target: a.name(target) + ".", Zone: a.zone.ID}}
+	return record.Set{
+		Key:   record.Key{Name: a.name(label), Type: record.A},
+		Alias: &record.Alias{Target: a.name(target) + ".", Zone: a.zone.ID},
+	}
 }
 
 // routed puts the run's id into the identifier: some imitations of Route 53 delete by the identifier alone.

@@ -20,9 +20,18 @@ var unknowns = []struct {
 		a.create(a.address("*", 1), a.address("0", 2))
 		return a.value() == "192.0.2.2"
 	}},
-	{"IdentifiersDescend", "a group is listed from its last identifier", func(a *area) bool { return strings.HasPrefix(group(a)[0].ID, "c") }},
-	{"DeletedCursorFails", "a page cannot start at a deleted member", func(a *area) bool { return afterDeletedCursor(a) == cursorFails }},
-	{"DeletedCursorRestarts", "such a page starts its group again", func(a *area) bool { return afterDeletedCursor(a) == cursorRestarts }},
+	{
+		"IdentifiersDescend", "a group is listed from its last identifier",
+		func(a *area) bool { return strings.HasPrefix(group(a)[0].ID, "c") },
+	},
+	{
+		"DeletedCursorFails", "a page cannot start at a deleted member",
+		func(a *area) bool { return afterDeletedCursor(a) == cursorFails },
+	},
+	{
+		"DeletedCursorRestarts", "such a page starts its group again",
+		func(a *area) bool { return afterDeletedCursor(a) == cursorRestarts },
+	},
 	{"IdenticalPairUnchecked", "an identical DELETE and CREATE is not checked", identicalPairUnchecked},
 	{"UpsertWithDeleteAllowed", "a batch may DELETE and UPSERT one set", func(a *area) bool {
 		a.create(a.text("x", "old"))
@@ -67,10 +76,12 @@ var unknowns = []struct {
 		return strings.HasSuffix(a.value(), `a""b"`)
 	}},
 	{"MalformedSetsHideNothing", "a malformed set does not hide a batch's conflicts", func(a *area) bool {
-		return len(a.rejection("a malformed set", remove(a.text("x", "x")), create(a.failover(a.text("y", "y"), "one", "PRIMARY"))).NotFound) > 0
+		return len(a.rejection("a malformed set", remove(a.text("x", "x")),
+			create(a.failover(a.text("y", "y"), "one", "PRIMARY"))).NotFound) > 0
 	}},
 	{"FirstErrorOnly", "a rejection gives only its first reason", func(a *area) bool {
-		return len(a.rejection("the DELETE of absent sets", remove(a.text("x", "x")), remove(a.text("y", "y"))).NotFound) == 1
+		return len(a.rejection("the DELETE of absent sets", remove(a.text("x", "x")),
+			remove(a.text("y", "y"))).NotFound) == 1
 	}},
 	{"LegacyErrors", "a rejection gives its reasons as a list", func(a *area) bool {
 		a.rejection("the DELETE of an absent set", remove(a.text("x", "x")))
@@ -122,11 +133,13 @@ const (
 	cursorFails
 )
 
-// afterDeletedCursor lists from a member that has just been deleted. Whatever else happens, the next must not be skipped.
+// afterDeletedCursor lists from a member that has just been deleted.
+// Whatever else happens, the next must not be skipped.
 func afterDeletedCursor(a *area) cursorFate {
 	members := group(a)
 	a.applies("a DELETE that matches", remove(members[1]))
-	if a.sets(); a.err != nil {
+	a.sets()
+	if a.err != nil {
 		return cursorFails
 	}
 	page := a.page(members[1].Key, 1)

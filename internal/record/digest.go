@@ -17,11 +17,14 @@ var digestDigits = base32.NewEncoding("0123456789abcdefghijklmnopqrstuv")
 // docs/claims.md defines it.
 func (s Set) Digest() string {
 	r := s.Routing.canonical()
-	lines := append(make([]string, 0, 20), s.HealthCheck, string(r.Policy), strconv.FormatInt(r.Weight, 10), strconv.Itoa(int(r.Bias)),
-		r.Region, r.Role, r.Continent, r.Country, r.Subdivision, r.LocalZone, r.Latitude, r.Longitude, r.Location, r.LocationKind)
+	lines := append(make([]string, 0, 20), s.HealthCheck, string(r.Policy), strconv.FormatInt(r.Weight, 10),
+		strconv.Itoa(int(r.Bias)),
+		r.Region, r.Role, r.Continent, r.Country, r.Subdivision, r.LocalZone, r.Latitude,
+		r.Longitude, r.Location, r.LocationKind)
 	if s.Alias != nil {
 		alias := s.Alias.Canonical()
-		lines = append(lines, "alias", strings.TrimPrefix(alias.Target, "dualstack."), strconv.FormatBool(alias.EvaluateHealth))
+		lines = append(lines, "alias", strings.TrimPrefix(alias.Target, "dualstack."),
+			strconv.FormatBool(alias.EvaluateHealth))
 	} else {
 		lines = append(append(lines, strconv.FormatInt(s.TTL, 10)), s.digestValues()...)
 	}

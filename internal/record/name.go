@@ -53,7 +53,8 @@ func ParseName(s string) (string, error) {
 	if len(s) > 4*maxName+1 {
 		return "", fmt.Errorf("the name is longer than %d bytes; shorten it", maxName)
 	}
-	if !utf8.ValidString(s) || strings.ContainsFunc(s, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }) {
+	if !utf8.ValidString(s) ||
+		strings.ContainsFunc(s, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }) {
 		return "", fmt.Errorf("the name %q holds a space or an unprintable character; remove it", s)
 	}
 	if strings.ContainsFunc(s, func(r rune) bool { return r > unicode.MaxASCII }) {

@@ -111,7 +111,8 @@ func (s Set) Same(o Set) bool {
 	if s.Alias != nil || o.Alias != nil {
 		return s.Alias != nil && o.Alias != nil && s.Alias.Canonical() == o.Alias.Canonical()
 	}
-	return s.TTL == o.TTL && (slices.Equal(s.Values, o.Values) || slices.Equal(s.CanonicalValues(), o.CanonicalValues()))
+	return s.TTL == o.TTL &&
+		(slices.Equal(s.Values, o.Values) || slices.Equal(s.CanonicalValues(), o.CanonicalValues()))
 }
 
 // CanonicalValues returns the values sorted and spelled as by [ParseValue].

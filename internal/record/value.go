@@ -52,9 +52,11 @@ func ParseValue(recordType, value string) (string, error) {
 	parsed, err := parseValue(recordType, value)
 	switch {
 	case err != nil:
-		return "", fmt.Errorf("%q is not a valid %s value (%w); write it like %s", value, recordType, err, examples[recordType])
+		return "", fmt.Errorf("%q is not a valid %s value (%w); write it like %s", value,
+			recordType, err, examples[recordType])
 	case len(parsed) > MaxValueLength:
-		return "", fmt.Errorf("once quoted, a value is longer than Route 53's %d characters; shorten it", MaxValueLength)
+		return "", fmt.Errorf("once quoted, a value is longer than Route 53's %d characters; shorten it",
+			MaxValueLength)
 	}
 	return parsed, nil
 }
@@ -110,7 +112,8 @@ func parseFields(recordType, value string) (string, error) {
 	}
 	// The parser lets a last field be missing, and does not look inside a hex one.
 	text := strings.TrimPrefix(rr.String(), rr.Header().String())
-	if _, packErr := dns.PackRR(rr, make([]byte, dns.Len(rr)+1), 0, nil, false); packErr != nil || text != strings.TrimSpace(text) {
+	_, packErr := dns.PackRR(rr, make([]byte, dns.Len(rr)+1), 0, nil, false)
+	if packErr != nil || text != strings.TrimSpace(text) {
 		return "", errors.New("a field is missing or malformed")
 	}
 	return text, err

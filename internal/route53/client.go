@@ -64,18 +64,21 @@ type ListedZone struct {
 func (c *Client) Zones(ctx context.Context) ([]ListedZone, error) {
 	var zones []ListedZone
 	for marker := (*string)(nil); ; {
-		out, err := read(ctx, c, "ListHostedZones", Urgent, func(ctx context.Context) (*sdk.ListHostedZonesOutput, error) {
-			return c.API.ListHostedZones(ctx, &sdk.ListHostedZonesInput{Marker: marker})
-		})
+		out, err := read(ctx, c, "ListHostedZones", Urgent,
+			func(ctx context.Context) (*sdk.ListHostedZonesOutput, error) {
+				return c.API.ListHostedZones(ctx, &sdk.ListHostedZonesInput{Marker: marker})
+			})
 		if err != nil {
 			return nil, err
 		}
 		for _, z := range out.HostedZones {
 			zones = append(zones, ListedZone{Count: int(aws.ToInt64(z.ResourceRecordSetCount)), Zone: record.Zone{
-				ID: ZoneID(aws.ToString(z.Id)), Name: record.Name(aws.ToString(z.Name)), Private: z.Config != nil && z.Config.PrivateZone,
+				ID: ZoneID(aws.ToString(z.Id)), Name: record.Name(aws.ToString(z.Name)),
+				Private: z.Config != nil && z.Config.PrivateZone,
 			}})
 		}
-		if marker = out.NextMarker; !out.IsTruncated || marker == nil {
+		marker = out.NextMarker
+		if !out.IsTruncated || marker == nil {
 			return zones, nil
 		}
 	}
@@ -97,9 +100,11 @@ func (c *Client) Tags(ctx context.Context, ids []string) (map[string]map[string]
 		tags[id] = map[string]string{}
 	}
 	for chunk := range slices.Chunk(ids, tagsPerCall) {
-		out, err := read(ctx, c, "ListTagsForResources", Urgent, func(ctx context.Context) (*sdk.ListTagsForResourcesOutput, error) {
-			return c.API.ListTagsForResources(ctx, &sdk.ListTagsForResourcesInput{ResourceType: types.TagResourceTypeHostedzone, ResourceIds: chunk})
-		})
+		out, err := read(ctx, c, "ListTagsForResources", Urgent,
+			func(ctx context.Context) (*sdk.ListTagsForResourcesOutput, error) {
+				return c.API.ListTagsForResources(ctx,
+					&sdk.ListTagsForResourcesInput{ResourceType: types.TagResourceTypeHostedzone, ResourceIds: chunk})
+			})
 		if err != nil {
 			return nil, err
 		}
@@ -134,11 +139,13 @@ type Page struct {
 func (c *Client) List(ctx context.Context, zone string, from Cursor, size int32, priority Priority) (Page, error) {
 	in := &sdk.ListResourceRecordSetsInput{
 		HostedZoneId: &zone, MaxItems: &size,
-		StartRecordName: optional(from.name), StartRecordType: types.RRType(from.recordType), StartRecordIdentifier: optional(from.id),
+		StartRecordName: optional(from.name), StartRecordType: types.RRType(from.recordType),
+		StartRecordIdentifier: optional(from.id),
 	}
-	out, err := read(ctx, c, "ListResourceRecordSets", priority, func(ctx context.Context) (*sdk.ListResourceRecordSetsOutput, error) {
-		return c.API.ListResourceRecordSets(ctx, in)
-	})
+	out, err := read(ctx, c, "ListResourceRecordSets", priority,
+		func(ctx context.Context) (*sdk.ListResourceRecordSetsOutput, error) {
+			return c.API.ListResourceRecordSets(ctx, in)
+		})
 	if err != nil {
 		return Page{}, err
 	}
@@ -147,7 +154,9 @@ func (c *Client) List(ctx context.Context, zone string, from Cursor, size int32,
 		page.Sets[i] = fromSDK(&out.ResourceRecordSets[i])
 	}
 	if out.IsTruncated {
-		page.Next = &Cursor{aws.ToString(out.NextRecordName), string(out.NextRecordType), aws.ToString(out.NextRecordIdentifier)}
+		page.Next = &Cursor{
+			aws.ToString(out.NextRecordName), string(out.NextRecordType), aws.ToString(out.NextRecordIdentifier),
+		}
 		if *page.Next == from || page.Next.name == "" {
 			return Page{}, fmt.Errorf("ListResourceRecordSets: the listing does not get past %q", from.name)
 		}
@@ -176,7 +185,8 @@ func (c *Client) Submit(ctx context.Context, zone, comment string, changes []rec
 			return "", fmt.Errorf("%w: %w", ErrNotSent, err)
 		}
 		flight, cancel := context.WithTimeout(context.WithoutCancel(ctx), WriteTimeout)
-		out, err := c.API.ChangeResourceRecordSets(flight, &sdk.ChangeResourceRecordSetsInput{HostedZoneId: &zone, ChangeBatch: batch})
+		out, err := c.API.ChangeResourceRecordSets(flight,
+			&sdk.ChangeResourceRecordSetsInput{HostedZoneId: &zone, ChangeBatch: batch})
 		cancel()
 		outcome := c.observe(operation, err)
 		if lacksCredentials(err) {
@@ -190,8 +200,10 @@ func (c *Client) Submit(ctx context.Context, zone, comment string, changes []rec
 		case outcomeError:
 			return "", describe(operation, err)
 		case outcomeThrottled:
-			// The reply does not say which limit was hit. If waiting for a request did not help, wait for the changes too.
-			if charge = 0; attempt%2 == 0 {
+			// The reply does not say which limit was hit. If waiting for a
+			// request did not help, wait for the changes too.
+			charge = 0
+			if attempt%2 == 0 {
 				charge = cost
 			}
 		default:
@@ -210,7 +222,9 @@ func changeID(out *sdk.ChangeResourceRecordSetsOutput) string {
 	return strings.TrimPrefix(*out.ChangeInfo.Id, "/change/")
 }
 
-func read[T any](ctx context.Context, c *Client, operation string, priority Priority, call func(context.Context) (*T, error)) (*T, error) {
+func read[T any](
+	ctx context.Context, c *Client, operation string, priority Priority, call func(context.Context) (*T, error),
+) (*T, error) {
 	for attempt, failures := 1, 0; ; attempt++ {
 		if err := c.Pacer.wait(ctx, priority, 0); err != nil {
 			return nil, fmt.Errorf("%s: %w", operation, err)
@@ -226,7 +240,8 @@ func read[T any](ctx context.Context, c *Client, operation string, priority Prio
 		case outcomeError:
 			failures++
 		}
-		if failures >= max(c.ReadAttempts, 1) || attempt == throttleAttempts+failures || c.Pacer.backOff(ctx, attempt) != nil {
+		if failures >= max(c.ReadAttempts, 1) || attempt == throttleAttempts+failures ||
+			c.Pacer.backOff(ctx, attempt) != nil {
 			return nil, describe(operation, err)
 		}
 	}

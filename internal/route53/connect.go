@@ -56,11 +56,14 @@ func CheckRole(role string) error {
 // endpoint are the SDK's to find; the region only chooses the partition.
 func Connect(ctx context.Context, id Identity) (API, error) { return connect(ctx, id, stuckAfter) }
 
-func connect(ctx context.Context, id Identity, stuckAfter time.Duration, options ...func(*config.LoadOptions) error) (API, error) {
+func connect(
+	ctx context.Context, id Identity, stuckAfter time.Duration, options ...func(*config.LoadOptions) error,
+) (API, error) {
 	load := func(ctx context.Context) (aws.Config, error) { return id.load(ctx, options) }
 	cfg, err := load(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("cannot load the AWS configuration for %s; check --aws-profile and the AWS_* variables: %w", id, err)
+		return nil, fmt.Errorf("cannot load the AWS configuration for %s; "+
+			"check --aws-profile and the AWS_* variables: %w", id, err)
 	}
 	cfg.Credentials = &credentials{load: load, stuckAfter: stuckAfter, cache: cfg.Credentials}
 	cfg.APIOptions = nil // the Client sets the deadlines of Route 53's calls
@@ -70,7 +73,8 @@ func connect(ctx context.Context, id Identity, stuckAfter time.Duration, options
 
 func (id Identity) load(ctx context.Context, options []func(*config.LoadOptions) error) (aws.Config, error) {
 	cfg, err := config.LoadDefaultConfig(ctx, append([]func(*config.LoadOptions) error{
-		config.WithSharedConfigProfile(id.Profile), config.WithDefaultRegion("us-east-1"), config.WithLogger(logging.Nop{}),
+		config.WithSharedConfigProfile(id.Profile), config.WithDefaultRegion("us-east-1"),
+		config.WithLogger(logging.Nop{}),
 		config.WithAPIOptions([]func(*middleware.Stack) error{limitFetch}),
 	}, options...)...)
 	if err == nil && id.Role != "" {

@@ -32,7 +32,8 @@ func shared(a record.Alias) *record.Alias {
 func fromSDK(in *types.ResourceRecordSet) record.Set {
 	s := record.Set{
 		Key: record.Key{
-			Name: record.Name(aws.ToString(in.Name)), Type: unique.Make(string(in.Type)).Value(), ID: aws.ToString(in.SetIdentifier),
+			Name: record.Name(aws.ToString(in.Name)), Type: unique.Make(string(in.Type)).Value(),
+			ID: aws.ToString(in.SetIdentifier),
 		},
 		TTL: aws.ToInt64(in.TTL), Routing: routingFromSDK(in),
 		HealthCheck: aws.ToString(in.HealthCheckId), TrafficPolicy: in.TrafficPolicyInstanceId != nil,
@@ -41,7 +42,10 @@ func fromSDK(in *types.ResourceRecordSet) record.Set {
 		s.Values = append(s.Values, aws.ToString(value.Value))
 	}
 	if a := in.AliasTarget; a != nil {
-		s.Alias = shared(record.Alias{Target: aws.ToString(a.DNSName), Zone: ZoneID(aws.ToString(a.HostedZoneId)), EvaluateHealth: a.EvaluateTargetHealth})
+		s.Alias = shared(record.Alias{
+			Target: aws.ToString(a.DNSName), Zone: ZoneID(aws.ToString(a.HostedZoneId)),
+			EvaluateHealth: a.EvaluateTargetHealth,
+		})
 	}
 	return s
 }
@@ -61,19 +65,27 @@ func routingFromSDK(in *types.ResourceRecordSet) *record.Routing {
 	case in.GeoLocation != nil:
 		g := in.GeoLocation
 		r.Policy = record.Geolocation
-		r.Continent, r.Country, r.Subdivision = aws.ToString(g.ContinentCode), aws.ToString(g.CountryCode), aws.ToString(g.SubdivisionCode)
+		r.Continent = aws.ToString(g.ContinentCode)
+		r.Country = aws.ToString(g.CountryCode)
+		r.Subdivision = aws.ToString(g.SubdivisionCode)
 	case in.GeoProximityLocation != nil:
 		g := in.GeoProximityLocation
-		r.Policy, r.Region, r.LocalZone = record.Geoproximity, aws.ToString(g.AWSRegion), aws.ToString(g.LocalZoneGroup)
+		r.Policy = record.Geoproximity
+		r.Region = aws.ToString(g.AWSRegion)
+		r.LocalZone = aws.ToString(g.LocalZoneGroup)
 		r.Bias, r.HasBias = aws.ToInt32(g.Bias), g.Bias != nil
 		if g.Coordinates != nil {
-			r.Latitude, r.Longitude = aws.ToString(g.Coordinates.Latitude), aws.ToString(g.Coordinates.Longitude)
+			r.Latitude = aws.ToString(g.Coordinates.Latitude)
+			r.Longitude = aws.ToString(g.Coordinates.Longitude)
 		}
 	case in.CidrRoutingConfig != nil:
 		r.Policy = record.CIDR
-		r.LocationKind, r.Location = aws.ToString(in.CidrRoutingConfig.CollectionId), aws.ToString(in.CidrRoutingConfig.LocationName)
+		r.LocationKind = aws.ToString(in.CidrRoutingConfig.CollectionId)
+		r.Location = aws.ToString(in.CidrRoutingConfig.LocationName)
 	case in.AZAffinity != nil:
-		r.Policy, r.LocationKind, r.Location = record.AZAffinity, string(in.AZAffinity.LocationType), aws.ToString(in.AZAffinity.LocationId)
+		r.Policy = record.AZAffinity
+		r.LocationKind = string(in.AZAffinity.LocationType)
+		r.Location = aws.ToString(in.AZAffinity.LocationId)
 	case aws.ToBool(in.MultiValueAnswer):
 		r.Policy = record.MultiValue
 	default:
@@ -84,10 +96,13 @@ func routingFromSDK(in *types.ResourceRecordSet) *record.Routing {
 
 func toSDK(s record.Set) *types.ResourceRecordSet {
 	out := &types.ResourceRecordSet{
-		Name: aws.String(s.Name + "."), Type: types.RRType(s.Type), SetIdentifier: optional(s.ID), HealthCheckId: optional(s.HealthCheck),
+		Name: aws.String(s.Name + "."), Type: types.RRType(s.Type), SetIdentifier: optional(s.ID),
+		HealthCheckId: optional(s.HealthCheck),
 	}
 	if a := s.Alias; a != nil {
-		out.AliasTarget = &types.AliasTarget{DNSName: &a.Target, HostedZoneId: &a.Zone, EvaluateTargetHealth: a.EvaluateHealth}
+		out.AliasTarget = &types.AliasTarget{
+			DNSName: &a.Target, HostedZoneId: &a.Zone, EvaluateTargetHealth: a.EvaluateHealth,
+		}
 	} else {
 		out.TTL = &s.TTL
 		for _, value := range s.Values {
@@ -110,10 +125,13 @@ func routingToSDK(r record.Routing, out *types.ResourceRecordSet) {
 		out.Failover = types.ResourceRecordSetFailover(r.Role)
 	case record.Geolocation:
 		out.GeoLocation = &types.GeoLocation{
-			ContinentCode: optional(r.Continent), CountryCode: optional(r.Country), SubdivisionCode: optional(r.Subdivision),
+			ContinentCode: optional(r.Continent), CountryCode: optional(r.Country),
+			SubdivisionCode: optional(r.Subdivision),
 		}
 	case record.Geoproximity:
-		out.GeoProximityLocation = &types.GeoProximityLocation{AWSRegion: optional(r.Region), LocalZoneGroup: optional(r.LocalZone)}
+		out.GeoProximityLocation = &types.GeoProximityLocation{
+			AWSRegion: optional(r.Region), LocalZoneGroup: optional(r.LocalZone),
+		}
 		if r.HasBias {
 			out.GeoProximityLocation.Bias = &r.Bias
 		}
@@ -123,7 +141,9 @@ func routingToSDK(r record.Routing, out *types.ResourceRecordSet) {
 	case record.CIDR:
 		out.CidrRoutingConfig = &types.CidrRoutingConfig{CollectionId: &r.LocationKind, LocationName: &r.Location}
 	case record.AZAffinity:
-		out.AZAffinity = &types.AZAffinity{LocationType: types.AZAffinityLocationType(r.LocationKind), LocationId: optional(r.Location)}
+		out.AZAffinity = &types.AZAffinity{
+			LocationType: types.AZAffinityLocationType(r.LocationKind), LocationId: optional(r.Location),
+		}
 	case record.MultiValue:
 		out.MultiValueAnswer = aws.Bool(true)
 	}

@@ -53,7 +53,8 @@ func classify(err error) string {
 		return outcomeThrottled
 	case "PriorRequestNotComplete":
 		return outcomeBusy
-	case "InvalidChangeBatch", "InvalidInput", "NoSuchHealthCheck", "NoSuchHostedZone", "TooManyHealthChecks", "HealthCheckAlreadyExists":
+	case "InvalidChangeBatch", "InvalidInput", "NoSuchHealthCheck", "NoSuchHostedZone",
+		"TooManyHealthChecks", "HealthCheckAlreadyExists":
 		return outcomeRejected
 	}
 	return outcomeError
@@ -77,7 +78,9 @@ func isUnsigned(err error) bool {
 func lacksCredentials(err error) bool {
 	api, ok := errors.AsType[smithy.APIError](err)
 	return isUnsigned(err) ||
-		ok && slices.Contains([]string{"ExpiredToken", "ExpiredTokenException", "InvalidClientTokenId", "SignatureDoesNotMatch"}, api.ErrorCode())
+		ok && slices.Contains([]string{
+			"ExpiredToken", "ExpiredTokenException", "InvalidClientTokenId", "SignatureDoesNotMatch",
+		}, api.ErrorCode())
 }
 
 // describe says what failed, and what to do about a denial.
@@ -139,7 +142,8 @@ func newRejection(err error, changes []record.Change) *Rejection {
 	// IAM does not say which condition failed.
 	message += "; allow route53:ChangeResourceRecordSets for the record and its claim in the IAM policy"
 	if slices.ContainsFunc(changes, func(c record.Change) bool { return c.Action == record.Delete }) {
-		message += "; the batch holds a DELETE, so the policy must allow that action too: every update deletes the old claim and record"
+		message += "; the batch holds a DELETE, " +
+			"so the policy must allow that action too: every update deletes the old claim and record"
 	}
 	return &Rejection{Denied: true, Message: message}
 }

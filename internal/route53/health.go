@@ -14,9 +14,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 )
 
-// The reasons why a call about a health check failed for certain. After any other error, a create or delete may have happened.
+// The reasons why a call about a health check failed for certain. After any
+// other error, a create or delete may have happened.
 var (
-	ErrCheckQuota    = errors.New("the account has as many health checks as it may; delete some, or ask AWS to raise the quota")
+	ErrCheckQuota = errors.New("the account has as many health checks as it may; delete some, " +
+		"or ask AWS to raise the quota")
 	ErrCheckRefused  = errors.New("the health check was refused")
 	ErrReferenceUsed = errors.New("the caller reference has been used for another health check")
 )
@@ -48,7 +50,9 @@ func (u CheckURL) String() string {
 }
 
 func (u CheckURL) config() *types.HealthCheckConfig {
-	c := &types.HealthCheckConfig{Type: types.HealthCheckType(strings.ToUpper(u.Scheme)), Port: &u.Port, ResourcePath: optional(u.Path)}
+	c := &types.HealthCheckConfig{
+		Type: types.HealthCheckType(strings.ToUpper(u.Scheme)), Port: &u.Port, ResourcePath: optional(u.Path),
+	}
 	if _, err := netip.ParseAddr(u.Host); err == nil {
 		c.IPAddress = &u.Host
 	} else {
@@ -63,7 +67,10 @@ func (u CheckURL) config() *types.HealthCheckConfig {
 func checkFromSDK(h *types.HealthCheck) HealthCheck {
 	check := HealthCheck{ID: aws.ToString(h.Id), Reference: aws.ToString(h.CallerReference)}
 	if c := h.HealthCheckConfig; c != nil {
-		check.URL = CheckURL{strings.ToLower(string(c.Type)), aws.ToString(c.FullyQualifiedDomainName), aws.ToInt32(c.Port), aws.ToString(c.ResourcePath)}
+		check.URL = CheckURL{
+			strings.ToLower(string(c.Type)), aws.ToString(c.FullyQualifiedDomainName),
+			aws.ToInt32(c.Port), aws.ToString(c.ResourcePath),
+		}
 		if ip, err := netip.ParseAddr(aws.ToString(c.IPAddress)); err == nil {
 			check.URL.Host = ip.String()
 		}
@@ -76,9 +83,11 @@ func (c *Client) HealthChecks(ctx context.Context) ([]HealthCheck, error) {
 	const pageSize = 1000
 	var checks []HealthCheck
 	for marker := (*string)(nil); ; {
-		out, err := read(ctx, c, "ListHealthChecks", Urgent, func(ctx context.Context) (*sdk.ListHealthChecksOutput, error) {
-			return c.API.ListHealthChecks(ctx, &sdk.ListHealthChecksInput{Marker: marker, MaxItems: aws.Int32(pageSize)})
-		})
+		out, err := read(ctx, c, "ListHealthChecks", Urgent,
+			func(ctx context.Context) (*sdk.ListHealthChecksOutput, error) {
+				return c.API.ListHealthChecks(ctx,
+					&sdk.ListHealthChecksInput{Marker: marker, MaxItems: aws.Int32(pageSize)})
+			})
 		if err != nil {
 			return nil, err
 		}
@@ -99,10 +108,12 @@ func (c *Client) HealthChecks(ctx context.Context) ([]HealthCheck, error) {
 // It is retried like a read, since the same reference and URL give the same check.
 func (c *Client) CreateHealthCheck(ctx context.Context, reference string, url CheckURL) (HealthCheck, error) {
 	var last error
-	out, err := read(ctx, c, "CreateHealthCheck", Urgent, func(ctx context.Context) (out *sdk.CreateHealthCheckOutput, _ error) {
-		out, last = c.API.CreateHealthCheck(ctx, &sdk.CreateHealthCheckInput{CallerReference: &reference, HealthCheckConfig: url.config()})
-		return out, last
-	})
+	out, err := read(ctx, c, "CreateHealthCheck", Urgent,
+		func(ctx context.Context) (out *sdk.CreateHealthCheckOutput, _ error) {
+			out, last = c.API.CreateHealthCheck(ctx,
+				&sdk.CreateHealthCheckInput{CallerReference: &reference, HealthCheckConfig: url.config()})
+			return out, last
+		})
 	switch code := codeOf(last); {
 	case code == "TooManyHealthChecks":
 		return HealthCheck{}, ErrCheckQuota
@@ -121,10 +132,11 @@ func (c *Client) CreateHealthCheck(ctx context.Context, reference string, url Ch
 // DeleteHealthCheck deletes a check, if it exists. Route 53 does so even while record sets name it.
 func (c *Client) DeleteHealthCheck(ctx context.Context, id string) error {
 	var last error
-	_, err := read(ctx, c, "DeleteHealthCheck", Urgent, func(ctx context.Context) (out *sdk.DeleteHealthCheckOutput, _ error) {
-		out, last = c.API.DeleteHealthCheck(ctx, &sdk.DeleteHealthCheckInput{HealthCheckId: &id})
-		return out, last
-	})
+	_, err := read(ctx, c, "DeleteHealthCheck", Urgent,
+		func(ctx context.Context) (out *sdk.DeleteHealthCheckOutput, _ error) {
+			out, last = c.API.DeleteHealthCheck(ctx, &sdk.DeleteHealthCheckInput{HealthCheckId: &id})
+			return out, last
+		})
 	if codeOf(last) == "NoSuchHealthCheck" {
 		return nil
 	}

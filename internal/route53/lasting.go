@@ -8,7 +8,8 @@ import (
 	"github.com/aws/smithy-go"
 )
 
-// refusedRead matches the start of what describe says of a denial, a deleted zone, and credentials that AWS does not know.
+// refusedRead matches the start of what describe says of a denial, a
+// deleted zone, and credentials that AWS does not know.
 var refusedRead = regexp.MustCompile(`^\w+: (AccessDenied|NoSuchHostedZone|ExpiredToken|InvalidClientTokenId|SignatureDoesNotMatch)(Exception)?: `)
 
 // IsLasting reports whether a read failed in a way that waiting will not cure: it was

@@ -57,7 +57,8 @@ func (s *spacing) widen(least time.Duration) {
 func (s *spacing) narrow(least time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.gap -= s.gap / 5; s.gap < least {
+	s.gap -= s.gap / 5
+	if s.gap < least {
 		s.gap = 0
 	}
 }
@@ -93,7 +94,8 @@ func (p *Pacer) wait(ctx context.Context, priority Priority, changes int) error 
 		short := float64(p.requests.Burst())/5 + 1 - p.requests.Tokens()
 		pause := time.Duration(short/float64(p.requests.Limit())*float64(time.Second)) + time.Millisecond
 		if short <= 0 {
-			if pause = p.background.take(); pause <= 0 {
+			pause = p.background.take()
+			if pause <= 0 {
 				break
 			}
 		}

@@ -42,28 +42,36 @@ func (w *Witness) note(err error) {
 }
 
 // ListHostedZones implements [API].
-func (w *Witness) ListHostedZones(ctx context.Context, in *sdk.ListHostedZonesInput, options ...func(*sdk.Options)) (*sdk.ListHostedZonesOutput, error) {
+func (w *Witness) ListHostedZones(
+	ctx context.Context, in *sdk.ListHostedZonesInput, options ...func(*sdk.Options),
+) (*sdk.ListHostedZonesOutput, error) {
 	out, err := w.API.ListHostedZones(ctx, in, options...)
 	w.note(err)
 	return out, err
 }
 
 // ListTagsForResources implements [API].
-func (w *Witness) ListTagsForResources(ctx context.Context, in *sdk.ListTagsForResourcesInput, options ...func(*sdk.Options)) (*sdk.ListTagsForResourcesOutput, error) {
+func (w *Witness) ListTagsForResources(
+	ctx context.Context, in *sdk.ListTagsForResourcesInput, options ...func(*sdk.Options),
+) (*sdk.ListTagsForResourcesOutput, error) {
 	out, err := w.API.ListTagsForResources(ctx, in, options...)
 	w.note(err)
 	return out, err
 }
 
 // ListResourceRecordSets implements [API].
-func (w *Witness) ListResourceRecordSets(ctx context.Context, in *sdk.ListResourceRecordSetsInput, options ...func(*sdk.Options)) (*sdk.ListResourceRecordSetsOutput, error) {
+func (w *Witness) ListResourceRecordSets(
+	ctx context.Context, in *sdk.ListResourceRecordSetsInput, options ...func(*sdk.Options),
+) (*sdk.ListResourceRecordSetsOutput, error) {
 	out, err := w.API.ListResourceRecordSets(ctx, in, options...)
 	w.note(err)
 	return out, err
 }
 
 // ChangeResourceRecordSets implements [API].
-func (w *Witness) ChangeResourceRecordSets(ctx context.Context, in *sdk.ChangeResourceRecordSetsInput, options ...func(*sdk.Options)) (*sdk.ChangeResourceRecordSetsOutput, error) {
+func (w *Witness) ChangeResourceRecordSets(
+	ctx context.Context, in *sdk.ChangeResourceRecordSetsInput, options ...func(*sdk.Options),
+) (*sdk.ChangeResourceRecordSetsOutput, error) {
 	out, err := w.API.ChangeResourceRecordSets(ctx, in, options...)
 	w.note(err)
 	return out, err

@@ -74,7 +74,8 @@ func New(ctx context.Context, cfg *config.Serve, w World) (*Sidecar, error) {
 	skipsType, typesErr := cfg.SkipsType()
 	checkOpts, checkErr := cfg.HealthChecks()
 	storage, storageErr := JournalStorage(cfg.Journal, cfg.Kubeconfig)
-	if err := errors.Join(rulesErr, weightErr, aliasErr, limitsErr, approvedErr, takeOverErr, typesErr, checkErr, storageErr, cfg.CheckLimits()); err != nil {
+	if err := errors.Join(rulesErr, weightErr, aliasErr, limitsErr, approvedErr, takeOverErr,
+		typesErr, checkErr, storageErr, cfg.CheckLimits()); err != nil {
 		return nil, err
 	}
 	var changes *journal.Journal
@@ -88,18 +89,24 @@ func New(ctx context.Context, cfg *config.Serve, w World) (*Sidecar, error) {
 	if err != nil {
 		return nil, err
 	}
-	checkOpts.Clients, checkOpts.Random, checkOpts.Log, checkOpts.Metrics = store.Clients(), w.Random, w.Log, w.Metrics
+	checkOpts.Clients = store.Clients()
+	checkOpts.Random = w.Random
+	checkOpts.Log = w.Log
+	checkOpts.Metrics = w.Metrics
 	checks := health.New(checkOpts)
 	changes.DescribeChecks(checks.Describe)
 	p := provider.New(provider.Options{
 		Store: store, Rules: rules, Filter: filter, Objects: w.Objects, TakeOverNamespaces: takeOver, Checks: checks,
 		SkipsType:   skipsType,
-		PreferCNAME: cfg.AWSPreferCNAME, EvaluateHealth: cfg.AWSEvaluateTargetHealth, AliasZones: aliasZones, ClusterWeight: weight,
+		PreferCNAME: cfg.AWSPreferCNAME, EvaluateHealth: cfg.AWSEvaluateTargetHealth,
+		AliasZones: aliasZones, ClusterWeight: weight,
 		Limits: limits, ApprovedHolds: approved, Journal: changes,
 		NeverCacheForeign: cfg.InvalidateOnForeign == "zone", MaxListBytes: int(cfg.MaxBodySize), DryRun: cfg.DryRun,
 		Settings: w.Settings, Random: w.Random, Stagger: w.Stagger, Log: w.Log, Metrics: w.Metrics,
 	})
-	server := &api.Server{Provider: p, Metrics: w.Metrics, Log: w.Log, Deadline: cfg.RequestDeadline, MaxBody: cfg.MaxBodySize}
+	server := &api.Server{
+		Provider: p, Metrics: w.Metrics, Log: w.Log, Deadline: cfg.RequestDeadline, MaxBody: cfg.MaxBodySize,
+	}
 	return &Sidecar{Server: server, Store: store, Journal: changes, checks: checks}, nil
 }
 
@@ -131,7 +138,9 @@ func JournalStorage(location, kubeconfig string) (journal.Storage, error) {
 }
 
 // NewStore completes opts from the flags, and returns the store and the filter of names.
-func NewStore(ctx context.Context, zones config.Zones, aws config.AWS, opts consistency.Options, w World) (*consistency.Store, *endpoint.DomainFilter, error) {
+func NewStore(
+	ctx context.Context, zones config.Zones, aws config.AWS, opts consistency.Options, w World,
+) (*consistency.Store, *endpoint.DomainFilter, error) {
 	w = w.complete()
 	filter, filterErr := zones.Filter()
 	accesses, accessErr := aws.Accesses()
@@ -148,14 +157,20 @@ func NewStore(ctx context.Context, zones config.Zones, aws config.AWS, opts cons
 			pacers[access.Account()] = route53.NewPacer(aws.AWSRequestsPerSecond, aws.AWSChangesPerSecond, w.Random)
 		}
 		opts.Clients = append(opts.Clients, &route53.Client{
-			Name: access.String(), Only: access.Only, API: sdk, Pacer: pacers[access.Account()], ReadAttempts: aws.AWSAPIRetries, Metrics: w.Metrics,
+			Name: access.String(), Only: access.Only, API: sdk, Pacer: pacers[access.Account()],
+			ReadAttempts: aws.AWSAPIRetries, Metrics: w.Metrics,
 		})
 	}
 	opts.Accept = func(zone record.Zone) bool { return zones.Accepts(filter, zone) }
 	if len(zones.AWSZoneTags) > 0 {
 		opts.AcceptTags = zones.AcceptsTags
 	}
-	opts.ZoneListTTL, opts.BatchLimit, opts.BatchInterval = aws.AWSZonesCacheDuration, aws.BatchLimit(), aws.AWSBatchChangeInterval
-	opts.Random, opts.Stagger, opts.Log, opts.Metrics = w.Random, w.Stagger, w.Log, w.Metrics
+	opts.ZoneListTTL = aws.AWSZonesCacheDuration
+	opts.BatchLimit = aws.BatchLimit()
+	opts.BatchInterval = aws.AWSBatchChangeInterval
+	opts.Random = w.Random
+	opts.Stagger = w.Stagger
+	opts.Log = w.Log
+	opts.Metrics = w.Metrics
 	return consistency.New(opts), filter, nil
 }

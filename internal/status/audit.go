@@ -70,7 +70,8 @@ func (c Comparison) Audit() Audit {
 }
 
 // NoZoneReason says why a record is written nowhere.
-const NoZoneReason = "no managed zone is meant to hold it; check the zone filters and aws-hosted-zone-id, or set --domain-filter on the controller"
+const NoZoneReason = "no managed zone is meant to hold it; check the zone filters and aws-hosted-zone-id, " +
+	"or set --domain-filter on the controller"
 
 func (a *auditor) note(d Difference) {
 	a.found.Differences = append(a.found.Differences, d)
@@ -89,7 +90,10 @@ func (a *auditor) checkWanted(name string) {
 			}
 		}
 		if len(zones) == 0 {
-			a.note(Difference{Problem: Problem{Key: w.Key, Cause: plan.CauseNoZone, Reason: NoZoneReason, Resource: w.Resource}, Certain: a.ix.IsComplete()})
+			a.note(Difference{
+				Problem: Problem{Key: w.Key, Cause: plan.CauseNoZone, Reason: NoZoneReason, Resource: w.Resource},
+				Certain: a.ix.IsComplete(),
+			})
 		} else if w.Pin != "" {
 			a.checkLeaving(copies.Of(w.Key), zones[0])
 		}
@@ -104,7 +108,9 @@ func (a *auditor) check(z *consistency.Zone, w index.WantedRecord, copies index.
 	c, exists := copies.Of(w.Key).In(z)
 	switch {
 	case exists && c.IsOurs() && c.IsPinned():
-		d.Cause, d.Reason, d.Certain = plan.CausePinned, plan.PinnedReason, true
+		d.Cause = plan.CausePinned
+		d.Reason = plan.PinnedReason
+		d.Certain = true
 	case exists && c.IsOurs() && w.IsMetBy(c):
 		return "ours"
 	case exists && closed(c):
@@ -117,11 +123,13 @@ func (a *auditor) check(z *consistency.Zone, w index.WantedRecord, copies index.
 		// The controller creates nothing beside a record that is not its own, if it manages that
 		// record's type. We may not know which types those are, so the rarer ones get a sync's grace.
 		if i := slices.IndexFunc(copies, func(c index.Copy) bool {
-			return c.Set.ID == w.ID && closed(c) && !a.Skips(c.Set.Type) && (c.Set.IsAddress() && w.IsAddress() || a.Previous.Has(w.Key))
+			return c.Set.ID == w.ID && closed(c) && !a.Skips(c.Set.Type) &&
+				(c.Set.IsAddress() && w.IsAddress() || a.Previous.Has(w.Key))
 		}); i >= 0 {
 			c := copies[i]
 			d.Cause, d.Certain = plan.CauseBlocked, true
-			d.Reason = "the controller will not create it beside " + c.Set.String() + " in zone " + c.ZoneID() + ": " + a.Rules.Explain(c.Zone.View, c.Set, c.Ownership).Reason
+			d.Reason = "the controller will not create it beside " + c.Set.String() + " in zone " +
+				c.ZoneID() + ": " + a.Rules.Explain(c.Zone.View, c.Set, c.Ownership).Reason
 		}
 	}
 	a.note(d)
@@ -160,20 +168,29 @@ func (a *auditor) checkUnwanted(copies index.Copies, age int) {
 		switch {
 		case a.Rules.Plain:
 			continue // whose it is, only the controller knows
-		case a.Rules.Policy == plan.PolicySync && a.Rules.NeverWanted(c.Ownership) && (c.Set.IsAddress() || !c.IsShared()):
-			d.Cause, d.Reason, d.Certain = plan.CauseTwin, a.Rules.NeverWantedReason(), true
+		case a.Rules.Policy == plan.PolicySync && a.Rules.NeverWanted(c.Ownership) &&
+			(c.Set.IsAddress() || !c.IsShared()):
+			d.Cause = plan.CauseTwin
+			d.Reason = a.Rules.NeverWantedReason()
+			d.Certain = true
 		case c.IsPinned():
-			d.Cause, d.Reason, d.Certain = plan.CausePinned, plan.PinnedReason, true
+			d.Cause = plan.CausePinned
+			d.Reason = plan.PinnedReason
+			d.Certain = true
 		case a.Rules.Policy != plan.PolicySync:
 			d.Reason = "--policy=" + a.Rules.Policy + " forbids deletes"
 		case c.IsProtected():
-			d.Cause, d.Reason, d.Certain = plan.CauseProtected, plan.ProtectedReason, true
+			d.Cause = plan.CauseProtected
+			d.Reason = plan.ProtectedReason
+			d.Certain = true
 		case c.State == plan.Unstamped:
 			d.Reason = plan.UnstampedReason
 		case a.Now.Before(c.Claim.Released):
-			d.Reason = "it is released, and is deleted after " + c.Claim.Released.UTC().Format(time.RFC3339) + " unless another cluster takes it"
+			d.Reason = "it is released, and is deleted after " + c.Claim.Released.UTC().Format(time.RFC3339) +
+				" unless another cluster takes it"
 		case !c.Set.IsAddress() && c.IsShared():
-			d.Reason = "it lies under an old untyped claim of ours, and the controller does not manage its type; if it is not ours, run the disown command with --type"
+			d.Reason = "it lies under an old untyped claim of ours, and the controller does not manage its type; " +
+				"if it is not ours, run the disown command with --type"
 		default:
 			d.Cause = ""
 		}

@@ -17,7 +17,8 @@ import (
 // This file is the doctor's look at health checks.
 
 func (d *doctor) checkHealthChecks(ctx context.Context, z survey.Zones, chosen []*survey.Record) {
-	wantsDeleted := !slices.Contains(d.Ignore, "deleted-check") && slices.ContainsFunc(chosen, func(e *survey.Record) bool { return e.HealthCheck != "" })
+	wantsDeleted := !slices.Contains(d.Ignore, "deleted-check") &&
+		slices.ContainsFunc(chosen, func(e *survey.Record) bool { return e.HealthCheck != "" })
 	wantsLeaked := !slices.Contains(d.Ignore, "leaked-check") && d.Selection.IsAll() // a check has no name, type or zone
 	if !wantsDeleted && !wantsLeaked {
 		return
@@ -29,13 +30,17 @@ func (d *doctor) checkHealthChecks(ctx context.Context, z survey.Zones, chosen [
 	for _, client := range z.Store.Clients() {
 		a := survey.ListChecks(ctx, client)
 		if a.Err != nil {
-			d.note("unknown", "", record.Key{}, "deleted and leaked health checks were not looked for: "+a.Err.Error(), "allow route53:ListHealthChecks")
+			d.note("unknown", "", record.Key{}, "deleted and leaked health checks were not looked for: "+a.Err.Error(),
+				"allow route53:ListHealthChecks")
 			continue
 		}
 		for _, e := range chosen {
 			if e.HealthCheck != "" && d.Clients[e.Zone.ID] == client && !a.Has(e.HealthCheck) {
-				d.find("deleted-check", e.Zone.ID, e.Key, "its health check "+e.HealthCheck+" does not exist, so Route 53 may take it for healthy or not; "+
-					"a running sidecar replaces a managed check, and any other needs a new id on the record's object", "webhook explain "+display.Quote(e.Name))
+				d.find("deleted-check", e.Zone.ID, e.Key,
+					"its health check "+e.HealthCheck+" does not exist, so Route 53 may take it for healthy or not; "+
+						"a running sidecar replaces a managed check, "+
+						"and any other needs a new id on the record's object",
+					"webhook explain "+display.Quote(e.Name))
 			}
 		}
 		unused := slices.DeleteFunc(a.Checks, func(c survey.Check) bool { return !c.Managed || judged[c.ID] })
@@ -52,18 +57,22 @@ func (d *doctor) checkHealthChecks(ctx context.Context, z survey.Zones, chosen [
 func (d *doctor) checkLeaks(ctx context.Context, z survey.Zones, client *route53.Client, unused []survey.Check) {
 	use, err := health.FindUse(ctx, client)
 	for _, c := range unused {
-		what, doubt := fmt.Sprintf("the health check %s of %s, made by %s,", c.ID, c.URL, d.makerOf(c)), err
+		what := fmt.Sprintf("the health check %s of %s, made by %s,", c.ID, c.URL, d.makerOf(c))
+		doubt := err
 		if doubt == nil {
 			doubt = z.DoubtAbout(c, use, d.Survey)
 		}
 		switch _, named := use.Named[c.ID]; {
 		case named:
 		case doubt != nil:
-			d.note("unknown", "", record.Key{}, what+" may be unused: "+doubt.Error(), "allow route53:ListResourceRecordSets in every zone")
+			d.note("unknown", "", record.Key{}, what+" may be unused: "+doubt.Error(),
+				"allow route53:ListResourceRecordSets in every zone")
 		case time.Since(c.Ref.Made) < overdueAfter:
-			d.note("leaked-check", "", record.Key{}, what+" is named by no set, but is new", "run the doctor again in ten minutes")
+			d.note("leaked-check", "", record.Key{}, what+" is named by no set, but is new",
+				"run the doctor again in ten minutes")
 		default:
-			d.find("leaked-check", "", record.Key{}, what+" is named by no set, and AWS bills for it; its sidecar, if that still runs, deletes it after two of its --zone-rescan-interval", c.ByHand())
+			d.find("leaked-check", "", record.Key{}, what+" is named by no set, and AWS bills for it; its sidecar, "+
+				"if that still runs, deletes it after two of its --zone-rescan-interval", c.ByHand())
 		}
 	}
 }

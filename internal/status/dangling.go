@@ -40,7 +40,9 @@ func (d *doctor) checkTargets(ctx context.Context, z survey.Zones, chosen []*sur
 			}
 		}
 	})
-	names, run, done := slices.Sorted(maps.Keys(targets)), resolution{Resolver: d.Resolver}, make(chan struct{})
+	names := slices.Sorted(maps.Keys(targets))
+	run := resolution{Resolver: d.Resolver}
+	done := make(chan struct{})
 	var answers map[string]answer
 	go func() { defer close(done); answers = run.all(ctx, names) }()
 	z.Await(done, func() string { return fmt.Sprintf("resolved %d of %d targets", run.done.Load(), len(names)) })
@@ -54,7 +56,9 @@ func (d *doctor) checkTargets(ctx context.Context, z survey.Zones, chosen []*sur
 // answersFor reports whether a zone has a set of a type, or with "" of any, at a name or at a wildcard above it.
 func answersFor(v plan.View, name, recordType string) bool {
 	has := func(name string) bool {
-		return slices.ContainsFunc(v.At(name), func(s record.Set) bool { return recordType == "" || s.Type == recordType })
+		return slices.ContainsFunc(v.At(name), func(s record.Set) bool {
+			return recordType == "" || s.Type == recordType
+		})
 	}
 	if len(v.At(name)) > 0 {
 		return has(name)
@@ -68,12 +72,16 @@ func answersFor(v plan.View, name, recordType string) bool {
 }
 
 func (d *doctor) judgeTarget(e *survey.Record, found answer) {
-	its, again := "its target "+e.Target(), d.command("doctor", e.Zone, "--dns-server=ADDRESS", display.Literal(e.Name))
+	its := "its target " + e.Target()
+	again := d.command("doctor", e.Zone, "--dns-server=ADDRESS", display.Literal(e.Name))
 	switch {
 	case found.existence == unknown:
 		d.note("unknown", e.Zone.ID, e.Key, its+" could not be looked up: "+found.err.Error(), again)
-	case found.existence == missing && e.Zone.Private && e.Alias == nil && !strings.Contains(e.Target(), ".amazonaws.com"):
-		d.note("unknown", e.Zone.ID, e.Key, fmt.Sprintf("%s is not known to %s, but may be a private name that only the zone's networks see", its, d.Resolver.Server), again)
+	case found.existence == missing && e.Zone.Private && e.Alias == nil &&
+		!strings.Contains(e.Target(), ".amazonaws.com"):
+		d.note("unknown", e.Zone.ID, e.Key,
+			fmt.Sprintf("%s is not known to %s, but may be a private name that only the zone's networks see",
+				its, d.Resolver.Server), again)
 	case found.existence == missing:
 		d.dangles(e, its+" does not exist")
 	case found.existence == addressless && e.Alias != nil && e.IsAddress(): // a CNAME may be there for another type
@@ -83,12 +91,16 @@ func (d *doctor) judgeTarget(e *survey.Record, found answer) {
 
 func (d *doctor) dangles(e *survey.Record, why string) {
 	if e.State == plan.Unowned {
-		d.find("dangling", e.Zone.ID, e.Key, why+"; nobody owns it, so change or delete it in Route 53", d.command("records", e.Zone, display.Literal(e.Name)))
+		d.find("dangling", e.Zone.ID, e.Key, why+"; nobody owns it, so change or delete it in Route 53",
+			d.command("records", e.Zone, display.Literal(e.Name)))
 		return
 	}
-	d.find("dangling", e.Zone.ID, e.Key, why+"; correct its object, or if "+e.Owners()+" is gone, retire it", d.retire(e))
+	d.find("dangling", e.Zone.ID, e.Key, why+"; correct its object, or if "+e.Owners()+" is gone, retire it",
+		d.retire(e))
 }
 
 func (d *doctor) retire(e *survey.Record, flags ...string) string {
-	return d.command("retire", e.Zone, slices.Concat([]string{"--from=" + display.Quote(e.Claim.FullOwner()), "--type=" + e.Type}, flags, []string{display.Literal(e.Name)})...)
+	return d.command("retire", e.Zone, slices.Concat([]string{
+		"--from=" + display.Quote(e.Claim.FullOwner()), "--type=" + e.Type,
+	}, flags, []string{display.Literal(e.Name)})...)
 }

@@ -21,7 +21,8 @@ import (
 // Kinds lists the kinds of problem and notice that the doctor finds, the gravest first.
 func Kinds() []string {
 	return []string{
-		"unreadable", "naming", "conflict", "dangling", "deleted-check", "default-owner", "held", "pinned", "expired", "drift",
+		"unreadable", "naming", "conflict", "dangling", "deleted-check", "default-owner", "held",
+		"pinned", "expired", "drift",
 		"unowned", "orphan", "leaked-check", "twin", "unknown", "unchecked",
 	}
 }
@@ -89,7 +90,12 @@ func Doctor(ctx context.Context, z survey.Zones, c Checkup) (Diagnosis, error) {
 	if err != nil {
 		return Diagnosis{}, err
 	}
-	d := &doctor{Checkup: c, Survey: s, Diagnosis: Diagnosis{Owners: []OwnerCount{}, Shares: []Share{}, Holds: []Hold{}, Pinned: []Marked{}, Problems: []Finding{}, Notices: []Finding{}}}
+	d := &doctor{
+		Checkup: c, Survey: s, Diagnosis: Diagnosis{
+			Owners: []OwnerCount{}, Shares: []Share{}, Holds: []Hold{}, Pinned: []Marked{},
+			Problems: []Finding{}, Notices: []Finding{},
+		},
+	}
 	d.Owner = cmp.Or(d.Owner, "OWNER")
 	chosen := s.ChosenBy(c.Selection)
 	strays := z.ChosenStrays(s, c.Selection)
@@ -113,7 +119,9 @@ func Doctor(ctx context.Context, z survey.Zones, c Checkup) (Diagnosis, error) {
 	d.checkTargets(ctx, z, chosen)
 	kinds := Kinds()
 	for _, findings := range [][]Finding{d.Problems, d.Notices} {
-		slices.SortStableFunc(findings, func(a, b Finding) int { return slices.Index(kinds, a.Kind) - slices.Index(kinds, b.Kind) })
+		slices.SortStableFunc(findings, func(a, b Finding) int {
+			return slices.Index(kinds, a.Kind) - slices.Index(kinds, b.Kind)
+		})
 	}
 	return d.Diagnosis, ctx.Err()
 }
@@ -147,16 +155,19 @@ func (d *doctor) countOwners(entries []*survey.Record) {
 		counts[OwnerCount{Zone: e.Zone, Owner: e.Owners()}]++
 	}
 	for _, row := range slices.SortedFunc(maps.Keys(counts), func(a, b OwnerCount) int {
-		return cmp.Or(cmp.Compare(a.Zone.Name, b.Zone.Name), cmp.Compare(a.Zone.ID, b.Zone.ID), cmp.Compare(a.Owner, b.Owner))
+		return cmp.Or(cmp.Compare(a.Zone.Name, b.Zone.Name), cmp.Compare(a.Zone.ID, b.Zone.ID),
+			cmp.Compare(a.Owner, b.Owner))
 	}) {
 		row.Records = counts[row]
-		if d.Diagnosis.Owners = append(d.Diagnosis.Owners, row); row.Owner == "default" {
+		d.Diagnosis.Owners = append(d.Diagnosis.Owners, row)
+		if row.Owner == "default" {
 			to := d.Owner
 			if to == "default" {
 				to = "OWNER"
 			}
 			d.find("default-owner", row.Zone.ID, record.Key{},
-				fmt.Sprintf("%d records have the owner id that every unconfigured cluster has; give each cluster's to an id of its own", row.Records),
+				fmt.Sprintf("%d records have the owner id that every unconfigured cluster has; "+
+					"give each cluster's to an id of its own", row.Records),
 				d.command("transfer", row.Zone, "--from=default", d.to(to), "PATTERN"))
 		}
 	}
@@ -179,11 +190,14 @@ func (d *doctor) checkRecords(entries []*survey.Record) {
 				}
 			}
 			d.find("conflict", e.Zone.ID, e.Key, "claimed by "+e.Owners(),
-				d.command("transfer", e.Zone, "--from="+display.Quote(from.FullOwner()), d.to(to.Owner), "--type="+e.Type, display.Literal(e.Name)))
-		case e.State == plan.Unowned && e.Lookalike == nil && seemsHandMade(e.Key) && !slices.Contains(d.Selection.Types, e.Type):
+				d.command("transfer", e.Zone, "--from="+display.Quote(from.FullOwner()),
+					d.to(to.Owner), "--type="+e.Type, display.Literal(e.Name)))
+		case e.State == plan.Unowned && e.Lookalike == nil && seemsHandMade(e.Key) &&
+			!slices.Contains(d.Selection.Types, e.Type):
 			d.HandMade++
 		case e.State == plan.Unowned && e.Lookalike == nil && !e.TrafficPolicy:
-			d.find("unowned", e.Zone.ID, e.Key, e.Data(), d.command("adopt", e.Zone, d.to(d.Owner), "--type="+e.Type, display.Literal(e.Name)))
+			d.find("unowned", e.Zone.ID, e.Key, e.Data(),
+				d.command("adopt", e.Zone, d.to(d.Owner), "--type="+e.Type, display.Literal(e.Name)))
 		}
 	}
 }
@@ -207,16 +221,20 @@ func (d *doctor) checkStrays(strays []*survey.Stray) {
 		d.find("orphan", st.Zone.ID, st.Key, "a claim of "+st.ClaimSet.Owners()+" that covers no record",
 			d.command("prune", st.Zone, display.Literal(st.Name)))
 	}
-	for _, key := range slices.SortedFunc(maps.Keys(others), func(a, b naming) int { return cmp.Compare(a.zone.ID+a.flags, b.zone.ID+b.flags) }) {
+	for _, key := range slices.SortedFunc(maps.Keys(others),
+		func(a, b naming) int { return cmp.Compare(a.zone.ID+a.flags, b.zone.ID+b.flags) }) {
 		flags := slices.DeleteFunc(slices.Clone(d.Flags), func(flag string) bool {
-			return !strings.Contains(key.flags, "wildcard") && (strings.HasPrefix(flag, "--txt-prefix") || strings.HasPrefix(flag, "--txt-suffix"))
+			return !strings.Contains(key.flags, "wildcard") &&
+				(strings.HasPrefix(flag, "--txt-prefix") || strings.HasPrefix(flag, "--txt-suffix"))
 		})
 		first := others[key][0]
-		if flags = append(flags, key.flags); slices.ContainsFunc(d.Entries, survey.HasNamedClaim) && first.Also != first.Flags {
+		flags = append(flags, key.flags)
+		if slices.ContainsFunc(d.Entries, survey.HasNamedClaim) && first.Also != first.Flags {
 			flags = append(slices.Clip(d.Flags), first.Also) // the flags show some claims, so these are a neighbour's
 		}
 		d.find("naming", key.zone.ID, first.Key,
-			fmt.Sprintf("%d claims like this one of %s seem to be named under other flags, so their records are not judged; a sidecar needs %s to see them",
+			fmt.Sprintf("%d claims like this one of %s seem to be named under other flags, "+
+				"so their records are not judged; a sidecar needs %s to see them",
 				len(others[key]), first.Claims[0].FullOwner(), first.Also),
 			"webhook doctor "+strings.Join(flags, " "))
 	}
@@ -230,20 +248,26 @@ func (d *doctor) checkDrift(entries []*survey.Record) {
 	}
 	for _, e := range entries {
 		for _, other := range d.Zones {
-			if other.Name != e.Zone.Name || other.ID == e.Zone.ID || e.State == plan.Unowned || d.Failures[other.ID] != nil {
+			if other.Name != e.Zone.Name || other.ID == e.Zone.ID || e.State == plan.Unowned ||
+				d.Failures[other.ID] != nil {
 				continue
 			}
 			twin, present := all[e.Key.In(other.ID)]
 			if present && twin.Alias != nil && twin.Alias.Zone == other.ID {
 				twin = new(*twin)
-				twin.Alias = &record.Alias{Target: twin.Alias.Target, Zone: e.Zone.ID, EvaluateHealth: twin.Alias.EvaluateHealth}
+				twin.Alias = &record.Alias{
+					Target: twin.Alias.Target, Zone: e.Zone.ID, EvaluateHealth: twin.Alias.EvaluateHealth,
+				}
 			}
-			const repair = "; its owner's sidecar repairs that if it manages both zones and the record is not meant for one alone"
+			const repair = "; its owner's sidecar repairs that if it manages both zones and the record is not meant " +
+				"for one alone"
 			switch {
 			case !present:
-				d.find("drift", other.ID, e.Key, "missing here, and held by "+e.Owners()+" in "+e.Zone.ID+repair, "webhook explain "+display.Quote(e.Name))
+				d.find("drift", other.ID, e.Key, "missing here, and held by "+e.Owners()+" in "+e.Zone.ID+repair,
+					"webhook explain "+display.Quote(e.Name))
 			case twin.Owners() == e.Owners() && !twin.Same(e.Set) && e.Zone.ID < other.ID:
-				d.find("drift", other.ID, e.Key, twin.Data()+" here, and "+e.Data()+" in "+e.Zone.ID+repair, "webhook explain "+display.Quote(e.Name))
+				d.find("drift", other.ID, e.Key, twin.Data()+" here, and "+e.Data()+" in "+e.Zone.ID+repair,
+					"webhook explain "+display.Quote(e.Name))
 			}
 		}
 	}
@@ -253,7 +277,9 @@ func (d *doctor) addShares(entries []*survey.Record) {
 	type total struct{ weight, members int64 }
 	totals := map[record.Place]total{}
 	group := func(e *survey.Record) record.Place { return record.Key{Name: e.Name, Type: e.Type}.In(e.Zone.ID) }
-	weighted := slices.DeleteFunc(slices.Clone(entries), func(e *survey.Record) bool { return !e.Routing.Is(record.Weighted) })
+	weighted := slices.DeleteFunc(slices.Clone(entries), func(e *survey.Record) bool {
+		return !e.Routing.Is(record.Weighted)
+	})
 	for _, e := range weighted {
 		t := totals[group(e)]
 		totals[group(e)] = total{t.weight + e.Routing.Weight, t.members + 1}
@@ -283,7 +309,8 @@ func (d Diagnosis) Print(w io.Writer) error {
 	}
 	d.printMarks(&p)
 	if d.HandMade > 0 {
-		p.Say(display.Count(d.HandMade, "unowned record is", "unowned records are") + " for mail, delegation, certificates or the like, which is no problem; --type lists those of a type.")
+		p.Say(display.Count(d.HandMade, "unowned record is", "unowned records are") + " for mail, delegation, " +
+			"certificates or the like, which is no problem; --type lists those of a type.")
 	}
 	d.printNotices(&p)
 	if len(d.Problems) == 0 {
@@ -312,7 +339,8 @@ func (d Diagnosis) printNotices(p *display.Page) {
 		for _, f := range alike[:min(len(alike), display.MostAlike)] {
 			p.Row(f.Kind, f.Zone, display.KeyText(f.Key), f.Detail)
 		}
-		p.Say(fmt.Sprintf("%s of this kind%s. For the first: %s", display.Count(len(alike), "notice", "notices"), display.NotListed(len(alike)), alike[0].Fix))
+		p.Say(fmt.Sprintf("%s of this kind%s. For the first: %s", display.Count(len(alike), "notice", "notices"),
+			display.NotListed(len(alike)), alike[0].Fix))
 	}
 }
 

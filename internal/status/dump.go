@@ -103,8 +103,11 @@ func DumpZone(rules *plan.Rules, z consistency.Zone, f DumpFilter) ZoneDump {
 			if rules.MustMove(st) {
 				d.ToMove++
 			}
-			if d.States[st.State]++; !f.Summary {
-				d.Records = append(d.Records, RecordDump{Set: s, State: st.State, Owner: st.Owners(), Claims: st.Deciding})
+			d.States[st.State]++
+			if !f.Summary {
+				d.Records = append(d.Records, RecordDump{
+					Set: s, State: st.State, Owner: st.Owners(), Claims: st.Deciding,
+				})
 			}
 		}
 	}

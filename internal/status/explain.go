@@ -56,7 +56,8 @@ func (e Explanation) verdicts() []string {
 	case len(e.Zones) == 0:
 		out = append(out, "No managed zone contains "+e.Name+"; check the name, and the zone filters.")
 	case len(stored)+len(e.Wanted) == 0 && !slices.ContainsFunc(e.Zones, func(z ZoneDump) bool { return !z.Loaded }):
-		out = append(out, fmt.Sprintf("%s does not exist, and %s. If it should, check the object's hostname, and the controller's sources and filters.",
+		out = append(out, fmt.Sprintf("%s does not exist, and %s. If it should, check the object's hostname, "+
+			"and the controller's sources and filters.",
 			e.Name, e.wish(record.Key{})))
 	}
 	return out
@@ -78,17 +79,20 @@ func ownershipOf(r RecordDump) string {
 	return "is held by " + r.Owner
 }
 
-// retirementOf spells the command for a record that this cluster has never wanted. It would take a name's other members too.
+// retirementOf spells the command for a record that this cluster has never
+// wanted. It would take a name's other members too.
 func (e Explanation) retirementOf(zone string, r RecordDump) []string {
 	isOfTwin := func(p Problem) bool {
 		return p.Cause == plan.CauseTwin && p.Zone == zone && p.Key == r.Key
 	}
 	isWanted := func(w index.WantedRecord) bool { return w.Type == r.Type }
-	if r.State != plan.Unstamped || !slices.ContainsFunc(e.Problems, isOfTwin) || slices.ContainsFunc(e.Wanted, isWanted) {
+	if r.State != plan.Unstamped || !slices.ContainsFunc(e.Problems, isOfTwin) ||
+		slices.ContainsFunc(e.Wanted, isWanted) {
 		return nil
 	}
 	return []string{fmt.Sprintf("If no other cluster wants it, read this plan, and then add --yes: "+
-		"webhook retire --from=%s --take-down --zone=%s --type=%s %s", display.Quote(r.Owner), zone, r.Type, display.Literal(r.Name))}
+		"webhook retire --from=%s --take-down --zone=%s --type=%s %s", display.Quote(r.Owner),
+		zone, r.Type, display.Literal(r.Name))}
 }
 
 // marksOf has a sentence for each hold, pin and protection of a record.
@@ -99,16 +103,20 @@ func marksOf(r RecordDump) (out []string) {
 	}
 	for _, id := range st.Holds() {
 		if r.State == plan.Unstamped {
-			out = append(out, fmt.Sprintf("It is under the hold %s, which only the cluster that began it can approve.", id))
+			out = append(out, fmt.Sprintf("It is under the hold %s, which only the cluster that began it can approve.",
+				id))
 			continue
 		}
-		out = append(out, fmt.Sprintf("Its delete waits under the hold %s. Want it again, or run in its owner's pod: webhook approve-deletes --hold=%s", id, display.Quote(id)))
+		out = append(out, fmt.Sprintf("Its delete waits under the hold %s. Want it again, "+
+			"or run in its owner's pod: webhook approve-deletes --hold=%s", id, display.Quote(id)))
 	}
 	if st.IsPinned() {
-		out = append(out, "It is pinned, so no sidecar changes, deletes or takes it. To let go, run: webhook unpin "+from+display.Literal(r.Name))
+		out = append(out, "It is pinned, so no sidecar changes, deletes or takes it. To let go, run: webhook unpin "+
+			from+display.Literal(r.Name))
 	}
 	if st.IsProtected() {
-		out = append(out, "It is protected, so no sidecar deletes or takes it. Remove the annotation webhook-protect, or if the object is gone run: webhook unprotect "+from+display.Literal(r.Name))
+		out = append(out, "It is protected, so no sidecar deletes or takes it. Remove the annotation "+
+			"webhook-protect, or if the object is gone run: webhook unprotect "+from+display.Literal(r.Name))
 	}
 	return out
 }

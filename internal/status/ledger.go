@@ -141,7 +141,8 @@ func (l *Ledger) problems(s State, held map[record.Key]bool) (found []Problem) {
 			continue // its delete is held now, and is not tried again
 		}
 		// An unreadable zone is one problem, not one for each of its names.
-		if g := l.differences[where]; f.Cause != plan.CauseUnreadable && (g == nil || !g.Certain || f.sync >= l.sync-1) {
+		if g := l.differences[where]; f.Cause != plan.CauseUnreadable &&
+			(g == nil || !g.Certain || f.sync >= l.sync-1) {
 			found, stuck = append(found, f.Problem), stuck || f.Cause.IsFault() && f.sync < l.sync
 		}
 	}
@@ -163,8 +164,9 @@ func (l *Ledger) problems(s State, held map[record.Key]bool) (found []Problem) {
 		}
 	}
 	if l.blind && stuck {
-		found = append(found, Problem{Cause: plan.CauseUnapplied, Reason: "the controller plans from its own cache, in which its last changes were made, " +
-			"so it does not ask again; remove --txt-cache-interval from the controller, or wait for that long"})
+		found = append(found, Problem{Cause: plan.CauseUnapplied,
+			Reason: "the controller plans from its own cache, in which its last changes were made, " +
+				"so it does not ask again; remove --txt-cache-interval from the controller, or wait for that long"})
 	}
 	return found
 }
@@ -177,15 +179,21 @@ func (g *difference) explain(s State) Problem {
 	case s.DryRun:
 		p.Cause, p.Reason = plan.CausePolicy, "it would be changed, but for --dry-run"
 	case s.IsApproved != nil && s.IsApproved(p.Zone, p.Key):
-		p.Cause, p.Reason = plan.CauseQueued, "its delete is approved, and goes ahead when the controller next asks for it"
+		p.Cause = plan.CauseQueued
+		p.Reason = "its delete is approved, and goes ahead when the controller next asks for it"
 	case s.Queued[p.Zone][p.Name]:
-		p.Cause, p.Reason = plan.CauseQueued, "it waits for its turn under Route 53's limits; if the number that wait does not fall, look at throttles_total"
+		p.Cause = plan.CauseQueued
+		p.Reason = "it waits for its turn under Route 53's limits; if the number that wait does not fall, " +
+			"look at throttles_total"
 	case g.Wanted == 0:
-		p.Cause, p.Reason = plan.CauseUnapplied, "it is ours and not wanted, and the controller does not ask to delete it; "+
-			"check its --policy, --managed-record-types, --domain-filter and --txt-cache-interval, or run the disown command"
+		p.Cause, p.Reason = plan.CauseUnapplied, "it is ours and not wanted, "+
+			"and the controller does not ask to delete it; "+
+			"check its --policy, --managed-record-types, --domain-filter and --txt-cache-interval, "+
+			"or run the disown command"
 	default:
 		p.Cause, p.Reason = plan.CauseUnapplied, "it is not as wanted, and the controller does not ask to write it; "+
-			"check its --managed-record-types, --policy, --domain-filter and --txt-cache-interval, and whether a CNAME and another type are wanted at the name"
+			"check its --managed-record-types, --policy, --domain-filter and --txt-cache-interval, "+
+			"and whether a CNAME and another type are wanted at the name"
 	}
 	return p
 }

@@ -47,20 +47,23 @@ func (d *doctor) checkHolds(chosen []*survey.Record) {
 			}
 		}
 	}
-	for _, h := range slices.SortedFunc(maps.Keys(records), func(a, b holdOf) int { return cmp.Or(cmp.Compare(a.owner, b.owner), cmp.Compare(a.id, b.id)) }) {
+	for _, h := range slices.SortedFunc(maps.Keys(records),
+		func(a, b holdOf) int { return cmp.Or(cmp.Compare(a.owner, b.owner), cmp.Compare(a.id, b.id)) }) {
 		d.Holds = append(d.Holds, Hold{h.id, h.owner, records[h]})
 		why := "too many were to go"
 		if guard.IsOfObject(h.id) {
 			why = "their objects still name them"
 		}
 		detail := fmt.Sprintf("the hold %s keeps %s of %s, since %s; want them again, "+
-			"or approve in that owner's pod or with its chart value approveDeletes: [%[1]s]; if that cluster is gone, use retire",
+			"or approve in that owner's pod or with its chart value approveDeletes: [%[1]s]; "+
+			"if that cluster is gone, use retire",
 			h.id, display.Count(len(records[h]), "record", "records"), h.owner, why)
 		d.find("held", records[h][0].Zone, record.Key{}, detail, "webhook approve-deletes --hold="+display.Quote(h.id))
 	}
 }
 
-// checkTwins notes each owner whose claims carry the automatic ids of several clusters. Only a sidecar knows which is its own.
+// checkTwins notes each owner whose claims carry the automatic ids of
+// several clusters. Only a sidecar knows which is its own.
 func (d *doctor) checkTwins(chosen []*survey.Record) {
 	ids := map[string][]string{}
 	for _, e := range chosen {
@@ -86,7 +89,8 @@ func (d *doctor) checkPins(chosen []*survey.Record) {
 	names := map[pinsOf][]string{}
 	for _, e := range chosen {
 		if of := (pinsOf{e.Zone, e.Claim.FullOwner()}); e.IsPinned() {
-			if d.Pinned, names[of] = append(d.Pinned, marked(e)), append(names[of], e.Name); len(names[of]) == 1 {
+			d.Pinned, names[of] = append(d.Pinned, marked(e)), append(names[of], e.Name)
+			if len(names[of]) == 1 {
 				order = append(order, of)
 			}
 		}
@@ -96,7 +100,9 @@ func (d *doctor) checkPins(chosen []*survey.Record) {
 		if all := names[of]; all[0] == all[len(all)-1] {
 			pattern = display.Literal(all[0])
 		}
-		d.find("pinned", of.zone.ID, record.Key{}, fmt.Sprintf("%s has %s; once unpinned, one that no object wants is deleted", of.owner, display.Count(len(names[of]), "pinned record", "pinned records")),
+		d.find("pinned", of.zone.ID, record.Key{},
+			fmt.Sprintf("%s has %s; once unpinned, one that no object wants is deleted", of.owner,
+				display.Count(len(names[of]), "pinned record", "pinned records")),
 			d.command("unpin", of.zone, "--from="+display.Quote(of.owner), pattern))
 	}
 }

@@ -64,7 +64,8 @@ func (s Summary) Print(w io.Writer) error {
 	var p display.Page
 	setting := func(name string) string { return fmt.Sprint(s.Settings[name]) }
 	p.Row("OWNER", "CLUSTER", "POLICY", "DRY RUN", "VERSION", "LAST SYNC", "READY")
-	p.Row(setting("txt-owner-id"), setting("cluster-id"), setting("policy"), setting("dry-run"), setting("version"), display.Ago(s.LastSync), cmp.Or(s.NotReady, "yes"))
+	p.Row(setting("txt-owner-id"), setting("cluster-id"), setting("policy"), setting("dry-run"),
+		setting("version"), display.Ago(s.LastSync), cmp.Or(s.NotReady, "yes"))
 	s.printInherited(&p)
 	p.Section("ZONE", "ID", "SCANNED", "OURS", "UNSTAMPED", "FOREIGN", "UNOWNED", "UNCONFIRMED")
 	for _, z := range s.Zones {
@@ -72,12 +73,15 @@ func (s Summary) Print(w io.Writer) error {
 		if z.Loaded {
 			scanned = fmt.Sprintf("%.0fs ago", z.AgeSeconds)
 		}
-		p.Row(display.ZoneName(z.Zone), z.ID, scanned, strconv.Itoa(z.States[plan.Ours]), strconv.Itoa(z.States[plan.Unstamped]),
-			strconv.Itoa(z.States[plan.Foreign]+z.States[plan.Conflict]), strconv.Itoa(z.States[plan.Unowned]), strconv.Itoa(len(z.Unconfirmed)))
+		p.Row(display.ZoneName(z.Zone), z.ID, scanned, strconv.Itoa(z.States[plan.Ours]),
+			strconv.Itoa(z.States[plan.Unstamped]),
+			strconv.Itoa(z.States[plan.Foreign]+z.States[plan.Conflict]), strconv.Itoa(z.States[plan.Unowned]),
+			strconv.Itoa(len(z.Unconfirmed)))
 	}
 	for _, z := range s.Zones {
 		if z.ToMove > 0 {
-			p.Say(fmt.Sprintf("In %s, %s under an old naming or key. Keep the --also-txt-* flags until none has.", z.ID, display.Count(z.ToMove, "record has its claim", "records have their claims")))
+			p.Say(fmt.Sprintf("In %s, %s under an old naming or key. Keep the --also-txt-* flags until none has.",
+				z.ID, display.Count(z.ToMove, "record has its claim", "records have their claims")))
 		}
 	}
 	if len(s.Problems) == 0 {
@@ -94,7 +98,8 @@ func (s Summary) Print(w io.Writer) error {
 	}))
 	s.printMarked(&p, plan.CausePinned, "PINNED RECORD", "pinned", letGoOfPinned)
 	s.printMarked(&p, plan.CauseProtected, "PROTECTED RECORD", "protected, and not wanted",
-		"To delete them, want them once without the annotation webhook-protect, or run: webhook unprotect PATTERN --yes")
+		"To delete them, want them once without the annotation webhook-protect, "+
+			"or run: webhook unprotect PATTERN --yes")
 	objects := s.Objects()
 	for _, hold := range s.Holds {
 		p.Section("HELD DELETE", "TYPE", "SET", "OBJECT")
@@ -123,7 +128,8 @@ func SayWhy(p *display.Page, hold guard.Hold) {
 	p.Say(fmt.Sprintf("Why %s holds a record: %s.", hold.ID, hold.Why))
 }
 
-const letGoOfPinned = "Once the objects say what you want, let go with: webhook unpin PATTERN --yes (a drained record then gets its traffic back)"
+const letGoOfPinned = "Once the objects say what you want, " +
+	"let go with: webhook unpin PATTERN --yes (a drained record then gets its traffic back)"
 
 // isMarked reports whether a problem says no more than that its record is pinned or protected.
 func isMarked(x Problem) bool {
@@ -131,7 +137,9 @@ func isMarked(x Problem) bool {
 }
 
 func (s Summary) printMarked(p *display.Page, cause plan.Cause, heading, state, advice string) {
-	marked := slices.DeleteFunc(slices.Clone(s.Problems), func(x Problem) bool { return x.Cause != cause || !isMarked(x) })
+	marked := slices.DeleteFunc(slices.Clone(s.Problems), func(x Problem) bool {
+		return x.Cause != cause || !isMarked(x)
+	})
 	if len(marked) == 0 {
 		return
 	}
@@ -139,7 +147,8 @@ func (s Summary) printMarked(p *display.Page, cause plan.Cause, heading, state, 
 	for _, x := range marked[:min(len(marked), display.MostAlike)] {
 		p.Row(x.String(), x.Zone, display.Ago(x.Since))
 	}
-	p.Say(fmt.Sprintf("%s %s%s. %s", display.Count(len(marked), "record is", "records are"), state, display.NotListed(len(marked)), advice))
+	p.Say(fmt.Sprintf("%s %s%s. %s", display.Count(len(marked), "record is", "records are"),
+		state, display.NotListed(len(marked)), advice))
 }
 
 func printProblems(p *display.Page, problems []Problem) {

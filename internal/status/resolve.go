@@ -23,7 +23,8 @@ const (
 	mostSilences = 2 * queriesAtOnce * queryAttempts
 )
 
-// Resolver asks one recursive DNS server whether names exist. Go's own cannot tell a missing name from one with no address.
+// Resolver asks one recursive DNS server whether names exist. Go's own
+// cannot tell a missing name from one with no address.
 type Resolver struct {
 	Server  netip.AddrPort
 	Timeout time.Duration
@@ -113,11 +114,14 @@ func (r *resolution) ask(ctx context.Context, name string, recordType uint16) an
 	client, err := dns.Client{Timeout: r.Timeout}, fmt.Errorf("%s had stopped answering", r.Server)
 	for attempt := 0; attempt < queryAttempts && r.silences.Load() < mostSilences && ctx.Err() == nil; attempt++ {
 		var reply *dns.Msg
-		if reply, _, err = client.ExchangeContext(ctx, new(dns.Msg).SetQuestion(dns.Fqdn(name), recordType), r.Server.String()); err == nil {
+		reply, _, err = client.ExchangeContext(ctx, new(dns.Msg).SetQuestion(dns.Fqdn(name), recordType),
+			r.Server.String())
+		if err == nil {
 			r.silences.Store(0)
 			return r.read(reply, recordType)
 		}
-		if r.silences.Add(1); isTimeout(err) {
+		r.silences.Add(1)
+		if isTimeout(err) {
 			err = fmt.Errorf("%s did not answer in %s", r.Server, r.Timeout)
 		}
 	}

@@ -39,20 +39,25 @@ func (d *doctor) checkReleases(chosen []*survey.Record, now time.Time) {
 		if wanted[of(e)] { // retire would take the owner's other members along
 			fix = "webhook explain " + display.Quote(e.Name)
 		}
-		report("expired", e.Zone.ID, e.Key, fmt.Sprintf("its release ended at %s, and %s has not deleted it; if that cluster is gone, retire it", display.TimeText(e.Claim.Released), e.Owners()), fix)
+		report("expired", e.Zone.ID, e.Key,
+			fmt.Sprintf("its release ended at %s, and %s has not deleted it; if that cluster is gone, retire it",
+				display.TimeText(e.Claim.Released), e.Owners()), fix)
 	}
 }
 
-// checkSignals finds the members that Route 53 takes to be healthy for ever. That is a fault only in a PRIMARY, which is then of no use.
+// checkSignals finds the members that Route 53 takes to be healthy for ever. That
+// is a fault only in a PRIMARY, which is then of no use.
 func (d *doctor) checkSignals(chosen []*survey.Record) {
 	const fix = "set --cluster-health-check=URL on its sidecar, or the annotation webhook-health-check on its object"
 	for _, e := range chosen {
 		switch {
 		case e.HealthCheck != "" || e.Alias != nil && e.Alias.Canonical().EvaluateHealth:
 		case e.Routing.Is(record.Failover) && e.Routing.Role == "PRIMARY":
-			d.find("unchecked", e.Zone.ID, e.Key, "it has neither a health check nor target health, so its SECONDARY is never used", fix)
+			d.find("unchecked", e.Zone.ID, e.Key,
+				"it has neither a health check nor target health, so its SECONDARY is never used", fix)
 		case e.Routing.Is(record.Failover) || e.Routing.Is(record.Weighted):
-			d.note("unchecked", e.Zone.ID, e.Key, "it has neither a health check nor target health, so it keeps its traffic if its target dies", fix)
+			d.note("unchecked", e.Zone.ID, e.Key,
+				"it has neither a health check nor target health, so it keeps its traffic if its target dies", fix)
 		}
 	}
 }

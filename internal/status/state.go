@@ -49,7 +49,8 @@ func (s State) Problems() []Problem {
 
 func (s State) ofHolds() (found []Problem) {
 	for _, hold := range s.Holds {
-		reason := fmt.Sprintf("%s; to delete it, run approve-deletes --hold=%s, or set --approve-deletes=%[2]s", hold.Why, hold.ID)
+		reason := fmt.Sprintf("%s; to delete it, run approve-deletes --hold=%s, or set --approve-deletes=%[2]s",
+			hold.Why, hold.ID)
 		for _, r := range hold.Copies {
 			problem := Problem{Key: r.Key, Cause: plan.CauseHeld, Reason: reason, Resource: r.Object}
 			if s.Wanted.Has(r.Key) {

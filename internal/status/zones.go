@@ -27,7 +27,8 @@ func ZonesOf(snap consistency.Snapshot) Zones {
 		zs.problems = append(zs.problems, Problem{Zone: account, Cause: plan.CauseUnreadable, Reason: err.Error()})
 	}
 	if snap.Listed && len(snap.Zones) == 0 {
-		const reason = "no hosted zone passes the filters; check the credentials, --domain-filter and the other zone filters"
+		const reason = "no hosted zone passes the filters; check the credentials, " +
+			"--domain-filter and the other zone filters"
 		zs.problems = append(zs.problems, Problem{Cause: plan.CauseNoZone, Reason: reason})
 	}
 	for _, z := range snap.Zones {
@@ -53,7 +54,8 @@ func (zs Zones) AreAllRead() bool {
 	return zs.loaded == zs.ready+zs.loading+zs.failed && zs.failedAccounts == 0
 }
 
-// Ready says why there is nothing to serve yet, or returns nil. It names no zone, because the health address is not private.
+// Ready says why there is nothing to serve yet, or returns nil. It names no
+// zone, because the health address is not private.
 func (zs Zones) Ready() error {
 	switch {
 	case !zs.listed && zs.failedAccounts > 0:
@@ -61,12 +63,14 @@ func (zs Zones) Ready() error {
 	case !zs.listed:
 		return errors.New("the hosted zones have not been listed yet")
 	case zs.loaded == 0 && zs.loading+zs.failed > 0:
-		return fmt.Errorf("no zone has been read yet: %d loading, %d unreadable; the log has the cause", zs.loading, zs.failed)
+		return fmt.Errorf("no zone has been read yet: %d loading, %d unreadable; the log has the cause",
+			zs.loading, zs.failed)
 	}
 	return nil
 }
 
-// Progress reports whether every zone has been read once, or has failed in a way that waiting will not cure, and how far that has come.
+// Progress reports whether every zone has been read once, or has failed in a way
+// that waiting will not cure, and how far that has come.
 func Progress(snap consistency.Snapshot) (done bool, progress string) {
 	var loaded, refused, read, listed int
 	for _, z := range snap.Zones {
@@ -93,6 +97,8 @@ func Progress(snap consistency.Snapshot) (done bool, progress string) {
 	if zs := ZonesOf(snap); zs.failed+zs.failedAccounts > 0 {
 		parts = append(parts, "a read has failed, and the log has the cause")
 	}
-	awaited := slices.ContainsFunc(snap.Unlisted, func(name string) bool { return !route53.IsLasting(snap.Accounts[name]) })
+	awaited := slices.ContainsFunc(snap.Unlisted, func(name string) bool {
+		return !route53.IsLasting(snap.Accounts[name])
+	})
 	return !awaited && loaded+refused == len(snap.Zones), strings.Join(parts, "; ")
 }

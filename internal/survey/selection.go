@@ -41,7 +41,8 @@ func Select(patterns, types, zones []string) (Selection, error) {
 		s.Patterns = append(s.Patterns, p)
 	}
 	for _, t := range types {
-		if t = strings.ToUpper(t); record.Example(t) == "" {
+		t = strings.ToUpper(t)
+		if record.Example(t) == "" {
 			return s, fmt.Errorf("--type is %q; use one of %s", t, strings.Join(record.Types(), ", "))
 		}
 		s.Types = append(s.Types, t)
@@ -62,12 +63,14 @@ func (s Selection) HasZone(z record.Zone) bool {
 }
 
 func (s Selection) hasName(names ...string) bool {
-	return len(s.Patterns) == 0 || slices.ContainsFunc(s.Patterns, func(p pattern) bool { return slices.ContainsFunc(names, p.Matches) })
+	return len(s.Patterns) == 0 ||
+		slices.ContainsFunc(s.Patterns, func(p pattern) bool { return slices.ContainsFunc(names, p.Matches) })
 }
 
 // mayHaveNameIn reports whether any name that it chooses could lie in a zone of this name.
 func (s Selection) mayHaveNameIn(zone string) bool {
-	return len(s.Patterns) == 0 || slices.ContainsFunc(s.Patterns, func(p pattern) bool { return p.Glob != "" || record.InZone(p.Name, zone) })
+	return len(s.Patterns) == 0 ||
+		slices.ContainsFunc(s.Patterns, func(p pattern) bool { return p.Glob != "" || record.InZone(p.Name, zone) })
 }
 
 func (s Selection) has(e *Record) bool {
@@ -79,7 +82,8 @@ func (s Selection) HasKey(key record.Key) bool {
 }
 
 func (s Selection) IsAll() bool {
-	return len(s.Types)+len(s.Zones) == 0 && (len(s.Patterns) == 0 || slices.ContainsFunc(s.Patterns, func(p pattern) bool { return p.Glob == "*" }))
+	return len(s.Types)+len(s.Zones) == 0 &&
+		(len(s.Patterns) == 0 || slices.ContainsFunc(s.Patterns, func(p pattern) bool { return p.Glob == "*" }))
 }
 
 // SpellsOut reports whether a name was given in full, and not just matched by a glob.
@@ -89,7 +93,9 @@ func (s Selection) SpellsOut(name string) bool {
 
 // Unmatched returns the patterns that match none of the names.
 func (s Selection) Unmatched(names []string) []pattern {
-	return slices.DeleteFunc(slices.Clone(s.Patterns), func(p pattern) bool { return slices.ContainsFunc(names, p.Matches) })
+	return slices.DeleteFunc(slices.Clone(s.Patterns), func(p pattern) bool {
+		return slices.ContainsFunc(names, p.Matches)
+	})
 }
 
 func NothingMatches(p pattern, what string) error {

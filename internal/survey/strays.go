@@ -33,7 +33,8 @@ func (z Zones) addStrays(s *Survey, zone consistency.Zone, used map[record.Place
 				continue
 			}
 			refers := z.Rules.Refers(name)
-			if !slices.ContainsFunc(refers, z.Filter.Match) || slices.ContainsFunc(refers, func(name string) bool { return s.mayBeElsewhere(zone, name, unowned) }) {
+			if !slices.ContainsFunc(refers, z.Filter.Match) ||
+				slices.ContainsFunc(refers, func(name string) bool { return s.mayBeElsewhere(zone, name, unowned) }) {
 				continue
 			}
 			st := &Stray{Zone: zone.Zone(), ClaimSet: plan.ClaimSet{Key: set.Key, Claims: claims}}
@@ -47,7 +48,8 @@ func (z Zones) addStrays(s *Survey, zone consistency.Zone, used map[record.Place
 
 func (s *Survey) noteOwners(claims []claim.Claim) {
 	for _, c := range claims {
-		if !slices.ContainsFunc(s.Owners, func(o claim.Claim) bool { return o.Owner == c.Owner && o.Cluster == c.Cluster }) {
+		if !slices.ContainsFunc(s.Owners,
+			func(o claim.Claim) bool { return o.Owner == c.Owner && o.Cluster == c.Cluster }) {
 			s.Owners = append(s.Owners, claim.Claim{Owner: c.Owner, Cluster: c.Cluster})
 		}
 	}
@@ -74,7 +76,8 @@ func (st *Stray) resemble(rules *plan.Rules, v plan.View, unowned map[string][]*
 			continue
 		}
 		if name, value := like.Flag(); st.Flags == "" {
-			st.Flags, st.Also = "--"+strings.TrimPrefix(name, "also-")+"="+display.Quote(value), "--"+name+"="+display.Quote(value)
+			st.Flags = "--" + strings.TrimPrefix(name, "also-") + "=" + display.Quote(value)
+			st.Also = "--" + name + "=" + display.Quote(value)
 		}
 		for _, e := range unowned[like.Of.Name] {
 			if e.Zone == st.Zone && e.Key == like.Of {
@@ -89,7 +92,9 @@ func (st *Stray) resemble(rules *plan.Rules, v plan.View, unowned map[string][]*
 
 // ChosenStrays matches a claim by its own name, or by that of the record that it was for.
 func (z Zones) ChosenStrays(s *Survey, sel Selection) []*Stray {
-	return slices.DeleteFunc(slices.Clone(s.Strays), func(st *Stray) bool { return !sel.HasZone(st.Zone) || !sel.hasName(z.Rules.Refers(st.Name)...) })
+	return slices.DeleteFunc(slices.Clone(s.Strays), func(st *Stray) bool {
+		return !sel.HasZone(st.Zone) || !sel.hasName(z.Rules.Refers(st.Name)...)
+	})
 }
 
 func (z Zones) NamesOfStrays(strays []*Stray) []string {

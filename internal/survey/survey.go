@@ -1,4 +1,5 @@
-// Package survey reads the zones for a command: whose each record is, which claims cover none, and which health checks exist.
+// Package survey reads the zones for a command: whose each record is, which
+// claims cover none, and which health checks exist.
 package survey
 
 import (
@@ -110,7 +111,9 @@ func (z Zones) load(ctx context.Context, scope Selection) (needed map[string]boo
 	needed = map[string]bool{}
 	var unread []string
 	z.Store.Read(func(snap consistency.Snapshot) {
-		chosen := slices.DeleteFunc(slices.Clone(snap.Zones), func(zone consistency.Zone) bool { return !scope.HasZone(zone.Zone()) })
+		chosen := slices.DeleteFunc(slices.Clone(snap.Zones), func(zone consistency.Zone) bool {
+			return !scope.HasZone(zone.Zone())
+		})
 		for _, zone := range snap.Zones {
 			name, id := zone.Zone().Name, zone.Zone().ID
 			isKin := func(o consistency.Zone) bool {

@@ -31,7 +31,8 @@ type Transaction struct {
 
 // New starts a transaction that writes nothing.
 func New(read Zone) *Transaction {
-	return &Transaction{read: read, writes: map[record.Key]*record.Set{}, guards: map[record.Key]bool{}, blind: map[record.Key]bool{},
+	return &Transaction{read: read, writes: map[record.Key]*record.Set{}, guards: map[record.Key]bool{},
+		blind: map[record.Key]bool{},
 		names: map[string][]record.Set{}}
 }
 
@@ -82,7 +83,8 @@ func (t *Transaction) Changes() []record.Change {
 		old, existed := record.Find(t.read.At(key.Name), key)
 		next, written := t.writes[key]
 		if existed && (!written || next != nil && old.Same(*next)) {
-			if next = &old; !t.guards[key] {
+			next = &old
+			if !t.guards[key] {
 				continue
 			}
 		}

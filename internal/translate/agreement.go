@@ -42,12 +42,14 @@ func (t *Translator) checkAgreement(records, claims []*endpoint.Endpoint) error 
 		}
 		c, ok := t.opts.Rules.ParseClaim(name, ep.Targets[0])
 		if ok && c.Unreadable() {
-			return errors.New("the controller encrypts its claims with a key that we lack; give both containers the same --txt-encrypt-aes-key and --txt-encrypt-enabled")
+			return errors.New("the controller encrypts its claims with a key that we lack; " +
+				"give both containers the same --txt-encrypt-aes-key and --txt-encrypt-enabled")
 		}
 		owner = cmp.Or(owner, c.Owner)
 	}
 	if owner != "" && owner != t.opts.Rules.Owner {
-		return fmt.Errorf("the controller writes as owner %q, and we as %q; give both containers the same --txt-owner-id and --registry", display.Clip(owner), t.opts.Rules.Owner)
+		return fmt.Errorf("the controller writes as owner %q, and we as %q; give both containers the same "+
+			"--txt-owner-id and --registry", display.Clip(owner), t.opts.Rules.Owner)
 	}
 	return nil
 }

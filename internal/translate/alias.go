@@ -63,13 +63,15 @@ func (t *Translator) chooseAlias(d *Draft) {
 		}
 		if len(ep.Targets) > 0 && !t.opts.PreferCNAME {
 			target, _ := aliasTarget(ep)
-			if isAlias = t.aliases.of(target) != ""; !isAlias && looksLikeLoadBalancer(target) {
+			isAlias = t.aliases.of(target) != ""
+			if !isAlias && looksLikeLoadBalancer(target) {
 				d.notice(d.key, "the hosted zone of %s is not known, so it gets a CNAME and not an alias; "+
 					"name the zone with --aws-alias-zone=SUFFIX=ID, or set --aws-prefer-cname", target)
 			}
 		}
 	}
-	switch s[propAlias] = "true"; {
+	s[propAlias] = "true"
+	switch {
 	case choice == record.A || choice == record.AAAA:
 		d.key.Type = choice
 	case isAlias:

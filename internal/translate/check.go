@@ -19,12 +19,16 @@ type CheckRequest struct {
 	OnlyZone string
 }
 
-// attachCheck lets choose set the health check. arrived is whether the settings had an id before the stored one was filled in.
+// attachCheck lets choose set the health check. arrived is whether the
+// settings had an id before the stored one was filled in.
 func attachCheck(d *Draft, key record.Key, s settings, arrived bool, choose func(CheckRequest) string) {
 	if choose == nil || key.ID == "" && s[propCheckURL] == "" {
 		return
 	}
-	q := CheckRequest{Key: key, Resource: d.endpoint.Labels[endpoint.ResourceLabelKey], URL: s[propCheckURL], OnlyZone: route53.TypedZoneID(s[propOnlyZone])}
+	q := CheckRequest{
+		Key: key, Resource: d.endpoint.Labels[endpoint.ResourceLabelKey], URL: s[propCheckURL],
+		OnlyZone: route53.TypedZoneID(s[propOnlyZone]),
+	}
 	if arrived {
 		q.Given = s[propHealthCheck]
 	} else {

@@ -27,8 +27,8 @@ type Draft struct {
 	pair bool
 }
 
-// Draft works out which records an endpoint stands for. An error means that its name, type or set identifier is invalid.
-// stored returns a copy of a record, or nil.
+// Draft works out which records an endpoint stands for. An error means that its name, type or
+// set identifier is invalid. stored returns a copy of a record, or nil.
 func (t *Translator) Draft(ep *endpoint.Endpoint, r Recovery, stored func(record.Key) *record.Set) (Draft, error) {
 	key, err := keyOf(ep)
 	if err != nil {
@@ -36,16 +36,22 @@ func (t *Translator) Draft(ep *endpoint.Endpoint, r Recovery, stored func(record
 	}
 	d := Draft{endpoint: ep, settings: settingsOf(ep, r.Settings), recovery: r, key: key}
 	if name := d.settings.unknown(); name != "" {
-		d.notice(key, "the annotation %s means nothing, and is ignored; check its spelling", annotation(display.Clip(name)))
+		d.notice(key, "the annotation %s means nothing, and is ignored; check its spelling",
+			annotation(display.Clip(name)))
 	}
 	if protect, _ := parseBool(d.settings[propProtect]); protect && t.opts.Rules.Plain {
-		d.notice(key, "the annotation %s is kept in the record's claim, and without the txt registry there is none; the record is not protected", annotation(propProtect))
+		d.notice(key, "the annotation %s is kept in the record's claim, and without the txt registry there is none; "+
+			"the record is not protected", annotation(propProtect))
 	}
 	if t.limitTakeOver(ep, d.settings) {
-		d.notice(key, "the annotation %s is ignored, because --take-over-annotation does not allow it here; remove it, or have an operator add this namespace to that flag, set --take-over-from or run the transfer command", annotation(propTakeOverFrom))
+		d.notice(key, "the annotation %s is ignored, because --take-over-annotation does not allow it here; remove "+
+			"it, or have an operator add this namespace to that flag, "+
+			"set --take-over-from or run the transfer command", annotation(propTakeOverFrom))
 	}
-	if weight := t.opts.ClusterWeight; weight != nil && key.IsAddress() && key.ID == "" && len(d.settings.policies()) == 0 {
-		d.key.ID, d.settings[propWeight] = cmp.Or(t.opts.Rules.Cluster, t.opts.Rules.Owner), strconv.FormatInt(*weight, 10)
+	weight := t.opts.ClusterWeight
+	if weight != nil && key.IsAddress() && key.ID == "" && len(d.settings.policies()) == 0 {
+		d.key.ID = cmp.Or(t.opts.Rules.Cluster, t.opts.Rules.Owner)
+		d.settings[propWeight] = strconv.FormatInt(*weight, 10)
 	}
 	if key.Type == record.CNAME {
 		t.keepForm(&d, stored)
@@ -64,7 +70,9 @@ func (d *Draft) Keys(yield func(record.Key) bool) {
 // Complete checks one record of a draft, once. It calls stored only if a setting may be lost or is ambiguous.
 // If check is not nil, it chooses the health check of a record that has routing or asks for one.
 // Even with an error, the result has the take-over setting, and the one zone if that could be read.
-func (t *Translator) Complete(d *Draft, key record.Key, stored func() Stored, check func(CheckRequest) string) (w Wanted, err error) {
+func (t *Translator) Complete(
+	d *Draft, key record.Key, stored func() Stored, check func(CheckRequest) string,
+) (w Wanted, err error) {
 	s := d.settings
 	if d.pair {
 		s = maps.Clone(s) // each half has a stored record of its own
@@ -83,6 +91,7 @@ func (t *Translator) Complete(d *Draft, key record.Key, stored func() Stored, ch
 
 func (d *Draft) notice(key record.Key, format string, args ...any) {
 	d.Notices = append(d.Notices, status.Problem{
-		Key: key, Cause: plan.CauseNotice, Reason: fmt.Sprintf(format, args...), Resource: d.endpoint.Labels[endpoint.ResourceLabelKey],
+		Key: key, Cause: plan.CauseNotice, Reason: fmt.Sprintf(format, args...),
+		Resource: d.endpoint.Labels[endpoint.ResourceLabelKey],
 	})
 }

@@ -22,7 +22,8 @@ const maxSetIdentifier = 128
 
 var healthCheckPattern = regexp.MustCompile(`^[\w-]{0,64}$`)
 
-// Wanted is a record that the controller asks for, checked. An alias with no zone points into the zone that it is written to.
+// Wanted is a record that the controller asks for, checked. An alias with
+// no zone points into the zone that it is written to.
 type Wanted struct {
 	plan.Want
 	// OnlyZone is the id of the one zone to write it to, or "".
@@ -33,11 +34,13 @@ type Wanted struct {
 func keyOf(ep *endpoint.Endpoint) (record.Key, error) {
 	key := record.Key{Type: strings.ToUpper(strings.TrimSpace(ep.RecordType)), ID: ep.SetIdentifier}
 	name, err := record.ParseName(ep.DNSName)
-	switch key.Name = name; {
+	key.Name = name
+	switch {
 	case err != nil:
 		key.Name = record.Name(display.Clip(ep.DNSName))
 	case record.Example(key.Type) == "":
-		err = fmt.Errorf("the record type %q is not supported; use one of %s", display.Clip(ep.RecordType), writableTypes())
+		err = fmt.Errorf("the record type %q is not supported; use one of %s", display.Clip(ep.RecordType),
+			writableTypes())
 	case len(key.ID) > maxSetIdentifier || !utf8.ValidString(key.ID) || strings.ContainsFunc(key.ID, unicode.IsControl):
 		err = fmt.Errorf("the set identifier must be at most %d printable characters", maxSetIdentifier)
 	}
@@ -57,21 +60,27 @@ func (t *Translator) parse(key record.Key, ep *endpoint.Endpoint, s settings) (W
 		return in.text(property, route53.TypedZoneID, route53.ZoneIDPattern, "the id of a hosted zone")
 	}
 	w := Wanted{OnlyZone: zoneID(propOnlyZone)}
-	w.Set = record.Set{Key: key, HealthCheck: in.text(propHealthCheck, strings.TrimSpace, healthCheckPattern, "the id of a health check")}
-	w.TakeOverFrom, w.Claim.Protected = s.takeOverFrom(), in.flag(propProtect, false) && !t.opts.Rules.Plain
+	w.Set = record.Set{
+		Key: key, HealthCheck: in.text(propHealthCheck, strings.TrimSpace, healthCheckPattern,
+			"the id of a health check"),
+	}
+	w.TakeOverFrom = s.takeOverFrom()
+	w.Claim.Protected = in.flag(propProtect, false) && !t.opts.Rules.Plain
 
 	var err error
 	if w.Set.Routing, err = parseRouting(s); err != nil {
 		return w, err
 	}
-	isAlias := (key.Type == record.A || key.Type == record.AAAA) && (strings.EqualFold(s[propAlias], key.Type) || in.flag(propAlias, false))
+	isAlias := (key.Type == record.A || key.Type == record.AAAA) &&
+		(strings.EqualFold(s[propAlias], key.Type) || in.flag(propAlias, false))
 	switch {
 	case len(ep.Targets) == 0:
 		return w, errors.New("it has no targets; give it one")
 	case len(ep.Targets) > record.MaxValues:
 		return w, fmt.Errorf("it has %d targets, and Route 53 takes %d", len(ep.Targets), record.MaxValues)
 	case w.Set.Routing != nil && key.ID == "":
-		return w, fmt.Errorf("%s routing needs a set identifier; add the annotation set-identifier", w.Set.Routing.Policy)
+		return w, fmt.Errorf("%s routing needs a set identifier; add the annotation set-identifier",
+			w.Set.Routing.Policy)
 	case w.Set.Routing.Is(record.MultiValue) && (isAlias || key.Type == record.CNAME):
 		return w, errors.New("multi-value routing cannot be used with an alias or a CNAME; use weights instead")
 	case isAlias:
@@ -111,7 +120,8 @@ func (t *Translator) parseValues(w *Wanted, ep *endpoint.Endpoint) error {
 	if ep.RecordTTL < 0 || ep.RecordTTL > math.MaxInt32 {
 		return fmt.Errorf("the TTL is %d; it must be from 0 to %d seconds", ep.RecordTTL, math.MaxInt32)
 	}
-	if w.Set.TTL, w.AnyTTL = int64(ep.RecordTTL), ep.RecordTTL == 0; w.AnyTTL {
+	w.Set.TTL, w.AnyTTL = int64(ep.RecordTTL), ep.RecordTTL == 0
+	if w.AnyTTL {
 		w.Set.TTL = record.DefaultTTL
 	}
 	for _, target := range ep.Targets {
@@ -141,7 +151,8 @@ func (w Wanted) In(zone record.Zone) (plan.Want, error) {
 		return w.Want, errors.New("the apex of a zone cannot be a CNAME; use an alias or an A record")
 	case alias != nil && alias.Zone == "":
 		if !record.InZone(alias.Target, zone.Name) {
-			return w.Want, fmt.Errorf("the alias target %s is neither in the zone nor known to us; %s", alias.Target, aliasZoneFix)
+			return w.Want, fmt.Errorf("the alias target %s is neither in the zone nor known to us; %s",
+				alias.Target, aliasZoneFix)
 		}
 		w.Set.Alias = &record.Alias{Target: alias.Target, Zone: zone.ID, EvaluateHealth: alias.EvaluateHealth}
 	}

@@ -21,7 +21,8 @@ func (d *Draft) typed(property string) (string, bool) {
 	return value, ok
 }
 
-// keepForm settles a CNAME endpoint's choice of an alias by the stored record, where the two providers could differ on it.
+// keepForm settles a CNAME endpoint's choice of an alias by the stored
+// record, where the two providers could differ on it.
 func (t *Translator) keepForm(d *Draft, stored func(record.Key) *record.Set) {
 	choice, chosen := d.typed(propAlias)
 	if len(d.endpoint.Targets) == 0 || slices.Contains([]string{"true", "false", record.A, record.AAAA}, choice) {
@@ -32,11 +33,13 @@ func (t *Translator) keepForm(d *Draft, stored func(record.Key) *record.Set) {
 	if !chosen && t.aliases.of(typedTarget) == t.aliases.of(target) {
 		return
 	}
-	cname, alias := stored(d.key), stored(record.Key{Name: d.key.Name, Type: record.A, ID: d.key.ID})
+	cname := stored(d.key)
+	alias := stored(record.Key{Name: d.key.Name, Type: record.A, ID: d.key.ID})
 	var kept bool
 	switch {
 	case cname != nil && slices.Equal(cname.CanonicalValues(), []string{target}):
-	case chosen && alias != nil && alias.Alias != nil && record.Name(alias.Alias.Target) == target && t.aliases.of(target) != "":
+	case chosen && alias != nil && alias.Alias != nil && record.Name(alias.Alias.Target) == target &&
+		t.aliases.of(target) != "":
 		kept = true // v0.24 lets the target decide
 	default:
 		return

@@ -26,7 +26,8 @@ func (r *reader) fail(property, want string) {
 
 func (r *reader) text(property string, fold func(string) string, pattern *regexp.Regexp, want string) string {
 	value, ok := r.settings[property]
-	if value = fold(value); ok && !pattern.MatchString(value) {
+	value = fold(value)
+	if ok && !pattern.MatchString(value) {
 		r.fail(property, want)
 	}
 	return value

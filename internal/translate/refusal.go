@@ -32,7 +32,8 @@ func Refused(key record.Key, ep *endpoint.Endpoint, err error) *endpoint.Endpoin
 		s[propRefusedCause] = string(cause)
 	}
 	return &endpoint.Endpoint{
-		DNSName: key.Name, RecordType: key.Type, SetIdentifier: key.ID, Targets: ep.Targets, RecordTTL: ep.RecordTTL, Labels: ep.Labels,
+		DNSName: key.Name, RecordType: key.Type, SetIdentifier: key.ID, Targets: ep.Targets,
+		RecordTTL: ep.RecordTTL, Labels: ep.Labels,
 		ProviderSpecific: s.properties(),
 	}
 }

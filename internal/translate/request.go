@@ -106,7 +106,8 @@ func (t *Translator) separate(q *Request, endpoints []*endpoint.Endpoint) (recor
 }
 
 func (t *Translator) isClaim(ep *endpoint.Endpoint) bool {
-	if t.opts.Rules.Plain || ep.RecordType != record.TXT || len(ep.Targets) != 1 || ep.Labels[endpoint.OwnerLabelKey] != "" {
+	if t.opts.Rules.Plain || ep.RecordType != record.TXT || len(ep.Targets) != 1 ||
+		ep.Labels[endpoint.OwnerLabelKey] != "" {
 		return false
 	}
 	_, parses := t.opts.Rules.Codec.Parse(ep.Targets[0])

@@ -42,21 +42,26 @@ func parseRouting(s settings) (*record.Routing, error) {
 		in.flag(propMultiValue, true)
 	case record.Geolocation:
 		// As in the in-tree provider, a continent outranks a country.
-		if r.Continent = in.text(propContinent, strings.ToUpper, continentPattern, "AF, AN, AS, EU, NA, OC or SA"); r.Continent != "" {
+		r.Continent = in.text(propContinent, strings.ToUpper, continentPattern, "AF, AN, AS, EU, NA, OC or SA")
+		if r.Continent != "" {
 			break
 		}
-		r.Country = in.text(propCountry, strings.ToUpper, countryPattern, "a two-letter country code, or * for the default")
+		r.Country = in.text(propCountry, strings.ToUpper, countryPattern,
+			"a two-letter country code, or * for the default")
 		r.Subdivision = in.text(propSubdivision, strings.ToUpper, subdivisionPattern, "a subdivision code, like WA")
 		if in.err == nil && r.Country == "" {
 			in.err = errors.New("a subdivision needs its country; add " + annotation(propCountry))
 		}
 	case record.Geoproximity:
 		r.Region = in.text(propNearRegion, strings.ToLower, regionPattern, aRegion)
-		r.LocalZone = in.text(propNearZone, strings.ToLower, localZonePattern, "a Local Zone group, like us-east-1-bue-1")
+		r.LocalZone = in.text(propNearZone, strings.ToLower, localZonePattern,
+			"a Local Zone group, like us-east-1-bue-1")
 		r.Latitude, r.Longitude = in.coordinates()
 		r.Bias, r.HasBias = int32(in.number(propBias, -99, 99)), true
-		if places := min(len(r.Region), 1) + min(len(r.LocalZone), 1) + min(len(r.Latitude), 1); in.err == nil && places != 1 {
-			in.err = fmt.Errorf("geoproximity needs exactly one of %s, %s and %s", annotation(propNearRegion), annotation(propNearZone), annotation(propCoordinates))
+		places := min(len(r.Region), 1) + min(len(r.LocalZone), 1) + min(len(r.Latitude), 1)
+		if in.err == nil && places != 1 {
+			in.err = fmt.Errorf("geoproximity needs exactly one of %s, %s and %s",
+				annotation(propNearRegion), annotation(propNearZone), annotation(propCoordinates))
 		}
 	}
 	return r, in.err

@@ -35,15 +35,20 @@ func checkSet(s record.Set) error {
 	case s.Type == record.NS && strings.HasPrefix(s.Name, "*."):
 		return errors.New("an NS record cannot be a wildcard; delegate each name by itself")
 	case s.HealthCheck != "" && s.ID == "": // with an identifier, it may yet keep a stored routing that has no annotation
-		return fmt.Errorf("a health check needs a routing policy; remove %s, or add set-identifier and a policy such as %s", annotation(propHealthCheck), annotation(propWeight))
+		return fmt.Errorf("a health check needs a routing policy; remove %s, or add set-identifier and a "+
+			"policy such as %s", annotation(propHealthCheck), annotation(propWeight))
 	case uncheckedPrimary && s.Alias == nil:
 		return errors.New("a failover PRIMARY needs a health check; " + addCheck)
 	case uncheckedPrimary && (s.Alias.Zone == record.CloudFrontZone || s.Alias.Zone == record.CloudFrontChinaZone):
-		return errors.New("a failover PRIMARY needs a health check, because CloudFront has no target health; " + addCheck)
+		return errors.New("a failover PRIMARY needs a health check, because CloudFront has no target health; " +
+			addCheck)
 	case uncheckedPrimary && !s.Alias.EvaluateHealth:
-		return errors.New("a failover PRIMARY alias needs a health check or target health; " + addCheck + ", or set webhook-aws-evaluate-target-health to true")
-	case s.Routing.Is(record.Geolocation) && s.Routing.Subdivision != "" && s.Routing.Country != "US" && s.Routing.Country != "UA":
-		return fmt.Errorf("only the countries US and UA have subdivisions in Route 53; remove %s", annotation(propSubdivision))
+		return errors.New("a failover PRIMARY alias needs a health check or target health; " +
+			addCheck + ", or set webhook-aws-evaluate-target-health to true")
+	case s.Routing.Is(record.Geolocation) && s.Routing.Subdivision != "" && s.Routing.Country != "US" &&
+		s.Routing.Country != "UA":
+		return fmt.Errorf("only the countries US and UA have subdivisions in Route 53; remove %s",
+			annotation(propSubdivision))
 	}
 	for _, value := range s.Values {
 		if fix := valueFix(s.Type, value); fix != "" {
@@ -59,7 +64,8 @@ func valueFix(recordType, value string) string {
 	switch recordType {
 	case "CAA":
 		const critical = 128
-		if f := strings.Fields(value); number(f[0]) < critical && !slices.Contains([]string{"issue", "issuewild", "iodef"}, f[1]) {
+		if f := strings.Fields(value); number(f[0]) < critical &&
+			!slices.Contains([]string{"issue", "issuewild", "iodef"}, f[1]) {
 			return "use the tag issue, issuewild or iodef"
 		}
 	case "NAPTR":

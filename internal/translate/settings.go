@@ -47,9 +47,11 @@ const (
 
 // policyOf says which routing policy each routing property belongs to.
 var policyOf = map[string]record.Policy{
-	propWeight: record.Weighted, propRegion: record.Latency, propFailover: record.Failover, propMultiValue: record.MultiValue,
-	propContinent: record.Geolocation, propCountry: record.Geolocation, propSubdivision: record.Geolocation,
-	propNearRegion: record.Geoproximity, propNearZone: record.Geoproximity, propCoordinates: record.Geoproximity, propBias: record.Geoproximity,
+	propWeight: record.Weighted, propRegion: record.Latency, propFailover: record.Failover,
+	propMultiValue: record.MultiValue,
+	propContinent:  record.Geolocation, propCountry: record.Geolocation, propSubdivision: record.Geolocation,
+	propNearRegion: record.Geoproximity, propNearZone: record.Geoproximity,
+	propCoordinates: record.Geoproximity, propBias: record.Geoproximity,
 }
 
 // settings has an endpoint's properties by their canonical names, with spaces trimmed.
@@ -76,7 +78,9 @@ func settingsOf(ep *endpoint.Endpoint, recovered map[string]string) settings {
 		}
 	}
 	if chosen := overrides.policies(); len(chosen) > 0 {
-		maps.DeleteFunc(s, func(name, _ string) bool { return policyOf[name] != "" && !slices.Contains(chosen, policyOf[name]) })
+		maps.DeleteFunc(s, func(name, _ string) bool {
+			return policyOf[name] != "" && !slices.Contains(chosen, policyOf[name])
+		})
 	}
 	maps.Copy(s, overrides)
 	return s
@@ -102,7 +106,8 @@ func (s settings) unknown() string {
 	known := []string{propTargetZone, propOnlyZone, propTargetHealth, propHealthCheck}
 	first := ""
 	for name := range s {
-		if strings.HasPrefix(name, awsPrefix) && policyOf[name] == "" && !slices.Contains(known, name) && (first == "" || name < first) {
+		if strings.HasPrefix(name, awsPrefix) && policyOf[name] == "" && !slices.Contains(known, name) &&
+			(first == "" || name < first) {
 			first = name
 		}
 	}
@@ -112,7 +117,8 @@ func (s settings) unknown() string {
 func (s settings) takeOverFrom() []string {
 	var owners []string
 	for owner := range strings.SplitSeq(s[propTakeOverFrom], ",") {
-		if owner = strings.TrimSpace(owner); owner != "" {
+		owner = strings.TrimSpace(owner)
+		if owner != "" {
 			owners = append(owners, owner)
 		}
 	}
@@ -129,7 +135,8 @@ func (s settings) properties() endpoint.ProviderSpecific {
 }
 
 func parseBool(value string) (bool, error) {
-	switch value = strings.ToLower(value); value {
+	value = strings.ToLower(value)
+	switch value {
 	case "yes", "on":
 		return true, nil
 	case "no", "off":

@@ -37,7 +37,9 @@ func (t *Translator) Endpoint(s record.Set, zoneID string, marks Marks, labels e
 	if marks.Rewrite != "" {
 		props[propMark] = marks.Rewrite
 	}
-	ep := &endpoint.Endpoint{DNSName: s.Name, RecordType: s.Type, SetIdentifier: s.ID, Labels: labels, ProviderSpecific: props.properties()}
+	ep := &endpoint.Endpoint{
+		DNSName: s.Name, RecordType: s.Type, SetIdentifier: s.ID, Labels: labels, ProviderSpecific: props.properties(),
+	}
 	ep.Targets, ep.RecordTTL = targetsOf(s)
 	return ep
 }
@@ -63,7 +65,8 @@ func (t *Translator) describe(s record.Set, zoneID string) settings {
 	out := settings{}
 	describeRouting(s.Routing, out)
 	if s.HealthCheck != "" {
-		if out[propHealthCheck] = s.HealthCheck; t.opts.ShownCheck != nil {
+		out[propHealthCheck] = s.HealthCheck
+		if t.opts.ShownCheck != nil {
 			out[propHealthCheck] = t.opts.ShownCheck(s.HealthCheck)
 		}
 	}
@@ -75,7 +78,8 @@ func (t *Translator) describe(s record.Set, zoneID string) settings {
 	}
 	alias := s.Alias.Canonical()
 	out[propAlias], out[propTargetHealth] = "true", strconv.FormatBool(alias.EvaluateHealth)
-	if known := t.aliases.of(alias.Target); alias.Zone != "" && alias.Zone != known && (known != "" || alias.Zone != zoneID) {
+	known := t.aliases.of(alias.Target)
+	if alias.Zone != "" && alias.Zone != known && (known != "" || alias.Zone != zoneID) {
 		out[propTargetZone] = alias.Zone
 	}
 	return out

@@ -51,7 +51,9 @@ var remedies = [...]struct {
 // MayBeStripped reports whether the controller may have taken aws-* settings from the endpoint.
 // One that lets any through strips none.
 func MayBeStripped(ep *endpoint.Endpoint) bool {
-	return !slices.ContainsFunc(ep.ProviderSpecific, func(p endpoint.ProviderSpecificProperty) bool { return strings.HasPrefix(p.Name, awsPrefix) })
+	return !slices.ContainsFunc(ep.ProviderSpecific, func(p endpoint.ProviderSpecificProperty) bool {
+		return strings.HasPrefix(p.Name, awsPrefix)
+	})
 }
 
 // Stored is what the zones have under the key of a wanted record.
@@ -78,14 +80,16 @@ func (t *Translator) keepStored(d *Draft, key record.Key, s settings, lookUp fun
 		case stored.Unread && (lacksRouting || remedy.wait):
 			return refusal{plan.CauseUnreadable, "its zone has not been read yet"}
 		case lacksRouting && lack != NoLack:
-			return fmt.Errorf("it has a set identifier, but its routing did not arrive (%w); the annotations webhook-aws-*, such as webhook-aws-weight, always do", d.recovery.Err)
+			return fmt.Errorf("it has a set identifier, but its routing did not arrive (%w); "+
+				"the annotations webhook-aws-*, such as webhook-aws-weight, always do", d.recovery.Err)
 		}
 		return nil
 	}
 	if lacksRouting {
 		describeRouting(stored.Set.Routing, s)
 		if lack != NoLack {
-			d.notice(key, "its routing did not arrive, so the stored one stays (%v); the annotations webhook-aws-* always arrive", d.recovery.Err)
+			d.notice(key, "its routing did not arrive, so the stored one stays (%v); "+
+				"the annotations webhook-aws-* always arrive", d.recovery.Err)
 		}
 	}
 	keep := func(property, value string) {

@@ -31,7 +31,9 @@ func (s *Server) bounded(operation string) func(http.Handler) http.Handler {
 			defer cancel()
 			last := time.Now().Add(s.Deadline - s.Deadline/40)
 			if overdue.Load() >= maxOverdue {
-				s.turnAway(w, r, operation, errors.New("earlier requests are stuck; save /debug/pprof/goroutine?debug=2, and restart the sidecar"))
+				s.turnAway(w, r, operation,
+					errors.New("earlier requests are stuck; save /debug/pprof/goroutine?debug=2, "+
+						"and restart the sidecar"))
 				return
 			}
 			body, err := s.receive(w, r, operation, last)
@@ -72,7 +74,9 @@ func (s *Server) bounded(operation string) func(http.Handler) http.Handler {
 func withOwnRoute(ctx context.Context) context.Context {
 	own := chi.NewRouteContext()
 	if shared := chi.RouteContext(ctx); shared != nil {
-		own.Routes, own.RoutePath, own.RouteMethod = shared.Routes, shared.RoutePath, shared.RouteMethod
+		own.Routes = shared.Routes
+		own.RoutePath = shared.RoutePath
+		own.RouteMethod = shared.RouteMethod
 	}
 	return context.WithValue(ctx, chi.RouteCtxKey, own)
 }

@@ -38,7 +38,8 @@ func (s *Server) dump(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// loaded answers 200 once the controller has nothing to gain by waiting, and until then 503. The body says why, in one line.
+// loaded answers 200 once the controller has nothing to gain by waiting,
+// and until then 503. The body says why, in one line.
 func (s *Server) loaded(w http.ResponseWriter, _ *http.Request) {
 	done, progress := s.Provider.Loaded()
 	if !done {

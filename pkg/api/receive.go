@@ -49,7 +49,9 @@ func (r *received) Close() error {
 }
 
 // receive reads a whole body, or says which limit it is past.
-func (s *Server) receive(w http.ResponseWriter, r *http.Request, operation string, by time.Time) (io.ReadCloser, error) {
+func (s *Server) receive(
+	w http.ResponseWriter, r *http.Request, operation string, by time.Time,
+) (io.ReadCloser, error) {
 	if r.Body == nil || r.Body == http.NoBody {
 		return http.NoBody, nil
 	}
@@ -88,7 +90,8 @@ func (s *Server) turnAway(w http.ResponseWriter, r *http.Request, operation stri
 	w.Header().Set("Content-Length", strconv.Itoa(len(text)))
 	w.WriteHeader(http.StatusServiceUnavailable)
 	_, _ = io.WriteString(w, text)
-	if _ = conn.Flush(); r.Body != nil {
+	_ = conn.Flush()
+	if r.Body != nil {
 		_, _ = io.Copy(io.Discard, r.Body) // the caller may hang up once it has the answer
 	}
 }
@@ -129,7 +132,8 @@ func (m *meter) Write(text []byte) (int, error) {
 }
 
 func (m *meter) nextValue() {
-	if m.values++; m.depth == m.endpointDepth {
+	m.values++
+	if m.depth == m.endpointDepth {
 		m.endpoints, m.longest, m.start = m.endpoints+1, max(m.longest, m.size-m.start), m.size
 	}
 }
@@ -141,13 +145,16 @@ func (m *meter) check() error {
 	case max(m.longest, m.size-m.start) > maxEndpoint:
 		return fmt.Errorf("an endpoint is over %d bytes; no record set holds that much", maxEndpoint)
 	case m.endpoints > freeEndpoints+m.size/endpointBytes:
-		return fmt.Errorf("the request has too many endpoints for its size: over %d, and one more for every %d bytes", freeEndpoints, endpointBytes)
+		return fmt.Errorf("the request has too many endpoints for its size: over %d, and one more for every %d bytes",
+			freeEndpoints, endpointBytes)
 	case m.values > freeValues+m.size/valueBytes:
-		return fmt.Errorf("the request has too many values for its size: over %d, and one more for every %d bytes", freeValues, valueBytes)
+		return fmt.Errorf("the request has too many values for its size: over %d, and one more for every %d bytes",
+			freeValues, valueBytes)
 	}
 	return nil
 }
 
 func (m *meter) tooLarge() error {
-	return fmt.Errorf("the request is over %d bytes; narrow the controller's sources, or raise --max-body-size", m.limit)
+	return fmt.Errorf("the request is over %d bytes; narrow the controller's sources, or raise --max-body-size",
+		m.limit)
 }

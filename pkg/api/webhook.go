@@ -68,7 +68,8 @@ func (s *Server) observe(operation string) func(http.Handler) http.Handler {
 			next.ServeHTTP(wrapped, r)
 			s.Metrics.WebhookRequests.WithLabelValues(operation, strconv.Itoa(wrapped.Status())).Inc()
 			s.Metrics.WebhookDuration.WithLabelValues(operation).Observe(time.Since(began).Seconds())
-			s.Log.Debug("request", "operation", operation, "status", wrapped.Status(), "took", time.Since(began).String())
+			s.Log.Debug("request", "operation", operation, "status", wrapped.Status(), "took",
+				time.Since(began).String())
 		})
 	}
 }
@@ -105,7 +106,8 @@ func (s *Server) adjust(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if int64(len(endpoints)) > s.MaxBody {
-		err = errors.New("the adjusted endpoints are over --max-body-size, which would kill the controller; narrow its sources, or raise the limit on both containers")
+		err = errors.New("the adjusted endpoints are over --max-body-size, which would kill the controller; " +
+			"narrow its sources, or raise the limit on both containers")
 		s.Provider.TurnedAway(err)
 	}
 	if !s.failed(w, "adjust", err) {

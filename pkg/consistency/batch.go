@@ -19,7 +19,8 @@ func (r *worker) pack(works []*work) []*work {
 	taken, full := map[record.Key]bool{}, false
 	return only(works, func(w *work) bool {
 		more := size.Plus(record.SizeOf(w.plan.Changes))
-		if full = full || len(taken) > 0 && !more.Within(r.opts.BatchLimit); full ||
+		full = full || len(taken) > 0 && !more.Within(r.opts.BatchLimit)
+		if full ||
 			slices.ContainsFunc(w.plan.Changes, func(c record.Change) bool { return taken[c.Set.Key] }) {
 			return false
 		}
@@ -75,7 +76,8 @@ func (r *worker) send(ctx context.Context, batch []*work) {
 	case !errors.Is(err, route53.ErrNotSent):
 		r.learnOutcome(batch, journalled, err)
 	default:
-		if journalled.Failed(); ctx.Err() == nil {
+		journalled.Failed()
+		if ctx.Err() == nil {
 			r.failAll(batch, plan.CauseWrite, err.Error())
 		}
 	}
@@ -86,7 +88,8 @@ func (r *worker) send(ctx context.Context, batch []*work) {
 func (r *worker) learnOutcome(batch []*work, journalled *journal.Write, cause error) {
 	changes := changesOf(batch)
 	names := namesOf(changes)
-	for repeat := 0; repeat <= staleRepeats && route53.Sleep(r.life, time.Duration(repeat)*stalePause) == nil; repeat++ {
+	for repeat := 0; repeat <= staleRepeats &&
+		route53.Sleep(r.life, time.Duration(repeat)*stalePause) == nil; repeat++ {
 		if _, err := r.readNames(r.life, r.zone, names); err != nil {
 			break
 		}
@@ -103,14 +106,17 @@ func (r *worker) learnOutcome(batch []*work, journalled *journal.Write, cause er
 		r.zone.doubtful[name] = time.Now().Add(overlayLimit)
 	}
 	r.mu.Unlock()
-	r.failAll(batch, plan.CauseWrite, "the write got no answer, and has not shown up; it is decided again on the next sync: "+cause.Error())
+	r.failAll(batch, plan.CauseWrite,
+		"the write got no answer, and has not shown up; it is decided again on the next sync: "+cause.Error())
 }
 
-// hasLanded reports whether the view shows all that the changes would leave. Each claim's revision is unique to the batch.
+// hasLanded reports whether the view shows all that the changes would
+// leave. Each claim's revision is unique to the batch.
 func (r *worker) hasLanded(changes []record.Change) bool {
 	want := map[record.Key]uint64{}
 	for _, c := range changes {
-		if want[c.Set.Key] = absent; c.Action != record.Delete {
+		want[c.Set.Key] = absent
+		if c.Action != record.Delete {
 			want[c.Set.Key] = c.Set.Fingerprint()
 		}
 	}

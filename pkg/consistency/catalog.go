@@ -97,7 +97,8 @@ func (s *Store) awaitListing(ctx context.Context, a *account, listing chan struc
 		giveUp := ctx.Err() != nil || throttled && !a.listedAt.IsZero()
 		if giveUp && a.listing == listing {
 			s.version++
-			if a.err = errors.New("ListHostedZones: no answer in time"); throttled {
+			a.err = errors.New("ListHostedZones: no answer in time")
+			if throttled {
 				a.err = fmt.Errorf("ListHostedZones: %w", route53.ErrThrottled)
 			}
 		}
@@ -117,7 +118,9 @@ func (s *Store) list(a *account, done chan struct{}) {
 			private = append(private, z.Name)
 		}
 	}
-	zones = slices.DeleteFunc(zones, func(z route53.ListedZone) bool { return !s.isFor(a.client, z.Zone) || !s.opts.Accept(z.Zone) })
+	zones = slices.DeleteFunc(zones, func(z route53.ListedZone) bool {
+		return !s.isFor(a.client, z.Zone) || !s.opts.Accept(z.Zone)
+	})
 	if err == nil && s.opts.AcceptTags != nil {
 		zones, err = s.filterByTags(a, zones)
 	}

@@ -98,7 +98,8 @@ func (r *worker) spend(batch []*work, landed bool) {
 func (r *worker) suspect(works []*work, ofAKind bool, rejection *route53.Rejection) {
 	r.zone.searches++
 	s := &suspects{number: r.zone.searches, ofAKind: ofAKind,
-		reason: "Route 53 rejected its batch, and the search for the change at fault goes on in the next sync: " + excerpt(rejection.Message, "")}
+		reason: "Route 53 rejected its batch, and the search for the change at fault goes on in the next sync: " +
+			excerpt(rejection.Message, "")}
 	for _, w := range works {
 		w.suspects = s
 	}
@@ -106,14 +107,18 @@ func (r *worker) suspect(works []*work, ofAKind bool, rejection *route53.Rejecti
 
 // isolate sets aside the tasks that a rejection blames. If it blames none, the batch is split.
 func (r *worker) isolate(batch []*work, rejection *route53.Rejection) {
-	namesCheck := func(w *work) bool { return w.shape.check != "" && strings.Contains(rejection.Message, w.shape.check) }
+	namesCheck := func(w *work) bool {
+		return w.shape.check != "" && strings.Contains(rejection.Message, w.shape.check)
+	}
 	// A view that was right would not have helped with these.
-	certain := rejection.Denied || rejection.Quota || len(rejection.Names) == 0 && slices.ContainsFunc(batch, namesCheck)
+	certain := rejection.Denied || rejection.Quota ||
+		len(rejection.Names) == 0 && slices.ContainsFunc(batch, namesCheck)
 	rest := only(batch, func(w *work) bool {
-		blamed := len(batch) == 1 || certain && namesCheck(w) || slices.ContainsFunc(w.plan.Changes, func(c record.Change) bool {
-			_, found := slices.BinarySearch(rejection.Names, c.Set.Name)
-			return found
-		})
+		blamed := len(batch) == 1 || certain && namesCheck(w) ||
+			slices.ContainsFunc(w.plan.Changes, func(c record.Change) bool {
+				_, found := slices.BinarySearch(rejection.Names, c.Set.Name)
+				return found
+			})
 		if blamed {
 			r.reconsider(w, rejection, certain)
 		}
@@ -124,11 +129,14 @@ func (r *worker) isolate(batch []*work, rejection *route53.Rejection) {
 			if rejection.Quota {
 				return len(batch) == 1 && w.shape.growth >= max(1, batch[0].shape.growth)
 			}
-			return w.shape.check != "" && slices.ContainsFunc(batch, func(o *work) bool { return o.rejection == rejection && o.shape.check == w.shape.check && namesCheck(o) })
+			return w.shape.check != "" && slices.ContainsFunc(batch, func(o *work) bool {
+				return o.rejection == rejection && o.shape.check == w.shape.check && namesCheck(o)
+			})
 		})
 	}
 	switch {
-	case len(rest) == len(batch) || !rejection.Stale && slices.ContainsFunc(rest, func(w *work) bool { return w.shape.compareKind(rest[0].shape) != 0 }):
+	case len(rest) == len(batch) || !rejection.Stale &&
+		slices.ContainsFunc(rest, func(w *work) bool { return w.shape.compareKind(rest[0].shape) != 0 }):
 		r.split(rest, rejection)
 	case rejection.Stale && batch[0].suspects != nil: // the list of errors may be cut short, so read them all
 		for _, w := range rest {
@@ -154,11 +162,14 @@ func (r *worker) blameAlike(rejection *route53.Rejection, alike func(*work) bool
 // split parts a batch where its changes differ in kind, or else in health check or alias target, or else in the middle.
 func (r *worker) split(batch []*work, rejection *route53.Rejection) {
 	batch = slices.Clone(batch)
-	slices.SortStableFunc(batch, func(a, b *work) int { return cmp.Or(a.shape.compareKind(b.shape), a.shape.compareTarget(b.shape)) })
+	slices.SortStableFunc(batch, func(a, b *work) int {
+		return cmp.Or(a.shape.compareKind(b.shape), a.shape.compareTarget(b.shape))
+	})
 	middle := len(batch) / 2
 	nearest := func(compare func(a, b shape) int) (at int) {
 		for i := 1; i < len(batch); i++ {
-			if compare(batch[i-1].shape, batch[i].shape) != 0 && (at == 0 || max(i-middle, middle-i) < max(at-middle, middle-at)) {
+			if compare(batch[i-1].shape, batch[i].shape) != 0 &&
+				(at == 0 || max(i-middle, middle-i) < max(at-middle, middle-at)) {
 				at = i
 			}
 		}
@@ -174,7 +185,8 @@ func (r *worker) split(batch []*work, rejection *route53.Rejection) {
 // A rejection outranks what we believed, so our own unconfirmed writes stop overlaying its names.
 func (r *worker) reconsider(w *work, rejection *route53.Rejection, certain bool) {
 	w.rejection, w.rejections, w.suspects, w.version = rejection, w.rejections+1, nil, 0
-	if w.stale = !certain; certain {
+	w.stale = !certain
+	if certain {
 		w.readAt = time.Now()
 	}
 	if !rejection.Stale {
@@ -196,7 +208,9 @@ func (r *worker) giveUp(w *work) {
 	}
 	if r.concluded[reason] == nil {
 		r.zone.searches++
-		r.concluded[reason] = &suspects{number: r.zone.searches, failures: r.trackOf(w.task).failures + 1, reason: reason}
+		r.concluded[reason] = &suspects{
+			number: r.zone.searches, failures: r.trackOf(w.task).failures + 1, reason: reason,
+		}
 	}
 	full := 0
 	if w.rejection.Quota {

@@ -28,7 +28,8 @@ const (
 func (r *worker) plan(w *work, v plan.View) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			r.opts.Log.Error("panic while deciding", "zone", w.Zone, "name", w.Name, "panic", fmt.Sprint(cause), "stack", string(debug.Stack()))
+			r.opts.Log.Error("panic while deciding", "zone", w.Zone, "name", w.Name, "panic",
+				fmt.Sprint(cause), "stack", string(debug.Stack()))
 			w.plan = plan.Plan{Outcomes: refusals(w.Keys, plan.CauseInternal, fmt.Sprintf(
 				"deciding it failed (%v); that is a bug, so please report it with the stack from the log", cause))}
 		}
@@ -119,7 +120,9 @@ func (r *worker) write(ctx context.Context, batch []*work) {
 		n = int(float64(read) * float64(batchReadTime-spent) / float64(spent))
 	}
 	if ctx.Err() == nil {
-		batch = only(batch, func(w *work) bool { return !slices.Contains(unsure, w) || !w.stale && !w.readAt.Before(began) })
+		batch = only(batch, func(w *work) bool {
+			return !slices.Contains(unsure, w) || !w.stale && !w.readAt.Before(began)
+		})
 		batch = r.pack(only(batch, r.screen))
 		if r.isPreview {
 			r.pretend(batch)
@@ -159,7 +162,8 @@ func (r *worker) screen(w *work) bool {
 	case w.step == 0 && time.Now().Before(tr.until) && tr.full == 0:
 		r.fail(w, tr.cause, tr.reason)
 	case !transaction.Fits(w.plan.Changes):
-		r.fail(w, plan.CauseInvalid, "the changes to this name do not fit in one Route 53 request; use fewer or shorter values")
+		r.fail(w, plan.CauseInvalid,
+			"the changes to this name do not fit in one Route 53 request; use fewer or shorter values")
 	case w.rejections >= maxRejections*r.effortFor(w) || w.isRefusedAsItIs():
 		r.giveUp(w)
 	}
@@ -184,7 +188,8 @@ func (w *work) isRefusedAsItIs() bool {
 func assumptions(p plan.Plan) uint64 {
 	var sum uint64
 	for _, c := range p.Changes {
-		if sum += record.Hash([3]any{c.Set.Key, c.Action, c.Set.HealthCheck}); c.Action == record.Delete {
+		sum += record.Hash([3]any{c.Set.Key, c.Action, c.Set.HealthCheck})
+		if c.Action == record.Delete {
 			sum += c.Set.Fingerprint()
 		}
 	}

@@ -106,7 +106,8 @@ func (s shape) compareTarget(o shape) int {
 	return cmp.Or(cmp.Compare(s.check, o.check), cmp.Compare(s.alias, o.alias))
 }
 
-// sortWorks orders a queue by kind. An alias comes after its target, and a target's delete after the aliases that leave it.
+// sortWorks orders a queue by kind. An alias comes after its target, and a
+// target's delete after the aliases that leave it.
 func sortWorks(works []*work) {
 	writers, leavers := map[string][]*work{}, map[string][]*work{}
 	for _, w := range works {

@@ -20,7 +20,9 @@ func (r *worker) proveAbsences(ctx context.Context, todo []*work) []*work {
 	for _, w := range todo {
 		for _, probe := range w.plan.Absent {
 			if doubts[probe.Key] == nil {
-				doubts[probe.Key] = &route53.Rejection{Message: "it would not confirm that " + probe.String() + " does not exist", Stale: true}
+				doubts[probe.Key] = &route53.Rejection{
+					Message: "it would not confirm that " + probe.String() + " does not exist", Stale: true,
+				}
 				open = append(open, record.Change{Action: record.Delete, Set: probe})
 			}
 		}
@@ -35,13 +37,15 @@ func (r *worker) proveAbsences(ctx context.Context, todo []*work) []*work {
 		for _, key := range answer.NotFound {
 			delete(doubts, key)
 		}
-		if open = slices.DeleteFunc(open, func(c record.Change) bool { return doubts[c.Set.Key] == nil }); len(open) < left {
+		open = slices.DeleteFunc(open, func(c record.Change) bool { return doubts[c.Set.Key] == nil })
+		if len(open) < left {
 			size = min(2*size, probesPerRequest)
 			continue
 		}
 		// One of them exists, or may not be asked about.
 		misses++
-		if size = len(asked) / 2; size == 0 {
+		size = len(asked) / 2
+		if size == 0 {
 			if answer.Denied {
 				doubts[open[0].Set.Key] = answer
 			}

@@ -114,7 +114,8 @@ type work struct {
 	refused    []uint64 // the assumptions of the plans that were rejected, other than for a stale read
 }
 
-// arrival stands for the tasks that came to a zone together. Arrivals take turns, so a backlog delays a newcomer by one batch.
+// arrival stands for the tasks that came to a zone together. Arrivals take
+// turns, so a backlog delays a newcomer by one batch.
 type arrival struct{ number, served uint64 }
 
 // queue is the work of one zone. The store's queue lock guards it.
@@ -174,15 +175,20 @@ func (s *Store) Execute(o Order) (Job, error) {
 			z.budget.renew()
 		}
 		old := earlier[taskKey{t.Zone, t.Name}]
-		if delete(earlier, taskKey{t.Zone, t.Name}); old != nil && old.successor.fingerprint == t.fingerprint {
+		delete(earlier, taskKey{t.Zone, t.Name})
+		if old != nil && old.successor.fingerprint == t.fingerprint {
 			old.job.stopped, left = true, append(left, old.job)
-			if old.job = j; old.step == 0 {
+			old.job = j
+			if old.step == 0 {
 				old.successor = t
 			}
 			continue
 		}
 		outdated[old] = true
-		s.push(z, &work{task: t, successor: t, job: j, planner: o.Planner, synced: synced, origin: taskKey{t.Zone, t.Name}, arrival: arrivals[z]})
+		s.push(z, &work{
+			task: t, successor: t, job: j, planner: o.Planner, synced: synced,
+			origin: taskKey{t.Zone, t.Name}, arrival: arrivals[z],
+		})
 	}
 	if o.Origin == FromSync {
 		for w := range maps.Values(earlier) {
@@ -193,7 +199,10 @@ func (s *Store) Execute(o Order) (Job, error) {
 	s.queueMu.Unlock()
 
 	for _, t := range unread {
-		j.Report(Result{Zone: record.Zone{ID: t.Zone}, Outcomes: refusals(t.Keys, plan.CauseUnreadable, "its zone has not been read yet")})
+		j.Report(Result{
+			Zone:     record.Zone{ID: t.Zone},
+			Outcomes: refusals(t.Keys, plan.CauseUnreadable, "its zone has not been read yet"),
+		})
 		left = append(left, j)
 	}
 	s.release(append(left, j))
@@ -202,7 +211,8 @@ func (s *Store) Execute(o Order) (Job, error) {
 
 // push adds work to a zone, and sees that it has a worker. The caller holds the queue lock.
 func (s *Store) push(z *zone, w *work) {
-	if z.works = append(z.works, w); !z.working {
+	z.works = append(z.works, w)
+	if !z.working {
 		z.working, s.busy[z] = true, true
 		s.tasks.Go((&worker{Store: s, zone: z}).run)
 	}
@@ -232,7 +242,8 @@ func (s *Store) drop(chosen func(*work) bool) (left []*job) {
 			if w.step > 0 && !w.synced || w.withdrawn || !chosen(w) {
 				return false
 			}
-			if w.withdrawn, w.job.stopped = true, true; inHand[w] {
+			w.withdrawn, w.job.stopped = true, true
+			if inHand[w] {
 				z.abandon()
 				return false
 			}
@@ -248,7 +259,8 @@ func (s *Store) release(jobs []*job) {
 	var over []*job
 	s.queueMu.Lock()
 	for _, j := range jobs {
-		if j.left--; j.left == 0 {
+		j.left--
+		if j.left == 0 {
 			over = append(over, j)
 		}
 	}

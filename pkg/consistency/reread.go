@@ -45,19 +45,24 @@ func (s *Store) readInOrder(ctx context.Context, z *zone, todo []string) (read, 
 	defer end()
 	for todo = inListingOrder(todo); len(read) < len(todo) && err == nil; {
 		covered, more, readErr := s.readNext(ctx, z, todo[len(read):], began)
-		read, stale, err = todo[:len(read)+covered], append(stale, more...), readErr
+		read = todo[:len(read)+covered]
+		stale = append(stale, more...)
+		err = readErr
 	}
 	return read, stale, err
 }
 
 // readNext reads the first name, and as many of the next as its page reaches.
-func (s *Store) readNext(ctx context.Context, z *zone, todo []string, began uint64) (covered int, stale []string, err error) {
+func (s *Store) readNext(
+	ctx context.Context, z *zone, todo []string, began uint64,
+) (covered int, stale []string, err error) {
 	found, next, err := s.readFrom(ctx, z, todo[0], len(todo) == 1)
 	if err != nil {
 		return 0, nil, fmt.Errorf("cannot read %s in zone %s: %w", todo[0], z.ID, err)
 	}
 	covered = 1
-	for covered < len(todo) && record.ListedBefore(todo[0], todo[covered]) && (next == "" || record.ListedBefore(todo[covered], next)) {
+	for covered < len(todo) && record.ListedBefore(todo[0], todo[covered]) &&
+		(next == "" || record.ListedBefore(todo[covered], next)) {
 		covered++
 	}
 	s.mu.Lock()
@@ -73,7 +78,9 @@ func (s *Store) readNext(ctx context.Context, z *zone, todo []string, began uint
 
 // readFrom lists from a name until it has all of that name's sets. It returns
 // the first name that is not complete, or "" at the end of the zone.
-func (s *Store) readFrom(ctx context.Context, z *zone, name string, alone bool) (map[string][]record.Set, string, error) {
+func (s *Store) readFrom(
+	ctx context.Context, z *zone, name string, alone bool,
+) (map[string][]record.Set, string, error) {
 	found, size := map[string][]record.Set{}, int32(route53.PageSize)
 	if alone {
 		size = lastNamePage
@@ -84,12 +91,14 @@ func (s *Store) readFrom(ctx context.Context, z *zone, name string, alone bool) 
 			return nil, "", err
 		}
 		for _, set := range page.Sets {
-			found[set.Name] = append(slices.DeleteFunc(found[set.Name], func(seen record.Set) bool { return seen.Key == set.Key }), set)
+			found[set.Name] = append(slices.DeleteFunc(found[set.Name],
+				func(seen record.Set) bool { return seen.Key == set.Key }), set)
 		}
 		if page.Next == nil {
 			return found, "", nil
 		}
-		if from = *page.Next; from.Name() != name {
+		from = *page.Next
+		if from.Name() != name {
 			return found, from.Name(), nil
 		}
 	}
@@ -103,7 +112,8 @@ func inListingOrder(names []string) []string {
 	return slices.SortedFunc(maps.Keys(keys), func(a, b string) int { return cmp.Compare(keys[a], keys[b]) })
 }
 
-// confirm re-reads names that were written, and repeats the reads that are stale. Later syncs do what it has no time for.
+// confirm re-reads names that were written, and repeats the reads that
+// are stale. Later syncs do what it has no time for.
 func (s *Store) confirm(ctx context.Context, z *zone, written []string) {
 	ctx, cancel := context.WithTimeout(ctx, batchReadTime)
 	defer cancel()
@@ -128,8 +138,11 @@ func (s *Store) freshen(ctx context.Context, z *zone, fresh names, look func(pla
 			return err
 		}
 		// A parent has a shorter name than its child, and is read after it.
-		for _, in := range slices.SortedFunc(maps.Keys(consulted), func(a, b *zone) int { return cmp.Compare(len(b.Name), len(a.Name)) }) {
-			todo := slices.DeleteFunc(slices.Collect(maps.Keys(consulted[in])), func(name string) bool { return fresh[in][name] })
+		for _, in := range slices.SortedFunc(maps.Keys(consulted),
+			func(a, b *zone) int { return cmp.Compare(len(b.Name), len(a.Name)) }) {
+			todo := slices.DeleteFunc(slices.Collect(maps.Keys(consulted[in])), func(name string) bool {
+				return fresh[in][name]
+			})
 			if !s.isLoaded(in) {
 				return fmt.Errorf("zone %s (%s) has not been read", in.Name, in.ID)
 			}
@@ -157,7 +170,8 @@ func (s *Store) consult(v view, look func(plan.View)) (version uint64, err error
 	defer s.mu.RUnlock()
 	defer func() {
 		if cause := recover(); cause != nil {
-			s.opts.Log.Error("panic while judging", "zone", v.zone.ID, "panic", fmt.Sprint(cause), "stack", string(debug.Stack()))
+			s.opts.Log.Error("panic while judging", "zone", v.zone.ID, "panic", fmt.Sprint(cause),
+				"stack", string(debug.Stack()))
 			err = fmt.Errorf("judging a name failed: %v", cause)
 		}
 	}()
@@ -185,7 +199,8 @@ func (s *Store) Freshen(ctx context.Context, id string, look func(plan.View)) er
 }
 
 const (
-	// Each call of [Store.Poll] may make fewestPolls requests, and more, up to mostPolls, to cover a third of its names.
+	// Each call of [Store.Poll] may make fewestPolls requests, and more, up
+	// to mostPolls, to cover a third of its names.
 	fewestPolls, mostPolls = 5, 20
 )
 
@@ -199,19 +214,23 @@ func (s *Store) Poll(ctx context.Context, id string, all []string) (read int, er
 	defer cancel()
 	all = inListingOrder(all)
 	s.mu.RLock()
-	from, _ := slices.BinarySearchFunc(all, z.pollFrom, func(name, key string) int { return cmp.Compare(record.SortKey(name), key) })
+	from, _ := slices.BinarySearchFunc(all, z.pollFrom, func(name, key string) int {
+		return cmp.Compare(record.SortKey(name), key)
+	})
 	s.mu.RUnlock()
 	all = slices.Concat(all[from:], all[:from])
 	began, end := s.beginRead(z)
 	defer end()
-	for requests := 0; read < len(all) && err == nil && (requests < fewestPolls || requests < mostPolls && 3*read < len(all)); requests++ {
+	for requests := 0; read < len(all) && err == nil &&
+		(requests < fewestPolls || requests < mostPolls && 3*read < len(all)); requests++ {
 		var covered int
 		covered, _, err = s.readNext(ctx, z, all[read:], began)
 		read += covered
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if z.pollFrom = ""; read < len(all) {
+	z.pollFrom = ""
+	if read < len(all) {
 		z.pollFrom = record.SortKey(all[read])
 	}
 	return read, err

@@ -48,7 +48,9 @@ func (s *Store) scan(z *zone, began uint64, splits int, priority route53.Priorit
 	_, end := s.beginRead(z)
 	defer end()
 	z.read.Store(0)
-	sc := &scanner{store: s, zone: z, priority: priority, began: time.Now(), splits: splits, found: map[string][]record.Set{}}
+	sc := &scanner{
+		store: s, zone: z, priority: priority, began: time.Now(), splits: splits, found: map[string][]record.Set{},
+	}
 	if s.noteScan(sc, began, sc.run(s.life)) {
 		s.onChange()
 	}
@@ -67,7 +69,8 @@ func (s *Store) noteScan(sc *scanner, began uint64, err error) (changed bool) {
 	}
 	z.scanBegan = began
 	// The jitter keeps clusters that started together from rescanning together.
-	z.scannedAt, z.dueAt = now, now.Add(time.Duration(float64(s.opts.RescanInterval)*(1-s.opts.Random()/8)))
+	z.scannedAt = now
+	z.dueAt = now.Add(time.Duration(float64(s.opts.RescanInterval) * (1 - s.opts.Random()/8)))
 	if z.names == nil {
 		z.names, z.overdue = sc.found, false
 		for _, sets := range z.names {
@@ -85,7 +88,8 @@ func (s *Store) noteScan(sc *scanner, began uint64, err error) (changed bool) {
 	for name, sets := range sc.found {
 		s.absorb(z, name, sets, began)
 	}
-	if z.explained = 0; z.size == before {
+	z.explained = 0
+	if z.size == before {
 		z.explained = z.count - z.size
 	}
 	s.countUnconfirmed()
@@ -124,7 +128,8 @@ func (sc *scanner) start(ctx context.Context, from route53.Cursor, limit string)
 			}
 			sc.mu.Lock()
 			sc.keep(page.Sets)
-			if page.Next == nil || limit != "" && (page.Next.Name() == limit || record.ListedBefore(limit, page.Next.Name())) {
+			if page.Next == nil || limit != "" &&
+				(page.Next.Name() == limit || record.ListedBefore(limit, page.Next.Name())) {
 				sc.active--
 				sc.mu.Unlock()
 				return nil
@@ -218,7 +223,8 @@ func splitPoint(zone, recent, cursor, limit string, first bool) string {
 		labels := strings.Split(to[:i]+alphabet[next:next+1], ".")
 		slices.Reverse(labels)
 		at := strings.Join(labels, ".") + "." + zone
-		if record.CheckName(at) == nil && record.ListedBefore(cursor, at) && (limit == "" || record.ListedBefore(at, limit)) {
+		if record.CheckName(at) == nil && record.ListedBefore(cursor, at) &&
+			(limit == "" || record.ListedBefore(at, limit)) {
 			return at
 		}
 	}

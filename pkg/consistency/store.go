@@ -44,7 +44,8 @@ type Options struct {
 
 	// Random returns jitter in [0, 1).
 	Random func() float64
-	// Stagger, if set, is called as a zone's worker starts. It lets a simulation choose the order of workers that start together.
+	// Stagger, if set, is called as a zone's worker starts. It lets a
+	// simulation choose the order of workers that start together.
 	Stagger func(zoneID string)
 	Log     *slog.Logger
 	Metrics *metrics.Metrics
@@ -91,7 +92,9 @@ func New(opts Options) *Store {
 }
 
 func newStore(opts Options) *Store {
-	s := &Store{opts: opts, zones: map[string]*zone{}, busy: map[*zone]bool{}, scans: make(chan struct{}, concurrentScans)}
+	s := &Store{
+		opts: opts, zones: map[string]*zone{}, busy: map[*zone]bool{}, scans: make(chan struct{}, concurrentScans),
+	}
 	s.onChange = func() {}
 	s.records, _ = lru.New[taskKey, track](trackedNames) // fails only for a size below 1
 	return s
@@ -107,7 +110,8 @@ func (s *Store) Close() {
 	s.tasks.Wait()
 }
 
-// OnChange has f called whenever the reading of a zone, or of the list of zones, begins to succeed or to fail. It precedes any use.
+// OnChange has f called whenever the reading of a zone, or of the list of
+// zones, begins to succeed or to fail. It precedes any use.
 func (s *Store) OnChange(f func()) { s.onChange = f }
 
 // spawn runs work that outlives a request. The caller holds the lock.
@@ -198,7 +202,8 @@ func (s *Store) snapshot() Snapshot {
 		})
 	}
 	for _, a := range s.accounts {
-		if snap.Listed = snap.Listed || !a.listedAt.IsZero(); a.err != nil {
+		snap.Listed = snap.Listed || !a.listedAt.IsZero()
+		if a.err != nil {
 			snap.Accounts[a.client.Name] = a.err
 		}
 		if a.listedAt.IsZero() {

@@ -2,7 +2,8 @@ package consistency
 
 import "slices"
 
-// Surprise notices a foreign owner at a name who was not there at the first look. The zone may then have changed elsewhere too.
+// Surprise notices a foreign owner at a name who was not there at the first
+// look. The zone may then have changed elsewhere too.
 type Surprise struct {
 	Happened bool
 	looked   bool

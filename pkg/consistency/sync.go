@@ -47,7 +47,8 @@ func (z *zone) takeHint(count int) {
 	if off := count - z.size; z.names != nil && z.scanning == nil && off != 0 && off != z.explained && !lagging {
 		z.hint = reasonCount
 	}
-	if z.count, z.wrote = count, false; z.err != nil {
+	z.count, z.wrote = count, false
+	if z.err != nil {
 		z.dueAt = time.Time{}
 	}
 }
@@ -186,7 +187,8 @@ func (s *Store) Rescan(ctx context.Context, ids []string) (failed []string, err 
 	s.mu.Lock()
 	for _, id := range ids {
 		if z := s.zones[id]; z != nil {
-			if zones = append(zones, z); !z.overdue {
+			zones = append(zones, z)
+			if !z.overdue {
 				s.startScan(z, reasonForeign, route53.Urgent)
 			}
 			z.overdue = false

@@ -48,7 +48,8 @@ func (s *Store) trackOf(t *task) track {
 // remember stores a track, and drops those that no longer count.
 func (s *Store) remember(t *task, tr track) {
 	s.records.Add(taskKey{t.Zone, t.Name}, tr)
-	for key, old, ok := s.records.GetOldest(); ok && time.Since(old.at) > forgetAfter; key, old, ok = s.records.GetOldest() {
+	for key, old, ok := s.records.GetOldest(); ok &&
+		time.Since(old.at) > forgetAfter; key, old, ok = s.records.GetOldest() {
 		s.records.Remove(key)
 	}
 }
@@ -56,8 +57,14 @@ func (s *Store) remember(t *task, tr track) {
 // noteWrite counts a request that landed. One that has to land again and again is being undone by someone.
 func (s *Store) noteWrite(t *task) {
 	tr := s.trackOf(t)
-	tr.at, tr.until, tr.failures, tr.suspects, tr.full, tr.settled = time.Now(), time.Time{}, 0, nil, 0, false
-	if tr.writes++; tr.writes >= fightWrites {
+	tr.at = time.Now()
+	tr.until = time.Time{}
+	tr.failures = 0
+	tr.suspects = nil
+	tr.full = 0
+	tr.settled = false
+	tr.writes++
+	if tr.writes >= fightWrites {
 		tr.until, tr.cause = tr.at.Add(2*pause(tr.writes-fightWrites+2)), plan.CauseFight
 		tr.reason = "we have had to write it again and again, so someone else is changing it; " +
 			"look for a second cluster with this owner id, or another tool that manages the name"
@@ -65,18 +72,25 @@ func (s *Store) noteWrite(t *task) {
 	s.remember(t, tr)
 }
 
-// onlyReweights reports whether a plan only moves released members with their siblings. The request stays the same meanwhile, and nothing was undone.
+// onlyReweights reports whether a plan only moves released members with their siblings.
+// The request stays the same meanwhile, and nothing was undone.
 func onlyReweights(p plan.Plan) bool {
 	reweights := func(o plan.Outcome) bool { return o.Action == plan.Release && !o.IsOfClaimOnly() }
-	return slices.ContainsFunc(p.Outcomes, reweights) && !slices.ContainsFunc(p.Outcomes, func(o plan.Outcome) bool { return o.Writes() && !reweights(o) })
+	return slices.ContainsFunc(p.Outcomes, reweights) &&
+		!slices.ContainsFunc(p.Outcomes, func(o plan.Outcome) bool { return o.Writes() && !reweights(o) })
 }
 
 // noteFailure backs a name off. A stale read may clear by itself, so it gets two more syncs first.
 func (s *Store) noteFailure(t *task, with *suspects, stale bool, full int) {
 	const staleChances = 2
 	tr := s.trackOf(t)
-	tr.at, tr.cause, tr.reason, tr.suspects, tr.full = time.Now(), plan.CauseRejected, with.reason, with, full
-	if tr.failures++; !stale {
+	tr.at = time.Now()
+	tr.cause = plan.CauseRejected
+	tr.reason = with.reason
+	tr.suspects = with
+	tr.full = full
+	tr.failures++
+	if !stale {
 		tr.until = tr.at.Add(2 * pause(tr.failures-1))
 	} else if tr.failures > staleChances {
 		tr.until = tr.at.Add(pause(tr.failures - 1 - staleChances))

@@ -23,7 +23,8 @@ type Writer struct {
 
 // comment fits in Route 53's 256 characters, with some of the reason at least.
 func (w Writer) comment(reason string) string {
-	return fmt.Sprintf("%.256s", fmt.Sprintf("external-dns-route53-webhook by=%s owner=%.80s cluster=%.80s reason=%s", w.By, w.Owner, w.Cluster, reason))
+	return fmt.Sprintf("%.256s", fmt.Sprintf("external-dns-route53-webhook by=%s owner=%.80s cluster=%.80s reason=%s",
+		w.By, w.Owner, w.Cluster, reason))
 }
 
 func writesOf(batch []*work) (writes []plan.Outcome) {
@@ -58,7 +59,8 @@ func (r *worker) beginJournal(writes []plan.Outcome) *journal.Write {
 	entries, now := make([]journal.Entry, len(writes)), time.Now()
 	for i, o := range writes {
 		entries[i] = journal.Entry{
-			Time: now, Zone: r.zone.ID, Key: o.Key, Action: string(o.Action), Reason: o.Reason, Object: o.Object(), By: r.opts.Writer.By,
+			Time: now, Zone: r.zone.ID, Key: o.Key, Action: string(o.Action), Reason: o.Reason,
+			Object: o.Object(), By: r.opts.Writer.By,
 			Old: o.Old.Set, New: o.New.Set, OldClaim: journalled(o.Old.Claim), NewClaim: journalled(o.New.Claim),
 		}
 	}
@@ -69,5 +71,8 @@ func journalled(c *claim.Claim) *journal.Claim {
 	if c == nil {
 		return nil
 	}
-	return &journal.Claim{Owner: c.Owner, Cluster: c.Cluster, AutoID: c.AutoID, Resource: c.Resource, Hold: c.Hold, Protected: c.Protected, Pinned: c.Pinned, Released: c.Released}
+	return &journal.Claim{
+		Owner: c.Owner, Cluster: c.Cluster, AutoID: c.AutoID, Resource: c.Resource, Hold: c.Hold,
+		Protected: c.Protected, Pinned: c.Pinned, Released: c.Released,
+	}
 }

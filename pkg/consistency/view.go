@@ -134,7 +134,8 @@ func (s *Store) beginRead(z *zone) (began uint64, end func()) {
 	return s.tick(), func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if z.readers--; z.readers == 0 && len(z.touched) > 0 {
+		z.readers--
+		if z.readers == 0 && len(z.touched) > 0 {
 			z.touched = map[string]uint64{} // clearing it would keep the memory of a whole scan
 		}
 	}
@@ -187,11 +188,13 @@ func (s *Store) absorb(z *zone, name string, sets []record.Set, began uint64) (s
 	if writes := z.pending[name]; len(writes) > 0 {
 		writes = slices.DeleteFunc(writes, func(w *write) bool { return w.isSettledBy(sets) })
 		for _, w := range writes {
-			if sets = record.Without(sets, w.Key); w.Set != nil {
+			sets = record.Without(sets, w.Key)
+			if w.Set != nil {
 				sets = append(sets, *w.Set)
 			}
 		}
-		if z.pending[name], stale = writes, len(writes) > 0; stale {
+		z.pending[name], stale = writes, len(writes) > 0
+		if stale {
 			s.opts.Metrics.StaleViews.Inc()
 			s.opts.Log.Debug("stale view", "zone", z.ID, "name", name)
 		} else {

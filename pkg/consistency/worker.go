@@ -43,7 +43,8 @@ func (r *worker) run() {
 			do(ctx, batch)
 		}
 		abandon()
-		if starting = len(batch) == 0; !r.putBack(batch) {
+		starting = len(batch) == 0
+		if !r.putBack(batch) {
 			return
 		}
 	}
@@ -57,7 +58,9 @@ func (r *worker) take(abandon context.CancelFunc) (batch []*work, do func(contex
 	defer func() {
 		for _, w := range batch {
 			if w.task != w.successor {
-				w.task, w.version, w.foreign = w.successor, 0, Surprise{}
+				w.task = w.successor
+				w.version = 0
+				w.foreign = Surprise{}
 			}
 		}
 		z.inHand, z.abandon = batch, abandon
@@ -70,7 +73,8 @@ func (r *worker) take(abandon context.CancelFunc) (batch []*work, do func(contex
 	}
 	first := slices.MinFunc(z.works, goesFirst)
 	if first.suspects != nil && !z.budget.allows(first.suspects) && !z.budget.renewFor(first.job.Origin) {
-		return only(z.works, func(w *work) bool { return w.suspects != nil && !z.budget.allows(w.suspects) }), r.postpone
+		return only(z.works, func(w *work) bool { return w.suspects != nil && !z.budget.allows(w.suspects) }),
+			r.postpone
 	}
 	var size record.Size
 	taken := map[*work]bool{}
@@ -147,7 +151,9 @@ func (r *worker) finish(w *work, landed []record.Change) {
 		}
 		r.follow(w, z, q, i >= len(w.plan.Tidy))
 	}
-	r.report(w, Result{Outcomes: outcomes, Changes: landed, ChangeID: w.change, Contested: w.plan.Contested && !w.readAt.IsZero()})
+	r.report(w, Result{
+		Outcomes: outcomes, Changes: landed, ChangeID: w.change, Contested: w.plan.Contested && !w.readAt.IsZero(),
+	})
 }
 
 // follow queues a request that follows from a work. One that continues it is withdrawn with it.

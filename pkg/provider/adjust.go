@@ -101,7 +101,8 @@ func digestOf(texts []json.RawMessage) (sum uint64) {
 
 // stillHolds asks Kubernetes again, and renews the adjustment's demand for health checks.
 func (p *Provider) stillHolds(ctx context.Context, last *adjustment) (holds bool) {
-	if last.passing || last.autoID != p.knownAutoID() || last.checks != nil && len(last.checks.rejected)+len(p.rejectedForChecks()) > 0 {
+	if last.passing || last.autoID != p.knownAutoID() ||
+		last.checks != nil && len(last.checks.rejected)+len(p.rejectedForChecks()) > 0 {
 		return false
 	}
 	p.opts.Store.Read(func(snap consistency.Snapshot) {
@@ -136,7 +137,9 @@ func (p *Provider) readAsks(ctx context.Context, texts []json.RawMessage) ([]ask
 			asks = append(asks, q)
 		}
 	}
-	slices.SortFunc(asks, func(a, b ask) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.position, b.position)) })
+	slices.SortFunc(asks, func(a, b ask) int {
+		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.position, b.position))
+	})
 	return asks, nil
 }
 
@@ -147,7 +150,9 @@ func (p *Provider) audit(done *adjustment) (audit status.Audit) {
 	if !last.listedNext && !last.wanted.IsUnknown() {
 		list = p.list(nil) // no request for the records has brought it up to date
 	}
-	c := status.Comparison{Rules: p.rules, Wanted: done.wanted, Previous: last.wanted, Manages: p.manages, Skips: p.skips, Now: time.Now()}
+	c := status.Comparison{
+		Rules: p.rules, Wanted: done.wanted, Previous: last.wanted, Manages: p.manages, Skips: p.skips, Now: time.Now(),
+	}
 	if list != nil {
 		c.Unwanted = list.unwanted
 	}

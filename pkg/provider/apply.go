@@ -49,7 +49,10 @@ func (p *Provider) Apply(ctx context.Context, changes *dnsplan.Changes) error {
 	for _, result := range pl.settled {
 		t.add(result)
 	}
-	order := consistency.Order{Origin: consistency.FromSync, Planner: p.rules, Requests: pl.requests(p.rules.Revision), Report: t.add, End: t.close}
+	order := consistency.Order{
+		Origin: consistency.FromSync, Planner: p.rules, Requests: pl.requests(p.rules.Revision),
+		Report: t.add, End: t.close,
+	}
 	if blind {
 		order.Origin = consistency.FromBlindSync
 	}

@@ -26,7 +26,8 @@ type adjuster struct {
 	pairs       []pair
 }
 
-// pair is the in-zone aliases that we made from a CNAME, an A and an AAAA. It can lose a half once all that is wanted is known.
+// pair is the in-zone aliases that we made from a CNAME, an A and an AAAA.
+// It can lose a half once all that is wanted is known.
 type pair struct {
 	draft  *translate.Draft
 	halves *[]*endpoint.Endpoint
@@ -34,7 +35,9 @@ type pair struct {
 
 func (p *Provider) newAdjustment(snap consistency.Snapshot, asks []ask) *adjustment {
 	ix := index.New(p.rules, snap)
-	done := &adjustment{views: snap.Version, autoID: p.knownAutoID(), wanted: index.NewWanted(len(asks)), checks: p.newAttacher(ix)}
+	done := &adjustment{
+		views: snap.Version, autoID: p.knownAutoID(), wanted: index.NewWanted(len(asks)), checks: p.newAttacher(ix),
+	}
 	a := &adjuster{Provider: p, adjustment: done, index: index.Cursor{Index: ix}, zonesListed: snap.Listed}
 	answers := make([][]*endpoint.Endpoint, len(asks))
 	for _, q := range asks {
@@ -86,9 +89,11 @@ func (a *adjuster) canonical(q ask, draft *translate.Draft, key record.Key, all 
 		a.wantsUnowned = true
 	}
 	var otherChecks []string
-	w, err := a.translator.Complete(draft, key, func() translate.Stored { return a.stored(key, copies, ours) }, a.checks.chooser(copies, &otherChecks))
+	w, err := a.translator.Complete(draft, key, func() translate.Stored { return a.stored(key, copies, ours) },
+		a.checks.chooser(copies, &otherChecks))
 	zones, private := a.zonesFor(a.index.Index, key, w, all)
-	if len(copies) == 0 && slices.ContainsFunc(all, func(c index.Copy) bool { return !c.IsOurs() && !index.IsPublic(c.Zone) }) {
+	if len(copies) == 0 && slices.ContainsFunc(all,
+		func(c index.Copy) bool { return !c.IsOurs() && !index.IsPublic(c.Zone) }) {
 		a.passing = true // whether it may succeed that record depends on the time and the memory
 	}
 	if err == nil {
@@ -130,7 +135,8 @@ func (a *adjuster) canonical(q ask, draft *translate.Draft, key record.Key, all 
 	if len(w.TakeOverFrom) > 0 && (len(ours) == 0 || ours.MissAny(zones)) {
 		marks.TakeOverFrom = w.TakeOverFrom
 	}
-	if len(ours) > 0 && ours[0].State == plan.Ours && a.opts.Objects != nil && !a.rules.Plain && !ours[0].IsPinned() && !ours[0].Claim.IsOf(wanted.Resource) {
+	if len(ours) > 0 && ours[0].State == plan.Ours && a.opts.Objects != nil && !a.rules.Plain &&
+		!ours[0].IsPinned() && !ours[0].Claim.IsOf(wanted.Resource) {
 		a.passing = true // the answer rests on Kubernetes
 		if a.hasPassedOn(ours[0].Claim, key.Name, wanted.Resource) {
 			marks.Rewrite = "object"
@@ -149,12 +155,15 @@ func (a *adjuster) canonical(q ask, draft *translate.Draft, key record.Key, all 
 func (a *adjuster) stored(key record.Key, copies, ours index.Copies) translate.Stored {
 	switch {
 	case len(ours) > 0:
-		return translate.Stored{Set: new(ours[0].Undrained(ours[0].Set)), Zone: ours[0].ZoneID(), OnlyOurs: len(ours) == 1}
+		return translate.Stored{
+			Set: new(ours[0].Undrained(ours[0].Set)), Zone: ours[0].ZoneID(), OnlyOurs: len(ours) == 1,
+		}
 	case len(copies) > 0:
 		return translate.Stored{Set: new(copies[0].Undrained(copies[0].Set)), Zone: copies[0].ZoneID()}
 	}
 	zones := a.index.Suitable(key)
-	return translate.Stored{Unread: !a.zonesListed || len(zones) > 0 && !slices.ContainsFunc(zones, func(z *consistency.Zone) bool { return z.Loaded })}
+	return translate.Stored{Unread: !a.zonesListed ||
+		len(zones) > 0 && !slices.ContainsFunc(zones, func(z *consistency.Zone) bool { return z.Loaded })}
 }
 
 func differsOnlyInCase(a, b []string) bool {
@@ -177,7 +186,8 @@ func (a *adjuster) dropHopelessAliases() {
 					return false
 				}
 				target := ep.Targets[0]
-				if exists(record.Key{Name: target, Type: ep.RecordType}) || !exists(record.Key{Name: target, Type: other[ep.RecordType]}) {
+				if exists(record.Key{Name: target, Type: ep.RecordType}) ||
+					!exists(record.Key{Name: target, Type: other[ep.RecordType]}) {
 					return false
 				}
 				a.wanted.Remove(record.Key{Name: ep.DNSName, Type: ep.RecordType, ID: ep.SetIdentifier})

@@ -55,7 +55,8 @@ func (p *Provider) newAttacher(ix index.Index) *attacher {
 	}
 }
 
-// rejectedForChecks returns the records whose last write Route 53 rejected for a health check that may be a managed one.
+// rejectedForChecks returns the records whose last write Route 53
+// rejected for a health check that may be a managed one.
 func (p *Provider) rejectedForChecks() map[record.Key]bool {
 	rejected := map[record.Key]bool{}
 	for _, f := range p.ledger.Failed() {
@@ -67,7 +68,8 @@ func (p *Provider) rejectedForChecks() map[record.Key]bool {
 	return rejected
 }
 
-// chooser returns the function that chooses a record's check, given its copies. It adds the ids that the check has in other accounts to others.
+// chooser returns the function that chooses a record's check, given its copies. It
+// adds the ids that the check has in other accounts to others.
 func (a *attacher) chooser(copies index.Copies, others *[]string) func(translate.CheckRequest) string {
 	if a == nil {
 		return nil
@@ -83,8 +85,8 @@ func (a *attacher) chooser(copies index.Copies, others *[]string) func(translate
 	}
 }
 
-// choose returns the ids of a record's check: that which the endpoint names, or else the annotation's, or else the cluster's.
-// While a check is lacking, the record keeps the one that it has.
+// choose returns the ids of a record's check: that which the endpoint names, or else the annotation's, or
+// else the cluster's. While a check is lacking, the record keeps the one that it has.
 func (a *attacher) choose(q translate.CheckRequest, copies index.Copies) []string {
 	ours := copies.Ours()
 	annotated := q.URL != "" && !health.IsOff(q.URL)
@@ -102,11 +104,14 @@ func (a *attacher) choose(q translate.CheckRequest, copies index.Copies) []strin
 	switch {
 	case !annotated:
 	case q.ID == "":
-		a.report(q, "the annotation webhook-health-check is ignored, because only a record with routing can have a check; add set-identifier and a policy such as aws-weight, or set --cluster-weight")
+		a.report(q, "the annotation webhook-health-check is ignored, because only a record with routing can have a "+
+			"check; add set-identifier and a policy such as aws-weight, or set --cluster-weight")
 	case q.Given != "":
-		a.report(q, "the annotation webhook-health-check is ignored, because aws-health-check-id names a check; remove one of the two")
+		a.report(q, "the annotation webhook-health-check is ignored, because aws-health-check-id names a check; "+
+			"remove one of the two")
 	case a.Limit == 0:
-		a.report(q, "the annotation webhook-health-check is ignored, because each check costs money; to allow it, set --health-check-annotation-limit")
+		a.report(q, "the annotation webhook-health-check is ignored, because each check costs money; to allow it, "+
+			"set --health-check-annotation-limit")
 	default:
 		url, err := health.ParseURL(q.URL)
 		var ids []string
@@ -117,7 +122,8 @@ func (a *attacher) choose(q translate.CheckRequest, copies index.Copies) []strin
 		}
 		keeps := len(stored) > 0 && !errors.Is(err, health.ErrLimit)
 		if !errors.Is(err, health.ErrDryRun) {
-			a.report(q, fmt.Sprintf("it lacks the check of its annotation webhook-health-check: %v%s", err, keeping(keeps)))
+			a.report(q, fmt.Sprintf("it lacks the check of its annotation webhook-health-check: %v%s",
+				err, keeping(keeps)))
 		}
 		if keeps {
 			return stored
@@ -133,7 +139,8 @@ func (a *attacher) chooseForCluster(q translate.CheckRequest, copies index.Copie
 	ours := copies.Ours()
 	wanted := a.ClusterURL != nil && q.ID != "" && !health.IsOff(q.URL)
 	if q.Kept != "" && !slices.ContainsFunc(copies, func(c index.Copy) bool {
-		return c.Set.HealthCheck == q.Kept && (a.table.IsManaged(c.Zone.Client(), q.Kept) || a.On && a.table.IsGone(c.Zone.Client(), q.Kept))
+		return c.Set.HealthCheck == q.Kept &&
+			(a.table.IsManaged(c.Zone.Client(), q.Kept) || a.On && a.table.IsGone(c.Zone.Client(), q.Kept))
 	}) {
 		return []string{q.Kept} // it may be the user's own
 	}
@@ -145,7 +152,8 @@ func (a *attacher) chooseForCluster(q translate.CheckRequest, copies index.Copie
 	case err == nil:
 		return ids
 	case errors.Is(err, errOwnName):
-		a.report(q, fmt.Sprintf("it lacks the check of --cluster-health-check: %v, or give this object webhook-health-check: \"off\"", err))
+		a.report(q, fmt.Sprintf("it lacks the check of --cluster-health-check: %v, "+
+			"or give this object webhook-health-check: \"off\"", err))
 	case !errors.Is(err, health.ErrDryRun):
 		a.clusterLacks[err.Error()]++
 	}
@@ -159,15 +167,18 @@ func keeping(keeps bool) string {
 	return ""
 }
 
-var errOwnName = errors.New("the URL's host is the record's own name, so the check would follow the very answer that it decides; use the load balancer's name or address")
+var errOwnName = errors.New("the URL's host is the record's own name, so the check would follow the very answer " +
+	"that it decides; use the load balancer's name or address")
 
 // checksOf notes that a record needs a check, and returns its id in the account of each of the record's zones.
 func (a *attacher) checksOf(url health.URL, q translate.CheckRequest, ours index.Copies) (ids []string, err error) {
-	if wildcard, ok := strings.CutPrefix(q.Name, "*"); q.Name == url.Host || ok && strings.HasSuffix(url.Host, wildcard) && a.sharingOf(url.Host).empty {
+	wildcard, ok := strings.CutPrefix(q.Name, "*")
+	if q.Name == url.Host || ok && strings.HasSuffix(url.Host, wildcard) && a.sharingOf(url.Host).empty {
 		return nil, errOwnName
 	}
 	if a.sharingOf(url.Host).shared {
-		return nil, fmt.Errorf("other clusters answer for %s too, so the check would pass while this one is dead; use the load balancer's name or address", url.Host)
+		return nil, fmt.Errorf("other clusters answer for %s too, so the check would pass while this one is dead; "+
+			"use the load balancer's name or address", url.Host)
 	}
 	for _, z := range a.index.Targets(q.Key, q.OnlyZone, ours) {
 		need := health.Need{Client: z.Client(), URL: url}
@@ -206,7 +217,9 @@ func (a *attacher) sharingOf(host string) sharing {
 }
 
 func (a *attacher) report(q translate.CheckRequest, reason string) {
-	a.problems = append(a.problems, status.Problem{Key: q.Key, Cause: plan.CauseHealth, Reason: reason, Resource: q.Resource})
+	a.problems = append(a.problems, status.Problem{
+		Key: q.Key, Cause: plan.CauseHealth, Reason: reason, Resource: q.Resource,
+	})
 }
 
 // namedChecks is the checks that the views of one version name.
@@ -215,7 +228,8 @@ type namedChecks struct {
 	ids     map[string]*route53.Client
 }
 
-// demandChecks hands a pass's needs to the keeper. It reports whether another pass would choose better, once the returned channels are closed.
+// demandChecks hands a pass's needs to the keeper. It reports whether another pass
+// would choose better, once the returned channels are closed.
 func (p *Provider) demandChecks(a *attacher, snap consistency.Snapshot) (busy []<-chan struct{}, again bool) {
 	if a == nil || !snap.Listed {
 		return nil, false
@@ -238,7 +252,8 @@ func (p *Provider) demandChecks(a *attacher, snap consistency.Snapshot) (busy []
 		p.named.Store(named)
 	}
 	a.demand.Named = named.ids
-	a.demand.Complete = len(snap.Accounts) == 0 && !slices.ContainsFunc(snap.Zones, func(z consistency.Zone) bool { return !z.Loaded || z.Err != nil })
+	a.demand.Complete = len(snap.Accounts) == 0 &&
+		!slices.ContainsFunc(snap.Zones, func(z consistency.Zone) bool { return !z.Loaded || z.Err != nil })
 	busy = p.opts.Checks.Want(a.demand)
 	return busy, len(busy) > 0 || p.opts.Checks.Table() != a.table
 }
@@ -273,13 +288,16 @@ func (p *Provider) checkProblems(a *attacher) []status.Problem {
 	problems := slices.Clip(a.problems)
 	if len(a.unmade) > 0 {
 		problems = append(problems, status.Problem{Cause: plan.CausePolicy,
-			Reason: fmt.Sprintf("a health check of %s would be made, but for --dry-run", display.Clip(strings.Join(slices.Sorted(maps.Keys(a.unmade)), ", and one of ")))})
+			Reason: fmt.Sprintf("a health check of %s would be made, but for --dry-run",
+				display.Clip(strings.Join(slices.Sorted(maps.Keys(a.unmade)), ", and one of ")))})
 	}
 	var reasons []string
 	for _, reason := range slices.Sorted(maps.Keys(a.clusterLacks)) {
-		reasons = append(reasons, fmt.Sprintf("the check of --cluster-health-check is lacking on %d of our records, which keep any that they have: %s", a.clusterLacks[reason], reason))
+		reasons = append(reasons, fmt.Sprintf("the check of --cluster-health-check is lacking on %d of our records, "+
+			"which keep any that they have: %s", a.clusterLacks[reason], reason))
 	}
-	if reasons = append(reasons, p.opts.Checks.Undeleted()...); len(reasons) > mostReasons {
+	reasons = append(reasons, p.opts.Checks.Undeleted()...)
+	if len(reasons) > mostReasons {
 		reasons = append(reasons[:mostReasons], fmt.Sprintf("and %d more", len(reasons)-mostReasons))
 	}
 	if len(reasons) == 0 {

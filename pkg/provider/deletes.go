@@ -66,8 +66,8 @@ func (p *Provider) placeJudged(ctx context.Context, q *translate.Request, blind 
 	return pl
 }
 
-// findDrops returns the drops that could be made, by record and zone. It takes out those of records that another cluster
-// with our owner id may want, which the controller asks for in every sync.
+// findDrops returns the drops that could be made, by record and zone. It takes out those of records that
+// another cluster with our owner id may want, which the controller asks for in every sync.
 func (p *Provider) findDrops(pl *placement, resources map[record.Key]string) (drops []drop) {
 	for _, where := range pl.sorted() {
 		at := pl.asks[where]
@@ -76,12 +76,15 @@ func (p *Provider) findDrops(pl *placement, resources map[record.Key]string) (dr
 			if exists && p.rules.PredatesAutoID(c.Ownership) && p.guard.awaitsStamp(key.In(where.zone)) {
 				c.State = plan.Ours // an earlier release has held it, and was ended before it could say so in the claim
 			}
-			if !exists || !c.IsOurs() || c.IsPinned() || c.IsProtected() || c.State == plan.Unstamped && !at.Replaces(key) {
+			if !exists || !c.IsOurs() || c.IsPinned() || c.IsProtected() ||
+				c.State == plan.Unstamped && !at.Replaces(key) {
 				at.Unjudged = append(at.Unjudged, key)
 				return exists && p.rules.NeverWanted(c.Ownership)
 			}
 			d := drop{set: c.Set, shortened: c.Claim.MayBeShortened()}
-			d.Record, d.Stamps, d.Uncounted = recordOf(c), c.Holds(), !c.IsDeletable()
+			d.Record = recordOf(c)
+			d.Stamps = c.Holds()
+			d.Uncounted = !c.IsDeletable()
 			d.Object = cmp.Or(d.Object, resources[key])
 			if c.Edited {
 				d.Edit, d.Revision = c.Set.Digest(), c.Claim.Revision
@@ -113,7 +116,8 @@ func recordOf(c index.Copy) guard.Record {
 	return guard.Record{Place: c.Set.Key.In(c.ZoneID()), Object: c.Claim.Resource}
 }
 
-// findAdded returns the records that a request gives us, and those of them that are likely to count. One whose last write failed may well fail again.
+// findAdded returns the records that a request gives us, and those of them that are
+// likely to count. One whose last write failed may well fail again.
 func (pl *placement) findAdded(failed []status.Problem) (added, likely []guard.Record) {
 	failing := map[record.Key]bool{}
 	for _, f := range failed {
@@ -148,7 +152,8 @@ func (p *Provider) deletable(snap consistency.Snapshot, wanted *index.Wanted) fu
 					r := recordOf(c)
 					if p.rules.Plain {
 						w, isWanted := wanted.Find(s.Key)
-						if r.Object = w.Resource; !isWanted {
+						r.Object = w.Resource
+						if !isWanted {
 							continue
 						}
 					}
@@ -169,7 +174,8 @@ func (p *Provider) obey(pl *placement, drops []drop, v guard.Verdict) {
 		switch {
 		case v.Awaited[d.Place]:
 			pl.settle(record.Zone{ID: d.Zone}, plan.Outcome{Key: d.Key, Action: plan.Defer, Cause: plan.CauseQueued,
-				Reason: "its delete waits until Kubernetes says what has become of its object; if that lasts, the log has the cause"})
+				Reason: "its delete waits until Kubernetes says what has become of its object; if that lasts, " +
+					"the log has the cause"})
 		case !held && d.Edit != "":
 			at.Approved = append(at.Approved, d.set)
 			continue

@@ -73,7 +73,8 @@ func (k *keeper) recall(ctx context.Context) {
 		return c != nil && !k.opts.Rules.IsOurs(claim.Claim{Owner: c.Owner, Cluster: c.Cluster})
 	}
 	entries := slices.DeleteFunc(history.Entries, func(e journal.Entry) bool {
-		return e.By != bySidecar || e.Time.After(k.started) || isOthers(e.NewClaim) || e.NewClaim == nil && isOthers(e.OldClaim)
+		return e.By != bySidecar || e.Time.After(k.started) || isOthers(e.NewClaim) ||
+			e.NewClaim == nil && isOthers(e.OldClaim)
 	})
 	k.change(func(s *guard.State) {
 		if !k.recalled {
@@ -88,7 +89,10 @@ const bySidecar = "sidecar"
 // entry returns one of the guard's own entries. It has no value, so that undo passes over it.
 func (k *keeper) entry(r guard.Record, action plan.Action, hold, reason string) journal.Entry {
 	claim := &journal.Claim{Owner: k.opts.Rules.Owner, Cluster: k.opts.Rules.Cluster, Resource: r.Object, Hold: hold}
-	return journal.Entry{Zone: r.Zone, Key: r.Key, Action: string(action), Reason: reason, Object: r.Object, By: bySidecar, NewClaim: claim}
+	return journal.Entry{
+		Zone: r.Zone, Key: r.Key, Action: string(action), Reason: reason, Object: r.Object,
+		By: bySidecar, NewClaim: claim,
+	}
 }
 
 // store puts new holds in the journal, as writes whose outcome is unknown.
@@ -129,7 +133,8 @@ func (k *keeper) want(ctx context.Context, wanted *index.Wanted, quiet bool) {
 	var entries []journal.Entry
 	k.change(func(s *guard.State) {
 		for _, at := range s.Want(func(at record.Place) bool { return wanted.HasIn(at.Zone, at.Key) }, quiet) {
-			entries = append(entries, k.entry(guard.Record{Place: at}, plan.Keep, "", "it is wanted again, which ends its hold"))
+			entries = append(entries,
+				k.entry(guard.Record{Place: at}, plan.Keep, "", "it is wanted again, which ends its hold"))
 		}
 	})
 	k.opts.Journal.Begin(ctx, entries).Landed("")

@@ -47,9 +47,11 @@ func (p *Provider) KeepHouse() {
 
 // litter is what housekeeping is to remove.
 type litter struct {
-	// void removes the tentative claims that cover nothing. They give no sidecar any right, but the in-tree provider would believe them.
+	// void removes the tentative claims that cover nothing. They give no sidecar
+	// any right, but the in-tree provider would believe them.
 	void []plan.Request
-	// peaks has the values of the sets in which version 0.2 kept our guard's window. They are removed once they no longer count.
+	// peaks has the values of the sets in which version 0.2 kept our guard's
+	// window. They are removed once they no longer count.
 	peaks         []string
 	peaksRemovals []plan.Request
 }
@@ -75,7 +77,9 @@ func (o *observer) findLitter(snap consistency.Snapshot, manages func(string) bo
 			}
 		}
 	}
-	slices.SortFunc(o.void, func(a, b plan.Request) int { return cmp.Or(a.Keys[0].Compare(b.Keys[0]), cmp.Compare(a.Zone, b.Zone)) })
+	slices.SortFunc(o.void, func(a, b plan.Request) int {
+		return cmp.Or(a.Keys[0].Compare(b.Keys[0]), cmp.Compare(a.Zone, b.Zone))
+	})
 }
 
 // checkOrphan adds a void claim whose record is not there. One that is not plainly our
@@ -108,5 +112,7 @@ func (o *observer) mayBeInUse(z consistency.Zone, cs plan.ClaimSet) bool {
 	}
 	digest := cs.Claims[0].Digest
 	return len(digest) < claim.ShortestDigest ||
-		slices.ContainsFunc(o.byDigest[id][digest[:claim.ShortestDigest]], func(s record.Set) bool { return o.rules.MayBeFor(z.View, cs, s) })
+		slices.ContainsFunc(o.byDigest[id][digest[:claim.ShortestDigest]], func(s record.Set) bool {
+			return o.rules.MayBeFor(z.View, cs, s)
+		})
 }

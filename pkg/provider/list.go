@@ -87,7 +87,9 @@ func (p *Provider) list(skip []string) (list *listing) {
 			list = last
 			return
 		}
-		snap.Zones = slices.DeleteFunc(snap.Zones, func(z consistency.Zone) bool { return slices.Contains(skip, z.Zone().ID) })
+		snap.Zones = slices.DeleteFunc(snap.Zones, func(z consistency.Zone) bool {
+			return slices.Contains(skip, z.Zone().ID)
+		})
 		list = p.buildListing(snap, wanted)
 		list.inputs = now
 	})

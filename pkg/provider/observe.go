@@ -14,7 +14,8 @@ import (
 
 // observation is what a walk over the records found out.
 type observation struct {
-	// foreign and owners have fingerprints of the foreign claims, and of their owners, at the names that are wanted or ours.
+	// foreign and owners have fingerprints of the foreign claims, and of
+	// their owners, at the names that are wanted or ours.
 	foreign, owners map[place]uint64
 	// polled lists, by zone, the claims that keep us from a wanted record, and the records that wait to be confirmed.
 	polled map[string][]string
@@ -68,7 +69,8 @@ func (o *observer) observe(name string, copies index.Copies) {
 		if tentative && o.wanted.Has(c.Set.Key) && o.rules.Policy != plan.PolicyCreateOnly && !c.IsPinned() {
 			o.polled[c.ZoneID()] = append(o.polled[c.ZoneID()], name)
 		}
-		if c.IsOurs() && !o.rules.Plain && !o.wanted.IsUnknown() && !o.wanted.Has(c.Set.Key) && !slices.Contains(o.unwanted[max(0, len(o.unwanted)-len(copies)):], c.Set.Key) {
+		if c.IsOurs() && !o.rules.Plain && !o.wanted.IsUnknown() && !o.wanted.Has(c.Set.Key) &&
+			!slices.Contains(o.unwanted[max(0, len(o.unwanted)-len(copies)):], c.Set.Key) {
 			o.unwanted = append(o.unwanted, c.Set.Key)
 		}
 		if c.State.IsForeign() && concernsUs {
@@ -147,7 +149,8 @@ func (o *observer) hasForeignClaim(z consistency.Zone) bool {
 			if s.Type != record.TXT || o.rules.Plain {
 				continue
 			}
-			if claims, _ := o.rules.Split(s); slices.ContainsFunc(claims, func(c claim.Claim) bool { return !o.rules.IsOurs(c) }) {
+			claims, _ := o.rules.Split(s)
+			if slices.ContainsFunc(claims, func(c claim.Claim) bool { return !o.rules.IsOurs(c) }) {
 				return true
 			}
 		}

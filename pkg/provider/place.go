@@ -114,7 +114,8 @@ func (p *Provider) placeWanted(pl *placement, w translate.Wanted) {
 	w.Claim.Both = p.noteBoth(pl.index.Index, w, zones, ours)
 	for _, z := range zones {
 		if _, isOurs := ours.In(z); !isOurs && pl.partial && index.IsDelegated(z, key) {
-			pl.settle(z.Zone(), plan.Refusal(key, plan.CauseUnreadable, "its zone may be in an account that cannot be listed"))
+			pl.settle(z.Zone(), plan.Refusal(key, plan.CauseUnreadable,
+				"its zone may be in an account that cannot be listed"))
 			continue
 		}
 		at := pl.at(z, key.Name)
@@ -136,7 +137,8 @@ func (p *Provider) placeWanted(pl *placement, w translate.Wanted) {
 		}
 	}
 	// A record that is meant for one zone leaves the others, but only once it is in its own.
-	// The zone of one that was merely found to be private is not its object's choice, and a public copy may have shown up since.
+	// The zone of one that was merely found to be private is not its object's
+	// choice, and a public copy may have shown up since.
 	chosen := w.OnlyZone != "" && !pl.wanted.IsUnknown() && !pl.wanted.IsPrivate(key)
 	if _, arrived := ours.In(zones[0]); arrived && chosen {
 		for _, c := range ours {
@@ -175,7 +177,9 @@ func (pl *placement) requests(newRevision func() string) (requests []plan.Reques
 			if revisions[where.name] == "" {
 				revisions[where.name] = newRevision()
 			}
-			requests = append(requests, plan.Request{Zone: where.zone, Name: where.name, Ask: ask, Keys: keys, Revision: revisions[where.name]})
+			requests = append(requests, plan.Request{
+				Zone: where.zone, Name: where.name, Ask: ask, Keys: keys, Revision: revisions[where.name],
+			})
 		}
 	}
 	return requests

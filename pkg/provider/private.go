@@ -27,7 +27,9 @@ const markPrivate = "private"
 
 // zonesFor returns the zones to write a record to, and whether it is kept out of the public ones.
 // all is what its name has.
-func (p *Provider) zonesFor(ix index.Index, key record.Key, w translate.Wanted, all index.Copies) ([]*consistency.Zone, bool) {
+func (p *Provider) zonesFor(
+	ix index.Index, key record.Key, w translate.Wanted, all index.Copies,
+) ([]*consistency.Zone, bool) {
 	zones := ix.Targets(key, w.OnlyZone, all.Of(key).Ours())
 	if w.OnlyZone != "" || !ix.Kin(all, key, w.TakeOverFrom, time.Now()).ArePrivate() || p.sentToBoth.Contains(key) {
 		return zones, false
@@ -39,7 +41,8 @@ func (p *Provider) zonesFor(ix index.Index, key record.Key, w translate.Wanted, 
 func (p *Provider) noteBoth(ix index.Index, w translate.Wanted, zones []*consistency.Zone, ours index.Copies) bool {
 	key := w.Set.Key
 	public := slices.ContainsFunc(zones, index.IsPublic) || ix.Awaited(key.Name) != ""
-	both := w.OnlyZone == "" && public && len(index.PrivateOf(zones)) > 0 && (!ours.ArePrivate() || p.sentToBoth.Contains(key))
+	both := w.OnlyZone == "" && public && len(index.PrivateOf(zones)) > 0 &&
+		(!ours.ArePrivate() || p.sentToBoth.Contains(key))
 	if both && p.rules.Plain {
 		p.sentToBoth.Add(key, struct{}{})
 	} else {
@@ -76,7 +79,8 @@ func (a *adjuster) noticePrivate(w index.WantedRecord) {
 		if index.IsPublic(z) && z.Loaded {
 			a.notices = append(a.notices, status.Problem{
 				Zone: z.Zone().ID, Key: w.Key, Cause: plan.CauseNotice, Resource: w.Resource,
-				Reason: "it, or the record that it succeeds, exists only in a private zone, so it is not added to this public one; " +
+				Reason: "it, or the record that it succeeds, exists only in a private zone, " +
+					"so it is not added to this public one; " +
 					"name the private zone with aws-hosted-zone-id to end this notice, " +
 					"or name this one to move it here, and then none to have it in both",
 			})
@@ -93,7 +97,8 @@ func (a *adjuster) checkUnread(q ask, w translate.Wanted, zones []*consistency.Z
 	}
 	publishes := func(z *consistency.Zone) bool {
 		c, present := ours.In(z)
-		return index.IsPublic(z) && (!present && w.OnlyZone == "" || present && adds(w.Set.Values, c.Set.CanonicalValues()))
+		return index.IsPublic(z) &&
+			(!present && w.OnlyZone == "" || present && adds(w.Set.Values, c.Set.CanonicalValues()))
 	}
 	if !slices.ContainsFunc(zones, publishes) {
 		return nil
@@ -101,7 +106,8 @@ func (a *adjuster) checkUnread(q ask, w translate.Wanted, zones []*consistency.Z
 	if !a.index.MayHavePrivateZone(w.Set.Name) {
 		return nil
 	}
-	return fmt.Errorf("it waits until its object can be read, because it may be meant for a private zone alone: %w", recovery.Err)
+	return fmt.Errorf("it waits until its object can be read, because it may be meant for a private zone alone: %w",
+		recovery.Err)
 }
 
 // adds reports whether the values are all the stored ones, and more.
@@ -146,7 +152,8 @@ func describeParts(parts []kube.Part) string {
 		if part.Zone != "" {
 			zone = fmt.Sprintf("%q", display.Clip(part.Zone))
 		}
-		if shown[zone]++; shown[zone] <= few {
+		shown[zone]++
+		if shown[zone] <= few {
 			texts = append(texts, part.Resource+" names "+zone)
 		}
 	}

@@ -1,5 +1,6 @@
 // Package provider answers the three operations of external-dns's protocol: [Provider.Records],
-// [Provider.Adjust] and [Provider.Apply]. Only the last changes a record. [Provider.KeepHouse] clears away what no sync asks about.
+// [Provider.Adjust] and [Provider.Apply]. Only the last changes a record.
+// [Provider.KeepHouse] clears away what no sync asks about.
 //
 // It steers the controller through what it
 // lists: a record that it may take is hidden, so the controller asks to create
@@ -116,14 +117,19 @@ type Provider struct {
 
 // New returns a provider. It reads nothing until it is asked to.
 func New(opts Options) *Provider {
-	p := &Provider{opts: opts, memory: index.NewMemory(opts.Random), ledger: status.NewLedger(), sync: syncState{wanted: &index.Wanted{}}, watch: watch{due: map[place]bool{}}}
+	p := &Provider{
+		opts: opts, memory: index.NewMemory(opts.Random), ledger: status.NewLedger(),
+		sync: syncState{wanted: &index.Wanted{}}, watch: watch{due: map[place]bool{}},
+	}
 	p.sentToBoth, _ = lru.New[record.Key, struct{}](rememberedBoth) // fails only for a size below 1
 	p.rules = &p.opts.Rules
 	p.rules.Memory, p.rules.Revision = p.memory, p.memory.NewRevision
 	p.rules.AutoID = p.knownAutoID
 	p.translator = translate.New(translate.Options{
-		Rules: p.rules, PreferCNAME: opts.PreferCNAME, EvaluateHealth: opts.EvaluateHealth, AliasZones: opts.AliasZones, ClusterWeight: opts.ClusterWeight,
-		TakeOverNamespaces: opts.TakeOverNamespaces, ShownCheck: func(id string) string { return p.checkTable().Lead(id) },
+		Rules: p.rules, PreferCNAME: opts.PreferCNAME, EvaluateHealth: opts.EvaluateHealth,
+		AliasZones: opts.AliasZones, ClusterWeight: opts.ClusterWeight,
+		TakeOverNamespaces: opts.TakeOverNamespaces,
+		ShownCheck:         func(id string) string { return p.checkTable().Lead(id) },
 	})
 	reporting := status.BoardOptions{Log: opts.Log, Metrics: opts.Metrics}
 	if opts.Objects != nil && !opts.DryRun {

@@ -58,7 +58,8 @@ func (ds *departures) of(drops []drop, blind bool) map[record.Key]departure {
 	return found
 }
 
-// giveReasons returns the deletes as the guard needs them. The copies and types of a name share one question to their object.
+// giveReasons returns the deletes as the guard needs them. The copies and
+// types of a name share one question to their object.
 func (p *Provider) giveReasons(ctx context.Context, drops []drop, wanted *index.Wanted, blind bool) []guard.Delete {
 	departed, answers := p.departures.of(drops, blind), map[kube.Question]kube.Finding{}
 	deletes, now := make([]guard.Delete, len(drops)), time.Now()
@@ -75,7 +76,9 @@ func (p *Provider) giveReasons(ctx context.Context, drops []drop, wanted *index.
 				q.Since = last.began
 			}
 		}
-		givesAnother := func(w index.WantedRecord) bool { return w.Key == d.Key || w.Resource != "" && w.Resource == q.Resource }
+		givesAnother := func(w index.WantedRecord) bool {
+			return w.Key == d.Key || w.Resource != "" && w.Resource == q.Resource
+		}
 		if slices.ContainsFunc(wanted.At(d.Name), givesAnother) {
 			deletes[i].Reason = guard.Given
 			continue

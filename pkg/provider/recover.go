@@ -33,9 +33,12 @@ func (l *lookup) recovery() translate.Recovery {
 }
 
 var (
-	noObject     = &lookup{Recovery: translate.Recovery{Lack: translate.NoObject, Err: errors.New("it names no Kubernetes object")}}
+	noObject = &lookup{Recovery: translate.Recovery{
+		Lack: translate.NoObject, Err: errors.New("it names no Kubernetes object"),
+	}}
 	noKubernetes = &lookup{Recovery: translate.Recovery{Lack: translate.NoKubernetes,
-		Err: errors.New("the sidecar has no access to Kubernetes; give the pod a service account token, or set --kubeconfig")}}
+		Err: errors.New("the sidecar has no access to Kubernetes; give the pod a service account token, " +
+			"or set --kubeconfig")}}
 )
 
 // lookUp asks Kubernetes for the settings. It returns nil if none were stripped, and the targets are one object's.

@@ -48,7 +48,8 @@ func (r *renderer) show(name string, copies index.Copies) []*endpoint.Endpoint {
 func (r *renderer) showOurs(ours index.Copies) *endpoint.Endpoint {
 	first := ours[0]
 	differs := func(c index.Copy) bool {
-		return !r.translator.Alike(first.Set, first.ZoneID(), c.Set, c.ZoneID()) || c.IsProtected() != first.IsProtected()
+		return !r.translator.Alike(first.Set, first.ZoneID(), c.Set, c.ZoneID()) ||
+			c.IsProtected() != first.IsProtected()
 	}
 	marks := translate.Marks{Protected: first.IsProtected()}
 	switch suitable := r.index.Suitable(first.Set.Key); {
@@ -70,7 +71,8 @@ func (r *renderer) showOurs(ours index.Copies) *endpoint.Endpoint {
 func (r *renderer) needsClaim(c index.Copy) bool {
 	confirmable, tentative := r.memory.Confirmable(c)
 	unstamped := c.State == plan.Unstamped && !r.memory.IsYielded(r.rules, c)
-	return !c.IsPinned() && (unstamped || !c.Claim.Released.IsZero() || c.Edited || len(c.Holds()) > 0 || r.rules.MustMove(c.Ownership) || tentative && !r.now.Before(confirmable))
+	return !c.IsPinned() && (unstamped || !c.Claim.Released.IsZero() || c.Edited || len(c.Holds()) > 0 ||
+		r.rules.MustMove(c.Ownership) || tentative && !r.now.Before(confirmable))
 }
 
 // labels tells the controller whose a record is. It knows only owner ids, so a

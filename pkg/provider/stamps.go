@@ -15,10 +15,12 @@ import (
 // Without a journal, a new process knows of a hold only from its stamps. It judges the deletes
 // that have none anew, and new names would make them look few. So stamps go first.
 
-// stampPatience is how long new names wait for a hold's stamps. A zone that takes no write must not stop the others for good.
+// stampPatience is how long new names wait for a hold's stamps. A zone that
+// takes no write must not stop the others for good.
 const stampPatience = 5 * time.Minute
 
-// stampFirst writes a request's stamps, and waits for that for half of the time that is left. It reports whether there were any.
+// stampFirst writes a request's stamps, and waits for that for half of the
+// time that is left. It reports whether there were any.
 func (p *Provider) stampFirst(ctx context.Context, pl *placement, resources map[record.Key]string) (bool, error) {
 	stamps := &placement{asks: map[place]*plan.Sync{}}
 	for where, at := range pl.asks {

@@ -44,7 +44,8 @@ func (p *Provider) publish() {
 	p.board.Publish(p.state())
 }
 
-// Ready says why the zones have not been read yet, or returns nil. While the views are being written, it repeats its last answer.
+// Ready says why the zones have not been read yet, or returns nil. While the
+// views are being written, it repeats its last answer.
 func (p *Provider) Ready() error {
 	look := func(snap consistency.Snapshot) { p.ready.Store(new(status.ZonesOf(snap).Ready())) }
 	if p.ready.Load() == nil {
@@ -67,7 +68,9 @@ func (p *Provider) Dump(f status.DumpFilter) status.Dump {
 		f.Name = name
 	}
 	state := p.state()
-	d := status.Dump{Settings: p.opts.Settings, Zones: []status.ZoneDump{}, Holds: state.Holds, LastSync: p.currentSync().adjustedAt}
+	d := status.Dump{
+		Settings: p.opts.Settings, Zones: []status.ZoneDump{}, Holds: state.Holds, LastSync: p.currentSync().adjustedAt,
+	}
 	d.Problems = append([]status.Problem{}, p.board.Problems(state)...)
 	if err := state.Zones.Ready(); err != nil {
 		d.NotReady = err.Error()

@@ -36,7 +36,9 @@ func (p *Provider) currentlyWanted() *index.Wanted { return p.currentSync().want
 func (p *Provider) beginSync(ctx context.Context, w *index.Wanted, differences []status.Difference) {
 	p.mu.Lock()
 	last := p.sync
-	p.sync = syncState{wanted: w, adjustedAt: time.Now(), began: cmp.Or(last.listedAt, time.Now()), blind: !last.listedNext}
+	p.sync = syncState{
+		wanted: w, adjustedAt: time.Now(), began: cmp.Or(last.listedAt, time.Now()), blind: !last.listedNext,
+	}
 	p.mu.Unlock()
 
 	p.opts.Store.Withdraw(func(name string) bool { return !w.IsSameAt(name, last.wanted) })
@@ -57,7 +59,8 @@ func (p *Provider) beginSync(ctx context.Context, w *index.Wanted, differences [
 	p.publish()
 	p.memory.ForgetTakeOvers(func(name, owner string) bool {
 		names := func(setting string) bool { return setting == owner || strings.HasPrefix(owner, setting+"/") }
-		return w.At(name) == nil || !slices.ContainsFunc(p.rules.TakeOverFrom, names) && !slices.ContainsFunc(w.TakeOverFrom(name), names)
+		return w.At(name) == nil ||
+			!slices.ContainsFunc(p.rules.TakeOverFrom, names) && !slices.ContainsFunc(w.TakeOverFrom(name), names)
 	})
 }
 

@@ -53,13 +53,16 @@ func (t *tally) add(result consistency.Result) {
 		}
 		// A record that needs no write is as wanted, or no longer our business.
 		landed := o.Writes() && !t.opts.DryRun || o.Action == plan.Keep
-		t.note(status.Problem{Zone: result.Zone.ID, Key: o.Key, Cause: o.Cause, Reason: o.Reason, Resource: t.resources[o.Key]}, landed)
+		t.note(status.Problem{
+			Zone: result.Zone.ID, Key: o.Key, Cause: o.Cause, Reason: o.Reason, Resource: t.resources[o.Key],
+		}, landed)
 	}
 }
 
 func (t *tally) noteWrite(result consistency.Result, o plan.Outcome) {
 	attrs := append([]any{"action", o.Action, "zone", result.Zone.ID}, status.KeyAttrs(o.Key)...)
-	attrs = append(attrs, "old", valueOf(o.Old), "new", valueOf(o.New), "object", display.Clip(cmp.Or(t.resources[o.Key], o.Object(), "none")))
+	attrs = append(attrs, "old", valueOf(o.Old), "new", valueOf(o.New), "object",
+		display.Clip(cmp.Or(t.resources[o.Key], o.Object(), "none")))
 	if o.IsOfClaimOnly() {
 		attrs = append(attrs, "only", "claim")
 	}
@@ -91,7 +94,8 @@ func (t *tally) close(stopped bool) {
 	for _, zone := range slices.Sorted(slices.Values(t.surprised)) {
 		t.invalidateZone(zone)
 	}
-	if t.stopped = stopped; stopped {
+	t.stopped = stopped
+	if stopped {
 		return
 	}
 	t.ledger.End(true)
@@ -113,7 +117,9 @@ func (t *tally) err() error {
 		return errors.New("a later sync has replaced this one, or the sidecar is shutting down")
 	case len(t.refusals) > 0:
 		// Zones end in any order, and the answer must not depend on it.
-		first := slices.MinFunc(t.refusals, func(a, b plan.Outcome) int { return cmp.Or(a.Compare(b.Key), cmp.Compare(a.Reason, b.Reason)) })
+		first := slices.MinFunc(t.refusals, func(a, b plan.Outcome) int {
+			return cmp.Or(a.Compare(b.Key), cmp.Compare(a.Reason, b.Reason))
+		})
 		return fmt.Errorf("%w: %d refused, among them %s: %s", ErrRefused, len(t.refusals), first.Key, first.Reason)
 	}
 	return nil

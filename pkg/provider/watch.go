@@ -39,7 +39,8 @@ func (w *watch) invalidate(where place) {
 	w.due[where] = true
 }
 
-// compare invalidates the names whose foreign claims are new, changed or gone, and hands over all that are due, by zone.
+// compare invalidates the names whose foreign claims are new, changed or
+// gone, and hands over all that are due, by zone.
 func (w *watch) compare(list *listing, wanted *index.Wanted) map[string][]string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -106,7 +107,8 @@ func (p *Provider) refresh(ctx context.Context, list *listing) *listing {
 		if r, ok := read[zone]; ok {
 			names = slices.DeleteFunc(names, r.Has)
 		}
-		if polled[zone] = names; len(names) == 0 {
+		polled[zone] = names
+		if len(names) == 0 {
 			delete(polled, zone)
 		}
 	}
@@ -151,7 +153,8 @@ func (p *Provider) polled(list *listing) map[string][]string {
 		if f.Cause == plan.CauseBlocked || f.Cause == plan.CauseUnowned || f.Cause == plan.CauseForeign {
 			polled[f.Zone] = append(polled[f.Zone], f.Name)
 		}
-		if (f.Cause == plan.CauseBlocked || f.Cause == plan.CausePinned || f.Cause == plan.CauseProtected) && p.currentlyWanted().Has(f.Key) {
+		if (f.Cause == plan.CauseBlocked || f.Cause == plan.CausePinned || f.Cause == plan.CauseProtected) &&
+			p.currentlyWanted().Has(f.Key) {
 			polled[f.Zone] = append(polled[f.Zone], list.kept[place{f.Zone, f.Name}]...)
 		}
 	}
