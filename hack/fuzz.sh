@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 fuzztime=${1:?usage: hack/fuzz.sh FUZZTIME}
 
-fuzzers=$(grep -rEo --include='*_test.go' '^func Fuzz[A-Za-z0-9_]*' pkg test | sort) || {
+fuzzers=$(grep -rEo --include='*_test.go' '^func Fuzz[A-Za-z0-9_]*' cmd internal pkg test | sort) || {
 	echo "no Fuzz function found" >&2
 	exit 1
 }

@@ -58,13 +58,13 @@ remove_swap() { # a claim is UPSERTed, whatever it has become
 
 remove_revision() { # a claim's successor can equal it
 	harm='fenced: claim not swapped'
-	replace internal/plan/draft.go 'if c.Revision = d.revisionAt(key);' 'c.Revision = "same"; if removal != "revision" { c.Revision = d.revisionAt(key) }; if'
+	statement internal/plan/draft.go 'c.Revision = d.revisionAt(key)' 'c.Revision = "same"'
 }
 
 remove_orphan() { # the record under a seeming orphan is UPSERTed
 	harm='no-theft: foreign record taken'
 	statement internal/plan/write.go 'd.setRecord(in.want.Set)' \
-		'd.setRecord(in.want.Set); if in.stored == nil && len(in.Locks) > 0 { d.tx.Overwrite(in.Key) }'
+		'd.setRecord(in.want.Set); if in.stored == nil && len(in.Deciding) > 0 { d.tx.Overwrite(in.Key) }'
 	condition $transaction "$upsert" 'next != nil && t.blind[key] && (!existed || t.canUpsert(old, *next))'
 }
 
@@ -76,17 +76,17 @@ remove_overlay() { # a write is known only once a read shows it
 remove_pairing() { # a claim that has been seen is not written, as in the registry
 	harm='paired: written without its claim'
 	replace internal/plan/write.go 'if refusal := d.inherit(in); refusal != nil {' \
-		'if removal == "pairing" && len(in.Locks) > 0 { return nil } else if refusal := d.inherit(in); refusal != nil {'
+		'if removal == "pairing" && len(in.Deciding) > 0 { return nil } else if refusal := d.inherit(in); refusal != nil {'
 }
 
 remove_digest() { # a record counts as the one that its claim was written for
 	harm='no-theft: remade record deleted'
-	statement internal/plan/facts.go 'st.Edited = len(st.Locks) > 0 && !slices.ContainsFunc(st.Locks, fits)' ''
+	statement internal/plan/facts.go 'st.Edited = len(st.Deciding) > 0 && !slices.ContainsFunc(st.Deciding, fits)' ''
 }
 
 remove_tentative() { # a heal or an adoption writes a firm claim
 	harm='no-theft: firm claim on a record that nothing showed'
-	statement internal/plan/write.go 'claim.Tentative = !d.isFirmAt(in, key, homes)' 'claim.Tentative = in.State != Unowned && !d.isFirmAt(in, key, homes)'
+	statement internal/plan/write.go 'next.Tentative = !d.isFirmAt(in, key, homes)' 'next.Tentative = in.State != Unowned && !d.isFirmAt(in, key, homes)'
 }
 
 remove_condition() { # a record is UPSERTed, whatever it has become
@@ -151,7 +151,7 @@ remove_keeping() { # a protected record is taken like any other
 
 remove_pin() { # a pinned record follows its object
 	harm='durable: pinned record changed'
-	condition $rights 'st.State.Held() && st.IsPinned()' false 'case ' $':\n\t\treturn pinned'
+	condition $rights 'st.State.IsOurs() && st.IsPinned()' false 'case ' $':\n\t\treturn pinned'
 }
 
 remove_journal() { # a batch is sent without waiting for its entries to be stored
