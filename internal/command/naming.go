@@ -105,10 +105,10 @@ func findHidden(s *survey.Survey, owner string, entries []journal.Entry) error {
 	}
 	last := map[record.Place]journal.Entry{}
 	for _, e := range entries {
-		last[e.Key.In(e.Zone)] = e
+		last[e.In(e.Zone)] = e
 	}
 	for _, e := range s.Entries {
-		left := last[e.Key.In(e.Zone.ID)]
+		left := last[e.In(e.Zone.ID)]
 		if e.State == plan.Unowned && !left.Unknown && left.NewClaim != nil && left.NewClaim.Owner == owner &&
 			left.New != nil && left.New.Same(e.Set) {
 			return fmt.Errorf("the journal says that %q holds %s, and these flags show no claim for it; "+

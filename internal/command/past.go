@@ -41,7 +41,7 @@ func pastsSince(entries []journal.Entry, since time.Time) map[zonedName][]past {
 		if e.Time.Before(since) || e.Old == nil && e.New == nil {
 			continue
 		}
-		at := e.Key.In(e.Zone)
+		at := e.In(e.Zone)
 		byRecord[at] = append(byRecord[at], e)
 		if len(byRecord[at]) == 1 {
 			order, ages[at] = append(order, at), i

@@ -17,7 +17,7 @@ type Step struct {
 	plan.Outcome
 }
 
-func (s Step) place() record.Place { return s.Key.In(s.Zone) }
+func (s Step) place() record.Place { return s.In(s.Zone) }
 
 // fallsShort reports whether the step, though it is not refused, does not do what the command is for.
 func (s Step) fallsShort() bool { return s.Cause == plan.CauseNotice }

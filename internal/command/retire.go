@@ -88,12 +88,12 @@ func (r retirement) leftoverRequests(chosen []*survey.Record) (requests []plan.R
 	taken := map[record.Place]bool{}
 	for _, e := range survey.OwnedBy(r.Entries, r.From) {
 		for _, cs := range slices.Concat(e.Deciding, e.Outranked) {
-			taken[cs.Key.In(e.Zone.ID)] = true
+			taken[cs.In(e.Zone.ID)] = true
 		}
 	}
 	for _, e := range chosen {
 		for _, cs := range e.Outranked {
-			if at := cs.Key.In(e.Zone.ID); r.isAllTheirs(cs) && !taken[at] {
+			if at := cs.In(e.Zone.ID); r.isAllTheirs(cs) && !taken[at] {
 				taken[at] = true
 				requests = append(requests, plan.Request{
 					Zone: e.Zone.ID, Name: cs.Name, Keys: []record.Key{cs.Key}, Revision: r.revision,
@@ -155,6 +155,6 @@ func deletedBy(steps []Step) map[record.Place]bool {
 func (r retirement) isLeftEmpty(steps []Step) bool {
 	deleted := deletedBy(steps)
 	return !slices.ContainsFunc(r.Entries, func(e *survey.Record) bool {
-		return e.Names(r.From) && !deleted[e.Key.In(e.Zone.ID)]
+		return e.Names(r.From) && !deleted[e.In(e.Zone.ID)]
 	})
 }

@@ -46,7 +46,7 @@ func (r retirement) unusedChecks(result *Result, steps []Step) (due []survey.Acc
 	deleted, all := deletedBy(steps), r.isLeftEmpty(steps)
 	freed, kept := map[string]bool{}, map[string]bool{"": true}
 	for _, e := range r.Entries {
-		if !deleted[e.Key.In(e.Zone.ID)] {
+		if !deleted[e.In(e.Zone.ID)] {
 			kept[e.HealthCheck] = true
 		} else if e.HealthCheck != "" {
 			freed[e.HealthCheck] = true

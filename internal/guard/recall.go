@@ -15,7 +15,7 @@ func (s *State) Recall(entries []journal.Entry, now time.Time) {
 	var past Past
 	pending := map[record.Place]string{}
 	for _, e := range entries {
-		r := Record{e.Key.In(e.Zone), e.Object}
+		r := Record{e.In(e.Zone), e.Object}
 		was, is := cmp.Or(e.OldClaim, &journal.Claim{}), cmp.Or(e.NewClaim, &journal.Claim{})
 		// A delete that may not have landed ends no hold. An update does,
 		// since it was sent for a record that was wanted.

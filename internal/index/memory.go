@@ -103,13 +103,13 @@ func (m *Memory) sign(revision string) string {
 
 // WasOurs reports whether the record, exactly as it is now, was last seen under a claim of ours with its digest.
 func (m *Memory) WasOurs(zone string, set record.Set) bool {
-	seen, ok := m.ours.Peek(record.Hash(set.Key.In(zone)))
+	seen, ok := m.ours.Peek(record.Hash(set.In(zone)))
 	return ok && seen.sure && seen.record == set.Fingerprint()
 }
 
 // SeemedOurs is [Memory.WasOurs] for any claim of ours.
 func (m *Memory) SeemedOurs(zone string, set record.Set) bool {
-	seen, ok := m.ours.Peek(record.Hash(set.Key.In(zone)))
+	seen, ok := m.ours.Peek(record.Hash(set.In(zone)))
 	return ok && seen.record == set.Fingerprint()
 }
 
@@ -134,7 +134,7 @@ func (m *Memory) TookFrom(zone string, key record.Key, owner string) bool {
 // See notes a record, which may give or end the right to heal it.
 // It raises the alarm for a claim in our name that we did not write.
 func (m *Memory) See(rules *plan.Rules, c Copy) {
-	where := c.Set.Key.In(c.ZoneID())
+	where := c.Set.In(c.ZoneID())
 	id := record.Hash(where)
 	if c.IsOurs() && c.IsTentative() {
 		m.tentative.ContainsOrAdd(tentativeID(c), time.Now())
@@ -173,7 +173,7 @@ func (m *Memory) See(rules *plan.Rules, c Copy) {
 // IsYielded is [plan.Rules.HasYielded] for any number of clusters, as far
 // as this process has seen the record under our id.
 func (m *Memory) IsYielded(rules *plan.Rules, c Copy) bool {
-	_, wasOurs := m.ours.Peek(record.Hash(c.Set.Key.In(c.ZoneID())))
+	_, wasOurs := m.ours.Peek(record.Hash(c.Set.In(c.ZoneID())))
 	return rules.HasYielded(c.Ownership) || wasOurs && c.Claim.AutoID != "" && rules.NeverWanted(c.Ownership)
 }
 
@@ -216,7 +216,7 @@ func (m *Memory) Twins() []Twin {
 // NoteWrite remembers a write that landed.
 func (m *Memory) NoteWrite(result consistency.Result, o plan.Outcome) {
 	defer m.version.Add(1)
-	where := o.Key.In(result.Zone.ID)
+	where := o.In(result.Zone.ID)
 	if o.From != "" {
 		owners, _ := m.took.Peek(where)
 		m.took.Add(where, append(without(owners, func(owner string) bool { return owner == o.From }), o.From))
@@ -241,7 +241,7 @@ func (m *Memory) NoteWrite(result consistency.Result, o plan.Outcome) {
 
 // NoteDecision remembers what was decided about a record.
 func (m *Memory) NoteDecision(zone string, o plan.Outcome, dryRun bool) {
-	m.decisions.Add(o.Key.In(zone), Decision{Zone: zone, Outcome: o, DryRun: dryRun && o.Writes(), At: time.Now()})
+	m.decisions.Add(o.In(zone), Decision{Zone: zone, Outcome: o, DryRun: dryRun && o.Writes(), At: time.Now()})
 }
 
 // Decisions returns the last decision about each record, the oldest first.

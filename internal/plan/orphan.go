@@ -45,7 +45,7 @@ func anyShape(key record.Key) record.Set {
 func (d *draft) proveOrphan(cs ClaimSet, of record.Key) {
 	readings := d.Naming.TypedReadings(cs.Name)
 	if claim.IsFallback(cs.Name) {
-		readings = []claim.Reading{{of.Name, of.Type}}
+		readings = []claim.Reading{{Name: of.Name, RecordType: of.Type}}
 	} else if len(readings) == 0 {
 		readings = d.Naming.Readings(cs.Name)
 	}
@@ -90,7 +90,7 @@ func probe(key record.Key) record.Set {
 func (r *Rules) recordOf(v View, setKey record.Key) record.Key {
 	readings := r.Naming.TypedReadings(setKey.Name)
 	for _, t := range record.Types() {
-		readings = append(readings, claim.Reading{v.Zone().Name, t})
+		readings = append(readings, claim.Reading{Name: v.Zone().Name, RecordType: t})
 	}
 	for _, rd := range readings {
 		for n := range r.Naming.Each {

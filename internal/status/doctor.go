@@ -218,7 +218,7 @@ func (d *doctor) checkStrays(strays []*survey.Stray) {
 			others[key] = append(others[key], st)
 			continue
 		}
-		d.find("orphan", st.Zone.ID, st.Key, "a claim of "+st.ClaimSet.Owners()+" that covers no record",
+		d.find("orphan", st.Zone.ID, st.Key, "a claim of "+st.Owners()+" that covers no record",
 			d.command("prune", st.Zone, display.Literal(st.Name)))
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(others),
@@ -244,7 +244,7 @@ func (d *doctor) checkStrays(strays []*survey.Stray) {
 func (d *doctor) checkDrift(entries []*survey.Record) {
 	all := map[record.Place]*survey.Record{}
 	for _, e := range d.Entries {
-		all[e.Key.In(e.Zone.ID)] = e
+		all[e.In(e.Zone.ID)] = e
 	}
 	for _, e := range entries {
 		for _, other := range d.Zones {
@@ -252,7 +252,7 @@ func (d *doctor) checkDrift(entries []*survey.Record) {
 				d.Failures[other.ID] != nil {
 				continue
 			}
-			twin, present := all[e.Key.In(other.ID)]
+			twin, present := all[e.In(other.ID)]
 			if present && twin.Alias != nil && twin.Alias.Zone == other.ID {
 				twin = new(*twin)
 				twin.Alias = &record.Alias{

@@ -58,7 +58,7 @@ func (l *Ledger) Begin(found []Difference, isWanted func(record.Key) bool, blind
 	l.overAt, l.blind = time.Now().Add(applyWait), blind
 	differences := make(map[record.Place]*difference, len(found))
 	for _, g := range found {
-		where, since := g.Key.In(g.Zone), l.sync-g.Age
+		where, since := g.In(g.Zone), l.sync-g.Age
 		if old := l.differences[where]; old != nil && (!old.closed || old.Wanted == g.Wanted && g.Cause == "") {
 			since = min(since, old.since)
 			if old.Cause != "" && g.Cause == "" {
@@ -108,7 +108,7 @@ func (l *Ledger) End(applied bool) {
 func (l *Ledger) Note(p Problem, landed bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	where := p.Key.In(p.Zone)
+	where := p.In(p.Zone)
 	if g := l.differences[where]; g != nil {
 		g.closed = landed
 	}
@@ -117,7 +117,7 @@ func (l *Ledger) Note(p Problem, landed bool) {
 		return
 	}
 	delete(l.failures, where)
-	delete(l.failures, p.Key.In(""))
+	delete(l.failures, p.In(""))
 }
 
 // Failed returns the last failure of each record that has one.
@@ -149,7 +149,7 @@ func (l *Ledger) problems(s State, held map[record.Key]bool) (found []Problem) {
 	for where, g := range l.differences {
 		f, failed := l.failures[where]
 		if !failed {
-			f, failed = l.failures[where.Key.In("")]
+			f, failed = l.failures[where.In("")]
 		}
 		switch age := l.sync - g.since; {
 		case g.closed:

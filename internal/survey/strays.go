@@ -29,7 +29,7 @@ func (z Zones) addStrays(s *Survey, zone consistency.Zone, used map[record.Place
 			}
 			claims, _ := z.Rules.Split(set)
 			s.noteOwners(claims)
-			if len(claims) == 0 || used[set.Key.In(zone.Zone().ID)] {
+			if len(claims) == 0 || used[set.In(zone.Zone().ID)] {
 				continue
 			}
 			refers := z.Rules.Refers(name)

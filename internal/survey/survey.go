@@ -119,7 +119,8 @@ func (z Zones) load(ctx context.Context, scope Selection) (needed map[string]boo
 			isKin := func(o consistency.Zone) bool {
 				return record.InZone(name, o.Zone().Name) || record.InZone(o.Zone().Name, name)
 			}
-			if !scope.HasZone(zone.Zone()) && !(scope.mayHaveNameIn(name) && slices.ContainsFunc(chosen, isKin)) {
+			matters := scope.HasZone(zone.Zone()) || scope.mayHaveNameIn(name) && slices.ContainsFunc(chosen, isKin)
+			if !matters {
 				continue
 			}
 			needed[id] = true
@@ -154,11 +155,11 @@ func (z Zones) addRecords(s *Survey, zone consistency.Zone, used map[record.Plac
 			}
 			for _, cs := range slices.Concat(e.Deciding, e.Outranked) {
 				if !cs.InParent {
-					used[cs.Key.In(e.Zone.ID)] = true
+					used[cs.In(e.Zone.ID)] = true
 				}
 			}
 			for _, cs := range z.Rules.SetsInParent(zone.View, set) {
-				used[cs.Key.In(zone.Parent().Zone().ID)] = true
+				used[cs.In(zone.Parent().Zone().ID)] = true
 			}
 			if z.Filter.Match(name) {
 				s.Entries = append(s.Entries, e)

@@ -113,7 +113,7 @@ func (pl *placement) copyAt(zone string, key record.Key) (index.Copy, bool) {
 }
 
 func recordOf(c index.Copy) guard.Record {
-	return guard.Record{Place: c.Set.Key.In(c.ZoneID()), Object: c.Claim.Resource}
+	return guard.Record{Place: c.Set.In(c.ZoneID()), Object: c.Claim.Resource}
 }
 
 // findAdded returns the records that a request gives us, and those of them that are
@@ -128,7 +128,7 @@ func (pl *placement) findAdded(failed []status.Problem) (added, likely []guard.R
 			if c, exists := pl.copyAt(where.zone, w.Set.Key); exists && c.IsDeletable() {
 				continue
 			}
-			r := guard.Record{Place: w.Set.Key.In(where.zone), Object: w.Claim.Resource}
+			r := guard.Record{Place: w.Set.In(where.zone), Object: w.Claim.Resource}
 			added = append(added, r)
 			if !failing[r.Key] && !w.Claim.Protected {
 				likely = append(likely, r)

@@ -115,7 +115,7 @@ func (k *keeper) store(ctx context.Context, holds []guard.Hold) {
 func (k *keeper) isStoring(failed []status.Problem) bool {
 	rejected := map[record.Place]bool{}
 	for _, f := range failed {
-		rejected[f.Key.In(f.Zone)] = f.Cause == plan.CauseRejected
+		rejected[f.In(f.Zone)] = f.Cause == plan.CauseRejected
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -154,7 +154,7 @@ func (k *keeper) noteWrite(zone string, o plan.Outcome) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if o.New.Set != nil && guard.Brings(o.Action) {
-		k.state.Came(guard.Record{Place: o.Key.In(zone), Object: o.Object()}, time.Now())
+		k.state.Came(guard.Record{Place: o.In(zone), Object: o.Object()}, time.Now())
 	}
 }
 

@@ -85,7 +85,7 @@ func (o *observer) observe(name string, copies index.Copies) {
 		for _, sets := range [...][]plan.ClaimSet{c.Deciding, c.Outranked, c.Void} {
 			for _, cs := range sets {
 				if !cs.InParent {
-					o.judged[cs.Key.In(c.ZoneID())] = true
+					o.judged[cs.In(c.ZoneID())] = true
 				}
 			}
 		}
