@@ -203,6 +203,16 @@ func TestAStampInOneZoneHoldsTheRecordInEvery(t *testing.T) {
 	require.Equal(t, "h1111111", held[deletes[2].Place])
 }
 
+func TestACopyThatJoinsAHoldCountsAsLost(t *testing.T) {
+	c := having(6, guard.Limits{Names: 2, Percent: 20})
+	stamped := deleting(names(0, 1), guard.Given, "h1111111")
+	require.Len(t, c.sync(stamped).Held, 2)
+
+	joining := deleting(names(0, 1), guard.Given)
+	joining[0].Zone, joining[1].Zone = "P", "P"
+	require.Len(t, c.sync(slices.Concat(stamped, joining, deleting(names(1, 3), guard.Given))).Held, 8)
+}
+
 func TestAnApprovalCoversNoRecordThatAReadHasHidden(t *testing.T) {
 	c := having(100, limits)
 	c.sync(deleting(names(0, 2), guard.Lacking))

@@ -165,9 +165,11 @@ func (s *State) Check(sync Sync, blind bool) Verdict {
 		}
 	}
 	var fresh []Delete
+	var joined []Record
 	for _, d := range deletes {
 		if id := holdOfRecord[d.Key]; id != "" && len(s.holdsOf(d)) == 0 && !d.Uncounted && d.Edit == "" {
-			s.pending[d.Place] = id // a kill came between the stamps of two zones
+			s.pending[d.Place] = id // a write landed in one zone, and not in another
+			joined = append(joined, d.Record)
 		}
 		delete(s.asked, d.Place)
 		switch {
@@ -179,7 +181,7 @@ func (s *State) Check(sync Sync, blind bool) Verdict {
 	}
 	s.forgetEnded()
 	s.approveFlaggedEdits()
-	s.updatePast(sync.Now)
+	s.updatePast(sync.Now, joined)
 
 	v := Verdict{Held: map[record.Place]string{}, Awaited: map[record.Place]bool{}}
 	v.Begun = s.judge(sync, fresh, v.Awaited)
@@ -205,10 +207,11 @@ func (s *State) endHolds(d *Delete) {
 	}
 }
 
-// updatePast brings the past up to the start of a sync. A hold that neither we nor the journal know of
-// may have begun just now. An approval starts the window anew: its operator has accepted the smaller size.
-func (s *State) updatePast(now time.Time) {
-	s.past.justHeld = nil
+// updatePast brings the past up to the start of a sync, in which some copies have joined their records' holds.
+// A hold that neither we nor the journal know of may have begun just now.
+// An approval starts the window anew: its operator has accepted the smaller size.
+func (s *State) updatePast(now time.Time, joined []Record) {
+	s.past.justHeld = slices.DeleteFunc(joined, func(r Record) bool { return !s.AwaitsStamp(r.Place) })
 	var found []string
 	for _, at := range slices.SortedFunc(maps.Keys(s.asked), record.Place.Compare) {
 		d := s.asked[at]
