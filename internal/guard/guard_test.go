@@ -203,6 +203,13 @@ func TestAStampInOneZoneHoldsTheRecordInEvery(t *testing.T) {
 	require.Equal(t, "h1111111", held[deletes[2].Place])
 }
 
+func TestAnOldStampInAStaleReadEndsNoNewHold(t *testing.T) {
+	c := having(10, limits)
+	require.Len(t, c.sync(deleting(names(0, 9), guard.Given)).Held, 18)
+	require.Len(t, c.sync(deleting(names(0, 1), guard.Given, "h1111111")).Held, 2)
+	require.Len(t, c.sync(deleting(names(0, 1), guard.Given)).Held, 2)
+}
+
 func TestACopyThatJoinsAHoldCountsAsLost(t *testing.T) {
 	c := having(6, guard.Limits{Names: 2, Percent: 20})
 	stamped := deleting(names(0, 1), guard.Given, "h1111111")

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -21,7 +22,9 @@ type State struct {
 	// stamped is what the zones last showed, and asked has the controller's deletes that are held or approved.
 	stamped, asked map[record.Place]Delete
 	// pending has the id of each hold that the zones do not show yet.
-	pending  map[record.Place]string
+	pending map[record.Place]string
+	// deferred has those that have given way to another hold's stamp, which a stale read may have shown.
+	deferred map[record.Place]string
 	begun    map[string]begun
 	isWanted func(record.Place) bool
 
@@ -42,7 +45,7 @@ type begun struct {
 func NewState(limits Limits, approved []string, random func() float64) *State {
 	s := &State{
 		limits: limits, random: random, flagged: approved, isWanted: func(record.Place) bool { return false },
-		pending: map[record.Place]string{}, begun: map[string]begun{},
+		pending: map[record.Place]string{}, deferred: map[record.Place]string{}, begun: map[string]begun{},
 		approved: map[string]bool{}, accepted: map[string]bool{}, approvedEdits: map[record.Place]string{},
 	}
 	for _, id := range approved {
@@ -66,14 +69,21 @@ func (s *State) See(stamped map[record.Place]Delete, peaks []string, now time.Ti
 	s.past.forget(now, s.limits.Window)
 }
 
-// noteStamps ends the wait for a stamp once that is there, or another that holds the record as firmly.
+// noteStamps ends the wait for a stamp once that is there. It defers it while another holds the record as firmly.
 func (s *State) noteStamps(d Delete) {
-	id := s.pending[d.Place]
-	serves := func(stamp string) bool {
-		return isOfThreshold(stamp) || IsOfObject(id)
+	id := cmp.Or(s.pending[d.Place], s.deferred[d.Place])
+	if id == "" {
+		return
 	}
-	if slices.ContainsFunc(d.Stamps, serves) {
-		delete(s.pending, d.Place)
+	delete(s.pending, d.Place)
+	delete(s.deferred, d.Place)
+	serves := func(stamp string) bool { return isOfThreshold(stamp) || IsOfObject(id) }
+	switch {
+	case slices.Contains(d.Stamps, id):
+	case slices.ContainsFunc(d.Stamps, serves):
+		s.deferred[d.Place] = id
+	default:
+		s.pending[d.Place] = id
 	}
 }
 
@@ -96,6 +106,7 @@ func (s *State) Came(r Record, now time.Time) { s.past.note(now, true, r) }
 func (s *State) Want(isWanted func(record.Place) bool, quiet bool) (ended []record.Place) {
 	s.isWanted = isWanted
 	maps.DeleteFunc(s.asked, func(at record.Place, _ Delete) bool { return quiet || isWanted(at) })
+	maps.DeleteFunc(s.deferred, func(at record.Place, _ string) bool { return isWanted(at) })
 	for at := range s.pending {
 		if isWanted(at) {
 			ended = append(ended, at)
@@ -188,6 +199,7 @@ func (s *State) Check(sync Sync, blind bool) Verdict {
 	for at, d := range s.asked {
 		switch id := s.holdOf(d); id {
 		case "":
+			delete(s.deferred, at)
 		case editedMark:
 			v.Held[at] = ""
 		default:
@@ -202,6 +214,7 @@ func (s *State) endHolds(d *Delete) {
 	s.noteStamps(*d)
 	if s.Question(*d) == WhetherItStillNames && (d.Reason == Given || d.Reason == Replaced) {
 		delete(s.pending, d.Place)
+		delete(s.deferred, d.Place)
 		delete(s.stamped, d.Place)
 		d.Stamps = nil
 	}
