@@ -171,7 +171,7 @@ func TestApprovalCoversOnlyWhatWasHeld(t *testing.T) {
 
 func TestAStampStandsUntilItsRecordIsWantedAgain(t *testing.T) {
 	held := deleting(names(9, 10), guard.Given, "h1111111")
-	stamped := map[record.Place]guard.Delete{held[0].Place: held[0], held[1].Place: held[1]}
+	stamped := stampsOf(held)
 
 	c := having(100, hourly)
 	c.See(stamped, nil, noon)
@@ -208,6 +208,48 @@ func TestAnOldStampInAStaleReadEndsNoNewHold(t *testing.T) {
 	require.Len(t, c.sync(deleting(names(0, 9), guard.Given)).Held, 18)
 	require.Len(t, c.sync(deleting(names(0, 1), guard.Given, "h1111111")).Held, 2)
 	require.Len(t, c.sync(deleting(names(0, 1), guard.Given)).Held, 2)
+}
+
+func stampsOf(deletes []guard.Delete) map[record.Place]guard.Delete {
+	stamped := map[record.Place]guard.Delete{}
+	for _, d := range deletes {
+		stamped[d.Place] = d
+	}
+	return stamped
+}
+
+func TestAHoldStandsFromTheReadOfItsStampsToTheNextApply(t *testing.T) {
+	c := having(10, limits)
+	c.drops(0, 9)
+	id := c.Holds()[0].ID
+	c.See(stampsOf(deleting(names(0, 9), guard.Given, id)), nil, noon)
+	require.Len(t, c.Holds(), 1)
+	require.Len(t, c.Check(guard.Sync{Now: noon, Ours: slices.Values(c.ours)}, true).Held, 18)
+}
+
+// The write that should have cleared the stamp has failed.
+func TestAnApprovalCoversNoRecordThatWasWantedMeanwhile(t *testing.T) {
+	c := having(100, limits)
+	c.See(stampsOf(deleting(names(0, 2), guard.Given, "h1111111")), nil, noon)
+	c.wants(names(0, 1))
+	_, err := c.Approve("h1111111")
+	require.NoError(t, err)
+
+	c.wants(nil)
+	again := deleting(names(0, 2), guard.Lacking, "h1111111")
+	require.Equal(t, guard.WhyItGoes, c.Question(again[0]))
+	held := c.sync(again).Held
+	require.Len(t, held, 2)
+	id := held[again[0].Place]
+	require.True(t, guard.IsOfObject(id))
+	require.Equal(t, held, c.sync(again[:2]).Held, "the new hold keeps its id")
+
+	_, err = c.Approve(id)
+	require.NoError(t, err)
+	restamped := deleting(names(0, 1), guard.Lacking, id)
+	c.See(stampsOf(restamped), nil, noon)
+	c.wants(nil)
+	require.Empty(t, c.sync(restamped).Held)
 }
 
 func TestACopyThatJoinsAHoldCountsAsLost(t *testing.T) {

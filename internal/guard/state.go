@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -25,6 +24,8 @@ type State struct {
 	pending map[record.Place]string
 	// deferred has those that have given way to another hold's stamp, which a stale read may have shown.
 	deferred map[record.Place]string
+	// outdated has the stamps whose record has been wanted since, and that no write has cleared yet.
+	outdated map[record.Place][]string
 	begun    map[string]begun
 	isWanted func(record.Place) bool
 
@@ -45,7 +46,8 @@ type begun struct {
 func NewState(limits Limits, approved []string, random func() float64) *State {
 	s := &State{
 		limits: limits, random: random, flagged: approved, isWanted: func(record.Place) bool { return false },
-		pending: map[record.Place]string{}, deferred: map[record.Place]string{}, begun: map[string]begun{},
+		pending: map[record.Place]string{}, deferred: map[record.Place]string{},
+		begun:    map[string]begun{},
 		approved: map[string]bool{}, accepted: map[string]bool{}, approvedEdits: map[record.Place]string{},
 	}
 	for _, id := range approved {
@@ -58,8 +60,12 @@ func NewState(limits Limits, approved []string, random func() float64) *State {
 // It keeps the map.
 func (s *State) See(stamped map[record.Place]Delete, peaks []string, now time.Time) {
 	s.stamped = stamped
-	for _, d := range stamped {
+	for at, d := range stamped {
 		s.noteStamps(d)
+		if asked, is := s.asked[at]; is {
+			asked.Stamps = d.Stamps
+			s.asked[at] = asked
+		}
 	}
 	for _, value := range peaks {
 		if k, ok := parsePeak(value); ok && len(s.accepted) == 0 && !slices.Contains(s.past.peaks, k) {
@@ -67,24 +73,6 @@ func (s *State) See(stamped map[record.Place]Delete, peaks []string, now time.Ti
 		}
 	}
 	s.past.forget(now, s.limits.Window)
-}
-
-// noteStamps ends the wait for a stamp once that is there. It defers it while another holds the record as firmly.
-func (s *State) noteStamps(d Delete) {
-	id := cmp.Or(s.pending[d.Place], s.deferred[d.Place])
-	if id == "" {
-		return
-	}
-	delete(s.pending, d.Place)
-	delete(s.deferred, d.Place)
-	serves := func(stamp string) bool { return isOfThreshold(stamp) || IsOfObject(id) }
-	switch {
-	case slices.Contains(d.Stamps, id):
-	case slices.ContainsFunc(d.Stamps, serves):
-		s.deferred[d.Place] = id
-	default:
-		s.pending[d.Place] = id
-	}
 }
 
 // HasPeaks reports whether a stored peak still counts.
@@ -113,17 +101,10 @@ func (s *State) Want(isWanted func(record.Place) bool, quiet bool) (ended []reco
 			delete(s.pending, at)
 		}
 	}
+	s.noteOutdated()
 	s.forgetEnded()
 	slices.SortFunc(ended, record.Place.Compare)
 	return ended
-}
-
-// holdsOf returns the ids of the holds that a delete is under, stamped or not.
-func (s *State) holdsOf(d Delete) []string {
-	if id := s.pending[d.Place]; id != "" {
-		return append([]string{id}, d.Stamps...)
-	}
-	return d.Stamps
 }
 
 // Question says what is worth asking a delete's object.
@@ -289,23 +270,6 @@ func (s *State) judge(sync Sync, fresh []Delete, awaited map[record.Place]bool) 
 // forgetEnded ends the approval of an edited record that is no longer dropped, or has another value.
 func (s *State) forgetEnded() {
 	maps.DeleteFunc(s.approvedEdits, func(at record.Place, value string) bool { return s.asked[at].Edit != value })
-}
-
-// Unstamped returns, by id, when each hold began that some record's claims do not show yet,
-// and that nobody has approved. It passes over the places to ignore.
-func (s *State) Unstamped(ignore map[record.Place]bool) map[string]time.Time {
-	since := map[string]time.Time{}
-	for at, id := range s.pending {
-		if s.waits(id) && !ignore[at] {
-			since[id] = s.begun[id].at
-		}
-	}
-	return since
-}
-
-// AwaitsStamp reports whether a record is under a hold that its claims do not show yet, and that nobody has approved.
-func (s *State) AwaitsStamp(at record.Place) bool {
-	return s.pending[at] != "" && s.waits(s.pending[at])
 }
 
 // IsApproved reports whether a delete has been approved, and not withdrawn.
