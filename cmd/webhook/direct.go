@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"runtime/debug"
+	"sync"
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
@@ -26,6 +28,9 @@ type direct struct {
 	inPod
 }
 
+// yieldMemory halves GOMEMLIMIT. That is the sidecar's share of the container, in which a command may run too.
+var yieldMemory = sync.OnceFunc(func() { debug.SetMemoryLimit(debug.SetMemoryLimit(-1) / 2) })
+
 func (d direct) open(
 	ctx context.Context, c console, patterns []string, opts consistency.Options, use func(survey.Zones, survey.Selection) error,
 ) error {
@@ -35,6 +40,7 @@ func (d direct) open(
 	if err := errors.Join(rulesErr, selectErr, checksErr); err != nil {
 		return err
 	}
+	yieldMemory()
 	opts.OnDemand, opts.RescanInterval = true, time.Hour
 	store, filter, err := sidecar.NewStore(ctx, d.Zones, d.AWS, opts, sidecar.World{})
 	if err != nil {
