@@ -170,7 +170,7 @@ func TestAReleasesPeakHoldsAFurtherDelete(t *testing.T) {
 		c.approve(id)
 		c.settle(names(20)...)
 		w.requireRecords(20)
-		require.NotContains(t, w.text(), peaksSet)
+		require.NoError(t, c.Await("the removal of the peaks", func() bool { return !strings.Contains(w.text(), peaksSet) }))
 	})
 }
 
