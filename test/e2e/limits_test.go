@@ -30,11 +30,14 @@ func peakMiB(t *testing.T, p *process.Process) int {
 	return kib >> 10
 }
 
+// memoryLimit returns the variable that the chart sets for a container's limit.
+func memoryLimit(mib int) string { return fmt.Sprintf("GOMEMLIMIT=%dMiB", mib/2) }
+
 // fill repeats an item up to a size, with commas between.
 func fill(item string, size int) string { return strings.Repeat(item+",", size/(len(item)+1)) + item }
 
 func TestARequestPastALimitCostsLittleMemory(t *testing.T) {
-	const size = 8 << 20
+	const size, allowedMiB = 8 << 20, 200
 	labels := func(size int) string {
 		var out strings.Builder
 		for i := 0; out.Len() < size; i++ {
@@ -58,7 +61,11 @@ func TestARequestPastALimitCostsLittleMemory(t *testing.T) {
 	} {
 		for path, form := range map[string]string{"/adjustendpoints": "[%s]", "/records": `{"create":[%s]}`} {
 			t.Run(name+" to "+path[1:], func(t *testing.T) {
-				s := newWorld(t).sidecar("blue")
+				env := newWorld(t).env("blue")
+				if !c.refused { // it is decoded, which leaves garbage
+					env = append(env, memoryLimit(allowedMiB))
+				}
+				s := startSidecar(t, env, "blue")
 				// The length is not given, so the sidecar has to read up to the limit.
 				r, err := http.NewRequestWithContext(t.Context(), http.MethodPost, s.URL()+path, io.MultiReader(strings.NewReader(fmt.Sprintf(form, c.endpoints))))
 				require.NoError(t, err)
@@ -71,7 +78,7 @@ func TestARequestPastALimitCostsLittleMemory(t *testing.T) {
 					require.NoError(t, s.Await("the log line", func() bool { return strings.Contains(s.Log(), "turned away") }))
 				}
 				t.Logf("%s, in %d MiB", answer.Status, peakMiB(t, s.Process))
-				require.Less(t, peakMiB(t, s.Process), 200)
+				require.Less(t, peakMiB(t, s.Process), allowedMiB)
 			})
 		}
 	}
@@ -134,7 +141,8 @@ func TestFifteenThousandAliasesMoveToANewLoadBalancer(t *testing.T) {
 		wanted = append(wanted, harness.Endpoint(name, "CNAME", moved, resource))
 	}
 	w.Put(w.zone, sets...)
-	sidecar := w.sidecar("blue", "--aws-requests-per-second=10000", "--aws-changes-per-second=100000")
+	sidecar := startSidecar(t, append(w.env("blue"), memoryLimit(512)), "blue",
+		"--aws-requests-per-second=10000", "--aws-changes-per-second=100000")
 	c := drive(t, sidecar, "blue")
 	for syncs := 1; ; syncs++ {
 		_, err := c.Sync(t.Context(), wanted...)
