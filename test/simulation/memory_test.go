@@ -10,8 +10,8 @@ import (
 
 const (
 	mebibyte = 1 << 20
-	// heapPerCore sets the size at which garbage is collected. A larger heap is no faster.
-	heapPerCore = 24 * mebibyte
+	// heapPerCore sets the size at which garbage is collected. It includes the runtime's own memory, which grows in a long run.
+	heapPerCore = 64 * mebibyte
 	// heapSlack is how far the live heap may grow after the first runs, as caches fill.
 	heapSlack = 4 * mebibyte
 )
