@@ -7,6 +7,7 @@ FROM --platform=$BUILDPLATFORM ${GO_IMAGE} AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
+COPY charts charts
 COPY cmd cmd
 COPY internal internal
 COPY pkg pkg

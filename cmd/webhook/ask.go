@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
@@ -11,10 +12,11 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 )
 
-// output is the flag that every command has. Like the others that belong to
-// one run of a command, it is never read from the environment.
+// output has the flags that every command has. Like the others that belong to
+// one run of a command, they are never read from the environment.
 type output struct {
 	Output string `short:"o" env:"-" default:"table" choices:"table,json" help:"The format of the result: table or json."`
+	All    bool   `env:"-" help:"Print every row, and cut no cell."`
 }
 
 // show prints a command's report, and turns it into the command's error.
@@ -27,7 +29,7 @@ func (o output) show(c console, report display.Report, err error) error {
 		encoder.SetIndent("", "  ")
 		err = encoder.Encode(report)
 	} else {
-		err = report.Print(c.Out)
+		_, err = io.WriteString(c.Out, display.Text(report, o.All))
 	}
 	if err == nil && !report.OK() {
 		return errProblems
@@ -46,8 +48,18 @@ func (r running) sidecar() command.Sidecar { return command.Sidecar(r.ListenAddr
 type statusCommand struct{ running }
 
 func (cmd *statusCommand) Run(ctx context.Context, c console) error {
-	summary, err := cmd.sidecar().Summary(ctx)
-	return cmd.show(c, summary, err)
+	if cmd.Output == "json" {
+		summary, err := cmd.sidecar().Summary(ctx)
+		return cmd.show(c, summary, err)
+	}
+	printed, err := cmd.sidecar().Status(ctx, cmd.All)
+	if err == nil {
+		_, err = io.WriteString(c.Out, printed.Text)
+	}
+	if err == nil && !printed.OK {
+		return errProblems
+	}
+	return err
 }
 
 type explainCommand struct {
@@ -79,7 +91,7 @@ func (cmd *approveCommand) Run(ctx context.Context, c console) error {
 		}
 		// The result is what was approved, so this list goes with the progress.
 		held.Approving = true
-		if err := held.Print(c.Err); err != nil {
+		if _, err := io.WriteString(c.Err, display.Text(held, cmd.All)); err != nil {
 			return err
 		}
 		ids = held.IDs()

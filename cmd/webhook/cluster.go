@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
@@ -34,9 +33,6 @@ type evicting struct {
 }
 
 func (e evicting) evict(ctx context.Context, c console, by string, plan planner) error {
-	if e.From == "" { // as from a variable that is not set; it would name the claims that have no owner label
-		return errors.New("--from is empty; name the owner, as the records command shows it")
-	}
 	return e.write(ctx, c, job{by: by, owner: e.From}, plan)
 }
 

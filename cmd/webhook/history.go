@@ -82,7 +82,7 @@ func (cmd *undoCommand) Run(ctx context.Context, parsed *kong.Context, c console
 	}
 	j := job{by: command.ByUndo, unheard: noticesLater}
 	for _, e := range all.Entries {
-		if claim := cmp.Or(e.NewClaim, e.OldClaim); claim != nil && e.By == "sidecar" { // whose journal it is
+		if claim := cmp.Or(e.NewClaim, e.OldClaim); claim != nil && e.By == journal.BySidecar { // whose journal it is
 			j.owner, j.cluster = claim.Owner, claim.Cluster
 		}
 	}

@@ -3,9 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/preflight"
 )
 
@@ -50,7 +52,9 @@ func (cmd *preflightCommand) Run(ctx context.Context, c console) error {
 	report.Version = buildVersion()
 	err := cmd.show(c, report, nil)
 	if cmd.Output == "json" {
-		err = cmp.Or(report.Explain(c.Err), err) // what the JSON leaves out
+		var page display.Page // what the JSON leaves out
+		report.Explain(&page)
+		_, _ = fmt.Fprint(c.Err, "\n", &page)
 	}
 	return cmp.Or(unfinished, err)
 }

@@ -28,8 +28,6 @@ const (
 	dumpRest = 100
 	// verifyEvery is how often the ConfigMap is read back, and a failed write is repeated.
 	verifyEvery = time.Minute
-	// The controller is missed after quietTime, or after quietSyncs of its intervals if that is longer.
-	quietTime, quietSyncs = 15 * time.Minute, 3
 	// farewellTime bounds what the last status adds to a shutdown.
 	farewellTime = 3 * time.Second
 )
@@ -61,49 +59,19 @@ func publishStatus(cfg *config.Serve, s *sidecar.Sidecar) (stop func(), err erro
 	return p.start(), nil
 }
 
-// vitals is a cheap reading of the metrics.
-type vitals struct {
-	// values move when the status does, and stand still in an idle sync.
-	values []float64
-	syncs  float64
-}
-
-func vitalsOf(m *metrics.Metrics) func() vitals {
+// vitalsOf returns a cheap reading of the metrics that move when the status does, and stand still in an idle sync.
+func vitalsOf(m *metrics.Metrics) func() []float64 {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(m.Problems, m.Zones, m.Wanted, m.HeldDeletes, m.Unconfirmed, m.Changes, m.WebhookRequests)
-	return func() (v vitals) {
+	registry.MustRegister(m.Problems, m.Zones, m.Wanted, m.HeldDeletes, m.Unconfirmed, m.Changes)
+	return func() (values []float64) {
 		families, _ := registry.Gather() // fails only if metrics are declared wrongly
 		for _, family := range families {
 			for _, metric := range family.GetMetric() {
-				value := metric.GetGauge().GetValue() + metric.GetCounter().GetValue()
-				if family.GetName() != metrics.Prefix+"webhook_requests_total" {
-					v.values = append(v.values, value)
-					continue
-				}
-				for _, label := range metric.GetLabel() {
-					if label.GetValue() == "adjust" {
-						v.syncs += value
-					}
-				}
+				values = append(values, metric.GetGauge().GetValue()+metric.GetCounter().GetValue())
 			}
 		}
-		return v
+		return values
 	}
-}
-
-// pulse follows the controller's count of syncs.
-type pulse struct {
-	syncs    float64
-	at       time.Time     // of the last sync, or else of the start
-	interval time.Duration // before the last sync
-}
-
-// isSilent takes in the count, and reports whether the next sync is long overdue.
-func (p *pulse) isSilent(syncs float64) bool {
-	if syncs != p.syncs {
-		*p = pulse{syncs, time.Now(), time.Since(p.at)}
-	}
-	return time.Since(p.at) > max(quietTime, quietSyncs*p.interval)
 }
 
 // statusMap is a [kube.StatusMap].
@@ -120,8 +88,7 @@ type publisher struct {
 	metrics *metrics.Metrics
 	dump    func() status.Dump
 
-	vitals           func() vitals
-	pulse            pulse
+	vitals           func() []float64
 	current          summary
 	seen             []float64 // the vitals before the last dump
 	dumped, restedAt time.Time
@@ -133,7 +100,7 @@ type publisher struct {
 func (p *publisher) start() (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	stopping, stopped := make(chan struct{}), make(chan struct{})
-	p.vitals, p.pulse.at = vitalsOf(p.metrics), time.Now()
+	p.vitals = vitalsOf(p.metrics)
 	go func() {
 		defer close(stopped)
 		for {
@@ -176,13 +143,12 @@ func (p *publisher) step(ctx context.Context) {
 // refresh takes a dump if one is due, and reports whether the status has changed.
 func (p *publisher) refresh() bool {
 	now, vitals := time.Now(), p.vitals()
-	silent, state := p.pulse.isSilent(vitals.syncs), p.current.Labels["state"]
-	moved := !slices.Equal(vitals.values, p.seen) || silent != (state == stateNoSync) || state == stateStarting
+	moved := !slices.Equal(vitals, p.seen) || p.current.Labels["state"] == stateStarting
 	if now.Sub(p.dumped) < dumpEvery && (!moved || now.Before(p.restedAt)) {
 		return false
 	}
-	next := summarize(p.dump(), silent)
-	p.seen = vitals.values
+	next := summarize(p.dump())
+	p.seen = vitals
 	p.dumped = now
 	p.restedAt = now.Add(dumpRest * time.Since(now))
 	if next.digest == p.current.digest {

@@ -30,7 +30,7 @@ type inKubernetes struct {
 
 func (*inKubernetes) Settings(context.Context, kube.Ref) (map[string]string, error) { return nil, nil }
 
-func (*inKubernetes) Warn(_, _, _ string) {}
+func (*inKubernetes) Event(_, _, _, _ string) {}
 
 func (k *inKubernetes) ClusterUID(context.Context) (string, error) { return k.uid, nil }
 

@@ -104,7 +104,7 @@ func serve(ctx context.Context, cfg *config.Serve, world sidecar.World, listener
 		"health", listeners.health.bound.String(),
 		"owner", cfg.TXTOwnerID, "cluster", cfg.ClusterID, "policy", cfg.Policy, "dryRun", cfg.DryRun)
 	warnOfLimits(log, cfg, listeners.webhook.bound, kubeErr)
-	s.Store.Start()
+	s.Start()
 	go func() { _ = s.Journal.Check(ctx) }() // a failure is a problem in the status
 	select {
 	case <-ctx.Done():

@@ -9,7 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 )
 
@@ -22,12 +24,6 @@ const (
 	stateStopped  = "stopped"
 )
 
-const (
-	mostTableRows   = 50
-	mostLineBytes   = 1 << 10
-	mostStatusBytes = 128 << 10
-)
-
 // summary is a status to publish.
 type summary struct {
 	kube.Status
@@ -35,10 +31,10 @@ type summary struct {
 	digest [sha256.Size]byte
 }
 
-// summarize describes a dump. silent says that the controller has stopped syncing.
-func summarize(d status.Dump, silent bool) summary {
-	faults := 0
+func summarize(d status.Dump) summary {
+	faults, silent := 0, false
 	for _, problem := range d.Problems {
+		silent = silent || problem.Cause == plan.CauseNoSync
 		if problem.Cause.IsFault() {
 			faults++
 		}
@@ -52,10 +48,8 @@ func summarize(d status.Dump, silent bool) summary {
 	case d.NotReady != "" || d.LastSync.IsZero():
 		state = stateStarting
 	}
-	var text strings.Builder
-	_ = status.Summary{Dump: d}.Print(&text) // a Builder does not fail
 	published := statusNow(state, "It is rewritten only when more than its times change, "+
-		"and holds only while its pod is running.\n\n"+shorten(text.String()))
+		"and holds only while its pod is running.\n\n"+display.Text(status.Summary{Dump: d}, false))
 	published.Labels["problems"] = strconv.Itoa(faults)
 	published.Labels["held-deletes"] = strconv.Itoa(len(d.Hold.Records))
 	return summary{published, digestOf(state, d)}
@@ -81,27 +75,4 @@ func digestOf(state string, d status.Dump) [sha256.Size]byte {
 	hash := sha256.New()
 	_ = json.NewEncoder(hash).Encode([]any{state, d.NotReady, d.LastSync.IsZero(), d.Zones, d.Problems, d.Holds}) // as in /debug/dump
 	return [sha256.Size]byte(hash.Sum(nil))
-}
-
-// shorten bounds a status. It cuts each table before the whole, since what to do about a table comes after it.
-func shorten(text string) string {
-	const forAll = "; the status command shows all"
-	var out strings.Builder
-	for table := range strings.SplitSeq(strings.TrimSuffix(text, "\n"), "\n\n") {
-		lines := strings.Split(table, "\n")
-		if more := len(lines) - 1 - mostTableRows; more > 0 {
-			lines = append(lines[:1+mostTableRows], fmt.Sprintf("... and %d more%s", more, forAll))
-		}
-		for _, line := range lines {
-			if len(line) > mostLineBytes {
-				line = strings.ToValidUTF8(line[:mostLineBytes], "") + "..."
-			}
-			if out.Len()+len(line) > mostStatusBytes {
-				return out.String() + "... and more" + forAll + "\n"
-			}
-			out.WriteString(line + "\n")
-		}
-		out.WriteString("\n")
-	}
-	return strings.TrimSuffix(out.String(), "\n")
 }

@@ -108,6 +108,14 @@ func (n Naming) Standard(name, recordType string) string {
 	return f.before + first + f.after + rest
 }
 
+// Namesake returns the name whose claims are named like those of a wildcard, or "".
+func (n Naming) Namesake(name string) string {
+	if rest, isWildcard := strings.CutPrefix(name, "*."); isWildcard && n.wildcard != "" && n.wildcard != "*" {
+		return n.wildcard + "." + rest
+	}
+	return ""
+}
+
 // Gives reports whether any of the namings gives a record's claim this name.
 func (n *Naming) Gives(name, recordType, claimName string) bool {
 	return slices.ContainsFunc(slices.Collect(n.Each), func(n *Naming) bool {

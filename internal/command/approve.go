@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"strconv"
 	"strings"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 )
 
 // Waiting is the deletes that wait for approval in a running sidecar. It has at least one hold.
@@ -46,35 +45,31 @@ func (h Waiting) IDs() string {
 // OK is always true, as for any plan.
 func (Waiting) OK() bool { return true }
 
-// mostHeldRows is how many records are listed before each further hold gets only its first.
-const mostHeldRows = 50
-
-// Print lists every hold with its size, and its first records.
-func (h Waiting) Print(w io.Writer) error {
-	var p display.Page
-	p.Section("HOLD", "SIZE", "WOULD DELETE", "OBJECT")
-	total, listed := 0, 0
-	for _, hold := range h.Holds {
-		rows := max(1, min(display.MostAlike, mostHeldRows-listed))
-		for _, key := range hold.Records[:min(len(hold.Records), rows)] {
-			p.Row(hold.ID, fmt.Sprint(len(hold.Records)), key.String(), h.objects[key])
-			listed++
+// Describe lists every hold with its size, and its first records.
+func (h Waiting) Describe(p *display.Page) {
+	p.Table(2*display.Some, "HOLD", "SIZE", "WOULD DELETE", "OBJECT")
+	total, share := 0, max(1, 2*display.Some/len(h.Holds))
+	rows := func(hold guard.Hold, keys []record.Key) {
+		for _, key := range keys {
+			p.Row(hold.ID, strconv.Itoa(len(hold.Records)), key.String(), h.objects[key])
 		}
+	}
+	for _, hold := range h.Holds { // so that no hold hides another
+		rows(hold, hold.Records[:min(len(hold.Records), share)])
 		total += len(hold.Records)
 	}
-	for _, hold := range h.Holds[:min(len(h.Holds), display.MostAlike)] {
-		status.SayWhy(&p, hold)
+	for _, hold := range h.Holds {
+		rows(hold, hold.Records[min(len(hold.Records), share):])
 	}
-	summary := display.Count(total, "delete is held", "deletes are held")
-	if listed < total {
-		summary += fmt.Sprintf(", of which %d are not listed (--output=json lists all)", total-listed)
+	p.Table(display.Few, "HOLD", "WHY IT HOLDS A RECORD")
+	for _, hold := range h.Holds {
+		p.Row(hold.ID, hold.Why)
 	}
-	p.Say(summary + ".")
+	p.Say(display.Count(total, "delete is held.", "deletes are held."))
 	if !h.Approving {
 		p.Say("Nothing was approved. Add --yes to approve all that are held then, or approve just these: " +
 			"webhook approve-deletes --hold=" + h.IDs())
 	}
-	return p.Print(w)
 }
 
 // Approved is the set of deletes that an approval covers.
@@ -83,13 +78,11 @@ type Approved struct{ guard.Hold }
 // OK is always true: an approval that fails is an error.
 func (Approved) OK() bool { return true }
 
-// Print lists the deletes.
-func (a Approved) Print(w io.Writer) error {
-	var p display.Page
-	p.Section("APPROVED DELETE", "TYPE", "SET")
+// Describe lists the deletes.
+func (a Approved) Describe(p *display.Page) {
+	p.Table(display.Some, "APPROVED DELETE", "TYPE", "SET")
 	for _, key := range a.Records {
 		p.Row(key.Name, key.Type, key.ID)
 	}
 	p.Say(fmt.Sprintf("These %d go ahead on the next sync, unless they are wanted again by then.", len(a.Records)))
-	return p.Print(w)
 }

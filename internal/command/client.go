@@ -69,6 +69,16 @@ func (s Sidecar) Summary(ctx context.Context) (status.Summary, error) {
 	return summary, err
 }
 
+// Status asks for the summary as it is printed, with or without the bounds.
+func (s Sidecar) Status(ctx context.Context, all bool) (printed status.Printed, err error) {
+	path := "/debug/status"
+	if all {
+		path += "?all"
+	}
+	err = s.call(ctx, http.MethodGet, path, nil, &printed)
+	return printed, err
+}
+
 // Explain has the sidecar read a name afresh, and asks for all that it knows of it.
 func (s Sidecar) Explain(ctx context.Context, typed string) (status.Explanation, error) {
 	name, err := record.ParseName(strings.ReplaceAll(typed, `\*`, "*"))

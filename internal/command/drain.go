@@ -51,7 +51,7 @@ func passedOver(chosen []*survey.Record, from string) (notes []string) {
 	}
 	if len(hidden) > 0 {
 		notes = append(notes, "Left alone: "+display.Count(len(hidden), "record", "records")+
-			" that "+from+" seems to hold under another naming, such as "+hidden[0].String()+
+			" that "+from+" seems to own under another naming, such as "+hidden[0].String()+
 			"; "+hidden[0].Lookalike.Also+" shows those.")
 	}
 	return notes

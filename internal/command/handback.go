@@ -160,7 +160,7 @@ func (h HandingBack) fateOf(rules *plan.Rules, e *survey.Record, claimable bool)
 		return "abandon", "its claim cannot have the standard name; plan to edit it by hand, " +
 			"and keep its _claim-* set for a later sidecar"
 	case !rules.IsOurs(e.Claim):
-		return "delete", "it is held by " + e.Owners() + ", and the in-tree provider knows only owner ids; " +
+		return "delete", "it is owned by " + e.Owners() + ", and the in-tree provider knows only owner ids; " +
 			"give this cluster an owner id of its own first"
 	case e.IsPinned():
 		return "overwrite", "it is pinned; make its object say what you want, and run the unpin command"

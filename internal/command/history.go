@@ -2,7 +2,6 @@ package command
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 )
 
@@ -35,22 +35,21 @@ func isOfClaimOnly(e journal.Entry) bool {
 	return e.Old == nil && e.New == nil || e.Old != nil && e.New != nil && e.Old.Same(*e.New)
 }
 
-// isOfGuard reports whether an entry is a note of the deletion guard, which
-// stands for no write: a hold has begun, or ended unstamped.
-func isOfGuard(e journal.Entry) bool {
+// isNote reports whether an entry stands for no write: a hold has begun or ended unstamped, or a record was lost.
+func isNote(e journal.Entry) bool {
 	action := plan.Action(e.Action)
-	return e.Old == nil && e.New == nil && (action == plan.Hold || action == plan.Keep)
+	return e.Old == nil && e.New == nil && (action == plan.Hold || action == plan.Keep || action == status.LostAction)
 }
 
 // mayNotHaveLanded reports whether the change is a write whose outcome is unknown.
-func (c Change) mayNotHaveLanded() bool { return c.Unknown && !isOfGuard(c.Entry) }
+func (c Change) mayNotHaveLanded() bool { return c.Unknown && !isNote(c.Entry) }
 
 // HistoryOf returns the changes to the chosen records since a time, which may be zero.
 func HistoryOf(all journal.History, sel survey.Selection, since time.Time) History {
 	h := History{Changes: []Change{}, Damaged: all.Damaged, Lost: all.Lost}
 	for _, e := range all.Entries {
 		if !e.Time.Before(since) && sel.HasKey(e.Key) {
-			h.Changes = append(h.Changes, Change{e, isOfClaimOnly(e) && !isOfGuard(e)})
+			h.Changes = append(h.Changes, Change{e, isOfClaimOnly(e) && !isNote(e)})
 		}
 	}
 	h.Trimmed, h.Notes = isTrimmed(all, since), gaps(all, since)
@@ -85,20 +84,26 @@ func gaps(all journal.History, since time.Time) (notes []string) {
 // OK is always true: a journal that cannot be read is an error.
 func (History) OK() bool { return true }
 
-// Print writes the changes as a table, the oldest first.
-func (h History) Print(w io.Writer) error {
-	var p display.Page
-	if len(h.Changes) == 0 {
+// Describe gives the changes as a table, the oldest first.
+func (h History) Describe(p *display.Page) {
+	changes := h.Changes
+	if earlier := len(changes) - display.Many; earlier > 0 && !p.All {
+		p.Say(fmt.Sprintf("%s not listed (--all lists them).",
+			display.Count(earlier, "earlier change is", "earlier changes are")))
+		changes = changes[earlier:]
+	}
+	if len(changes) == 0 {
 		p.Say("The journal holds no such change.")
 	} else {
-		p.Row("TIME", "ZONE", "RECORD", "ACTION", "OLD", "NEW", "OBJECT", "BY", "CHANGE", "REASON")
+		p.Table(display.Many,
+			"TIME", "ZONE", "RECORD", "ACTION", "OLD", "NEW", "OBJECT", "BY", "CHANGE", "REASON")
 	}
-	for _, c := range h.Changes {
+	for _, c := range changes {
 		action := c.Action
 		switch {
 		case c.mayNotHaveLanded():
 			action += " (outcome unknown)"
-		case isOfGuard(c.Entry) && c.NewClaim != nil && c.NewClaim.Hold != "":
+		case isNote(c.Entry) && c.NewClaim != nil && c.NewClaim.Hold != "":
 			action += " (" + c.NewClaim.Hold + " begins)"
 		}
 		old, next := c.values()
@@ -111,7 +116,6 @@ func (h History) Print(w io.Writer) error {
 	for _, note := range h.Notes {
 		p.Say(note)
 	}
-	return p.Print(w)
 }
 
 // values spells the old and the new record, so that they differ if the records do.
@@ -124,7 +128,7 @@ func (c Change) values() (old, next string) {
 	}
 	old, next = spell(c.Old, record.Set.Data), spell(c.New, record.Set.Data)
 	switch {
-	case isOfGuard(c.Entry):
+	case isNote(c.Entry):
 		return "", "(nothing was written)"
 	case c.ClaimOnly:
 		return old, "(only the claim changed)"

@@ -43,7 +43,7 @@ func Mark(
 	r := newRepair(z, owned, plan.Request{Ask: plan.Marking{Of: of, Action: action, Types: sel.Types}})
 	r.warning = markWarnings[action]
 	if others > 0 {
-		r.notes = []string{fmt.Sprintf("Left alone: %s that %s does not hold; --from names another owner.",
+		r.notes = []string{fmt.Sprintf("Left alone: %s that %s does not own; --from names another owner.",
 			display.Count(others, "record", "records"), of)}
 	}
 	return r, nil

@@ -111,7 +111,7 @@ func findHidden(s *survey.Survey, owner string, entries []journal.Entry) error {
 		left := last[e.In(e.Zone.ID)]
 		if e.State == plan.Unowned && !left.Unknown && left.NewClaim != nil && left.NewClaim.Owner == owner &&
 			left.New != nil && left.New.Same(e.Set) {
-			return fmt.Errorf("the journal says that %q holds %s, and these flags show no claim for it; "+
+			return fmt.Errorf("the journal says that %q owns %s, and these flags show no claim for it; "+
 				"give the controller's naming flags and key", owner, e.Key)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
@@ -88,7 +89,7 @@ func TestHistorySaysWhatIsMissingOrUnknown(t *testing.T) {
 	all := journal.History{Entries: story("sidecar A 1 2; pin A 2 2; sidecar A 2 - unknown"), Trimmed: true}
 	printed := func(since time.Time) string {
 		var out strings.Builder
-		require.NoError(t, HistoryOf(all, survey.Selection{}, since).Print(&out))
+		out.WriteString(display.Text(HistoryOf(all, survey.Selection{}, since), false))
 		return out.String()
 	}
 	require.Regexp(t, `(?s)12:01:00Z .* 2 ttl=300 +\(only the claim changed\) .*12:02:00Z .*\(outcome unknown\)`, printed(time.Time{}))

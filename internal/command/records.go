@@ -3,7 +3,6 @@ package command
 import (
 	"cmp"
 	"context"
-	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -77,13 +76,12 @@ func Records(ctx context.Context, z survey.Zones, sel survey.Selection, from str
 // OK reports whether every zone was read.
 func (l Listing) OK() bool { return len(l.Unreadable) == 0 }
 
-// Print writes the records as a table.
-func (l Listing) Print(w io.Writer) error {
-	var p display.Page
+// Describe gives the records as a table.
+func (l Listing) Describe(p *display.Page) {
 	if len(l.Records) == 0 {
 		p.Say("There is no such record.")
 	} else {
-		p.Row("NAME", "TYPE", "SET", "ZONE", "OWNER", "WEIGHT", "STATE", "OBJECT", "TARGET")
+		p.Table(display.Many, "NAME", "TYPE", "SET", "ZONE", "OWNER", "WEIGHT", "STATE", "OBJECT", "TARGET")
 	}
 	for _, r := range l.Records {
 		p.Row(r.Name, r.Type, r.ID, r.Zone, r.Owner, r.weight(), strings.Join(r.States, ","), r.Resource, r.target())
@@ -91,7 +89,6 @@ func (l Listing) Print(w io.Writer) error {
 	for _, note := range slices.Concat(l.Notes, l.Unreadable) {
 		p.Say(note)
 	}
-	return p.Print(w)
 }
 
 // weight spells the weight, or else whatever routing the record has.

@@ -93,7 +93,7 @@ func ownsNone(s *survey.Survey, owner string, chosen []*survey.Record) error {
 	if !s.Knows(owner) {
 		return unknownOwner(s, owner, "check its spelling")
 	}
-	return fmt.Errorf("%q holds none of the %d records that match; the doctor command shows who does",
+	return fmt.Errorf("%q owns none of the %d records that match; the doctor command shows who does",
 		owner, len(chosen))
 }
 

@@ -2,7 +2,6 @@ package command
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -90,23 +89,28 @@ func (r Result) OK() bool {
 		!slices.ContainsFunc(r.Steps, func(s Step) bool { return s.isRefused() || s.fallsShort() })
 }
 
-// Print writes the steps as a table.
-func (r Result) Print(w io.Writer) error {
-	var p display.Page
+// Describe gives the steps as a table.
+func (r Result) Describe(p *display.Page) {
 	if len(r.Steps) > 0 {
-		p.Row("ACTION", "ZONE", "RECORD", "DETAIL")
+		p.Table(display.Many, "ACTION", "ZONE", "RECORD", "DETAIL")
 	}
-	for _, s := range r.Steps {
+	steps := r.Steps
+	if len(steps) > display.Many && !p.All { // what needs an operator is not to be cut off
+		isFine := func(s Step) bool { return !s.isRefused() && !s.fallsShort() }
+		steps = append(slices.DeleteFunc(slices.Clone(steps), isFine),
+			slices.DeleteFunc(slices.Clone(steps), func(s Step) bool { return !isFine(s) })...)
+	}
+	for _, s := range steps {
 		p.Row(strings.Replace(string(s.Action), string(plan.TakeOver), "transfer", 1), s.Zone, s.String(), s.Reason)
 	}
 	if len(r.Checks) > 0 {
-		p.Section("ACTION", "HEALTH CHECK", "URL", "DETAIL")
+		p.Table(display.Many, "ACTION", "HEALTH CHECK", "URL", "DETAIL")
 	}
 	for _, s := range r.Checks {
 		p.Row(string(s.Action), s.ID, s.URL, s.Reason)
 	}
 	if len(r.Risks) > 0 {
-		p.Section("IN-TREE WOULD", "ZONE", "RECORD", "WHY, AND WHAT TO DO FIRST")
+		p.Table(display.Many, "IN-TREE WOULD", "ZONE", "RECORD", "WHY, AND WHAT TO DO FIRST")
 	}
 	for _, risk := range r.Risks {
 		p.Row(risk.Fate, risk.Zone, risk.String(), risk.Reason)
@@ -138,5 +142,4 @@ func (r Result) Print(w io.Writer) error {
 	default:
 		p.Say(fmt.Sprintf("%d to do, %s. Nothing was written; add --yes to go ahead.", changes, rest))
 	}
-	return p.Print(w)
 }

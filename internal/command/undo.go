@@ -106,7 +106,7 @@ func (u Undoing) checkPatterns(pasts map[zonedName][]past) error {
 		return nil
 	}
 	for _, e := range slices.Backward(u.Journal.Entries) {
-		if missed[0].Matches(e.Name) && e.Time.Before(u.Since) && !isOfGuard(e) {
+		if missed[0].Matches(e.Name) && e.Time.Before(u.Since) && !isNote(e) {
 			return fmt.Errorf("%q matches no change since %s, and its last was at %s; give a longer --since",
 				missed[0].Text, display.TimeText(u.Since), display.TimeText(e.Time))
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 )
 
 // OwnershipRules returns the rules of a sidecar.
@@ -153,16 +155,40 @@ func (z Zones) Filter() (*endpoint.DomainFilter, error) {
 	return endpoint.NewRegexDomainFilter(include, exclude), nil
 }
 
-// Accepts reports whether a zone passes every filter but that of tags.
-func (z Zones) Accepts(filter *endpoint.DomainFilter, zone record.Zone) bool {
+// LeftOutBy names the first filter that a zone does not pass, that of tags aside, or returns "".
+func (z Zones) LeftOutBy(filter *endpoint.DomainFilter, zone record.Zone) string {
 	hasID := func(id string) bool { return strings.HasSuffix(zone.ID, route53.TypedZoneID(id)) }
 	switch {
+	case !filter.Match(zone.Name) && (!z.AWSZoneMatchParent || !filter.MatchParent(zone.Name)):
+		return z.nameFilterAgainst(zone.Name)
 	case len(z.ZoneIDFilter) > 0 && !slices.ContainsFunc(z.ZoneIDFilter, hasID):
-		return false
+		return "zone-id-filter"
 	case z.AWSZoneType != "" && zone.Private != (z.AWSZoneType == "private"):
-		return false
+		return "aws-zone-type"
 	}
-	return filter.Match(zone.Name) || z.AWSZoneMatchParent && filter.MatchParent(zone.Name)
+	return ""
+}
+
+// nameFilterAgainst says which of the filters of names refuses one.
+func (z Zones) nameFilterAgainst(name string) string {
+	switch excluded, _ := regexp.MatchString(z.RegexDomainExclusion, name); { // Filter has checked it
+	case z.RegexDomainExclusion != "" && excluded:
+		return "regex-domain-exclusion"
+	case z.RegexDomainFilter != "":
+		return "regex-domain-filter"
+	case endpoint.NewDomainFilter(z.DomainFilter).Match(name):
+		return "exclude-domains"
+	}
+	return "domain-filter"
+}
+
+// Filters returns the settings of which each entry should match a zone.
+func (c *Serve) Filters() status.Filters {
+	f := status.Filters{ZoneIDs: c.ZoneIDFilter}
+	if c.RegexDomainFilter == "" && c.RegexDomainExclusion == "" {
+		f.Domains = c.DomainFilter
+	}
+	return f
 }
 
 // AcceptsTags reports whether a zone with these tags has all that --aws-zone-tags asks for.

@@ -105,14 +105,17 @@ type Records struct {
 
 // Kube says what is read from Kubernetes, and written to it.
 type Kube struct {
-	ControllerPod       string   `placeholder:"NAMESPACE/NAME" help:"Take the flags that are not given from the controller in this pod, or with off from none. By default, the sidecar's own pod."`
-	Kubeconfig          string   `placeholder:"FILE" help:"Reach Kubernetes through this file instead of the pod's service account."`
-	Namespace           []string `placeholder:"NAME" help:"Read objects only in this namespace."`
-	AnnotationPrefix    []string `placeholder:"PREFIX" help:"The controller's --annotation-prefix. By default, both that external-dns has used."`
-	CRDSourceAPIVersion string   `name:"crd-source-apiversion" default:"externaldns.k8s.io/v1alpha1" help:"The API group and version of DNSEndpoints."`
-	CRDSourceKind       string   `name:"crd-source-kind" default:"DNSEndpoint" help:"The kind of DNSEndpoints."`
-	KubeEvents          bool     `default:"true" negatable:"" help:"Report problems as events on the object concerned, where RBAC allows it."`
-	PublishStatus       string   `placeholder:"PLACE" help:"Keep the status in configmap:NAMESPACE/NAME, where kubectl get shows it."`
+	ControllerPod       string        `placeholder:"NAMESPACE/NAME" help:"Take the flags that are not given from the controller in this pod, or with off from none. By default, the sidecar's own pod."`
+	Kubeconfig          string        `placeholder:"FILE" help:"Reach Kubernetes through this file instead of the pod's service account."`
+	Namespace           []string      `placeholder:"NAME" help:"Read objects only in this namespace."`
+	AnnotationPrefix    []string      `placeholder:"PREFIX" help:"The controller's --annotation-prefix. By default, both that external-dns has used."`
+	CRDSourceAPIVersion string        `name:"crd-source-apiversion" default:"externaldns.k8s.io/v1alpha1" help:"The API group and version of DNSEndpoints."`
+	CRDSourceKind       string        `name:"crd-source-kind" default:"DNSEndpoint" help:"The kind of DNSEndpoints."`
+	KubeEvents          bool          `default:"true" negatable:"" help:"Report problems as events on the object concerned, where RBAC allows it."`
+	EventsEmit          []string      `placeholder:"REASON" help:"The controller's --events-emit. With RecordReady, the sidecar announces the records that the controller loses sight of, such as aliases."`
+	Interval            time.Duration `placeholder:"D" help:"The controller's --interval. After three of these without a sync, that is a problem. Where it is not known, that takes 15 minutes."`
+	Chart               bool          `help:"Spell fixes as values of our chart, which sets this."`
+	PublishStatus       string        `placeholder:"PLACE" help:"Keep the status in configmap:NAMESPACE/NAME, where kubectl get shows it."`
 }
 
 // Server has the listeners and their limits.

@@ -156,7 +156,7 @@ func TestZoneFilters(t *testing.T) {
 		cfg := parse(t, strings.Fields(flags)...)
 		filter, err := cfg.Filter()
 		require.NoError(t, err)
-		got := cfg.Accepts(filter, record.Zone{ID: "Z1", Name: "example.com"}) && cfg.AcceptsTags(map[string]string{"team": "x", "env": "prod"})
+		got := cfg.LeftOutBy(filter, record.Zone{ID: "Z1", Name: "example.com"}) == "" && cfg.AcceptsTags(map[string]string{"team": "x", "env": "prod"})
 		require.Equal(t, want, got, flags)
 	}
 }

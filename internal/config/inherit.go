@@ -46,11 +46,14 @@ type Inheritance struct {
 
 // controllerDefaults has the defaults of external-dns, v0.21 to v0.24 alike, that the sidecar lacks and must share.
 var controllerDefaults = map[string][]string{
-	"txt-owner-id": {"default"}, "managed-record-types": {"A", "AAAA", "CNAME"},
+	"txt-owner-id": {"default"}, "managed-record-types": {"A", "AAAA", "CNAME"}, "interval": {"1m"},
 }
 
 // neverInherited has the flags that are in use before the pod is read.
 var neverInherited = []string{"controller-pod", "listen-address", "health-address"}
+
+// onlyForReports has the flags that change no record, so that a value which cannot be seen is passed over.
+var onlyForReports = []string{"interval", "events-emit"}
 
 // heir is a parsed command line that is being completed from a pod.
 type heir struct {
@@ -168,6 +171,8 @@ func (h *heir) due(name string, withDefaults bool) []string {
 		return nil // it would override the sidecar's own lists
 	case len(values) == 0 && withDefaults:
 		return controllerDefaults[name]
+	case slices.Contains(onlyForReports, name):
+		return keep(values, func(value string) bool { return !strings.Contains(value, unseen) })
 	case strings.HasSuffix(name, "-record-types"):
 		// The controller matches a type letter for letter, and passes over anything else.
 		lines := strings.FieldsFunc(strings.Join(values, "\n"), func(r rune) bool { return r == '\r' || r == '\n' })

@@ -81,6 +81,20 @@ func Tidy(ctx *kong.Context) error {
 			}
 		}
 	}
+	return refuseEmpty(ctx)
+}
+
+// refuseEmpty refuses a flag of one run that was typed with no value. Its default may choose other records, or all.
+func refuseEmpty(ctx *kong.Context) error {
+	for _, step := range ctx.Path {
+		flag := step.Flag
+		if flag == nil || flag.Tag.Get("env") != "-" {
+			continue
+		}
+		if kind := flag.Target.Kind(); (kind == reflect.String || kind == reflect.Slice) && flag.Target.Len() == 0 {
+			return fmt.Errorf("--%s is empty, as from a variable that is not set; give it a value", flag.Name)
+		}
+	}
 	return nil
 }
 

@@ -2,6 +2,7 @@ package display
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"strings"
 	"text/tabwriter"
@@ -9,48 +10,100 @@ import (
 
 // Report is the result of a command. Its JSON form is --output=json.
 type Report interface {
-	Print(io.Writer) error
+	Describe(*Page)
 	// OK decides the exit code.
 	OK() bool
 }
 
-// Page is aligned tables and sentences, with a blank line between them.
-type Page struct{ text strings.Builder }
+// The most rows of a table.
+const (
+	// Few is for examples, and Some for what an operator is to read one by one.
+	Few, Some = 10, 25
+	// Many is for the list that a command was asked for.
+	Many = 1000
+)
 
-func (p *Page) Row(cells ...string) {
-	for i, cell := range cells {
-		if i > 0 {
-			p.text.WriteByte('\t')
-		}
-		p.text.WriteString(Printable(cmp.Or(cell, "-")))
-	}
-	p.text.WriteByte('\n')
+// The most characters in a cell. The last of a row pads no other, and is often a sentence.
+const widestCell, widestLastCell = 120, 1000
+
+// Page is aligned tables and sentences, with a blank line between them. Each table is bounded in rows and width.
+type Page struct {
+	// All lifts the bounds.
+	All bool
+
+	text strings.Builder
+	// room is how many more rows the last table may have. It is negative by those that were left out.
+	room int
 }
 
-func (p *Page) Section(headings ...string) {
+// Table begins one.
+func (p *Page) Table(mostRows int, headings ...string) {
+	p.endTable()
 	if p.text.Len() > 0 {
 		p.text.WriteByte('\n')
 	}
-	p.Row(headings...)
+	p.line(headings)
+	p.room = mostRows
 }
 
-func (p *Page) Say(sentence string) { p.Section(sentence) }
-
-func (p *Page) Print(w io.Writer) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	if _, err := io.WriteString(table, p.text.String()); err != nil {
-		return err
+// Row adds to the last table.
+func (p *Page) Row(cells ...string) {
+	if !p.All {
+		p.room--
 	}
-	return table.Flush()
+	if p.room >= 0 {
+		p.line(cells)
+	}
 }
 
-// MostAlike bounds the rows of a table whose records all have the same story.
-const MostAlike = 10
+// Say adds a paragraph.
+func (p *Page) Say(sentence string) { p.Table(0, sentence) }
 
-// NotListed says that such a table was cut short, if it was.
-func NotListed(total int) string {
-	if total <= MostAlike {
-		return ""
+func (p *Page) line(cells []string) {
+	for i, cell := range cells {
+		width, end := widestCell, byte('\t')
+		if i == len(cells)-1 {
+			width, end = widestLastCell, '\n'
+		}
+		cell = Printable(cmp.Or(cell, "-"))
+		if !p.All {
+			cell = shorten(cell, width)
+		}
+		p.text.WriteString(cell)
+		p.text.WriteByte(end)
 	}
-	return " (--output=json lists all)"
+}
+
+// shorten cuts the middle, since a name ends in its zone and a reason in its fix.
+func shorten(text string, width int) string {
+	const gap = "..."
+	if len(text) <= width {
+		return text
+	}
+	half := (width - len(gap)) / 2
+	return strings.ToValidUTF8(text[:half], "") + gap + strings.ToValidUTF8(text[len(text)-half:], "")
+}
+
+func (p *Page) endTable() {
+	if p.room < 0 {
+		fmt.Fprintf(&p.text, "... and %d more (--all lists them)\n", -p.room)
+	}
+	p.room = 0
+}
+
+// String returns the page as it is printed.
+func (p *Page) String() string {
+	p.endTable()
+	var out strings.Builder
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	_, _ = io.WriteString(table, p.text.String()) // a Builder does not fail
+	_ = table.Flush()
+	return out.String()
+}
+
+// Text returns a report as it is printed, with or without the bounds.
+func Text(r Report, all bool) string {
+	p := Page{All: all}
+	r.Describe(&p)
+	return p.String()
 }

@@ -77,6 +77,7 @@ type account struct {
 	asked map[URL]string
 
 	sweepState
+	watchState
 }
 
 func newAccount(client *route53.Client) *account {
@@ -84,6 +85,7 @@ func newAccount(client *route53.Client) *account {
 		client: client, creates: rate.NewLimiter(createRate, createBurst),
 		managed: map[string]bool{}, ours: map[string]check{}, unlisted: map[string]time.Time{},
 		refused: map[URL]failure{}, asked: map[URL]string{},
+		watchState: watchState{verdicts: map[string]verdict{}},
 		sweepState: sweepState{
 			unusedSince: map[string]time.Time{}, spared: map[string]failure{}, condemned: map[string]bool{},
 			seen: map[string]bool{},
@@ -142,6 +144,7 @@ func (k *Keeper) work(a *account) {
 	}
 	close(a.working)
 	a.working = nil
+	k.startWatch(a)
 }
 
 // unlocked makes a call without the lock, which the caller holds.

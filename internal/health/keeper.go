@@ -110,6 +110,7 @@ func (k *Keeper) Want(d Demand) (busy []<-chan struct{}) {
 			a.working = make(chan struct{})
 			k.tasks.Go(func() { k.work(a) })
 		}
+		k.startWatch(a)
 		if urgent && k.opts.On {
 			busy = append(busy, a.working)
 		}

@@ -47,6 +47,7 @@ func (a *account) forgetGone() {
 	gone := func(id string) bool { _, ok := a.ours[id]; return !ok }
 	maps.DeleteFunc(a.unusedSince, func(id string, _ time.Time) bool { return gone(id) })
 	maps.DeleteFunc(a.spared, func(id string, _ failure) bool { return gone(id) })
+	maps.DeleteFunc(a.verdicts, func(id string, _ verdict) bool { return gone(id) })
 	maps.DeleteFunc(a.seen, func(id string, _ bool) bool { return gone(id) })
 	maps.DeleteFunc(a.condemned, func(id string, _ bool) bool { return gone(id) })
 }

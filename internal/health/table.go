@@ -25,12 +25,13 @@ type shelf struct {
 	picks   map[URL]string
 	urls    map[string]URL // of the picks, by id
 	lacks   map[URL]error
+	doubts  map[string]error // of the picks, by id
 }
 
 func (a *account) shelf() shelf {
-	s := shelf{!a.listedAt.IsZero(), maps.Clone(a.managed), a.picks, map[string]URL{}, a.lacks}
+	s := shelf{!a.listedAt.IsZero(), maps.Clone(a.managed), a.picks, map[string]URL{}, a.lacks, map[string]error{}}
 	for url, id := range a.picks {
-		s.urls[id] = url
+		s.urls[id], s.doubts[id] = url, a.doubt(id)
 	}
 	return s
 }
@@ -43,6 +44,9 @@ func (t *Table) Check(n Need) (string, error) {
 	}
 	return "", cmp.Or(s.lacks[n.URL], errPending)
 }
+
+// Doubt says why a check that meets a need is not to be given to a member that serves, or returns nil.
+func (t *Table) Doubt(client *route53.Client, id string) error { return t.shelves[client].doubts[id] }
 
 // IsManaged reports whether the check is known to be one that a sidecar made, of any owner.
 func (t *Table) IsManaged(client *route53.Client, id string) bool {

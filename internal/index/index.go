@@ -19,16 +19,16 @@ type Index struct {
 	byName map[string][]*consistency.Zone
 	// complete is set if the zones of every account are known.
 	complete bool
-	// awaited and privateNames are as in the snapshot.
-	awaited      []*route53.Client
-	privateNames []string
+	// awaited and leftOut are as in the snapshot.
+	awaited []*route53.Client
+	leftOut []consistency.LeftOut
 }
 
 // New indexes the zones of a snapshot.
 func New(rules *plan.Rules, snap consistency.Snapshot) Index {
 	ix := Index{
 		rules: rules, zones: snap.Zones, byName: map[string][]*consistency.Zone{},
-		complete: snap.Listed && len(snap.Accounts) == 0, awaited: snap.Awaited, privateNames: snap.PrivateNames,
+		complete: snap.Listed && len(snap.Accounts) == 0, awaited: snap.Awaited, leftOut: snap.LeftOut,
 	}
 	for i := range snap.Zones {
 		name := snap.Zones[i].Zone().Name
@@ -68,15 +68,15 @@ func (ix Index) Suitable(key record.Key) []*consistency.Zone {
 	})
 }
 
-// IsDelegated reports whether the zone hands the record's name to other name servers.
-func IsDelegated(z *consistency.Zone, key record.Key) bool {
+// Delegation returns the NS record by which a zone hands a record's name to other name servers, if it has one.
+func Delegation(z *consistency.Zone, key record.Key) (record.Set, bool) {
 	for name := key.Name; name != z.Zone().Name; _, name, _ = strings.Cut(name, ".") {
 		cut := record.Key{Name: name, Type: record.NS}
-		if _, found := record.Find(z.At(name), cut); found && cut != key {
-			return true
+		if ns, found := record.Find(z.At(name), cut); found && cut != key {
+			return ns, true
 		}
 	}
-	return false
+	return record.Set{}, false
 }
 
 // At returns the records at a name, in every zone.

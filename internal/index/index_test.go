@@ -77,12 +77,14 @@ func TestTheZonesOfARecord(t *testing.T) {
 	}
 }
 
-func TestIsDelegated(t *testing.T) {
+func TestDelegation(t *testing.T) {
 	cut := set("sub.example.com", record.NS, "ns.test")
 	z := zone("Z", "example.com", cut, set("example.com", record.NS, "ns.test"))
-	require.True(t, index.IsDelegated(&z, record.Key{Name: "x.sub.example.com", Type: record.A}))
-	require.False(t, index.IsDelegated(&z, cut.Key))
-	require.False(t, index.IsDelegated(&z, app.Key))
+	for key, want := range map[record.Key]record.Set{{Name: "x.sub.example.com", Type: record.A}: cut, cut.Key: {}, app.Key: {}} {
+		ns, delegated := index.Delegation(&z, key)
+		require.Equal(t, want, ns)
+		require.Equal(t, want.Name != "", delegated)
+	}
 }
 
 func TestEachCopyIsJudgedInItsOwnZone(t *testing.T) {

@@ -40,8 +40,8 @@ func (cs Copies) ArePrivate() bool {
 // MayHavePrivateZone reports whether a private zone encloses the name,
 // managed or not, or one that is yet to be listed may.
 func (ix Index) MayHavePrivateZone(name string) bool {
-	encloses := func(zone string) bool { return record.InZone(name, zone) }
-	return slices.ContainsFunc(ix.privateNames, encloses) || ix.Awaited(name) != ""
+	encloses := func(z consistency.LeftOut) bool { return z.Private && record.InZone(name, z.Name) }
+	return len(PrivateOf(ix.Enclosing(name))) > 0 || slices.ContainsFunc(ix.leftOut, encloses) || ix.Awaited(name) != ""
 }
 
 // Awaited names an identity whose zones have never been listed and may enclose the name, or returns "".

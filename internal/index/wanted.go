@@ -27,12 +27,16 @@ type WantedRecord struct {
 	Protected    bool     `json:"protected,omitempty"`
 	// Private is set if it names no zone, and is kept out of the public ones all the same.
 	Private bool `json:"private,omitempty"`
+	// Rivals has the other objects that want it, with other values.
+	Rivals []string `json:"rivals,omitempty"`
+	// Respelt is set for the first record of an endpoint if it has another key, as an alias does.
+	Respelt bool `json:"-"`
 
 	anyTTL, anyRouting bool
 	// value is a fingerprint of the wanted set, and never 0. It leaves out what is left open.
 	value uint64
-	// rivals has the other values that are wanted. The controller picks one.
-	rivals []WantedRecord
+	// others has the other values that are wanted. The controller picks one.
+	others []WantedRecord
 }
 
 // Like returns the record with its wanted value. An alias with no zone points into the zone that it is in.
@@ -55,10 +59,15 @@ func (r WantedRecord) fingerprint(s record.Set, protected bool) uint64 {
 // values is a fingerprint of all the values that are wanted, in whatever order.
 func (r WantedRecord) values() uint64 {
 	sum := r.value
-	for _, o := range r.rivals {
+	for _, o := range r.others {
 		sum += o.value
 	}
 	return sum
+}
+
+// Objects returns its own and its rivals, sorted.
+func (r WantedRecord) Objects() []string {
+	return slices.Sorted(slices.Values(append(slices.Clip(r.Rivals), r.Resource)))
 }
 
 // Value is a fingerprint of the wanted set, and never 0.
@@ -67,7 +76,7 @@ func (r WantedRecord) Value() uint64 { return r.value }
 // IsMetBy reports whether a copy is as wanted.
 func (r WantedRecord) IsMetBy(c Copy) bool {
 	if r.fingerprint(c.Set, c.IsProtected()) == r.value ||
-		slices.ContainsFunc(r.rivals, func(o WantedRecord) bool { return o.IsMetBy(c) }) {
+		slices.ContainsFunc(r.others, func(o WantedRecord) bool { return o.IsMetBy(c) }) {
 		return true
 	}
 	alias := c.Set.Alias
@@ -91,15 +100,21 @@ func (w *Wanted) Add(r WantedRecord) {
 	}
 	first := records[i]
 	if first.value != r.value &&
-		!slices.ContainsFunc(first.rivals, func(o WantedRecord) bool { return o.value == r.value }) {
-		first.rivals = append(slices.Clip(first.rivals), r)
+		!slices.ContainsFunc(first.others, func(o WantedRecord) bool { return o.value == r.value }) {
+		first.others = append(slices.Clip(first.others), r)
+		if r.Resource != first.Resource && !slices.Contains(first.Rivals, r.Resource) {
+			first.Rivals = append(slices.Clip(first.Rivals), r.Resource)
+		}
 	}
 	records[i] = first
 	if len(r.TakeOverFrom) > 0 {
 		r.value = first.value
 		r.anyTTL = first.anyTTL
 		r.anyRouting = first.anyRouting
-		r.rivals = first.rivals
+		r.others = first.others
+		if len(first.Rivals) > 0 {
+			r.Rivals = slices.DeleteFunc(first.Objects(), func(object string) bool { return object == r.Resource })
+		}
 		records[i], w.digest = r, w.digest-first.digest()+r.digest()
 	}
 }

@@ -22,6 +22,9 @@ type Claim struct {
 	Released  time.Time `json:"released,omitzero"`
 }
 
+// BySidecar is who has written, where no command has.
+const BySidecar = "sidecar"
+
 // Entry is one change to one record.
 type Entry struct {
 	Time time.Time `json:"time"`

@@ -66,14 +66,14 @@ var defaultTiming = timing{
 
 // Client answers from caches that it starts on demand. It is safe for concurrent use.
 type Client struct {
-	api        *api
-	log        *slog.Logger
-	timing     timing
-	authority  string // the cluster's CA
-	namespaces map[string]bool
-	kinds      map[string]kind
-	sources    map[string][]*source // by the label's first part; one for each API group
-	warnings   chan warning         // nil when events are off
+	api          *api
+	log          *slog.Logger
+	timing       timing
+	authority    string // the cluster's CA
+	namespaces   map[string]bool
+	kinds        map[string]kind
+	sources      map[string][]*source // by the label's first part; one for each API group
+	queuedEvents chan queuedEvent     // nil when events are off
 
 	ctx     context.Context // ends at Close
 	cancel  context.CancelFunc
@@ -138,7 +138,7 @@ func newClient(cfg Config, t timing) (*Client, error) {
 		}
 	}
 	if cfg.Events {
-		c.warnings = make(chan warning, eventQueue)
+		c.queuedEvents = make(chan queuedEvent, eventQueue)
 		c.spawn(newRecorder(c).run)
 	}
 	return c, nil

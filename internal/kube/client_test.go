@@ -61,7 +61,7 @@ func TestCloseStopsEverything(t *testing.T) {
 	c := f.client(t, Config{Events: true})
 	requireSettings(t, c, app, weight("5"))
 	awaitError(t, c, Ref{Resource: "route/a/app"}, "does not serve")
-	c.Warn(app.Resource, "Refused", "why")
+	c.Event(app.Resource, "Warning", "Refused", "why")
 	awaitCalls(t, f, "create", 1)
 	c.Close()
 

@@ -128,8 +128,8 @@ spec:
 			subject := ingress(t, "a", name, "5")
 			node := cluster.Apply(t, "{apiVersion: v1, kind: Node, metadata: {name: "+name+"}}")
 			c := startClient(t, Config{Kubeconfig: account.Kubeconfig, Events: true})
-			c.Warn("ingress/a/"+name, "Refused", strings.Repeat("é", 2000))
-			c.Warn("node/"+name, "Held", "why")
+			c.Event("ingress/a/"+name, "Warning", "Refused", strings.Repeat("é", 2000))
+			c.Event("node/"+name, "Warning", "Held", "why")
 
 			event := awaitEvent(t, subject)
 			assert.Equal(t, corev1.EventTypeWarning, event.Type)
@@ -145,7 +145,7 @@ spec:
 		forbidden, allowed := ingress(t, "a", "mute", "5"), ingress(t, "b", "mute", "5")
 		c := startClient(t, Config{Kubeconfig: account.Kubeconfig, Events: true, Log: logs.logger(slog.LevelInfo)})
 		for _, namespace := range []string{"a", "a", "a", "b"} {
-			c.Warn("ingress/"+namespace+"/mute", "Refused", "why")
+			c.Event("ingress/"+namespace+"/mute", "Warning", "Refused", "why")
 		}
 		awaitEvent(t, allowed)
 		assert.Empty(t, eventsOf(t, forbidden))
@@ -159,7 +159,7 @@ spec:
 		require.NoError(t, err)
 		awaitSettings(t, c, app, weight("5"))
 		awaitError(t, c, Ref{Resource: "service/a/s1"}, "forbidden")
-		c.Warn(app.Resource, "Refused", "why")
+		c.Event(app.Resource, "Warning", "Refused", "why")
 		c.Close()
 		goleak.VerifyNone(t, before)
 	})

@@ -25,23 +25,23 @@ const (
 	maxReason  = 128
 )
 
-type warning struct {
-	label           string
-	key             objectKey
-	reason, message string
-	at              time.Time
+type queuedEvent struct {
+	label                 string
+	key                   objectKey
+	kind, reason, message string
+	at                    time.Time
 }
 
-// Warn queues a Warning event for the object that the resource label names. It never blocks: the
+// Event queues an event of a type, Normal or Warning, for the object that the resource label names. It never blocks: the
 // event is dropped when events are off or forbidden, the queue is full or the object is gone.
-func (c *Client) Warn(resource, reason, message string) {
+func (c *Client) Event(resource, eventType, reason, message string) {
 	label, key, ok := parseLabel(resource)
-	if !ok || c.warnings == nil {
+	if !ok || c.queuedEvents == nil {
 		return
 	}
 	select {
-	case c.warnings <- warning{
-		label, key, truncate(cmp.Or(reason, "Warning"), maxReason), truncate(message, maxMessage), time.Now(),
+	case c.queuedEvents <- queuedEvent{
+		label, key, eventType, truncate(cmp.Or(reason, eventType), maxReason), truncate(message, maxMessage), time.Now(),
 	}:
 	default:
 		c.log.Debug("dropped a Kubernetes event: the queue is full", "resource", resource, "reason", reason)
@@ -63,7 +63,7 @@ type eventRights struct {
 	quietUntil time.Time
 }
 
-// recorder sends the queued warnings. Only its own goroutine touches it.
+// recorder sends the queued events. Only its own goroutine touches it.
 type recorder struct {
 	client   *Client
 	locator  *locator
@@ -90,7 +90,7 @@ func (r *recorder) run() {
 		select {
 		case <-ctx.Done():
 			return
-		case w := <-r.client.warnings:
+		case w := <-r.client.queuedEvents:
 			if err := r.send(ctx, w); err != nil {
 				r.client.log.Debug("cannot create a Kubernetes event",
 					"kind", w.label, "namespace", w.key.namespace, "name", w.key.name, "error", err)
@@ -99,7 +99,7 @@ func (r *recorder) run() {
 	}
 }
 
-func (r *recorder) send(ctx context.Context, w warning) error {
+func (r *recorder) send(ctx context.Context, w queuedEvent) error {
 	namespace := cmp.Or(w.key.namespace, metav1.NamespaceDefault) // where a node's events go
 	rights, _ := r.rights.Get(namespace)
 	if time.Now().Before(rights.quietUntil) {
@@ -135,14 +135,14 @@ func (r *recorder) send(ctx context.Context, w warning) error {
 }
 
 func (r *recorder) create(
-	ctx context.Context, namespace string, core bool, subject corev1.ObjectReference, w warning,
+	ctx context.Context, namespace string, core bool, subject corev1.ObjectReference, w queuedEvent,
 ) error {
 	meta := metav1.ObjectMeta{Namespace: namespace, GenerateName: component + "-"}
 	version := eventsv1.SchemeGroupVersion
 	var event any = eventsv1.Event{
 		ObjectMeta:          meta,
 		Regarding:           subject,
-		Type:                corev1.EventTypeWarning,
+		Type:                w.kind,
 		Action:              "Sync",
 		Reason:              w.reason,
 		Note:                w.message,
@@ -155,7 +155,7 @@ func (r *recorder) create(
 		event = corev1.Event{
 			ObjectMeta:     meta,
 			InvolvedObject: subject,
-			Type:           corev1.EventTypeWarning,
+			Type:           w.kind,
 			Reason:         w.reason,
 			Message:        w.message,
 			FirstTimestamp: metav1.NewTime(w.at),

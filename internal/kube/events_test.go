@@ -28,7 +28,7 @@ func TestWarnFindsTheObject(t *testing.T) {
 	c := f.client(t, Config{Events: true})
 	for _, resource := range []string{"", "ingress/a/gone", "unknown/a/b",
 		"ingress/a/app", "node/n1", "service/a/knative", "f5-virtualserver/a/f5", "crd/a/records"} {
-		c.Warn(resource, "Refused", "why")
+		c.Event(resource, "Warning", "Refused", "why")
 	}
 	var got []any
 	for _, event := range awaitEvents(t, f, 5) {
@@ -50,7 +50,7 @@ func TestWarnRemembersTheAPIThatWorks(t *testing.T) {
 	f.failWith(when(http.StatusForbidden, func(c call) bool { return c.groupVersion == "events.k8s.io/v1" }))
 	c := f.client(t, Config{Events: true})
 	for range 3 {
-		c.Warn(app.Resource, "Refused", "why")
+		c.Event(app.Resource, "Warning", "Refused", "why")
 	}
 	assert.Subset(t, awaitEvents(t, f, 3)[0], doc{"via": "v1", "message": "why"})
 	assert.Len(t, f.seen("create"), 4)
@@ -62,9 +62,9 @@ func TestForbiddenEventsGoQuiet(t *testing.T) {
 		f.failWith(when(http.StatusForbidden, func(c call) bool { return c.verb == "create" && c.namespace == "a" }))
 		c := f.client(t, Config{Events: true, Log: logs.logger(slog.LevelInfo)}, func(tm *timing) { tm.eventQuiet = quiet })
 		for range 5 {
-			c.Warn("ingress/a/app", "Refused", "why")
+			c.Event("ingress/a/app", "Warning", "Refused", "why")
 		}
-		c.Warn("ingress/b/app", "Refused", "another namespace is not silenced")
+		c.Event("ingress/b/app", "Warning", "Refused", "another namespace is not silenced")
 		awaitEvents(t, f, 1)
 		assert.Len(t, f.seen("create"), attempts+1)
 		assert.Equal(t, 1, logs.count("\n"))
@@ -76,17 +76,17 @@ func TestWarnIsPacedAndNeverBlocks(t *testing.T) {
 	f := withApp(t)
 	c := f.client(t, Config{Events: true}, func(tm *timing) { tm.eventEvery = time.Hour })
 	for range 3 * eventQueue {
-		c.Warn(app.Resource, "Refused", "why")
+		c.Event(app.Resource, "Warning", "Refused", "why")
 	}
 	awaitEvents(t, f, eventBurst)
 	assert.Never(t, func() bool { return len(f.created()) > eventBurst }, 50*time.Millisecond, tick)
 	c.Close()
-	c.Warn(app.Resource, "Refused", "after Close")
+	c.Event(app.Resource, "Warning", "Refused", "after Close")
 }
 
 func TestWarnDoesNothingWhenOff(t *testing.T) {
 	f := withApp(t)
-	f.client(t, Config{}).Warn(app.Resource, "Refused", "why")
+	f.client(t, Config{}).Event(app.Resource, "Warning", "Refused", "why")
 	assert.Never(t, func() bool { return len(f.seen("")) > 0 }, 50*time.Millisecond, tick)
 }
 

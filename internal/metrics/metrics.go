@@ -28,6 +28,7 @@ type Metrics struct {
 	Wanted          *prometheus.GaugeVec
 	Problems        *prometheus.GaugeVec
 	HeldDeletes     prometheus.Gauge
+	DeletedLately   prometheus.Gauge
 	HealthChecks    *prometheus.GaugeVec
 	LastSuccess     *prometheus.GaugeVec
 	BuildInfo       *prometheus.GaugeVec
@@ -63,12 +64,14 @@ func New() *Metrics {
 			"Reads of a name that disagreed with a write of ours.").WithLabelValues(),
 		Invalidations: counter("invalidations_total", "Names and zones read afresh because of a foreign claim.",
 			"scope"),
-		Scans:        counter("scans_total", "Full scans of a zone, by reason.", "reason"),
-		Unconfirmed:  gauge("unconfirmed_writes", "Written sets that no read has confirmed yet.").WithLabelValues(),
-		Zones:        gauge("zones", "Hosted zones, by state.", "state"),
-		Wanted:       gauge("wanted_records", "Records that the controller wants, by state.", "state"),
-		Problems:     gauge("problems", "Standing problems, by cause.", "cause"),
-		HeldDeletes:  gauge("held_deletes", "Names whose deletion waits for approval.").WithLabelValues(),
+		Scans:       counter("scans_total", "Full scans of a zone, by reason.", "reason"),
+		Unconfirmed: gauge("unconfirmed_writes", "Written sets that no read has confirmed yet.").WithLabelValues(),
+		Zones:       gauge("zones", "Hosted zones, by state.", "state"),
+		Wanted:      gauge("wanted_records", "Records that the controller wants, by state.", "state"),
+		Problems:    gauge("problems", "Standing problems, by cause.", "cause"),
+		HeldDeletes: gauge("held_deletes", "Names whose deletion waits for approval.").WithLabelValues(),
+		DeletedLately: gauge("recently_deleted_names",
+			"Names that were deleted in the last hour, and have not come back.").WithLabelValues(),
 		HealthChecks: gauge("health_checks", "Managed health checks of this sidecar, by state.", "state"),
 		LastSuccess: gauge("last_success_timestamp_seconds", "When an operation last succeeded; 0 if never.",
 			"operation"),

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
@@ -41,11 +42,11 @@ func (r *Rules) HasYielded(st Ownership) bool {
 func (r *Rules) PredatesAutoID(st Ownership) bool { return r.NeverWanted(st) && st.Claim.AutoID == "" }
 
 // NeverWantedReason names the ways out for such a record that is not wanted now either.
-func (r *Rules) NeverWantedReason() string {
+func (r *Rules) NeverWantedReason(key record.Key) string {
 	return "it has our owner id, but this cluster has never wanted it, so it is not deleted; " +
 		"if another cluster wants it, " +
-		"give each its own --txt-owner-id or --cluster-id, and if none does, run retire --from=" +
-		r.Owner + " --take-down with its name"
+		"give each its own --txt-owner-id or --cluster-id, and if none does, " +
+		"run `webhook retire --from=" + display.Quote(r.Owner) + " --take-down " + display.Literal(key.Name) + "`"
 }
 
 // retargets reports whether a wanted A is to answer differently from the stored one. Its AAAA then goes

@@ -37,7 +37,9 @@ func typedKeys(n *claim.Naming, v View, s record.Set) []record.Key {
 func (r *Rules) claimSets(v View, s record.Set) (out []ClaimSet) {
 	for n := range r.Naming.Each {
 		keys := typedKeys(n, v, s)
-		if s.Routing.Is(record.Failover) {
+		if r.livesApart(v, n, s) {
+			keys = []record.Key{claim.Apart(v.Zone().Name, s.Key)}
+		} else if s.Routing.Is(record.Failover) {
 			keys = append(keys, claim.Apart(v.Zone().Name, s.Key))
 		}
 		for _, key := range keys {
@@ -157,7 +159,7 @@ func (r *Rules) Refers(claimName string) []string { return r.namesOf(claimName, 
 // the one that the controller's version looks for. A claim is routed like its
 // record, and Route 53 takes no plain PRIMARY without a health check (external-dns issue 2362).
 func (r *Rules) homes(v View, n *claim.Naming, s record.Set, claimType string) []record.Key {
-	if needsCheck(s) {
+	if needsCheck(s) || r.yieldsToNamesake(v, n, s) {
 		return []record.Key{claim.Apart(v.Zone().Name, s.Key)}
 	}
 	keys := typedKeys(n, v, s)
@@ -170,6 +172,39 @@ func (r *Rules) homes(v View, n *claim.Naming, s record.Set, claimType string) [
 		}
 	}
 	return keys
+}
+
+// Under --txt-wildcard-replacement=any, *.x and any.x have one standard claim, which can hold only one
+// digest. The wildcard's claim then moves to a fallback, and the standard one no longer covers it.
+
+func (r *Rules) livesApart(v View, n *claim.Naming, s record.Set) bool {
+	if n.Namesake(s.Name) == "" {
+		return false
+	}
+	_, exists := r.claimsAt(v, claim.Apart(v.Zone().Name, s.Key))
+	return exists
+}
+
+// yieldsToNamesake reports whether a wildcard's claim is to be written apart. It does not leave a claim
+// that another owner may go by, and it returns once the standard name is free.
+func (r *Rules) yieldsToNamesake(v View, n *claim.Naming, s record.Set) bool {
+	namesake := n.Namesake(s.Name)
+	if namesake == "" {
+		return false
+	}
+	keys := typedKeys(n, v, s)
+	shared := slices.ContainsFunc(r.Records(v, namesake), func(o record.Set) bool {
+		return slices.ContainsFunc(typedKeys(n, v, o), func(key record.Key) bool { return slices.Contains(keys, key) })
+	})
+	var standard []claim.Claim
+	for _, key := range keys {
+		cs, _ := r.claimsAt(v, key)
+		standard = append(standard, cs.Claims...)
+	}
+	if r.livesApart(v, n, s) {
+		return shared || len(standard) > 0
+	}
+	return shared && len(standard) > 0 && all(standard, r.IsOurs)
 }
 
 func needsCheck(s record.Set) bool {

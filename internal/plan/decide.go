@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
@@ -232,6 +233,10 @@ func (in intent) fillIn(reason string) string {
 			field = in.stored.Data()
 		case "owner":
 			field = in.Owners()
+		case "from":
+			field = "--from=" + display.Quote(in.Owners())
+		case "name":
+			field = display.Literal(in.Name)
 		case "hold":
 			field = in.want.Claim.Hold
 		case "until":

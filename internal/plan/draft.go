@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/transaction"
 )
@@ -184,8 +185,8 @@ func (d *draft) makeRoom() *Outcome {
 			}
 			if !hasClaims && len(d.Naming.TypedReadings(other.Name)) > 0 {
 				return refuse(cause, CauseBlocked,
-					"the claim %s of %s stands in the way; if it is an orphan, run the prune command",
-					other.Key, claims[0].FullOwner())
+					"the claim %s of %s stands in the way; if it is an orphan, run `webhook prune %s`",
+					other.Key, claims[0].FullOwner(), display.Literal(other.Name))
 			}
 			d.removeClaims(other.Key)
 			cleared, causes = append(cleared, other.Key), append(causes, cause)

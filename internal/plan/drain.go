@@ -26,13 +26,18 @@ func (ask Draining) decide(p planner) Plan {
 func (p planner) drain(in *intent, e Eviction) {
 	s, siblings := *in.stored, p.siblings(p.View, *in.stored)
 	others := only(siblings, p.spares(e))
-	relieved := slices.ContainsFunc(others, hasWeight)
+	weighted := only(others, hasWeight)
+	relieved := slices.ContainsFunc(weighted, func(o record.Set) bool { return p.isLive(p.View, o) })
 	switch {
 	case !s.Routing.Is(record.Weighted):
 		in.Outcome = Refusal(s.Key, CauseBlocked, "it has no weight (%s), so it keeps its traffic; retire it, "+
 			"or transfer it to a cluster that wants it", s.Routing)
 		return
 	case relieved || !hasWeight(s) || len(siblings) == 0:
+	case len(weighted) > 0:
+		in.Outcome = Refusal(s.Key, CauseBlocked, "its traffic would go to members that are no longer wanted, "+
+			"such as %s%s; restore their objects first", weighted[0].Key, p.ownedBy(weighted[0]))
+		return
 	case len(others) == 0:
 		in.Outcome = Refusal(s.Key, CauseBlocked, "every member is %s's, so it keeps its traffic; "+
 			"give another cluster a weighted record of this name first", e.From)
@@ -66,7 +71,7 @@ func (p planner) drain(in *intent, e Eviction) {
 	switch {
 	case len(siblings) == 0:
 		in.Cause, in.Reason = CauseNotice, in.Reason+"; it still gets all the traffic, since it is the only member"
-	case !relieved:
+	case len(weighted) == 0:
 		in.Cause, in.Reason = CauseNotice, in.Reason+
 			"; it still gets its share of the traffic, since no other owner's member has a weight"
 	}

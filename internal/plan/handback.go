@@ -70,7 +70,7 @@ func (ask ApexHandBack) decide(p planner) Plan {
 	case exists && all(cs.Claims, p.IsOurs):
 		return Plan{}
 	case exists:
-		const reason = "%s needs this claim, which is held by %s; if it is an orphan, delete it"
+		const reason = "%s needs this claim, which is owned by %s; if it is an orphan, delete it"
 		return contested(Refusal(key, CauseForeign, reason, s.Key, cs.Claims[0].FullOwner()))
 	case p.occupant(p.View, key) != "",
 		slices.ContainsFunc(p.At(key.Name), record.Set{Key: key, Routing: s.Routing}.Clashes),

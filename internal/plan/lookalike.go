@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
@@ -39,9 +40,10 @@ func (l Lookalike) Flag() (name, value string) {
 // Reason says whose the record seems to be, and what to do.
 func (l Lookalike) Reason() string {
 	name, value := l.Flag()
-	return fmt.Sprintf("it %s be held by %s, whose claim %s is named in another way; to have that count, "+
-		"set --%s=%s, or if that claim is an orphan, remove it with prune --any-naming",
-		map[bool]string{true: "seems to", false: "may"}[l.Likely], l.Set.Owners(), l.Set.Name, name, cmp.Or(value, `""`))
+	return fmt.Sprintf("it %s be owned by %s, whose claim %s is named in another way; to have that count, "+
+		"set --%s=%s, or if that claim is an orphan, remove it with `webhook prune --any-naming %s`",
+		map[bool]string{true: "seems to", false: "may"}[l.Likely], l.Set.Owners(), l.Set.Name, name, cmp.Or(value, `""`),
+		display.Literal(l.Set.Name))
 }
 
 // Lookalikes yields those of a zone, given all its names. One claim may
@@ -134,6 +136,7 @@ func (r *Rules) resembles(cs ClaimSet, s record.Set, before, after string) (Look
 		ok := !endsInType(before)
 		if lower := strings.ToLower(t); t != claim.Untyped {
 			like.Prefix, ok = strings.CutSuffix(before, lower+"-")
+			ok = ok && (t != record.A || !strings.HasSuffix(before, "aaaa-"))
 			if !ok {
 				like.Prefix, like.Suffix = templated(before, lower), templated(after, lower)
 				ok = like.Prefix != before || like.Suffix != after

@@ -36,9 +36,13 @@ func (ask Transfer) decide(p planner) Plan {
 		default:
 			in.want.Claim = claim.Claim{
 				Owner: ask.To, Cluster: claim.Pending, Resource: in.Claim.Resource, Other: in.Claim.Other,
-				Protected: in.IsProtected(), Pinned: in.IsPinned(), FormerWeight: in.Claim.FormerWeight,
+				Protected: in.IsProtected(), FormerWeight: in.Claim.FormerWeight,
+				Pinned: in.IsPinned() && !in.IsDrained(*in.stored), // a drain is about the owner that it leaves
 			}
 			in.Action, in.Reason = TakeOver, fmt.Sprintf("from %s to %s", in.Owners(), ask.To)
+			if in.IsDrained(*in.stored) {
+				in.Reason += "; that ends its drain, and it gets its weight once " + ask.To + " wants it"
+			}
 		}
 	})
 }

@@ -34,29 +34,34 @@ type Cause string
 
 // The causes.
 const (
-	CauseInvalid    Cause = "invalid"         // the endpoint cannot be written as it is
-	CauseForeign    Cause = "foreign"         // another owner holds the record or its claim
-	CauseUnowned    Cause = "unowned"         // the record exists, and no claim covers it
-	CauseConflict   Cause = "conflict"        // its claims name more than one owner
-	CauseBlocked    Cause = "blocked"         // another set, or a sibling's TTL, stands in the way
-	CauseRejected   Cause = "rejected"        // Route 53 refused the change
-	CauseWrite      Cause = "write_failed"    // the write failed, or its outcome is unknown
-	CauseFight      Cause = "fight"           // someone keeps undoing our writes
-	CauseTwin       Cause = "twin"            // someone else writes claims in our name
-	CauseHeld       Cause = "held"            // the delete waits for an operator's approval
-	CausePinned     Cause = "pinned"          // an operator has pinned the record
-	CauseProtected  Cause = "protected"       // the record is not wanted, and its object had it protected
-	CauseJournal    Cause = "journal"         // the journal cannot be written
-	CauseHealth     Cause = "health_check"    // a managed health check is lacking, or cannot be deleted
-	CauseUnreadable Cause = "zone_unreadable" // a zone, or the list of zones, cannot be read
-	CauseMismatch   Cause = "flag_mismatch"   // the controller's flags differ from ours
-	CauseTooLarge   Cause = "too_large"       // the list of records would kill the controller
-	CauseQueued     Cause = "queued"          // the change still waits for its turn
-	CauseUnapplied  Cause = "unapplied"       // the controller does not ask for a change that is needed
-	CauseInternal   Cause = "internal"        // deciding it ended in a panic
-	CauseNoZone     Cause = "no_zone"         // no managed zone contains the name
-	CausePolicy     Cause = "policy"          // the policy, or an unstamped claim, forbids the change
-	CauseNotice     Cause = "notice"          // the record is written, but perhaps not as meant
+	CauseInvalid     Cause = "invalid"         // the endpoint cannot be written as it is
+	CauseForeign     Cause = "foreign"         // the record or its claim is another owner's
+	CauseLost        Cause = "lost"            // the record was ours, and another owner has taken it
+	CauseUnowned     Cause = "unowned"         // the record exists, and no claim covers it
+	CauseConflict    Cause = "conflict"        // its claims name more than one owner
+	CauseBlocked     Cause = "blocked"         // another set, or a sibling's TTL, stands in the way
+	CauseRejected    Cause = "rejected"        // Route 53 refused the change
+	CauseWrite       Cause = "write_failed"    // the write failed, or its outcome is unknown
+	CauseFight       Cause = "fight"           // someone keeps undoing our writes
+	CauseTwin        Cause = "twin"            // someone else writes claims in our name
+	CauseHeld        Cause = "held"            // the delete waits for an operator's approval
+	CausePinned      Cause = "pinned"          // an operator has pinned the record
+	CauseProtected   Cause = "protected"       // the record is not wanted, and its object had it protected
+	CauseJournal     Cause = "journal"         // the journal cannot be written
+	CauseHealth      Cause = "health_check"    // a managed health check is lacking, or cannot be deleted
+	CauseUnhealthy   Cause = "unhealthy"       // a managed health check fails
+	CauseZoneMissing Cause = "zone_missing"    // a filter matches no zone, or a zone with records of ours has gone
+	CauseNoSync      Cause = "no_sync"         // the controller has stopped syncing
+	CauseIgnored     Cause = "ignored"         // the record is written without something that its object asks for
+	CauseUnreadable  Cause = "zone_unreadable" // a zone, or the list of zones, cannot be read
+	CauseMismatch    Cause = "flag_mismatch"   // the controller's flags differ from ours
+	CauseTooLarge    Cause = "too_large"       // the list of records would kill the controller
+	CauseQueued      Cause = "queued"          // the change still waits for its turn
+	CauseUnapplied   Cause = "unapplied"       // the controller does not ask for a change that is needed
+	CauseInternal    Cause = "internal"        // deciding it ended in a panic
+	CauseNoZone      Cause = "no_zone"         // no managed zone contains the name
+	CausePolicy      Cause = "policy"          // the policy, or an unstamped claim, forbids the change
+	CauseNotice      Cause = "notice"          // worth knowing, and perhaps as meant
 )
 
 // Causes lists every cause.
@@ -65,11 +70,12 @@ func Causes() []Cause {
 		CauseInvalid, CauseForeign, CauseUnowned, CauseConflict, CauseBlocked, CauseRejected, CauseWrite, CauseFight,
 		CauseTwin, CauseHeld, CauseUnreadable, CauseMismatch, CauseTooLarge, CauseNoZone, CausePolicy, CauseNotice,
 		CauseQueued, CauseUnapplied, CauseInternal, CausePinned, CauseProtected, CauseJournal, CauseHealth,
+		CauseLost, CauseUnhealthy, CauseZoneMissing, CauseNoSync, CauseIgnored,
 	}
 }
 
 // IsFault reports false for the causes that may well be what the operator intends.
-func (c Cause) IsFault() bool { return c != CauseNoZone && c != CausePolicy }
+func (c Cause) IsFault() bool { return c != CauseNoZone && c != CausePolicy && c != CauseNotice }
 
 // Outcome is what was decided about one record, and why.
 type Outcome struct {

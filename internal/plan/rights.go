@@ -100,50 +100,53 @@ func (r *Rules) WasTakenBack(v View, key record.Key, st Ownership) bool {
 
 // Explain says why we may not change or remove a record, and what to do about it.
 func (r *Rules) Explain(v View, s record.Set, st Ownership) Outcome {
+	const adopt = "`webhook adopt {name}`"
+	why := func(cause Cause, reason string) Outcome {
+		in := intent{Outcome: Outcome{Key: s.Key}, stored: &s, Ownership: st}
+		return Outcome{Key: s.Key, Action: Refuse, Cause: cause, Reason: in.fillIn(reason)}
+	}
 	switch like, resembles := r.lookalikeOf(v.Zone().ID, s.Key); {
 	case s.TrafficPolicy:
-		return Refusal(s.Key, CauseUnowned, "a traffic policy made this record; delete the policy record first")
+		return why(CauseUnowned, "a traffic policy made this record; delete the policy record first")
 	case st.State == Unowned && resembles && like.Likely:
 		return Refusal(s.Key, CauseUnowned, "%s", like.Reason())
 	case st.State == Unowned && resembles:
-		return Refusal(s.Key, CauseUnowned,
-			"the record exists and nobody owns it as far as we can tell: %s; then run the adopt command", like.Reason())
+		return Refusal(s.Key, CauseUnowned, "the record exists and nobody owns it as far as we can tell: %s; "+
+			"then run %s", like.Reason(), about(s.Key, adopt))
 	case st.State == Unowned && r.rightToUnowned(v.Zone().ID, s)&(seemedOurs|matchable) != 0:
-		return Refusal(s.Key, CauseUnowned,
-			"the record exists, nobody owns it, and it differs from what is wanted (%s); "+
-				"to overwrite it, run the adopt command or set --adopt=always", s.Data())
+		return why(CauseUnowned, "the record exists, nobody owns it, and it differs from what is wanted ({stored}); "+
+			"to overwrite it, run "+adopt+" or set --adopt=always")
 	case st.State == Unowned:
-		return Refusal(s.Key, CauseUnowned, "the record exists and nobody owns it; to claim it, "+
-			"run the adopt command or set --adopt=matching or --adopt=always")
+		return why(CauseUnowned, "the record exists and nobody owns it; "+
+			"to claim it, run "+adopt+" or set --adopt=matching or --adopt=always")
 	case st.State.IsOurs() && st.IsPinned():
-		return Refusal(s.Key, CausePinned, PinnedReason)
+		return why(CausePinned, pinnedReason)
 	case st.State.IsOurs() && st.IsProtected():
-		return Refusal(s.Key, CauseProtected, ProtectedReason)
+		return why(CauseProtected, protectedReason)
 	case st.State.IsOurs() && st.Edited:
-		return Refusal(s.Key, CauseHeld, EditedReason)
+		return why(CauseHeld, editedReason)
 	case st.State.IsOurs() && len(st.Holds()) > 0:
-		return Refusal(s.Key, CauseHeld, onHoldReason)
+		return why(CauseHeld, onHoldReason)
 	case st.State.IsOurs():
 		if half, paired := otherHalf(v, s); paired && r.Judge(v, half).IsPinned() {
-			return Refusal(s.Key, CausePinned, "it goes with %s: %s", half.Key, PinnedReason)
+			return Refusal(s.Key, CausePinned, "it goes with %s: %s", half.Key, PinnedReason(s.Key))
 		}
-		return Refusal(s.Key, CauseBlocked,
-			"it is ours; to replace it, stop wanting it, with --policy=sync on both containers")
+		return why(CauseBlocked, "it is ours; to replace it, stop wanting it, with --policy=sync on both containers")
 	case st.State == Conflict:
-		return Refusal(s.Key, CauseConflict, "it is claimed by %s; settle it with the transfer command", st.Owners())
+		return why(CauseConflict, "it is claimed by {owner}; to settle that, run `webhook doctor {name}`")
 	case st.IsPinned():
-		return Refusal(s.Key, CauseForeign,
-			"it is held by %s, and pinned; to move it here, run the unpin or the transfer command", st.Owners())
+		return why(CauseForeign, "it is owned by {owner}, and pinned; "+
+			"to move it here, run `webhook transfer {from} {name}`")
 	case st.IsProtected():
-		return Refusal(s.Key, CauseForeign, "it is held by %s, and protected; to move it here, "+
-			"remove the annotation webhook-protect there, or run the transfer command", st.Owners())
+		return why(CauseForeign, "it is owned by {owner}, and protected; to move it here, "+
+			"remove the annotation webhook-protect there, or run `webhook transfer {from} {name}`")
 	case r.WasTakenBack(v, s.Key, st):
-		return Refusal(s.Key, CauseFight,
-			"we took it from %s, who took it back; remove the take-over setting from one of the two", st.Owners())
+		return why(CauseFight, "we took it from {owner}, who took it back; "+
+			"remove the take-over setting from one of the two")
 	case st.Claim.Unreadable():
-		return Refusal(s.Key, CauseForeign, "its claim is encrypted with a key that we lack; to see whose it is, "+
-			"give that key as --also-txt-aes-key")
+		return why(CauseForeign, "its claim is encrypted with a key that we lack; "+
+			"to see whose it is, give that key as --also-txt-aes-key")
 	}
-	return Refusal(s.Key, CauseForeign,
-		"it is held by %s; to move it here, set --take-over-from=%[1]s or run the transfer command", st.Owners())
+	return why(CauseForeign, "it is owned by {owner}; "+
+		"to move it here, set --take-over-from={owner} or run `webhook transfer {from} {name}`")
 }

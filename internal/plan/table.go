@@ -1,5 +1,7 @@
 package plan
 
+import "github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+
 // The table says what becomes of one record. Each pair of a situation and a
 // right has one row, and docs/rules.md is tested against it.
 
@@ -75,24 +77,24 @@ var table = []row{
 
 	{same, ours, Keep, untouched, "", "it is already as wanted"},
 	{same, outdated | unstamped | edited, Update, untouched, "", "only its claim changes: {wanted}"},
-	{same, released | named, TakeOver, untouched, "", "it was held by {owner}"},
+	{same, released | named, TakeOver, untouched, "", "it was owned by {owner}"},
 	{same, wasOurs | seemedOurs, Heal, untouched, "", "its claim had gone, and the record is as we left it"},
 	{same, matchable | adoptable, Adopt, untouched, "", "nobody owned it, and it equals what is wanted"},
 
 	{differs, ours | outdated | unstamped, Update, written, "", "{wanted}"},
 	{differs, edited, Update, written, "", "{wanted}; someone had changed it to {stored}"},
-	{differs, released | named, TakeOver, written, "", "it was held by {owner}"},
+	{differs, released | named, TakeOver, written, "", "it was owned by {owner}"},
 	{differs, wasOurs, Heal, written, "", "its claim had gone, and the record was as we left it: {wanted}"},
 	{differs, adoptable, Adopt, written, "", "nobody owned it, and --adopt=always: {wanted} in place of {stored}"},
 	{differs, seemedOurs | matchable, Refuse, untouched, "", ""},
 
 	{obstacle, unstamped, Delete, removed, "", "it is replaced"},
-	{obstacle, released | named, TakeOver, removed, "", "it was held by {owner}, and makes way for a wanted record"},
+	{obstacle, released | named, TakeOver, removed, "", "it was owned by {owner}, and makes way for a wanted record"},
 	{obstacle, wasOurs | adoptable, Adopt, removed, "", "nobody owned it, and it makes way for a wanted record: {stored}"},
 	{obstacle, ours | outdated | edited | pinned | protected | onHold | seemedOurs | matchable, Refuse, untouched, "", ""},
 
 	{same | differs | obstacle, foreign | unowned, Refuse, untouched, "", ""},
-	{same | differs | dropped, pinned, Defer, untouched, CausePinned, PinnedReason},
+	{same | differs | dropped, pinned, Defer, untouched, CausePinned, pinnedReason},
 	{present, closed, Refuse, untouched, "", ""},
 
 	{replaced, ours | outdated, Delete, removed, "", "it is replaced"},
@@ -103,9 +105,9 @@ var table = []row{
 	{tooMany, ours | outdated, Hold, untouched, "", "its delete waits for approval, under the hold {hold}"},
 	{unjudged, ours | outdated, Defer, untouched, "", "it has only just shown up, so the next sync judges its delete"},
 	{dropped, onHold, Defer, untouched, CauseHeld, onHoldReason},
-	{dropped, protected, Defer, untouched, CauseProtected, ProtectedReason},
-	{dropped, unstamped, Defer, untouched, CausePolicy, UnstampedReason},
-	{dropped, edited, Defer, untouched, CauseHeld, EditedReason},
+	{dropped, protected, Defer, untouched, CauseProtected, protectedReason},
+	{dropped, unstamped, Defer, untouched, CausePolicy, unstampedReason},
+	{dropped, edited, Defer, untouched, CauseHeld, editedReason},
 	{dropped, released | named | foreign, Keep, untouched, "", "we no longer want it, and it has passed to {owner}"},
 	{dropped, wasOurs | seemedOurs | matchable | adoptable | unowned, Refuse, untouched, "", ""},
 
@@ -113,20 +115,32 @@ var table = []row{
 	{gone, orphan, Prune, removed, "", "it is already gone, and its claim goes too"},
 }
 
-// UnstampedReason says why an unstamped record is not deleted.
-const UnstampedReason = "this cluster never asked for it, so it is not deleted; want it once, or run the disown command"
+// Why a record of ours is left as it is.
+const (
+	unstampedReason = "this cluster never asked for it, so it is not deleted; " +
+		"want it once, or run `webhook disown {name}`"
+	editedReason = "someone has changed or remade it since we wrote it, so it is not deleted; " +
+		"to delete it run `webhook approve-deletes`, and to keep it `webhook disown {name}`"
+	pinnedReason = "it is pinned, so it stays as it is; " +
+		"once its object says what you want, run `webhook unpin {name}`"
+	protectedReason = "it is protected, so it is not deleted; " +
+		"want it once without the annotation webhook-protect, or run `webhook unprotect {name}`"
+	onHoldReason = "its delete is held; want it again, or run `webhook approve-deletes`"
+)
 
-// EditedReason says why an edited record is not deleted.
-const EditedReason = "someone has changed or remade it since we wrote it, so it is not deleted; " +
-	"to delete it run the approve-deletes command, and to keep it the disown command"
+// about fills in a reason that has no field but the name.
+func about(key record.Key, reason string) string {
+	return intent{Outcome: Outcome{Key: key}}.fillIn(reason)
+}
+
+// UnstampedReason says why an unstamped record is not deleted.
+func UnstampedReason(key record.Key) string { return about(key, unstampedReason) }
 
 // PinnedReason says how to let go of a pinned record.
-const PinnedReason = "it is pinned, so it stays as it is; once its object says what you want, run the unpin command"
+func PinnedReason(key record.Key) string { return about(key, pinnedReason) }
 
 // ProtectedReason says why a protected record is not deleted.
-const ProtectedReason = "it is protected, so it is not deleted; want it once without the annotation webhook-protect, or run the unprotect command"
-
-const onHoldReason = "its delete is held; want it again, or run the approve-deletes command"
+func ProtectedReason(key record.Key) string { return about(key, protectedReason) }
 
 // lookUp refuses a case that has no row. The tests show that there is none.
 func lookUp(s situation, r right) row {

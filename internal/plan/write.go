@@ -124,7 +124,7 @@ func (d *draft) inherit(in intent) *Outcome {
 	for _, cs := range in.Deciding {
 		if others := d.dependants(cs.Key); len(others) > 0 && !d.isNamed(cs.Claims, in.want.TakeOverFrom) {
 			return refuse(in.Key, CauseForeign,
-				"its claim %s is held by %s, and covers %s; to share it, set --take-over-from=%[2]s",
+				"its claim %s is owned by %s, and covers %s; to share it, set --take-over-from=%[2]s",
 				cs.Name, cs.Owners(), others[0].Key)
 		}
 	}

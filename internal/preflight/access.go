@@ -141,7 +141,7 @@ func (r *run) zonesOf(ctx context.Context, id identity, all []identity) ([]seenZ
 	for _, z := range listed {
 		isFor := func(id identity) bool { return slices.ContainsFunc(id.client.Only, z.Is) }
 		if isFor(id) || len(id.client.Only) == 0 && !slices.ContainsFunc(all, isFor) {
-			zones = append(zones, seenZone{z.Zone, id, r.Zones.Accepts(r.filter, z.Zone)})
+			zones = append(zones, seenZone{z.Zone, id, r.Zones.LeftOutBy(r.filter, z.Zone) == "" && z.Service == ""})
 		}
 	}
 	return r.filterByTags(ctx, id, zones)

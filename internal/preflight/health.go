@@ -31,6 +31,8 @@ var (
 		Fix: "allow route53:DeleteHealthCheck on every health check"}
 	createCheckRight = Check{Name: "create-health-check", Kind: Right, About: "a health check may be created",
 		Fix: `allow route53:CreateHealthCheck on "*"`}
+	watchCheckRight = Check{Name: "watch-health-check", Kind: Right, About: "each identity may ask how a health check fares",
+		Fix: "allow route53:GetHealthCheckStatus on every health check"}
 	checkIsFound = assumption{name: "health-check-reference",
 		about: "a health check is made once, found by its reference, and can be attached",
 		fix:   "do not set --cluster-health-check or --health-check-annotation-limit: checks could be leaked"}
@@ -81,6 +83,9 @@ func (r *run) checkListingOfChecks(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if err := r.checkWatching(ctx, id); err != nil {
+			return err
+		}
 		if id != r.identity {
 			continue
 		}
@@ -96,6 +101,20 @@ func (r *run) checkListingOfChecks(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// checkWatching does not fail the run, since the sidecar works without this right.
+func (r *run) checkWatching(ctx context.Context, id identity) error {
+	_, err := id.checks().Verdict(ctx, route53.HealthCheck{ID: absentCheck})
+	if errors.Is(err, route53.ErrDenied) {
+		lacking := watchCheckRight.failed("IAM denied it, so checks are attached untried, and none is watched",
+			id.client.Name+": "+err.Error())
+		lacking.Status = No
+		r.report.add(lacking)
+		return nil
+	}
+	_, err = r.right(watchCheckRight, id, err)
+	return err
 }
 
 func (r *run) checkHealthChecks(ctx context.Context) error {

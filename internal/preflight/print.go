@@ -2,40 +2,31 @@ package preflight
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 )
 
-// Print writes the table of checks, and then what [Report.Explain] does.
-func (r *Report) Print(w io.Writer) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "KIND\tCHECK\tRESULT\tWHETHER") // Flush returns the error
+// Describe gives the table of checks, and then what [Report.Explain] does.
+func (r *Report) Describe(p *display.Page) {
+	p.Table(len(r.Checks), "KIND", "CHECK", "RESULT", "WHETHER")
 	for _, c := range r.Checks {
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", c.Kind, c.Name, c.Status, c.About)
+		p.Row(string(c.Kind), c.Name, string(c.Status), c.About)
 	}
-	if err := table.Flush(); err != nil {
-		return err
-	}
-	return r.Explain(w)
+	r.Explain(p)
 }
 
-// Explain writes each failure with its evidence and fix, and the verdict.
+// Explain gives each failure with its evidence and fix, and the verdict.
 // Unlike the JSON, it names zones, records and roles.
-func (r *Report) Explain(w io.Writer) error {
-	var text strings.Builder
+func (r *Report) Explain(p *display.Page) {
 	for _, paragraph := range r.paragraphs() {
-		text.WriteByte('\n')
-		for _, line := range paragraph {
-			text.WriteString(display.Printable(line) + "\n")
+		p.Table(display.Many, paragraph[0])
+		for _, line := range paragraph[1:] {
+			p.Row(line)
 		}
 	}
-	_, err := io.WriteString(w, text.String())
-	return err
 }
 
 func (r *Report) paragraphs() (all [][]string) {

@@ -24,6 +24,7 @@ const (
 type Status string
 
 // An unknown is Yes, No or Unseen, and any other check Passed, Failed or Skipped.
+// A right that the sidecar can do without is No where it is lacking.
 // A run is Passed, Failed, Planned if it was not to write, or Unfinished.
 const (
 	Passed     Status = "passed"
@@ -103,8 +104,8 @@ func (r *Report) add(c Check) {
 		return
 	}
 	known := &r.Checks[i]
-	if c.Status == Failed {
-		known.Status, known.Fix = Failed, c.Fix
+	if c.Status == Failed || c.Status == No && c.Kind == Right {
+		known.Status, known.Fix = c.Status, c.Fix
 	}
 	known.Details, known.evidence = slices.Compact(append(known.Details, c.Details...)), append(known.evidence,
 		c.evidence...)

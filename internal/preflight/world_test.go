@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/preflight"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
@@ -91,7 +92,7 @@ func (w *world) runUntil(ctx context.Context, flags ...string) (o outcome) {
 		require.NotContains(w.t, strings.ToLower(string(posted)), secret)
 	}
 	var text strings.Builder
-	require.NoError(w.t, o.Print(&text))
+	text.WriteString(display.Text(o, false))
 	o.text = text.String()
 	return o
 }

@@ -3,6 +3,7 @@
 package route53
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -38,6 +39,7 @@ type API interface {
 	ChangeResourceRecordSets(context.Context, *sdk.ChangeResourceRecordSetsInput, ...func(*sdk.Options)) (*sdk.ChangeResourceRecordSetsOutput, error)
 	ListHealthChecks(context.Context, *sdk.ListHealthChecksInput, ...func(*sdk.Options)) (*sdk.ListHealthChecksOutput, error)
 	CreateHealthCheck(context.Context, *sdk.CreateHealthCheckInput, ...func(*sdk.Options)) (*sdk.CreateHealthCheckOutput, error)
+	GetHealthCheckStatus(context.Context, *sdk.GetHealthCheckStatusInput, ...func(*sdk.Options)) (*sdk.GetHealthCheckStatusOutput, error)
 	DeleteHealthCheck(context.Context, *sdk.DeleteHealthCheckInput, ...func(*sdk.Options)) (*sdk.DeleteHealthCheckOutput, error)
 }
 
@@ -58,6 +60,8 @@ type Client struct {
 type ListedZone struct {
 	record.Zone
 	Count int
+	// Service is the AWS service that made the zone, and alone may change it, or "".
+	Service string
 }
 
 // Zones lists every hosted zone that the identity can see.
@@ -72,10 +76,14 @@ func (c *Client) Zones(ctx context.Context) ([]ListedZone, error) {
 			return nil, err
 		}
 		for _, z := range out.HostedZones {
-			zones = append(zones, ListedZone{Count: int(aws.ToInt64(z.ResourceRecordSetCount)), Zone: record.Zone{
+			listed := ListedZone{Count: int(aws.ToInt64(z.ResourceRecordSetCount)), Zone: record.Zone{
 				ID: ZoneID(aws.ToString(z.Id)), Name: record.Name(aws.ToString(z.Name)),
 				Private: z.Config != nil && z.Config.PrivateZone,
-			}})
+			}}
+			if z.LinkedService != nil {
+				listed.Service = cmp.Or(aws.ToString(z.LinkedService.ServicePrincipal), "another AWS service")
+			}
+			zones = append(zones, listed)
 		}
 		marker = out.NextMarker
 		if !out.IsTruncated || marker == nil {
@@ -247,6 +255,9 @@ func read[T any](
 	}
 }
 
+// limitedApart has the calls whose own limit is far below the account's. Their throttling says nothing of the others.
+var limitedApart = []string{"CreateHealthCheck", "DeleteHealthCheck", "GetHealthCheckStatus"}
+
 // observe counts a request, and lets the pacer learn from it.
 func (c *Client) observe(operation string, err error) string {
 	outcome := classify(err)
@@ -254,7 +265,9 @@ func (c *Client) observe(operation string, err error) string {
 	switch outcome {
 	case outcomeThrottled:
 		c.Metrics.Throttles.WithLabelValues(operation).Inc()
-		c.Pacer.slowDown()
+		if !slices.Contains(limitedApart, operation) {
+			c.Pacer.slowDown()
+		}
 	case outcomeBusy:
 		c.Metrics.Throttles.WithLabelValues(operation).Inc()
 	case outcomeOK:

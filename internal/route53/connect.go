@@ -1,9 +1,11 @@
 package route53
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
+	"regexp"
 	"strings"
 	"time"
 
@@ -22,6 +24,18 @@ type Identity struct {
 	Profile    string
 	Role       string
 	ExternalID string
+	// Caller tells this installation from others in CloudTrail, as part of a role session's name.
+	Caller string
+}
+
+// defaultRegion is used if the SDK finds none.
+const defaultRegion = "us-east-1"
+
+var notInSessionName = regexp.MustCompile(`[^\w+=,.@-]`)
+
+func (id Identity) sessionName() string {
+	name := strings.TrimSuffix("external-dns-"+id.Caller, "-")
+	return fmt.Sprintf("%.64s", notInSessionName.ReplaceAllString(name, "_"))
 }
 
 func (id Identity) String() string {
@@ -53,7 +67,7 @@ func CheckRole(role string) error {
 }
 
 // Connect builds the SDK's client without calling AWS. Credentials, region and
-// endpoint are the SDK's to find; the region only chooses the partition.
+// endpoint are the SDK's to find. The region chooses the partition, and where STS is called.
 func Connect(ctx context.Context, id Identity) (API, error) { return connect(ctx, id, stuckAfter) }
 
 func connect(
@@ -73,7 +87,10 @@ func connect(
 
 func (id Identity) load(ctx context.Context, options []func(*config.LoadOptions) error) (aws.Config, error) {
 	cfg, err := config.LoadDefaultConfig(ctx, append([]func(*config.LoadOptions) error{
-		config.WithSharedConfigProfile(id.Profile), config.WithDefaultRegion("us-east-1"),
+		config.WithSharedConfigProfile(id.Profile), config.WithDefaultRegion(defaultRegion),
+		config.WithWebIdentityRoleCredentialOptions(func(o *stscreds.WebIdentityRoleOptions) {
+			o.RoleSessionName = cmp.Or(o.RoleSessionName, id.sessionName())
+		}),
 		config.WithLogger(logging.Nop{}),
 		config.WithAPIOptions([]func(*middleware.Stack) error{limitFetch}),
 	}, options...)...)
@@ -81,7 +98,9 @@ func (id Identity) load(ctx context.Context, options []func(*config.LoadOptions)
 		source := cfg.Copy()
 		source.Credentials = &credentials{stuckAfter: math.MaxInt64, cache: cfg.Credentials} // so that its failure is not blamed on the role
 		cfg.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(source), id.Role,
-			func(o *stscreds.AssumeRoleOptions) { o.ExternalID = optional(id.ExternalID) }))
+			func(o *stscreds.AssumeRoleOptions) {
+				o.ExternalID, o.RoleSessionName = optional(id.ExternalID), id.sessionName()
+			}))
 	}
 	return cfg, err
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/middleware"
@@ -27,7 +28,9 @@ const (
 type credentialsError struct {
 	// role is the one that could not be assumed, if that is known.
 	role string
-	err  error
+	// region is that of the STS that was asked.
+	region string
+	err    error
 }
 
 func (e *credentialsError) Unwrap() error { return e.err }
@@ -37,14 +40,18 @@ func (e *credentialsError) Error() string {
 	if errors.Is(e.err, context.DeadlineExceeded) {
 		reason = "no answer in time"
 	}
-	switch {
-	case e.role == "":
-		return "cannot get AWS credentials: " + reason
-	case isDenial(e.err):
-		return fmt.Sprintf("cannot assume the role %s: %s; check that the role's trust policy admits this identity, "+
-			"with its external id if it has one, and that the identity may assume the role", e.role, reason)
+	if e.role == "" {
+		return "cannot get AWS credentials: " + reason + "; give the pod an IAM role, through IRSA or Pod Identity"
 	}
-	return fmt.Sprintf("cannot assume the role %s: %s", e.role, reason)
+	text := fmt.Sprintf("cannot assume the role %s: %s", e.role, reason)
+	if isDenial(e.err) {
+		text += "; check that the role's trust policy admits this identity, " +
+			"with its external id if it has one, and that the identity may assume the role"
+	}
+	if e.region == defaultRegion {
+		return text + "; STS was called in " + e.region + ", as it is unless AWS_REGION names another region"
+	}
+	return text + "; STS was called in " + e.region
 }
 
 func isDenial(err error) bool {
@@ -53,11 +60,11 @@ func isDenial(err error) bool {
 }
 
 // blame marks a failed fetch. In a chain of roles, the first that failed keeps the blame.
-func blame(role string, err error) error {
+func blame(role, region string, err error) error {
 	if first, ok := errors.AsType[*credentialsError](err); ok {
 		return first
 	}
-	return &credentialsError{role, err}
+	return &credentialsError{role, region, err}
 }
 
 // limitFetch is an option for the clients that fetch credentials. It gives each call its deadline.
@@ -69,15 +76,16 @@ func limitFetch(stack *middleware.Stack) error {
 		defer cancel()
 		out, metadata, err := next.HandleInitialize(ctx, in)
 		if err != nil {
+			region := awsmiddleware.GetRegion(ctx)
 			switch call := in.Parameters.(type) {
 			case *sts.AssumeRoleInput:
-				err = blame(aws.ToString(call.RoleArn), err)
+				err = blame(aws.ToString(call.RoleArn), region, err)
 			case *sts.AssumeRoleWithWebIdentityInput:
-				err = blame(aws.ToString(call.RoleArn), err)
+				err = blame(aws.ToString(call.RoleArn), region, err)
 			}
 		}
 		return out, metadata, err
-	}), middleware.Before)
+	}), middleware.After)
 }
 
 // credentials stands before the SDK's cache. It marks every failure, and replaces a cache that is stuck.
@@ -108,7 +116,7 @@ func (c *credentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
 		}
 	}
 	if err != nil {
-		return got, blame("", err)
+		return got, blame("", "", err)
 	}
 	return got, nil
 }

@@ -116,6 +116,8 @@ func plain(err error) error {
 // Route 53 gives its reasons as prose, and may not give all of them.
 type Rejection struct {
 	Message string
+	// Fix says what to do, where the message shows that.
+	Fix string
 	// Names holds the names that the message blames. Many messages blame none.
 	Names []string
 	// NotFound holds the sets that could not be deleted because they do not exist.
@@ -128,7 +130,21 @@ type Rejection struct {
 	Quota bool
 }
 
-func (r *Rejection) Error() string { return r.Message }
+func (r *Rejection) Error() string { return r.About("") }
+
+// About returns the part of the message that concerns a name, and the fix. A message may list a whole batch.
+func (r *Rejection) About(name string) string {
+	const limit, lead = 500, 100
+	text := r.Message
+	if len(text) > limit {
+		start := min(max(0, strings.Index(text, name)-lead), len(text)-limit)
+		text = "..." + strings.ToValidUTF8(text[start:start+limit], "") + "..."
+	}
+	if r.Fix == "" {
+		return text
+	}
+	return text + "; " + r.Fix
+}
 
 func newRejection(err error, changes []record.Change) *Rejection {
 	api, _ := errors.AsType[smithy.APIError](err)
@@ -140,12 +156,12 @@ func newRejection(err error, changes []record.Change) *Rejection {
 		return ParseRejection(message)
 	}
 	// IAM does not say which condition failed.
-	message += "; allow route53:ChangeResourceRecordSets for the record and its claim in the IAM policy"
+	fix := "allow route53:ChangeResourceRecordSets for the record and its claim in the IAM policy"
 	if slices.ContainsFunc(changes, func(c record.Change) bool { return c.Action == record.Delete }) {
-		message += "; the batch holds a DELETE, " +
+		fix += "; the batch holds a DELETE, " +
 			"so the policy must allow that action too: every update deletes the old claim and record"
 	}
-	return &Rejection{Denied: true, Message: message}
+	return &Rejection{Denied: true, Message: message, Fix: fix}
 }
 
 // Entries of a message hold commas and brackets, so they are matched, never split.
@@ -156,7 +172,7 @@ var (
 
 // ParseRejection reads what it can from the text of a rejection.
 func ParseRejection(message string) *Rejection {
-	r := &Rejection{Message: message, Quota: strings.Contains(message, "MAX_RRSETS_BY_ZONE")}
+	r := &Rejection{Message: message, Fix: fixFor(message), Quota: strings.Contains(message, "MAX_RRSETS_BY_ZONE")}
 	for _, m := range setEntry.FindAllStringSubmatch(message, -1) {
 		key := record.Key{Name: record.Name(m[1]), Type: m[2], ID: m[3]}
 		r.Stale, r.Names = true, append(r.Names, key.Name)

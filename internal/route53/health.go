@@ -29,6 +29,8 @@ type HealthCheck struct {
 	// Reference is the CallerReference that it was created with.
 	Reference string
 	URL       CheckURL
+	// Disabled and Inverted are settings that someone may have changed in the console.
+	Disabled, Inverted bool
 }
 
 // CheckURL is what a health check asks. Host is a name or an IP address, and Path includes any query.
@@ -71,6 +73,7 @@ func checkFromSDK(h *types.HealthCheck) HealthCheck {
 			strings.ToLower(string(c.Type)), aws.ToString(c.FullyQualifiedDomainName),
 			aws.ToInt32(c.Port), aws.ToString(c.ResourcePath),
 		}
+		check.Disabled, check.Inverted = aws.ToBool(c.Disabled), aws.ToBool(c.Inverted)
 		if ip, err := netip.ParseAddr(aws.ToString(c.IPAddress)); err == nil {
 			check.URL.Host = ip.String()
 		}

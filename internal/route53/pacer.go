@@ -22,12 +22,15 @@ const (
 const (
 	burstSeconds = 5
 	changeBurst  = 1500
+	// GetHealthCheckStatus has a bucket of its own.
+	statusRate, statusBurst = 1, 4
 )
 
 // Pacer keeps one account's requests and changes within its limits. Other
 // clusters share those, so it halves its rate when throttled, and then creeps back.
 type Pacer struct {
 	requests, changes *rate.Limiter
+	statuses          *rate.Limiter
 	ceiling           rate.Limit
 	random            func() float64
 	background        spacing
@@ -79,6 +82,7 @@ func NewPacer(requestsPerSecond, changesPerSecond float64, random func() float64
 	return &Pacer{
 		requests: rate.NewLimiter(rate.Limit(requestsPerSecond), max(2, int(requestsPerSecond*burstSeconds))),
 		changes:  rate.NewLimiter(rate.Limit(changesPerSecond), changeBurst),
+		statuses: rate.NewLimiter(statusRate, statusBurst),
 		ceiling:  rate.Limit(requestsPerSecond),
 		random:   random,
 	}

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"log/slog"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"time"
 
 	"sigs.k8s.io/external-dns/endpoint"
@@ -17,6 +19,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/metrics"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/api"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/provider"
@@ -95,9 +98,14 @@ func New(ctx context.Context, cfg *config.Serve, w World) (*Sidecar, error) {
 	checkOpts.Metrics = w.Metrics
 	checks := health.New(checkOpts)
 	changes.DescribeChecks(checks.Describe)
+	filters := cfg.Filters()
+	for _, client := range store.Clients() {
+		filters.RoleZones = append(filters.RoleZones, client.Only...)
+	}
 	p := provider.New(provider.Options{
 		Store: store, Rules: rules, Filter: filter, Objects: w.Objects, TakeOverNamespaces: takeOver, Checks: checks,
-		SkipsType:   skipsType,
+		SkipsType: skipsType, ZoneFilters: filters, Interval: cfg.Interval, Spelling: status.Spelling(cfg.Chart),
+		Announces:   slices.Contains(cfg.EventsEmit, status.RecordReady),
 		PreferCNAME: cfg.AWSPreferCNAME, EvaluateHealth: cfg.AWSEvaluateTargetHealth,
 		AliasZones: aliasZones, ClusterWeight: weight,
 		Limits: limits, ApprovedHolds: approved, Journal: changes,
@@ -110,10 +118,17 @@ func New(ctx context.Context, cfg *config.Serve, w World) (*Sidecar, error) {
 	return &Sidecar{Server: server, Store: store, Journal: changes, checks: checks}, nil
 }
 
+// Start reads the zones and watches the controller, without waiting for a request.
+func (s *Sidecar) Start() {
+	s.Store.Start()
+	s.Provider.Start()
+}
+
 // Close waits for any batch in flight, and then for the journal.
 func (s *Sidecar) Close() {
 	const patience = 5 * time.Second
 	s.Store.Close()
+	s.Provider.Close()
 	s.checks.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
@@ -149,6 +164,7 @@ func NewStore(
 	}
 	pacers := map[string]*route53.Pacer{}
 	for _, access := range accesses {
+		access.Caller = strings.Trim(opts.Writer.Owner+"@"+opts.Writer.Cluster, "@")
 		sdk, err := w.Connect(ctx, access.Identity)
 		if err != nil {
 			return nil, nil, err
@@ -161,7 +177,7 @@ func NewStore(
 			ReadAttempts: aws.AWSAPIRetries, Metrics: w.Metrics,
 		})
 	}
-	opts.Accept = func(zone record.Zone) bool { return zones.Accepts(filter, zone) }
+	opts.LeftOutBy = func(zone record.Zone) string { return zones.LeftOutBy(filter, zone) }
 	if len(zones.AWSZoneTags) > 0 {
 		opts.AcceptTags = zones.AcceptsTags
 	}

@@ -1,9 +1,12 @@
 package status
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
@@ -16,6 +19,10 @@ type Audit struct {
 	Counts map[string]int
 	// Differences has every copy that is not as it should be, in no order.
 	Differences []Difference
+	// Unreachable has the records that are as wanted, and that no resolver will ask for.
+	Unreachable []Problem
+	// owned has the wanted records that are ours, for each zone that has been read.
+	owned map[string]owned
 }
 
 // Comparison is what an audit compares.
@@ -40,6 +47,12 @@ type auditor struct {
 func (c Comparison) Audit() Audit {
 	a := &auditor{Comparison: c, ix: index.New(c.Rules, c.Zones)}
 	a.found.Counts = map[string]int{"ours": 0, "absent": 0, "unowned": 0, "foreign": 0}
+	a.found.owned = map[string]owned{}
+	for _, z := range c.Zones.Zones {
+		if z.Loaded {
+			a.found.owned[z.Zone().ID] = owned{z.Zone(), map[uint64]struct{}{}}
+		}
+	}
 	for name := range c.Wanted.Names {
 		if c.Manages(name) {
 			a.checkWanted(name)
@@ -85,19 +98,57 @@ func (a *auditor) checkWanted(name string) {
 			zones = index.PrivateOf(zones)
 		}
 		for _, z := range zones {
-			if z.Loaded {
-				a.found.Counts[a.check(z, w, copies)]++
+			if !z.Loaded {
+				continue
+			}
+			state := a.check(z, w, copies)
+			a.found.Counts[state]++
+			if state == "ours" {
+				a.found.owned[z.Zone().ID].add(w.Key)
+				a.checkDelegation(z, w)
 			}
 		}
 		if len(zones) == 0 {
-			a.note(Difference{
-				Problem: Problem{Key: w.Key, Cause: plan.CauseNoZone, Reason: NoZoneReason, Resource: w.Resource},
-				Certain: a.ix.IsComplete(),
-			})
+			a.note(Difference{Problem: a.withoutZone(w), Certain: a.ix.IsComplete()})
 		} else if w.Pin != "" {
 			a.checkLeaving(copies.Of(w.Key), zones[0])
 		}
 	}
+}
+
+// withoutZone says why a record is written nowhere. Its zone may well be another instance's.
+func (a *auditor) withoutZone(w index.WantedRecord) Problem {
+	p := Problem{Key: w.Key, Cause: plan.CauseNoZone, Reason: NoZoneReason, Resource: w.Resource}
+	var nearest consistency.LeftOut
+	for _, z := range a.Zones.LeftOut {
+		meant := record.InZone(w.Name, z.Name) && (w.Pin == "" || strings.EqualFold(w.Pin, z.ID))
+		if meant && len(z.Name) > len(nearest.Name) {
+			nearest = z
+		}
+	}
+	switch suitable := a.ix.Suitable(w.Key); {
+	case nearest.ID != "":
+		p.Reason = "no managed zone is meant to hold it; " + whyLeftOut(nearest)
+	case w.Pin != "" && len(suitable) > 0 && a.ix.IsComplete():
+		p.Cause = plan.CauseInvalid
+		p.Reason = fmt.Sprintf("aws-hosted-zone-id is %q, and no zone with that id can hold the name; "+
+			"name one that can, such as %s, or remove the annotation", w.Pin, suitable[0].Zone().ID)
+	}
+	return p
+}
+
+// checkDelegation notes a record that lies under an NS record of its zone.
+func (a *auditor) checkDelegation(z *consistency.Zone, w index.WantedRecord) {
+	ns, delegated := index.Delegation(z, w.Key)
+	if !delegated || w.Type == "DS" || slices.Contains(ns.CanonicalValues(), w.Name) ||
+		!slices.Contains(a.ix.Suitable(w.Key), z) {
+		return
+	}
+	a.found.Unreachable = append(a.found.Unreachable, Problem{
+		Zone: z.Zone().ID, Key: w.Key, Cause: plan.CauseBlocked, Resource: w.Resource,
+		Reason: fmt.Sprintf("it is written, but resolvers never see it; zone %s delegates %s to other name servers, "+
+			"so let this sidecar manage the zone there, or delete that NS record", z.Zone().Name, ns.Name),
+	})
 }
 
 func (a *auditor) check(z *consistency.Zone, w index.WantedRecord, copies index.Copies) (state string) {
@@ -109,7 +160,7 @@ func (a *auditor) check(z *consistency.Zone, w index.WantedRecord, copies index.
 	switch {
 	case exists && c.IsOurs() && c.IsPinned():
 		d.Cause = plan.CausePinned
-		d.Reason = plan.PinnedReason
+		d.Reason = plan.PinnedReason(d.Key)
 		d.Certain = true
 	case exists && c.IsOurs() && w.IsMetBy(c):
 		return "ours"
@@ -117,6 +168,9 @@ func (a *auditor) check(z *consistency.Zone, w index.WantedRecord, copies index.
 		// The controller passes over it in silence, so no apply would ever tell of it.
 		why := a.Rules.Explain(z.View, c.Set, c.Ownership)
 		d.Cause, d.Reason, d.Certain = why.Cause, why.Reason, true
+		if c.State.IsForeign() && why.Cause != plan.CauseFight {
+			d.owner = c.Owners()
+		}
 	case exists && a.Rules.Policy == plan.PolicyCreateOnly:
 		d.Cause, d.Reason = plan.CausePolicy, "--policy=create-only forbids changing a record"
 	case !exists && len(copies.Of(w.Key).Ours()) == 0:
@@ -130,6 +184,9 @@ func (a *auditor) check(z *consistency.Zone, w index.WantedRecord, copies index.
 			d.Cause, d.Certain = plan.CauseBlocked, true
 			d.Reason = "the controller will not create it beside " + c.Set.String() + " in zone " +
 				c.ZoneID() + ": " + a.Rules.Explain(c.Zone.View, c.Set, c.Ownership).Reason
+			if c.State.IsForeign() && c.Set.IsAddress() && w.IsAddress() {
+				d.owner = c.Owners()
+			}
 		}
 	}
 	a.note(d)
@@ -171,26 +228,26 @@ func (a *auditor) checkUnwanted(copies index.Copies, age int) {
 		case a.Rules.Policy == plan.PolicySync && a.Rules.NeverWanted(c.Ownership) &&
 			(c.Set.IsAddress() || !c.IsShared()):
 			d.Cause = plan.CauseTwin
-			d.Reason = a.Rules.NeverWantedReason()
+			d.Reason = a.Rules.NeverWantedReason(d.Key)
 			d.Certain = true
 		case c.IsPinned():
 			d.Cause = plan.CausePinned
-			d.Reason = plan.PinnedReason
+			d.Reason = plan.PinnedReason(d.Key)
 			d.Certain = true
 		case a.Rules.Policy != plan.PolicySync:
 			d.Reason = "--policy=" + a.Rules.Policy + " forbids deletes"
 		case c.IsProtected():
 			d.Cause = plan.CauseProtected
-			d.Reason = plan.ProtectedReason
+			d.Reason = plan.ProtectedReason(d.Key)
 			d.Certain = true
 		case c.State == plan.Unstamped:
-			d.Reason = plan.UnstampedReason
+			d.Reason = plan.UnstampedReason(d.Key)
 		case a.Now.Before(c.Claim.Released):
 			d.Reason = "it is released, and is deleted after " + c.Claim.Released.UTC().Format(time.RFC3339) +
 				" unless another cluster takes it"
 		case !c.Set.IsAddress() && c.IsShared():
 			d.Reason = "it lies under an old untyped claim of ours, and the controller does not manage its type; " +
-				"if it is not ours, run the disown command with --type"
+				"if it is not ours, run `webhook disown --type=" + d.Type + " " + display.Literal(d.Name) + "`"
 		default:
 			d.Cause = ""
 		}

@@ -10,23 +10,35 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/metrics"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
 // repeatEvent is how often the event of a standing problem is sent again. Kubernetes keeps one for an hour.
 const repeatEvent = 30 * time.Minute
 
+// The types of an event, and the reasons that stand for no cause.
+const (
+	Normal, Warning = "Normal", "Warning"
+	// RecordReady is the controller's word for a record that has been written.
+	RecordReady = "RecordReady"
+	resolved    = "Route53Resolved"
+)
+
 // told is a problem that stands, and when its event was last sent.
 type told struct {
 	Problem
 	sentAt time.Time
+	// warned is set if its object's last event tells of a fault.
+	warned bool
 }
 
 // BoardOptions configures a [Board].
 type BoardOptions struct {
-	Log     *slog.Logger
-	Metrics *metrics.Metrics
-	// Warn sends an event to an object. It is nil where none is to be sent.
-	Warn func(resource, reason, message string)
+	Log      *slog.Logger
+	Metrics  *metrics.Metrics
+	Spelling Spelling
+	// Event sends one to an object. It is nil where none is to be sent.
+	Event func(resource, eventType, reason, message string)
 }
 
 // Board logs each problem when it starts and when it ends, and counts those that
@@ -50,6 +62,7 @@ func NewBoard(opts BoardOptions) *Board {
 func (b *Board) Publish(s State) {
 	m := b.opts.Metrics
 	m.HeldDeletes.Set(float64(s.heldNames()))
+	m.DeletedLately.Set(float64(s.Deleted.Names))
 	m.Zones.WithLabelValues("ready").Set(float64(s.Zones.ready))
 	m.Zones.WithLabelValues("loading").Set(float64(s.Zones.loading))
 	m.Zones.WithLabelValues("unreadable").Set(float64(s.Zones.failed + s.Zones.failedAccounts))
@@ -66,9 +79,25 @@ func (b *Board) Publish(s State) {
 			m.Problems.WithLabelValues(string(old.Cause)).Dec()
 			attrs := append(old.attrs(), "lasted", time.Since(old.Since).Round(time.Second).String())
 			b.opts.Log.Log(context.Background(), min(slog.LevelInfo, levelOf(old.Cause)), "problem ended", attrs...)
+			b.tellEnd(old, standing)
 		}
 	}
 	b.standing = standing
+}
+
+// tellEnd answers a warning, unless its record has another fault. Its object would else seem broken for an hour.
+func (b *Board) tellEnd(old told, standing []told) {
+	if !old.warned {
+		return
+	}
+	i, _ := slices.BinarySearchFunc(standing, old.Key, func(t told, key record.Key) int { return t.Compare(key) })
+	for ; i < len(standing) && standing[i].Key == old.Key; i++ {
+		if next := &standing[i]; next.Cause.IsFault() {
+			next.warned = next.warned || next.Resource != "" // so that its end is told, though it may send no event
+			return
+		}
+	}
+	b.opts.Event(old.Resource, Normal, resolved, old.String()+": its problem has ended")
 }
 
 func find(sorted []told, p Problem) (told, bool) {
@@ -86,13 +115,18 @@ func (b *Board) tell(p Problem) told {
 	t.Problem = p
 	if !known {
 		b.opts.Metrics.Problems.WithLabelValues(string(p.Cause)).Inc()
-		b.opts.Log.Log(context.Background(), levelOf(p.Cause), "problem", append(p.attrs(), "reason", p.Reason)...)
+		b.opts.Log.Log(context.Background(), levelOf(p.Cause), "problem",
+			append(p.attrs(), "reason", b.opts.Spelling.Of(p.Reason))...)
 	}
 	// A name outside our zones is often another instance's, and no fault of its object. Nor is a queue.
 	concernsObject := p.Resource != "" && p.Cause != plan.CauseNoZone && p.Cause != plan.CauseQueued
-	if b.opts.Warn != nil && concernsObject && time.Since(t.sentAt) >= repeatEvent {
-		t.sentAt = time.Now()
-		b.opts.Warn(p.Resource, eventReason(p.Cause), p.String()+": "+p.Reason)
+	if b.opts.Event != nil && concernsObject && time.Since(t.sentAt) >= repeatEvent {
+		t.sentAt, t.warned = time.Now(), p.Cause.IsFault()
+		eventType := Warning
+		if p.Cause == plan.CauseNotice {
+			eventType = Normal
+		}
+		b.opts.Event(p.Resource, eventType, eventReason(p.Cause), p.String()+": "+b.opts.Spelling.Of(p.Reason))
 	}
 	return t
 }
@@ -103,7 +137,8 @@ func levelOf(cause plan.Cause) slog.Level {
 		return slog.LevelDebug // thousands may wait
 	case !cause.IsFault():
 		return slog.LevelInfo
-	case cause == plan.CauseMismatch || cause == plan.CauseUnreadable || cause == plan.CauseTooLarge:
+	case cause == plan.CauseMismatch || cause == plan.CauseUnreadable || cause == plan.CauseTooLarge ||
+		cause == plan.CauseZoneMissing:
 		return slog.LevelError
 	}
 	return slog.LevelWarn

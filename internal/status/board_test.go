@@ -28,7 +28,7 @@ type board struct {
 func newBoard() *board {
 	b := &board{metrics: metrics.New()}
 	b.Board = status.NewBoard(status.BoardOptions{Log: slog.New(slog.NewTextHandler(&b.log, nil)), Metrics: b.metrics,
-		Warn: func(resource, reason, _ string) { b.events = append(b.events, resource+" "+reason) }})
+		Event: func(resource, _, reason, _ string) { b.events = append(b.events, resource+" "+reason) }})
 	return b
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
@@ -17,10 +18,10 @@ import (
 // This file is the doctor's look at health checks.
 
 func (d *doctor) checkHealthChecks(ctx context.Context, z survey.Zones, chosen []*survey.Record) {
-	wantsDeleted := !slices.Contains(d.Ignore, "deleted-check") &&
+	wantsNamed := (!slices.Contains(d.Ignore, "deleted-check") || !slices.Contains(d.Ignore, "unhealthy")) &&
 		slices.ContainsFunc(chosen, func(e *survey.Record) bool { return e.HealthCheck != "" })
 	wantsLeaked := !slices.Contains(d.Ignore, "leaked-check") && d.Selection.IsAll() // a check has no name, type or zone
-	if !wantsDeleted && !wantsLeaked {
+	if !wantsNamed && !wantsLeaked {
 		return
 	}
 	judged := map[string]bool{} // two identities can share an account
@@ -34,15 +35,9 @@ func (d *doctor) checkHealthChecks(ctx context.Context, z survey.Zones, chosen [
 				"allow route53:ListHealthChecks")
 			continue
 		}
-		for _, e := range chosen {
-			if e.HealthCheck != "" && d.Clients[e.Zone.ID] == client && !a.Has(e.HealthCheck) {
-				d.find("deleted-check", e.Zone.ID, e.Key,
-					"its health check "+e.HealthCheck+" does not exist, so Route 53 may take it for healthy or not; "+
-						"a running sidecar replaces a managed check, "+
-						"and any other needs a new id on the record's object",
-					"webhook explain "+display.Quote(e.Name))
-			}
-		}
+		d.checkNamed(ctx, z, a, survey.Keep(chosen, func(e *survey.Record) bool {
+			return e.HealthCheck != "" && d.Clients[e.Zone.ID] == client
+		}))
 		unused := slices.DeleteFunc(a.Checks, func(c survey.Check) bool { return !c.Managed || judged[c.ID] })
 		for _, c := range unused {
 			judged[c.ID] = true
@@ -51,6 +46,58 @@ func (d *doctor) checkHealthChecks(ctx context.Context, z survey.Zones, chosen [
 			d.checkLeaks(ctx, z, client, unused)
 		}
 	}
+}
+
+// checkNamed looks at the checks that records of an account name.
+func (d *doctor) checkNamed(ctx context.Context, z survey.Zones, a survey.Account, records []*survey.Record) {
+	listed, named := map[string]route53.HealthCheck{}, map[string]route53.HealthCheck{}
+	for _, c := range a.Checks {
+		listed[c.ID] = c.HealthCheck
+	}
+	for _, e := range records {
+		switch c, exists := listed[e.HealthCheck]; {
+		case !exists:
+			d.note("deleted-check", e.Zone.ID, e.Key,
+				"its health check "+e.HealthCheck+" cannot be seen: it is another account's, or has been deleted; "+
+					"a running sidecar replaces a managed check, and any other needs a new id on the record's object",
+				"webhook explain "+display.Quote(e.Name))
+		case c.URL.Host != "" && !slices.Contains(d.Ignore, "unhealthy"): // only a check of an endpoint has a status
+			named[c.ID] = c
+		}
+	}
+	failures := d.askVerdicts(ctx, z, a.Client, named)
+	for _, e := range records {
+		if failure := failures[e.HealthCheck]; failure != "" {
+			d.failing[e.HealthCheck] = true
+			d.find("unhealthy", e.Zone.ID, e.Key,
+				fmt.Sprintf("its health check of %s fails (%s), so it gets no traffic while another member is healthy",
+					named[e.HealthCheck].URL, failure),
+				"aws route53 get-health-check-status --health-check-id "+display.Quote(e.HealthCheck))
+		}
+	}
+}
+
+// askVerdicts returns what each check that fails has found, by id. Route 53 answers for one check a second.
+func (d *doctor) askVerdicts(
+	ctx context.Context, z survey.Zones, client *route53.Client, checks map[string]route53.HealthCheck,
+) map[string]string {
+	failures, done := map[string]string{}, make(chan struct{})
+	var asked atomic.Int64
+	go func() {
+		defer close(done)
+		for id, c := range checks {
+			verdict, err := client.Verdict(ctx, c)
+			if err != nil {
+				d.note("unknown", "", record.Key{}, "the shares take every health check to pass: "+err.Error(),
+					"allow route53:GetHealthCheckStatus")
+				return
+			}
+			failures[id] = verdict.Failure
+			asked.Add(1)
+		}
+	}()
+	z.Await(done, func() string { return fmt.Sprintf("asked about %d of %d health checks", asked.Load(), len(checks)) })
+	return failures
 }
 
 // checkLeaks takes the managed checks that no surveyed record names, and looks for them in the account's other sets.

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -21,7 +19,7 @@ import (
 // Kinds lists the kinds of problem and notice that the doctor finds, the gravest first.
 func Kinds() []string {
 	return []string{
-		"unreadable", "naming", "conflict", "dangling", "deleted-check", "default-owner", "held",
+		"unreadable", "naming", "conflict", "dangling", "unhealthy", "deleted-check", "default-owner", "held",
 		"pinned", "expired", "drift",
 		"unowned", "orphan", "leaked-check", "twin", "unknown", "unchecked",
 	}
@@ -47,13 +45,15 @@ type OwnerCount struct {
 	Records int         `json:"records"`
 }
 
-// Share is the part of a weighted name's traffic that one member gets while all are healthy.
+// Share is the part of a weighted name's traffic that one member gets.
 type Share struct {
 	Zone string `json:"zone"`
 	record.Key
 	Owner   string  `json:"owner"`
 	Weight  int64   `json:"weight"`
 	Percent float64 `json:"percent"`
+	// Failing is set if its health check is known to fail.
+	Failing bool `json:"failing,omitempty"`
 }
 
 // Finding is a problem, and the command that fixes it.
@@ -82,6 +82,8 @@ type doctor struct {
 	Checkup
 	*survey.Survey
 	Diagnosis
+	// failing has the ids of the health checks that fail.
+	failing map[string]bool
 }
 
 // Doctor reads the zones, and reports on their ownership.
@@ -91,7 +93,7 @@ func Doctor(ctx context.Context, z survey.Zones, c Checkup) (Diagnosis, error) {
 		return Diagnosis{}, err
 	}
 	d := &doctor{
-		Checkup: c, Survey: s, Diagnosis: Diagnosis{
+		Checkup: c, Survey: s, failing: map[string]bool{}, Diagnosis: Diagnosis{
 			Owners: []OwnerCount{}, Shares: []Share{}, Holds: []Hold{}, Pinned: []Marked{},
 			Problems: []Finding{}, Notices: []Finding{},
 		},
@@ -112,10 +114,10 @@ func Doctor(ctx context.Context, z survey.Zones, c Checkup) (Diagnosis, error) {
 	d.checkTwins(chosen)
 	d.checkStrays(strays)
 	d.checkDrift(chosen)
-	d.addShares(chosen)
 	d.checkReleases(chosen, time.Now())
 	d.checkSignals(chosen)
 	d.checkHealthChecks(ctx, z, chosen)
+	d.addShares(chosen)
 	d.checkTargets(ctx, z, chosen)
 	kinds := Kinds()
 	for _, findings := range [][]Finding{d.Problems, d.Notices} {
@@ -263,84 +265,13 @@ func (d *doctor) checkDrift(entries []*survey.Record) {
 				"for one alone"
 			switch {
 			case !present:
-				d.find("drift", other.ID, e.Key, "missing here, and held by "+e.Owners()+" in "+e.Zone.ID+repair,
+				d.find("drift", other.ID, e.Key, "missing here, and owned by "+e.Owners()+" in "+e.Zone.ID+repair,
 					"webhook explain "+display.Quote(e.Name))
 			case twin.Owners() == e.Owners() && !twin.Same(e.Set) && e.Zone.ID < other.ID:
 				d.find("drift", other.ID, e.Key, twin.Data()+" here, and "+e.Data()+" in "+e.Zone.ID+repair,
 					"webhook explain "+display.Quote(e.Name))
 			}
 		}
-	}
-}
-
-func (d *doctor) addShares(entries []*survey.Record) {
-	type total struct{ weight, members int64 }
-	totals := map[record.Place]total{}
-	group := func(e *survey.Record) record.Place { return record.Key{Name: e.Name, Type: e.Type}.In(e.Zone.ID) }
-	weighted := slices.DeleteFunc(slices.Clone(entries), func(e *survey.Record) bool {
-		return !e.Routing.Is(record.Weighted)
-	})
-	for _, e := range weighted {
-		t := totals[group(e)]
-		totals[group(e)] = total{t.weight + e.Routing.Weight, t.members + 1}
-	}
-	for _, e := range weighted {
-		t := totals[group(e)]
-		percent := 100 / float64(t.members) // Route 53 shares equally if every weight is 0
-		if t.weight > 0 {
-			percent = 100 * float64(e.Routing.Weight) / float64(t.weight)
-		}
-		d.Shares = append(d.Shares, Share{e.Zone.ID, e.Key, e.Owners(), e.Routing.Weight, percent})
-	}
-}
-
-// Print writes the report as tables.
-func (d Diagnosis) Print(w io.Writer) error {
-	var p display.Page
-	p.Row("ZONE", "ID", "OWNER", "RECORDS")
-	for _, o := range d.Owners {
-		p.Row(display.ZoneName(o.Zone), o.Zone.ID, cmp.Or(o.Owner, "(nobody)"), strconv.Itoa(o.Records))
-	}
-	if len(d.Shares) > 0 {
-		p.Section("WEIGHTED NAME", "TYPE", "ZONE", "SET", "OWNER", "WEIGHT", "SHARE")
-	}
-	for _, s := range d.Shares {
-		p.Row(s.Name, s.Type, s.Zone, s.ID, s.Owner, strconv.FormatInt(s.Weight, 10), fmt.Sprintf("%.1f%%", s.Percent))
-	}
-	d.printMarks(&p)
-	if d.HandMade > 0 {
-		p.Say(display.Count(d.HandMade, "unowned record is", "unowned records are") + " for mail, delegation, " +
-			"certificates or the like, which is no problem; --type lists those of a type.")
-	}
-	d.printNotices(&p)
-	if len(d.Problems) == 0 {
-		p.Say("No problems found.")
-		return p.Print(w)
-	}
-	p.Section("#", "PROBLEM", "ZONE", "RECORD", "DETAIL")
-	for i, f := range d.Problems {
-		p.Row(strconv.Itoa(i+1), f.Kind, f.Zone, display.KeyText(f.Key), f.Detail)
-	}
-	p.Section("#", "FIX (a command that writes first prints its plan; add --yes to carry it out)")
-	for i, f := range d.Problems {
-		p.Row(strconv.Itoa(i+1), f.Fix)
-	}
-	return p.Print(w)
-}
-
-// printNotices lists the first few of each kind.
-func (d Diagnosis) printNotices(p *display.Page) {
-	for _, kind := range Kinds() {
-		alike := slices.DeleteFunc(slices.Clone(d.Notices), func(f Finding) bool { return f.Kind != kind })
-		if len(alike) == 0 {
-			continue
-		}
-		p.Section("NOTICE", "ZONE", "RECORD", "DETAIL")
-		for _, f := range alike[:min(len(alike), display.MostAlike)] {
-			p.Row(f.Kind, f.Zone, display.KeyText(f.Key), f.Detail)
-		}
-		p.Say(fmt.Sprintf("%s of this kind%s. For the first: %s", display.Count(len(alike), "notice", "notices"),
-			display.NotListed(len(alike)), alike[0].Fix))
 	}
 }
 

@@ -2,8 +2,8 @@ package status
 
 import (
 	"fmt"
-	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
@@ -18,6 +18,8 @@ type Explanation struct {
 	// Verdicts has a sentence for each record that exists or is wanted.
 	Verdicts []string `json:"verdicts"`
 	Dump
+
+	spelt Spelling
 }
 
 // OK reports whether nothing is wrong with the name.
@@ -25,7 +27,7 @@ func (e Explanation) OK() bool { return !hasFault(e.Problems) }
 
 // Explain draws the verdicts on a name from its dump.
 func Explain(name string, d Dump) Explanation {
-	e := Explanation{Name: name, Dump: d}
+	e := Explanation{Name: name, Dump: d, spelt: d.spelling()}
 	e.Settings, e.Verdicts = nil, e.verdicts()
 	return e
 }
@@ -76,7 +78,7 @@ func ownershipOf(r RecordDump) string {
 	case r.State == plan.Ours:
 		return "is ours"
 	}
-	return "is held by " + r.Owner
+	return "is owned by " + r.Owner
 }
 
 // retirementOf spells the command for a record that this cluster has never
@@ -128,22 +130,26 @@ func (e Explanation) wish(key record.Key) string {
 		return "the controller has not said yet what it wants"
 	case i < 0:
 		return "the controller does not want it"
+	case len(e.Wanted[i].Rivals) > 0:
+		return strings.Join(e.Wanted[i].Objects(), " and ") + " want it, with different values"
 	case e.Wanted[i].Resource == "":
 		return "the controller wants it"
 	}
 	return e.Wanted[i].Resource + " wants it"
 }
 
-// Print writes the verdicts, and then the evidence.
-func (e Explanation) Print(w io.Writer) error {
-	var p display.Page
-	for _, verdict := range e.Verdicts {
-		p.Row(verdict)
+// Describe gives the verdicts, and then the evidence.
+func (e Explanation) Describe(p *display.Page) {
+	if len(e.Verdicts) > 0 {
+		p.Table(display.Some, e.Verdicts[0])
+		for _, verdict := range e.Verdicts[1:] {
+			p.Row(verdict)
+		}
 	}
-	printProblems(&p, e.Problems)
+	describeLines(p, eachAlone(e.Problems), e.spelt)
 	for _, z := range e.Zones {
-		if len(z.Records) > 0 {
-			p.Section(fmt.Sprintf("IN %s (scanned %.0fs ago)", z.ID, z.AgeSeconds), "DATA")
+		if len(z.Records)+len(z.Unconfirmed) > 0 {
+			p.Table(display.Some, fmt.Sprintf("IN %s (scanned %.0fs ago)", z.ID, z.AgeSeconds), "DATA")
 		}
 		for _, r := range z.Records {
 			p.Row(r.String(), r.Data())
@@ -158,7 +164,7 @@ func (e Explanation) Print(w io.Writer) error {
 		}
 	}
 	if len(e.Decisions) > 0 {
-		p.Section("LAST DECISION", "ZONE", "RECORD", "WHEN", "REASON")
+		p.Table(display.Some, "LAST DECISION", "ZONE", "RECORD", "WHEN", "REASON")
 	}
 	for _, d := range e.Decisions {
 		action := string(d.Action)
@@ -167,5 +173,4 @@ func (e Explanation) Print(w io.Writer) error {
 		}
 		p.Row(action, d.Zone, d.String(), display.Ago(d.At), d.Reason)
 	}
-	return p.Print(w)
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
@@ -19,6 +20,8 @@ type Difference struct {
 	Wanted uint64
 	// Age is the number of earlier syncs for which it is known to have stood.
 	Age int
+	// owner is who has the record, or the address in its place, if that is another.
+	owner string
 }
 
 // applyWait is how long after its adjust a sync may still send changes. A controller that has none says nothing.
@@ -141,8 +144,7 @@ func (l *Ledger) problems(s State, held map[record.Key]bool) (found []Problem) {
 			continue // its delete is held now, and is not tried again
 		}
 		// An unreadable zone is one problem, not one for each of its names.
-		if g := l.differences[where]; f.Cause != plan.CauseUnreadable &&
-			(g == nil || !g.Certain || f.sync >= l.sync-1) {
+		if f.Cause != plan.CauseUnreadable && !l.differences[where].saysMoreThan(f, l.sync) {
 			found, stuck = append(found, f.Problem), stuck || f.Cause.IsFault() && f.sync < l.sync
 		}
 	}
@@ -171,9 +173,14 @@ func (l *Ledger) problems(s State, held map[record.Key]bool) (found []Problem) {
 	return found
 }
 
+// saysMoreThan reports whether a difference, which may be nil, is the better account of its record.
+func (g *difference) saysMoreThan(f failure, sync int) bool {
+	return g != nil && g.Certain && (f.sync < sync-1 || g.Cause == plan.CauseLost || f.Cause == plan.CauseNoZone)
+}
+
 // explain finds the cause of a difference that no failure explains.
 func (g *difference) explain(s State) Problem {
-	p := g.Problem
+	p, backlog := g.Problem, s.Queued[g.Zone]
 	switch {
 	case p.Cause != "":
 	case s.DryRun:
@@ -181,7 +188,10 @@ func (g *difference) explain(s State) Problem {
 	case s.IsApproved != nil && s.IsApproved(p.Zone, p.Key):
 		p.Cause = plan.CauseQueued
 		p.Reason = "its delete is approved, and goes ahead when the controller next asks for it"
-	case s.Queued[p.Zone][p.Name]:
+	case backlog.Names[p.Name] && backlog.Denial != nil:
+		p.Cause = plan.CauseRejected
+		p.Reason = "it waits behind a batch that Route 53 rejected: " + backlog.Denial.Error()
+	case backlog.Names[p.Name]:
 		p.Cause = plan.CauseQueued
 		p.Reason = "it waits for its turn under Route 53's limits; if the number that wait does not fall, " +
 			"look at throttles_total"
@@ -189,7 +199,7 @@ func (g *difference) explain(s State) Problem {
 		p.Cause, p.Reason = plan.CauseUnapplied, "it is ours and not wanted, "+
 			"and the controller does not ask to delete it; "+
 			"check its --policy, --managed-record-types, --domain-filter and --txt-cache-interval, "+
-			"or run the disown command"
+			"or run `webhook disown "+display.Literal(p.Name)+"`"
 	default:
 		p.Cause, p.Reason = plan.CauseUnapplied, "it is not as wanted, and the controller does not ask to write it; "+
 			"check its --managed-record-types, --policy, --domain-filter and --txt-cache-interval, "+

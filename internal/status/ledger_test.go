@@ -11,6 +11,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 )
 
 func TestLedger(t *testing.T) {
@@ -75,7 +76,7 @@ func TestLedger(t *testing.T) {
 			for _, step := range c.steps {
 				step(l)
 			}
-			state := status.State{Ledger: l, Wanted: &index.Wanted{}, Queued: map[string]map[string]bool{"Z1": {key.Name: c.queued}}, DryRun: c.dryRun}
+			state := status.State{Ledger: l, Wanted: &index.Wanted{}, Queued: map[string]consistency.Backlog{"Z1": {Names: map[string]bool{key.Name: c.queued}}}, DryRun: c.dryRun}
 			if c.held {
 				state.Holds = []guard.Hold{{Records: []record.Key{key}}}
 			}

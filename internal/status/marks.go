@@ -106,23 +106,3 @@ func (d *doctor) checkPins(chosen []*survey.Record) {
 			d.command("unpin", of.zone, "--from="+display.Quote(of.owner), pattern))
 	}
 }
-
-func (d Diagnosis) printMarks(p *display.Page) {
-	if len(d.Holds) > 0 {
-		p.Section("HOLD", "OWNER", "ZONE", "HELD DELETE", "OBJECT")
-	}
-	for _, h := range d.Holds {
-		for _, r := range h.Records {
-			p.Row(h.ID, h.Owner, r.Zone, r.String(), r.Resource)
-		}
-	}
-	if len(d.Pinned) > 0 {
-		p.Section("PINNED RECORD", "OWNER", "ZONE", "OBJECT")
-	}
-	for _, r := range d.Pinned[:min(len(d.Pinned), display.MostAlike)] {
-		p.Row(r.String(), r.Owner, r.Zone, r.Resource)
-	}
-	if len(d.Pinned) > display.MostAlike {
-		p.Say(fmt.Sprintf("%d records are pinned%s.", len(d.Pinned), display.NotListed(len(d.Pinned))))
-	}
-}

@@ -16,6 +16,8 @@ import (
 type Problem struct {
 	Zone string `json:"zone,omitempty"`
 	record.Key
+	// Subject tells apart the problems of one place and cause. It is a filter, a health check or an object.
+	Subject  string     `json:"subject,omitempty"`
 	Cause    plan.Cause `json:"cause"`
 	Reason   string     `json:"reason"`
 	Resource string     `json:"resource,omitempty"`
@@ -23,7 +25,10 @@ type Problem struct {
 }
 
 func compare(a, b Problem) int {
-	return cmp.Or(a.Compare(b.Key), cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.Cause, b.Cause))
+	if order := a.Compare(b.Key); order != 0 {
+		return order
+	}
+	return cmp.Or(cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.Cause, b.Cause), cmp.Compare(a.Subject, b.Subject))
 }
 
 func (p Problem) attrs() []any {

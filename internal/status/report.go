@@ -3,13 +3,11 @@ package status
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
@@ -23,10 +21,10 @@ const (
 	UnreadSetting    = "controller-unread"
 )
 
-func (s Summary) printInherited(p *display.Page) {
+func (s Summary) describeInherited(p *display.Page) {
 	names := words(s.Settings[InheritedSetting])
 	if len(names) > 0 {
-		p.Section("FROM THE CONTROLLER", "VALUE")
+		p.Table(2*display.Few, "FROM THE CONTROLLER", "VALUE")
 	}
 	for _, name := range names {
 		p.Row("--"+name, strings.Join(words(s.Settings[name]), ", "))
@@ -59,15 +57,44 @@ func hasFault(problems []Problem) bool {
 // OK reports whether the sidecar is ready, and has no fault.
 func (s Summary) OK() bool { return s.NotReady == "" && !hasFault(s.Problems) }
 
-// Print writes the status as tables.
-func (s Summary) Print(w io.Writer) error {
-	var p display.Page
+// Describe takes under 100 lines, unless the page is to have all.
+func (s Summary) Describe(p *display.Page) {
 	setting := func(name string) string { return fmt.Sprint(s.Settings[name]) }
-	p.Row("OWNER", "CLUSTER", "POLICY", "DRY RUN", "VERSION", "LAST SYNC", "READY")
+	p.Table(1, "OWNER", "CLUSTER", "POLICY", "DRY RUN", "VERSION", "LAST SYNC", "READY")
 	p.Row(setting("txt-owner-id"), setting("cluster-id"), setting("policy"), setting("dry-run"),
 		setting("version"), display.Ago(s.LastSync), cmp.Or(s.NotReady, "yes"))
-	s.printInherited(&p)
-	p.Section("ZONE", "ID", "SCANNED", "OURS", "UNSTAMPED", "FOREIGN", "UNOWNED", "UNCONFIRMED")
+	s.describeInherited(p)
+	s.describeZones(p)
+	switch {
+	case !s.OK():
+	case s.LastSync.IsZero():
+		p.Say("No problems so far, but the controller has not synced yet.")
+	default:
+		p.Say("No problems.")
+	}
+	if p.All {
+		describeLines(p, eachAlone(s.Problems), s.spelling())
+	} else {
+		describeLines(p, linesOf(s.Problems), s.spelling())
+	}
+	if len(s.Holds) > 0 {
+		p.Table(display.Few, "HELD DELETE", "HOLD", "OBJECT")
+		objects := s.Objects()
+		for _, hold := range s.Holds {
+			for _, key := range hold.Records {
+				p.Row(key.String(), hold.ID, objects[key])
+			}
+		}
+	}
+}
+
+func (d Dump) spelling() Spelling { return d.Settings["chart"] == true }
+
+func (s Summary) describeZones(p *display.Page) {
+	if len(s.Zones) > 0 {
+		p.Table(display.Few, "ZONE", "ID", "SCANNED", "OURS", "UNSTAMPED", "FOREIGN", "UNOWNED", "UNCONFIRMED")
+	}
+	toMove := 0
 	for _, z := range s.Zones {
 		scanned := "never"
 		if z.Loaded {
@@ -77,40 +104,18 @@ func (s Summary) Print(w io.Writer) error {
 			strconv.Itoa(z.States[plan.Unstamped]),
 			strconv.Itoa(z.States[plan.Foreign]+z.States[plan.Conflict]), strconv.Itoa(z.States[plan.Unowned]),
 			strconv.Itoa(len(z.Unconfirmed)))
+		toMove += z.ToMove
 	}
-	for _, z := range s.Zones {
-		if z.ToMove > 0 {
-			p.Say(fmt.Sprintf("In %s, %s under an old naming or key. Keep the --also-txt-* flags until none has.",
-				z.ID, display.Count(z.ToMove, "record has its claim", "records have their claims")))
-		}
+	if toMove > 0 {
+		p.Say(display.Count(toMove, "record has its claim", "records have their claims") +
+			" under an old naming or key. Keep the --also-txt-* flags until none has.")
 	}
-	if len(s.Problems) == 0 {
-		p.Say("No problems.")
-	}
-	held := map[record.Key]bool{}
-	for _, hold := range s.Holds {
-		for _, key := range hold.Records {
-			held[key] = true
-		}
-	}
-	printProblems(&p, slices.DeleteFunc(slices.Clone(s.Problems), func(x Problem) bool {
-		return x.Cause == plan.CauseHeld && held[x.Key] || isMarked(x)
-	}))
-	s.printMarked(&p, plan.CausePinned, "PINNED RECORD", "pinned", letGoOfPinned)
-	s.printMarked(&p, plan.CauseProtected, "PROTECTED RECORD", "protected, and not wanted",
-		"To delete them, want them once without the annotation webhook-protect, "+
-			"or run: webhook unprotect PATTERN --yes")
-	objects := s.Objects()
-	for _, hold := range s.Holds {
-		p.Section("HELD DELETE", "TYPE", "SET", "OBJECT")
-		for _, key := range hold.Records {
-			p.Row(key.Name, key.Type, key.ID, objects[key])
-		}
-		SayWhy(&p, hold)
-		p.Say(display.Count(len(hold.Records), "delete is held. If it is", "deletes are held. If they are") +
-			" meant, run: webhook approve-deletes --hold=" + hold.ID)
-	}
-	return p.Print(w)
+}
+
+// Printed is a [Summary] as the status command shows it. The sidecar prints it, since the problems may be many.
+type Printed struct {
+	Text string `json:"text"`
+	OK   bool   `json:"ok"`
 }
 
 // Objects returns the object of each record that has a problem, as a held one does.
@@ -122,40 +127,4 @@ func (s Summary) Objects() map[record.Key]string {
 		}
 	}
 	return objects
-}
-
-func SayWhy(p *display.Page, hold guard.Hold) {
-	p.Say(fmt.Sprintf("Why %s holds a record: %s.", hold.ID, hold.Why))
-}
-
-const letGoOfPinned = "Once the objects say what you want, " +
-	"let go with: webhook unpin PATTERN --yes (a drained record then gets its traffic back)"
-
-// isMarked reports whether a problem says no more than that its record is pinned or protected.
-func isMarked(x Problem) bool {
-	return x.Reason == plan.PinnedReason || x.Reason == plan.ProtectedReason
-}
-
-func (s Summary) printMarked(p *display.Page, cause plan.Cause, heading, state, advice string) {
-	marked := slices.DeleteFunc(slices.Clone(s.Problems), func(x Problem) bool {
-		return x.Cause != cause || !isMarked(x)
-	})
-	if len(marked) == 0 {
-		return
-	}
-	p.Section(heading, "ZONE", "SINCE")
-	for _, x := range marked[:min(len(marked), display.MostAlike)] {
-		p.Row(x.String(), x.Zone, display.Ago(x.Since))
-	}
-	p.Say(fmt.Sprintf("%s %s%s. %s", display.Count(len(marked), "record is", "records are"),
-		state, display.NotListed(len(marked)), advice))
-}
-
-func printProblems(p *display.Page, problems []Problem) {
-	if len(problems) > 0 {
-		p.Section("PROBLEM", "ZONE", "RECORD", "SINCE", "REASON")
-	}
-	for _, x := range problems {
-		p.Row(string(x.Cause), x.Zone, display.KeyText(x.Key), display.Ago(x.Since), x.Reason)
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 )
 
 // State is all that a sidecar's problems follow from.
@@ -18,13 +19,16 @@ type State struct {
 	// Ledger has how the stored records differ from those that are Wanted, and what became of each write.
 	Ledger *Ledger
 	Wanted *index.Wanted
-	// Queued has, by zone, the names at which a write waits.
-	Queued map[string]map[string]bool
+	// Queued has, by zone, the writes that wait.
+	Queued map[string]consistency.Backlog
 	Holds  []guard.Hold
 	// IsApproved reports whether an operator has approved a record's delete.
 	IsApproved func(zone string, key record.Key) bool
 	Twins      []index.Twin
-	// Results has what the last list, adjust, apply and housekeeping each had to say.
+	Pulse      Pulse
+	// Deleted is what went in the last hour.
+	Deleted Deleted
+	// Results has what the last list, adjust, apply and housekeeping each had to say, and the health checks.
 	Results []Problem
 	// Journal is why it cannot be written.
 	Journal error
@@ -38,7 +42,8 @@ func (s State) Problems() []Problem {
 			held[key] = true
 		}
 	}
-	found := slices.Concat(s.ofHolds(), s.Ledger.problems(s, held), s.Results, s.ofTwins(), s.Zones.problems)
+	found := slices.Concat(s.ofHolds(), s.Ledger.problems(s, held), s.Results, s.ofTwins(), s.Zones.problems,
+		s.Pulse.problems(), s.Deleted.problems())
 	if s.Journal != nil {
 		reason := "changes go on, but cannot be undone until the journal is written: " + s.Journal.Error()
 		found = append(found, Problem{Cause: plan.CauseJournal, Reason: reason})
@@ -49,7 +54,8 @@ func (s State) Problems() []Problem {
 
 func (s State) ofHolds() (found []Problem) {
 	for _, hold := range s.Holds {
-		reason := fmt.Sprintf("%s; to delete it, run approve-deletes --hold=%s, or set --approve-deletes=%[2]s",
+		reason := fmt.Sprintf("%s; to delete it, run `webhook approve-deletes --hold=%s`, "+
+			"or set --approve-deletes=%[2]s",
 			hold.Why, hold.ID)
 		for _, r := range hold.Copies {
 			problem := Problem{Key: r.Key, Cause: plan.CauseHeld, Reason: reason, Resource: r.Object}

@@ -26,10 +26,9 @@ func ZonesOf(snap consistency.Snapshot) Zones {
 	for account, err := range snap.Accounts {
 		zs.problems = append(zs.problems, Problem{Zone: account, Cause: plan.CauseUnreadable, Reason: err.Error()})
 	}
-	if snap.Listed && len(snap.Zones) == 0 {
-		const reason = "no hosted zone passes the filters; check the credentials, " +
-			"--domain-filter and the other zone filters"
-		zs.problems = append(zs.problems, Problem{Cause: plan.CauseNoZone, Reason: reason})
+	if snap.Tags != nil {
+		reason := "the zones are chosen by tags that may be out of date: " + snap.Tags.Error()
+		zs.problems = append(zs.problems, Problem{Subject: "--aws-zone-tags", Cause: plan.CauseUnreadable, Reason: reason})
 	}
 	for _, z := range snap.Zones {
 		switch {
@@ -62,7 +61,9 @@ func (zs Zones) Ready() error {
 		return errors.New("the hosted zones cannot be listed; the log has the cause")
 	case !zs.listed:
 		return errors.New("the hosted zones have not been listed yet")
-	case zs.loaded == 0 && zs.loading+zs.failed > 0:
+	case zs.ready+zs.loading+zs.failed == 0:
+		return errors.New("there is no hosted zone to manage; the log has the cause")
+	case zs.loaded == 0:
 		return fmt.Errorf("no zone has been read yet: %d loading, %d unreadable; the log has the cause",
 			zs.loading, zs.failed)
 	}

@@ -3,11 +3,15 @@ package translate
 import (
 	_ "embed" // the table of alias zones
 	"maps"
+	"net/netip"
+	"slices"
 	"strings"
 	"sync"
 
 	"sigs.k8s.io/external-dns/endpoint"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
@@ -65,8 +69,9 @@ func (t *Translator) chooseAlias(d *Draft) {
 			target, _ := aliasTarget(ep)
 			isAlias = t.aliases.of(target) != ""
 			if !isAlias && looksLikeLoadBalancer(target) {
-				d.notice(d.key, "the hosted zone of %s is not known, so it gets a CNAME and not an alias; "+
-					"name the zone with --aws-alias-zone=SUFFIX=ID, or set --aws-prefer-cname", target)
+				d.report(d.key, plan.CauseNotice,
+					"the hosted zone of %s is not known, so it gets a CNAME and not an alias; "+
+						"name the zone with --aws-alias-zone=SUFFIX=ID, or set --aws-prefer-cname", target)
 			}
 		}
 	}
@@ -78,6 +83,27 @@ func (t *Translator) chooseAlias(d *Draft) {
 		d.key.Type, d.pair = record.A, true
 	default:
 		s[propAlias] = "false"
+	}
+}
+
+// checkAliasTargets gives addresses a plain record, since an alias points at a name.
+func (d *Draft) checkAliasTargets() {
+	choice, targets := d.settings[propAlias], d.endpoint.Targets
+	isAlias, _ := parseBool(choice)
+	isName := func(target string) bool {
+		_, err := netip.ParseAddr(strings.TrimSpace(target))
+		return err != nil
+	}
+	switch {
+	case !isAlias && !strings.EqualFold(choice, d.key.Type) || !d.key.IsAddress() || len(targets) == 0:
+	case d.endpoint.RecordType != record.CNAME && !slices.ContainsFunc(targets, isName):
+		d.settings[propAlias] = "false"
+		d.report(d.key, plan.CauseNotice, "its target is an IP address, at which no alias can point, "+
+			"so it is a plain record; remove the annotation alias to end this notice")
+	case slices.Min(targets) != slices.Max(targets):
+		d.report(d.key, plan.CauseNotice, "an alias has one target, so of %s only the first gets traffic; "+
+			"to share it, give each an object of its own, with a set-identifier and an aws-weight",
+			display.Clip(strings.Join(slices.Sorted(slices.Values(targets)), ", ")))
 	}
 }
 

@@ -36,17 +36,17 @@ func (t *Translator) Draft(ep *endpoint.Endpoint, r Recovery, stored func(record
 	}
 	d := Draft{endpoint: ep, settings: settingsOf(ep, r.Settings), recovery: r, key: key}
 	if name := d.settings.unknown(); name != "" {
-		d.notice(key, "the annotation %s means nothing, and is ignored; check its spelling",
+		d.report(key, plan.CauseIgnored, "the annotation %s means nothing, and is ignored; check its spelling",
 			annotation(display.Clip(name)))
 	}
 	if protect, _ := parseBool(d.settings[propProtect]); protect && t.opts.Rules.Plain {
-		d.notice(key, "the annotation %s is kept in the record's claim, and without the txt registry there is none; "+
+		d.report(key, plan.CauseIgnored, "the annotation %s is kept in the record's claim, and without the txt registry there is none; "+
 			"the record is not protected", annotation(propProtect))
 	}
 	if t.limitTakeOver(ep, d.settings) {
-		d.notice(key, "the annotation %s is ignored, because --take-over-annotation does not allow it here; remove "+
+		d.report(key, plan.CauseIgnored, "the annotation %s is ignored, because --take-over-annotation does not allow it here; remove "+
 			"it, or have an operator add this namespace to that flag, "+
-			"set --take-over-from or run the transfer command", annotation(propTakeOverFrom))
+			"set --take-over-from or run `webhook transfer`", annotation(propTakeOverFrom))
 	}
 	weight := t.opts.ClusterWeight
 	if weight != nil && key.IsAddress() && key.ID == "" && len(d.settings.policies()) == 0 {
@@ -57,6 +57,7 @@ func (t *Translator) Draft(ep *endpoint.Endpoint, r Recovery, stored func(record
 		t.keepForm(&d, stored)
 		t.chooseAlias(&d)
 	}
+	d.checkAliasTargets()
 	return d, nil
 }
 
@@ -89,9 +90,9 @@ func (t *Translator) Complete(
 	return w, err
 }
 
-func (d *Draft) notice(key record.Key, format string, args ...any) {
+func (d *Draft) report(key record.Key, cause plan.Cause, format string, args ...any) {
 	d.Notices = append(d.Notices, status.Problem{
-		Key: key, Cause: plan.CauseNotice, Reason: fmt.Sprintf(format, args...),
+		Key: key, Cause: cause, Reason: fmt.Sprintf(format, args...),
 		Resource: d.endpoint.Labels[endpoint.ResourceLabelKey],
 	})
 }

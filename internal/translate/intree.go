@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
@@ -78,6 +79,7 @@ func (t *Translator) keepTargetHealth(d *Draft, key record.Key, s settings, look
 }
 
 func (d *Draft) noticeReading(key record.Key, property, value string, read bool) {
-	d.notice(key, `%s is %q, which the in-tree provider read as %t, so the record stays as it is; `+
-		`write "true" or "false", all in lower case`, annotation(property), display.Clip(value), read)
+	d.report(key, plan.CauseNotice,
+		`%s is %q, which the in-tree provider read as %t, so the record stays as it is; `+
+			`write "true" or "false", all in lower case`, annotation(property), display.Clip(value), read)
 }

@@ -88,7 +88,7 @@ func (t *Translator) keepStored(d *Draft, key record.Key, s settings, lookUp fun
 	if lacksRouting {
 		describeRouting(stored.Set.Routing, s)
 		if lack != NoLack {
-			d.notice(key, "its routing did not arrive, so the stored one stays (%v); "+
+			d.report(key, plan.CauseIgnored, "its routing did not arrive, so the stored one stays (%v); "+
 				"the annotations webhook-aws-* always arrive", d.recovery.Err)
 		}
 	}

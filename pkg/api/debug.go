@@ -7,6 +7,7 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 )
 
@@ -20,6 +21,7 @@ type Approval struct {
 
 func (s *Server) debug(r chi.Router) {
 	r.Get("/dump", s.dump)
+	r.Get("/status", s.status)
 	r.Get("/loaded", s.loaded)
 	// A web page cannot send JSON to a forwarded port without the browser asking first.
 	posts := r.With(middleware.AllowContentType(plainJSON))
@@ -31,11 +33,19 @@ func (s *Server) debug(r chi.Router) {
 func (s *Server) dump(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	filter := status.DumpFilter{Zone: query.Get("zone"), Name: query.Get("name"), Summary: query.Has("summary")}
-	if query.Has("fresh") {
+	switch {
+	case query.Has("fresh"):
 		writeJSON(w, plainJSON, s.Provider.FreshDump(r.Context(), filter))
-	} else {
+	case filter == status.DumpFilter{Summary: true}:
+		writeJSON(w, plainJSON, s.Provider.Status(r.Context()))
+	default:
 		writeJSON(w, plainJSON, s.Provider.Dump(filter))
 	}
+}
+
+func (s *Server) status(w http.ResponseWriter, r *http.Request) {
+	summary := s.Provider.Status(r.Context())
+	writeJSON(w, plainJSON, status.Printed{Text: display.Text(summary, r.URL.Query().Has("all")), OK: summary.OK()})
 }
 
 // loaded answers 200 once the controller has nothing to gain by waiting,

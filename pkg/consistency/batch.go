@@ -56,13 +56,16 @@ func (r *worker) send(ctx context.Context, batch []*work) {
 	r.sent++
 	changes := changesOf(batch)
 	writes := writesOf(batch)
+	for _, w := range batch {
+		w.sentAt = time.Now()
+	}
 	journalled := r.beginJournal(writes)
 	id, err := r.zone.client.Submit(ctx, r.zone.ID, r.opts.Writer.comment(summary(writes)), changes)
 	rejection, rejected := errors.AsType[*route53.Rejection](err)
 	switch {
 	case err == nil:
 		journalled.Landed(id)
-		r.spend(batch, true)
+		r.spend(batch, nil)
 		r.overlay(r.zone, transaction.Effects(changes))
 		r.written = append(r.written, namesOf(changes)...)
 		for _, w := range batch {
@@ -71,7 +74,7 @@ func (r *worker) send(ctx context.Context, batch []*work) {
 		}
 	case rejected:
 		journalled.Failed()
-		r.spend(batch, false)
+		r.spend(batch, rejection)
 		r.isolate(batch, rejection)
 	case !errors.Is(err, route53.ErrNotSent):
 		r.learnOutcome(batch, journalled, err)

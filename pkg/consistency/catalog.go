@@ -8,24 +8,18 @@ import (
 	"strings"
 	"time"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
 )
 
-// tagsTTL is how long the tags of a zone are believed.
-const tagsTTL = 5 * time.Minute
-
 // account is the list of zones that one identity sees.
 type account struct {
-	client   *route53.Client
-	zones    []route53.ListedZone
-	private  []string // the names of the private zones, before any filter
+	client *route53.Client
+	catalog
 	listedAt time.Time
 	err      error
 	listing  chan struct{} // closed when the listing under way ends; nil if there is none
 
-	tags   map[string]map[string]string // only the listing under way touches these two
-	tagsAt time.Time
+	tags // only the listing under way touches these
 }
 
 // listZones lists the zones of every identity, side by side. It fails only if
@@ -111,29 +105,21 @@ func (s *Store) awaitListing(ctx context.Context, a *account, listing chan struc
 
 func (s *Store) list(a *account, done chan struct{}) {
 	defer close(done)
+	var found catalog
 	zones, err := a.client.Zones(s.life)
-	var private []string
-	for _, z := range zones {
-		if z.Private {
-			private = append(private, z.Name)
-		}
+	if err == nil {
+		found, err = s.filter(a, zones)
 	}
-	zones = slices.DeleteFunc(zones, func(z route53.ListedZone) bool {
-		return !s.isFor(a.client, z.Zone) || !s.opts.Accept(z.Zone)
-	})
-	if err == nil && s.opts.AcceptTags != nil {
-		zones, err = s.filterByTags(a, zones)
-	}
-	if s.noteListing(a, zones, private, err) {
+	if s.noteListing(a, found, err) {
 		s.onChange()
 	}
 }
 
 // noteListing takes in what a listing found, and reports whether that is news.
-func (s *Store) noteListing(a *account, zones []route53.ListedZone, private []string, err error) (changed bool) {
+func (s *Store) noteListing(a *account, found catalog, err error) (changed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	changed = !sameFailure(a.err, err) || err == nil && (a.listedAt.IsZero() || !slices.Equal(a.private, private))
+	changed = !sameFailure(a.err, err) || err == nil && (a.listedAt.IsZero() || !a.isSame(found))
 	if changed {
 		s.version++
 	}
@@ -141,9 +127,9 @@ func (s *Store) noteListing(a *account, zones []route53.ListedZone, private []st
 	if err != nil {
 		return changed
 	}
-	a.zones, a.private, a.listedAt = zones, private, time.Now()
+	a.catalog, a.listedAt = found, time.Now()
 	s.rebuildZones()
-	for _, listed := range zones {
+	for _, listed := range found.zones {
 		if z := s.zones[listed.ID]; z.client == a.client {
 			z.takeHint(listed.Count)
 		}
@@ -153,29 +139,6 @@ func (s *Store) noteListing(a *account, zones []route53.ListedZone, private []st
 }
 
 func sameFailure(a, b error) bool { return (a == nil) == (b == nil) }
-
-// isFor reports whether the identity is the one to use for a zone: its own role if it has one.
-func (s *Store) isFor(client *route53.Client, z record.Zone) bool {
-	names := func(c *route53.Client) bool {
-		return slices.ContainsFunc(c.Only, z.Is)
-	}
-	return names(client) || len(client.Only) == 0 && !slices.ContainsFunc(s.opts.Clients, names)
-}
-
-func (s *Store) filterByTags(a *account, zones []route53.ListedZone) ([]route53.ListedZone, error) {
-	var ids []string
-	for _, z := range zones {
-		ids = append(ids, z.ID)
-	}
-	if time.Since(a.tagsAt) >= tagsTTL || slices.ContainsFunc(ids, func(id string) bool { return a.tags[id] == nil }) {
-		tags, err := a.client.Tags(s.life, ids)
-		if err != nil {
-			return nil, err
-		}
-		a.tags, a.tagsAt = tags, time.Now()
-	}
-	return slices.DeleteFunc(zones, func(z route53.ListedZone) bool { return !s.opts.AcceptTags(a.tags[z.ID]) }), nil
-}
 
 // rebuildZones makes the zones those that the accounts last listed, and keeps their views.
 func (s *Store) rebuildZones() {

@@ -80,10 +80,15 @@ func (b *budget) allows(s *suspects) bool {
 	return b.requests < searchRequests && (s.ofAKind || b.misses < max(fewestMisses, mostMisses>>min(b.fruitless, 8)))
 }
 
-// spend counts a batch that was sent.
-func (r *worker) spend(batch []*work, landed bool) {
+// spend counts a batch that was sent. It has landed unless it has a rejection.
+func (r *worker) spend(batch []*work, rejection *route53.Rejection) {
 	r.queueMu.Lock()
 	defer r.queueMu.Unlock()
+	landed := rejection == nil
+	r.zone.denial = nil
+	if !landed && rejection.Denied {
+		r.zone.denial = rejection
+	}
 	switch b := &r.zone.budget; {
 	case batch[0].suspects == nil && !landed:
 		b.fruitless = 0 // a new search
@@ -99,7 +104,7 @@ func (r *worker) suspect(works []*work, ofAKind bool, rejection *route53.Rejecti
 	r.zone.searches++
 	s := &suspects{number: r.zone.searches, ofAKind: ofAKind,
 		reason: "Route 53 rejected its batch, and the search for the change at fault goes on in the next sync: " +
-			excerpt(rejection.Message, "")}
+			rejection.Error()}
 	for _, w := range works {
 		w.suspects = s
 	}
@@ -202,7 +207,7 @@ func (r *worker) reconsider(w *work, rejection *route53.Rejection, certain bool)
 
 // giveUp backs a task off. Those that failed for one reason are tried again together.
 func (r *worker) giveUp(w *work) {
-	reason := "Route 53 rejected the change: " + excerpt(w.rejection.Message, w.Name)
+	reason := "Route 53 rejected the change: " + w.rejection.About(w.Name)
 	if r.concluded == nil {
 		r.concluded = map[string]*suspects{}
 	}
@@ -226,14 +231,4 @@ func (r *worker) postpone(_ context.Context, works []*work) {
 		r.noteSuspect(w.task, w.suspects)
 		r.fail(w, plan.CauseRejected, w.suspects.reason)
 	}
-}
-
-// excerpt cuts a rejection, which may list a whole batch, down to the part about a name.
-func excerpt(message, name string) string {
-	const limit, lead = 500, 100
-	if len(message) <= limit {
-		return message
-	}
-	start := min(max(0, strings.Index(message, name)-lead), len(message)-limit)
-	return "..." + strings.ToValidUTF8(message[start:start+limit], "") + "..."
 }

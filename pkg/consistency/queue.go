@@ -53,6 +53,8 @@ type Result struct {
 	Changes []record.Change
 	// ChangeID is Route 53's id of the batch. It is empty if the reply was lost.
 	ChangeID string
+	// SentAt is no later than the batch's time in the journal.
+	SentAt time.Time
 	// Contested is set if the name was read afresh because others hold something there.
 	Contested bool
 	// Surprised is set if a read showed a foreign owner there that the cache did not have.
@@ -106,6 +108,7 @@ type work struct {
 	stale   bool      // it must be, again
 	ended   bool
 	change  string // the id of the batch that landed
+	sentAt  time.Time
 
 	failures   int // in earlier syncs
 	suspects   *suspects
@@ -126,6 +129,8 @@ type queue struct {
 	working bool
 	turns   uint64
 	budget  budget
+	// denial is the answer to the last batch, if IAM refused that.
+	denial *route53.Rejection
 }
 
 // Execute carries out an order in the background, zones side by side. In a dry run, it does so in a [Store.Preview].
@@ -271,17 +276,26 @@ func (s *Store) release(jobs []*job) {
 	}
 }
 
-// Queued returns, by zone id, the names at which work waits.
-func (s *Store) Queued() map[string]map[string]bool {
+// Backlog is the work that waits in a zone.
+type Backlog struct {
+	Names map[string]bool
+	// Denial is the answer to the zone's last batch, if IAM refused that.
+	Denial *route53.Rejection
+}
+
+// Queued returns the backlogs, by zone id.
+func (s *Store) Queued() map[string]Backlog {
 	s.queueMu.Lock()
 	defer s.queueMu.Unlock()
-	queued := map[string]map[string]bool{}
+	queued := map[string]Backlog{}
 	for z := range s.busy {
 		for _, w := range z.works {
-			if queued[w.origin.zone] == nil {
-				queued[w.origin.zone] = map[string]bool{}
+			b, begun := queued[w.origin.zone]
+			if !begun {
+				b = Backlog{map[string]bool{}, z.denial}
+				queued[w.origin.zone] = b
 			}
-			queued[w.origin.zone][w.origin.name] = true
+			b.Names[w.origin.name] = true
 		}
 	}
 	return queued

@@ -27,8 +27,9 @@ import (
 // Options configures a [Store].
 type Options struct {
 	Clients []*route53.Client
-	// Accept chooses the zones to manage; AcceptTags, if not nil, narrows them further.
-	Accept     func(record.Zone) bool
+	// LeftOutBy names the flag that keeps a zone from being managed, or returns "".
+	// AcceptTags, if not nil, narrows the zones further.
+	LeftOutBy  func(record.Zone) string
 	AcceptTags func(map[string]string) bool
 
 	// OnDemand reads a zone only once [Store.Rescan] asks for it.
@@ -142,8 +143,10 @@ type Snapshot struct {
 	Unlisted []string
 	// Awaited has the clients of those identities.
 	Awaited []*route53.Client
-	// PrivateNames has the name of every private zone that was listed, even if a filter leaves it out.
-	PrivateNames []string
+	// LeftOut has the zones that were listed, and are not managed.
+	LeftOut []LeftOut
+	// Tags is why the tags of some zones are unknown, or long out of date.
+	Tags error
 }
 
 // Zone is the view of one zone, and how good it is.
@@ -209,7 +212,12 @@ func (s *Store) snapshot() Snapshot {
 		if a.listedAt.IsZero() {
 			snap.Unlisted, snap.Awaited = append(snap.Unlisted, a.client.Name), append(snap.Awaited, a.client)
 		}
-		snap.PrivateNames = append(snap.PrivateNames, a.private...)
+		for _, z := range a.leftOut {
+			if s.zones[z.ID] == nil {
+				snap.LeftOut = append(snap.LeftOut, z)
+			}
+		}
+		snap.Tags = cmp.Or(snap.Tags, a.tagsErr)
 	}
 	return snap
 }

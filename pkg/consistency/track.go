@@ -80,6 +80,13 @@ func onlyReweights(p plan.Plan) bool {
 		!slices.ContainsFunc(p.Outcomes, func(o plan.Outcome) bool { return o.Writes() && !reweights(o) })
 }
 
+// followsCommand reports whether a plan changes only what an operator's command has left, as after an unpin.
+func followsCommand(p plan.Plan) bool {
+	return len(p.Outcomes) > 0 && !slices.ContainsFunc(p.Outcomes, func(o plan.Outcome) bool {
+		return o.Writes() && (o.Old.Claim == nil || !o.Old.Claim.IsByCommand())
+	})
+}
+
 // noteFailure backs a name off. A stale read may clear by itself, so it gets two more syncs first.
 func (s *Store) noteFailure(t *task, with *suspects, stale bool, full int) {
 	const staleChances = 2

@@ -138,7 +138,7 @@ func (r *worker) report(w *work, result Result) {
 // finish reports a task whose changes, if it had any, have landed, and queues the steps that follow.
 func (r *worker) finish(w *work, landed []record.Change) {
 	const maxSteps = 8 // stale reads could otherwise repeat a chain for ever
-	if len(landed) > 0 && w.step == 0 && !onlyReweights(w.plan) {
+	if len(landed) > 0 && w.step == 0 && !onlyReweights(w.plan) && !followsCommand(w.plan) {
 		r.noteWrite(w.task)
 	}
 	outcomes := w.plan.Outcomes
@@ -152,7 +152,8 @@ func (r *worker) finish(w *work, landed []record.Change) {
 		r.follow(w, z, q, i >= len(w.plan.Tidy))
 	}
 	r.report(w, Result{
-		Outcomes: outcomes, Changes: landed, ChangeID: w.change, Contested: w.plan.Contested && !w.readAt.IsZero(),
+		Outcomes: outcomes, Changes: landed, ChangeID: w.change, SentAt: w.sentAt,
+		Contested: w.plan.Contested && !w.readAt.IsZero(),
 	})
 }
 

@@ -30,11 +30,14 @@ func (p *Provider) Adjust(ctx context.Context, texts []json.RawMessage) ([]byte,
 	if err != nil {
 		return nil, err
 	}
-	audit := p.audit(done)
+	if p.currentSync().adjustedAt.IsZero() {
+		p.guard.recall(ctx)
+	}
+	audit, gone := p.audit(ctx, done)
 	for state, n := range audit.Counts {
 		p.opts.Metrics.Wanted.WithLabelValues(state).Set(float64(n))
 	}
-	notices := slices.Concat(done.notices, p.checkProblems(done.checks))
+	notices := slices.Concat(done.notices, p.checkProblems(done.checks), audit.Unreachable, gone)
 	p.note(func(r *results) { r.adjust = notices })
 	p.beginSync(ctx, done.wanted, audit.Differences)
 	return done.answer, nil
@@ -143,8 +146,8 @@ func (p *Provider) readAsks(ctx context.Context, texts []json.RawMessage) ([]ask
 	return asks, nil
 }
 
-// audit compares what is wanted with what is stored.
-func (p *Provider) audit(done *adjustment) (audit status.Audit) {
+// audit compares what is wanted with what is stored, and with what was ours.
+func (p *Provider) audit(ctx context.Context, done *adjustment) (audit status.Audit, goneZones []status.Problem) {
 	last := p.currentSync()
 	list := p.listed.Load()
 	if !last.listedNext && !last.wanted.IsUnknown() {
@@ -156,13 +159,16 @@ func (p *Provider) audit(done *adjustment) (audit status.Audit) {
 	if list != nil {
 		c.Unwanted = list.unwanted
 	}
+	var losses []status.Loss
 	p.opts.Store.Read(func(snap consistency.Snapshot) {
 		if done.wantsUnowned {
 			p.memory.SearchLookalikes(p.rules, snap)
 		}
 		c.Zones = snap
 		audit = c.Audit()
+		losses, goneZones = p.losses.Review(audit, c)
 		p.invalidateChanged(index.New(p.rules, snap), done.wanted, last.wanted)
 	})
-	return audit
+	p.guard.storeLosses(ctx, losses)
+	return audit, goneZones
 }

@@ -8,9 +8,11 @@ import (
 
 	"sigs.k8s.io/external-dns/endpoint"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/translate"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 )
@@ -44,6 +46,7 @@ func (p *Provider) newAdjustment(snap consistency.Snapshot, asks []ask) *adjustm
 		a.adjust(q, &answers[q.position])
 	}
 	a.dropHopelessAliases()
+	a.noticeRivals()
 	done.answer, _ = json.Marshal(append([]*endpoint.Endpoint{}, slices.Concat(answers...)...)) // strings and numbers cannot fail
 	return done
 }
@@ -66,7 +69,8 @@ func (a *adjuster) adjust(q ask, answer *[]*endpoint.Endpoint) {
 			out = append(out, translate.Refused(key, ep, errSkipped))
 			continue
 		}
-		out = append(out, a.canonical(q, &draft, key, all))
+		respelt := !managed && (key.Type != ep.RecordType || key.ID != ep.SetIdentifier)
+		out = append(out, a.canonical(q, &draft, key, all, respelt))
 		managed = true
 	}
 	if len(draft.Notices) > 0 && managed {
@@ -82,7 +86,9 @@ func (a *adjuster) adjust(q ask, answer *[]*endpoint.Endpoint) {
 }
 
 // canonical returns the endpoint for one record.
-func (a *adjuster) canonical(q ask, draft *translate.Draft, key record.Key, all index.Copies) *endpoint.Endpoint {
+func (a *adjuster) canonical(
+	q ask, draft *translate.Draft, key record.Key, all index.Copies, respelt bool,
+) *endpoint.Endpoint {
 	ep, copies := q.Endpoint, all.Of(key)
 	ours := copies.Ours()
 	if len(ours) == 0 && slices.ContainsFunc(all, isUnowned) {
@@ -104,7 +110,7 @@ func (a *adjuster) canonical(q ask, draft *translate.Draft, key record.Key, all 
 	}
 	wanted := index.WantedRecord{
 		Key: key, Resource: ep.Labels[endpoint.ResourceLabelKey], Pin: w.OnlyZone, Private: private,
-		TakeOverFrom: w.TakeOverFrom, Protected: w.Claim.Protected,
+		TakeOverFrom: w.TakeOverFrom, Protected: w.Claim.Protected, Respelt: respelt,
 	}
 	a.wanted.Add(wanted.Like(w.Set, w.AnyTTL))
 	for _, id := range otherChecks { // the copy in another account is as wanted with that account's check
@@ -164,6 +170,26 @@ func (a *adjuster) stored(key record.Key, copies, ours index.Copies) translate.S
 	zones := a.index.Suitable(key)
 	return translate.Stored{Unread: !a.zonesListed ||
 		len(zones) > 0 && !slices.ContainsFunc(zones, func(z *consistency.Zone) bool { return z.Loaded })}
+}
+
+// noticeRivals tells each of the objects that want one record with different values.
+func (a *adjuster) noticeRivals() {
+	for name := range a.wanted.Names {
+		for _, w := range a.wanted.At(name) {
+			twin, _ := a.wanted.Find(w.OtherFamily())
+			if len(w.Rivals) == 0 || w.Type == record.AAAA && len(twin.Rivals) > 0 || !a.manages(name) {
+				continue
+			}
+			objects := w.Objects()
+			reason := display.Clip(strings.Join(objects, " and ")) + " want it with different values, and only one " +
+				"gets it; give them different hosts, or each a set-identifier and an aws-weight"
+			for _, object := range objects {
+				a.notices = append(a.notices, status.Problem{
+					Key: w.Key, Subject: object, Cause: plan.CauseNotice, Reason: reason, Resource: object,
+				})
+			}
+		}
+	}
 }
 
 func differsOnlyInCase(a, b []string) bool {

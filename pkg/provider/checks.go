@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/health"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/index"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
@@ -41,6 +39,8 @@ type attacher struct {
 	clusterLacks map[string]int
 	// unmade has the URLs that only a dry run keeps from having a check.
 	unmade map[string]bool
+	// annotated has the records whose annotation names each URL.
+	annotated map[health.URL][]translate.CheckRequest
 }
 
 // newAttacher returns nil if the provider has no keeper.
@@ -52,6 +52,7 @@ func (p *Provider) newAttacher(ix index.Index) *attacher {
 		Options: p.opts.Checks.Options(), table: p.opts.Checks.Table(), index: ix, rejected: p.rejectedForChecks(),
 		demand: health.Demand{Needs: map[health.Need]bool{}},
 		shared: map[string]sharing{}, clusterLacks: map[string]int{}, unmade: map[string]bool{},
+		annotated: map[health.URL][]translate.CheckRequest{},
 	}
 }
 
@@ -116,7 +117,8 @@ func (a *attacher) choose(q translate.CheckRequest, copies index.Copies) []strin
 		url, err := health.ParseURL(q.URL)
 		var ids []string
 		if err == nil {
-			if ids, err = a.checksOf(url, q, ours); err == nil {
+			if ids, err = a.checksOf(url, q, copies); err == nil {
+				a.annotated[url] = append(a.annotated[url], q)
 				return ids
 			}
 		}
@@ -136,18 +138,17 @@ func (a *attacher) choose(q translate.CheckRequest, copies index.Copies) []strin
 }
 
 func (a *attacher) chooseForCluster(q translate.CheckRequest, copies index.Copies, stored []string) []string {
-	ours := copies.Ours()
 	wanted := a.ClusterURL != nil && q.ID != "" && !health.IsOff(q.URL)
 	if q.Kept != "" && !slices.ContainsFunc(copies, func(c index.Copy) bool {
 		return c.Set.HealthCheck == q.Kept &&
-			(a.table.IsManaged(c.Zone.Client(), q.Kept) || a.On && a.table.IsGone(c.Zone.Client(), q.Kept))
+			(a.table.IsManaged(c.Zone.Client(), q.Kept) || wanted && a.table.IsGone(c.Zone.Client(), q.Kept))
 	}) {
-		return []string{q.Kept} // it may be the user's own
+		return []string{q.Kept} // it may be the user's own, even in another account
 	}
 	if !wanted {
 		return nil
 	}
-	ids, err := a.checksOf(*a.ClusterURL, q, ours)
+	ids, err := a.checksOf(*a.ClusterURL, q, copies)
 	switch {
 	case err == nil:
 		return ids
@@ -171,7 +172,7 @@ var errOwnName = errors.New("the URL's host is the record's own name, so the che
 	"that it decides; use the load balancer's name or address")
 
 // checksOf notes that a record needs a check, and returns its id in the account of each of the record's zones.
-func (a *attacher) checksOf(url health.URL, q translate.CheckRequest, ours index.Copies) (ids []string, err error) {
+func (a *attacher) checksOf(url health.URL, q translate.CheckRequest, copies index.Copies) (ids []string, err error) {
 	wildcard, ok := strings.CutPrefix(q.Name, "*")
 	if q.Name == url.Host || ok && strings.HasSuffix(url.Host, wildcard) && a.sharingOf(url.Host).empty {
 		return nil, errOwnName
@@ -180,12 +181,15 @@ func (a *attacher) checksOf(url health.URL, q translate.CheckRequest, ours index
 		return nil, fmt.Errorf("other clusters answer for %s too, so the check would pass while this one is dead; "+
 			"use the load balancer's name or address", url.Host)
 	}
-	for _, z := range a.index.Targets(q.Key, q.OnlyZone, ours) {
+	for _, z := range a.index.Targets(q.Key, q.OnlyZone, copies.Ours()) {
 		need := health.Need{Client: z.Client(), URL: url}
 		a.demand.Needs[need] = a.demand.Needs[need] || z.Loaded
 		id, lack := a.table.Check(need)
 		if errors.Is(lack, health.ErrDryRun) {
 			a.unmade[url.String()] = true
+		}
+		if doubt := a.table.Doubt(need.Client, id); doubt != nil && a.servesWithout(id, q.Key, z) {
+			lack = doubt
 		}
 		if lack != nil {
 			err = lack
@@ -195,6 +199,13 @@ func (a *attacher) checksOf(url health.URL, q translate.CheckRequest, ours index
 	}
 	a.demand.Doubtful = a.demand.Doubtful || err == nil && a.rejected[q.Key]
 	return ids, err
+}
+
+// servesWithout reports whether a member, or the simple record that it replaces, answers in a zone without a check.
+func (a *attacher) servesWithout(id string, member record.Key, z *consistency.Zone) bool {
+	return slices.ContainsFunc(z.At(member.Name), func(s record.Set) bool {
+		return s.Key == member && s.HealthCheck != id || s.ID == "" && s.IsAddress() && member.IsAddress()
+	})
 }
 
 // sharing is what the zones have at the host of a URL.
@@ -277,33 +288,6 @@ func (p *Provider) passUntilChecked(ctx context.Context, pass func() (busy []<-c
 			}
 		}
 	}
-}
-
-// checkProblems returns the problems of a pass: one for each record with an annotation, and one for all else.
-func (p *Provider) checkProblems(a *attacher) []status.Problem {
-	const mostReasons = 5
-	if a == nil {
-		return nil
-	}
-	problems := slices.Clip(a.problems)
-	if len(a.unmade) > 0 {
-		problems = append(problems, status.Problem{Cause: plan.CausePolicy,
-			Reason: fmt.Sprintf("a health check of %s would be made, but for --dry-run",
-				display.Clip(strings.Join(slices.Sorted(maps.Keys(a.unmade)), ", and one of ")))})
-	}
-	var reasons []string
-	for _, reason := range slices.Sorted(maps.Keys(a.clusterLacks)) {
-		reasons = append(reasons, fmt.Sprintf("the check of --cluster-health-check is lacking on %d of our records, "+
-			"which keep any that they have: %s", a.clusterLacks[reason], reason))
-	}
-	reasons = append(reasons, p.opts.Checks.Undeleted()...)
-	if len(reasons) > mostReasons {
-		reasons = append(reasons[:mostReasons], fmt.Sprintf("and %d more", len(reasons)-mostReasons))
-	}
-	if len(reasons) == 0 {
-		return problems
-	}
-	return append(problems, status.Problem{Cause: plan.CauseHealth, Reason: strings.Join(reasons, ". Also, ")})
 }
 
 // checkTable returns what is known of the managed health checks. It changes only with the pointer.

@@ -23,6 +23,7 @@ const recallWait = 2 * time.Second
 type keeper struct {
 	opts    *Options
 	started time.Time
+	losses  *status.Losses
 
 	mu       sync.Mutex
 	state    *guard.State
@@ -31,9 +32,11 @@ type keeper struct {
 	journalled map[string]*journal.Write
 }
 
-func newKeeper(opts *Options) *keeper {
+func newKeeper(opts *Options, losses *status.Losses) *keeper {
 	state := guard.NewState(opts.Limits, opts.ApprovedHolds, opts.Random)
-	return &keeper{opts: opts, started: time.Now(), state: state, journalled: map[string]*journal.Write{}}
+	return &keeper{
+		opts: opts, started: time.Now(), losses: losses, state: state, journalled: map[string]*journal.Write{},
+	}
 }
 
 // look reads the state.
@@ -73,25 +76,31 @@ func (k *keeper) recall(ctx context.Context) {
 		return c != nil && !k.opts.Rules.IsOurs(claim.Claim{Owner: c.Owner, Cluster: c.Cluster})
 	}
 	entries := slices.DeleteFunc(history.Entries, func(e journal.Entry) bool {
-		return e.By != bySidecar || e.Time.After(k.started) || isOthers(e.NewClaim) ||
+		return e.Time.After(k.started) || isOthers(e.NewClaim) && (e.OldClaim == nil || isOthers(e.OldClaim)) ||
 			e.NewClaim == nil && isOthers(e.OldClaim)
 	})
 	k.change(func(s *guard.State) {
-		if !k.recalled {
-			s.Recall(entries, time.Now())
+		if k.recalled {
+			return
 		}
 		k.recalled = true
+		for _, e := range entries {
+			if !e.Unknown {
+				k.losses.Note(e, e.NewClaim != nil && !isOthers(e.NewClaim))
+			}
+		}
+		s.Recall(slices.DeleteFunc(entries, func(e journal.Entry) bool {
+			return e.By != journal.BySidecar || isOthers(e.NewClaim)
+		}), time.Now())
 	})
 }
-
-const bySidecar = "sidecar"
 
 // entry returns one of the guard's own entries. It has no value, so that undo passes over it.
 func (k *keeper) entry(r guard.Record, action plan.Action, hold, reason string) journal.Entry {
 	claim := &journal.Claim{Owner: k.opts.Rules.Owner, Cluster: k.opts.Rules.Cluster, Resource: r.Object, Hold: hold}
 	return journal.Entry{
 		Zone: r.Zone, Key: r.Key, Action: string(action), Reason: reason, Object: r.Object,
-		By: bySidecar, NewClaim: claim,
+		By: journal.BySidecar, NewClaim: claim,
 	}
 }
 
@@ -108,6 +117,18 @@ func (k *keeper) store(ctx context.Context, holds []guard.Hold) {
 			k.mu.Unlock()
 		}
 	}
+}
+
+// storeLosses has the journal say which records other owners have taken.
+func (k *keeper) storeLosses(ctx context.Context, losses []status.Loss) {
+	var entries []journal.Entry
+	for _, l := range losses {
+		r := guard.Record{Place: l.In(l.Zone), Object: l.Resource}
+		e := k.entry(r, status.LostAction, "", l.To+" has taken it, and we still want it")
+		e.OldClaim, e.NewClaim = e.NewClaim, nil
+		entries = append(entries, e)
+	}
+	k.opts.Journal.Begin(ctx, entries).Landed("")
 }
 
 // isStoring reports whether a restart could lose a hold that began less than [stampPatience] ago.

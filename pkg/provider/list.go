@@ -19,9 +19,14 @@ import (
 
 // Records returns the JSON list of endpoints for GET /records. It writes nothing. It has
 // no claims: ownership travels as labels, so the controller has no claim to skip.
-func (p *Provider) Records(ctx context.Context) ([]byte, error) {
+func (p *Provider) Records(ctx context.Context) (body []byte, err error) {
 	began := time.Now()
-	defer p.publish()
+	defer func() {
+		if err != nil {
+			p.excuseSilence()
+		}
+		p.publish()
+	}()
 	p.identify(ctx)
 	list, err := p.freshList(ctx, began)
 	if err != nil {

@@ -113,7 +113,8 @@ func (p *Provider) placeWanted(pl *placement, w translate.Wanted) {
 	}
 	w.Claim.Both = p.noteBoth(pl.index.Index, w, zones, ours)
 	for _, z := range zones {
-		if _, isOurs := ours.In(z); !isOurs && pl.partial && index.IsDelegated(z, key) {
+		_, isOurs := ours.In(z)
+		if _, delegated := index.Delegation(z, key); delegated && !isOurs && pl.partial {
 			pl.settle(z.Zone(), plan.Refusal(key, plan.CauseUnreadable,
 				"its zone may be in an account that cannot be listed"))
 			continue

@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"sigs.k8s.io/external-dns/endpoint"
@@ -39,7 +40,7 @@ type Objects interface {
 	Settings(context.Context, kube.Ref) (map[string]string, error)
 	Examine(context.Context, kube.Question) kube.Finding
 	ClusterUID(context.Context) (string, error)
-	Warn(resource, reason, message string)
+	Event(resource, eventType, reason, message string)
 }
 
 // Options configures a [Provider].
@@ -48,6 +49,12 @@ type Options struct {
 	// Rules gets its Memory and Revision from the provider.
 	Rules  plan.Rules
 	Filter *endpoint.DomainFilter
+	// ZoneFilters are checked against the zones that exist.
+	ZoneFilters status.Filters
+	// Interval is the controller's, or 0. Announces is set if it sends the event [status.RecordReady].
+	Interval  time.Duration
+	Announces bool
+	Spelling  status.Spelling
 	// SkipsType says whether the controller leaves a record type alone. If it is nil, it skips none.
 	SkipsType func(recordType string) bool
 	// Objects is nil where there is no Kubernetes to ask.
@@ -93,6 +100,7 @@ type Provider struct {
 	guard      *keeper
 	departures departures
 	ledger     *status.Ledger
+	losses     *status.Losses
 	watch      watch
 	// sentToBoth stands in for [plan.Claim.Both] where there are no claims.
 	sentToBoth *lru.Cache[record.Key, struct{}]
@@ -108,17 +116,21 @@ type Provider struct {
 
 	publishMu    sync.Mutex
 	keepingHouse atomic.Bool
-	ready        atomic.Pointer[error] // the last answer of Ready
+	// stop ends what [Provider.Start] began.
+	stop  func()
+	ready atomic.Pointer[error] // the last answer of Ready
 
 	mu      sync.Mutex
 	sync    syncState
 	results results
+	pulse   status.Pulse
 }
 
 // New returns a provider. It reads nothing until it is asked to.
 func New(opts Options) *Provider {
 	p := &Provider{
 		opts: opts, memory: index.NewMemory(opts.Random), ledger: status.NewLedger(),
+		losses: status.NewLosses(), pulse: status.Pulse{Interval: opts.Interval}, stop: func() {},
 		sync: syncState{wanted: &index.Wanted{}}, watch: watch{due: map[place]bool{}},
 	}
 	p.sentToBoth, _ = lru.New[record.Key, struct{}](rememberedBoth) // fails only for a size below 1
@@ -131,12 +143,12 @@ func New(opts Options) *Provider {
 		TakeOverNamespaces: opts.TakeOverNamespaces,
 		ShownCheck:         func(id string) string { return p.checkTable().Lead(id) },
 	})
-	reporting := status.BoardOptions{Log: opts.Log, Metrics: opts.Metrics}
+	reporting := status.BoardOptions{Log: opts.Log, Metrics: opts.Metrics, Spelling: opts.Spelling}
 	if opts.Objects != nil && !opts.DryRun {
-		reporting.Warn = opts.Objects.Warn
+		reporting.Event = opts.Objects.Event
 	}
 	p.board = status.NewBoard(reporting)
-	p.guard = newKeeper(&p.opts)
+	p.guard = newKeeper(&p.opts, p.losses)
 	p.departures.byKey = map[record.Key]departure{}
 	opts.Store.OnChange(p.publish)
 	p.publish()

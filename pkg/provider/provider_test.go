@@ -33,7 +33,7 @@ func (unreachable) ClusterUID(context.Context) (string, error) { return "", nil 
 
 func (unreachable) Examine(context.Context, kube.Question) kube.Finding { return kube.CannotTell }
 
-func (unreachable) Warn(_, _, _ string) {}
+func (unreachable) Event(_, _, _, _ string) {}
 func (unreachable) Settings(context.Context, kube.Ref) (map[string]string, error) {
 	return nil, errors.New("timeout")
 }

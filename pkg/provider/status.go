@@ -29,11 +29,16 @@ func (p *Provider) state() status.State {
 		Owner: p.rules.Owner, DryRun: p.opts.DryRun, Ledger: p.ledger, Queued: p.opts.Store.Queued(),
 		Holds: p.guard.holds(), IsApproved: p.guard.isApproved, Twins: p.memory.Twins(), Journal: p.opts.Journal.Err(),
 	}
-	p.opts.Store.Read(func(snap consistency.Snapshot) { s.Zones = status.ZonesOf(snap) })
+	s.Pulse, s.Wanted = p.currentPulse(), p.currentlyWanted()
+	s.Deleted = p.losses.Deleted(s.Wanted)
+	s.Deleted.Journalled = p.opts.Journal != nil
+	s.Results = p.verdictProblems()
+	p.opts.Store.Read(func(snap consistency.Snapshot) {
+		s.Zones, s.Results = status.ZonesOf(snap), append(s.Results, p.opts.ZoneFilters.Problems(snap)...)
+	})
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s.Wanted = p.sync.wanted
-	s.Results = slices.Concat(p.results.list, p.results.adjust, p.results.apply, p.results.housekeeping)
+	s.Results = slices.Concat(s.Results, p.results.list, p.results.adjust, p.results.apply, p.results.housekeeping)
 	return s
 }
 
@@ -87,6 +92,12 @@ func (p *Provider) Dump(f status.DumpFilter) status.Dump {
 	}
 	d.Narrow(f)
 	return d
+}
+
+// Status is the summary of a [Provider.Dump]. Before the first sync, it looks for holds first.
+func (p *Provider) Status(ctx context.Context) status.Summary {
+	p.prepare(ctx)
+	return status.Summary{Dump: p.Dump(status.DumpFilter{Summary: true})}
 }
 
 // Forget reads names afresh, and forgets that their records were ever ours.

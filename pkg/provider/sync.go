@@ -39,6 +39,9 @@ func (p *Provider) beginSync(ctx context.Context, w *index.Wanted, differences [
 	p.sync = syncState{
 		wanted: w, adjustedAt: time.Now(), began: cmp.Or(last.listedAt, time.Now()), blind: !last.listedNext,
 	}
+	if !p.pulse.Since.IsZero() {
+		p.pulse.Since, p.pulse.Gap = time.Now(), time.Since(p.pulse.Since)
+	}
 	p.mu.Unlock()
 
 	p.opts.Store.Withdraw(func(name string) bool { return !w.IsSameAt(name, last.wanted) })
@@ -52,9 +55,6 @@ func (p *Provider) beginSync(ctx context.Context, w *index.Wanted, differences [
 		p.succeeded("progress", last.adjustedAt)
 	}
 	p.departures.note(last, w, quiet && !last.blind)
-	if last.adjustedAt.IsZero() {
-		p.guard.recall(ctx)
-	}
 	p.guard.want(ctx, w, quiet && !last.blind)
 	p.publish()
 	p.memory.ForgetTakeOvers(func(name, owner string) bool {
@@ -69,6 +69,7 @@ func (p *Provider) TurnedAway(why error) {
 	p.mu.Lock()
 	p.sync.applied = true // the sync is not a quiet one
 	p.mu.Unlock()
+	p.excuseSilence()
 	reason := "a request of the controller was turned away: " + why.Error()
 	p.note(func(r *results) { r.apply = []status.Problem{{Cause: plan.CauseTooLarge, Reason: reason}} })
 	p.publish()

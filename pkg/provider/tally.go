@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
@@ -25,6 +26,7 @@ type tally struct {
 	refusals []plan.Outcome
 	// surprised has the zones in which a read showed a new foreign owner.
 	surprised []string
+	announced map[record.Key]bool
 	stopped   bool
 }
 
@@ -77,7 +79,25 @@ func (t *tally) noteWrite(result consistency.Result, o plan.Outcome) {
 	}
 	t.memory.NoteWrite(result, o)
 	t.guard.noteWrite(result.Zone.ID, o)
+	t.losses.Note(journal.Entry{
+		Time: result.SentAt, Zone: result.Zone.ID, Key: o.Key, By: journal.BySidecar, Old: o.Old.Set, New: o.New.Set,
+	}, o.New.Claim == nil || t.rules.IsOurs(*o.New.Claim))
+	t.announce(o)
 	t.succeeded("progress", time.Now())
+}
+
+// announce sends the event that the controller would, had it not lost sight of the record's object.
+func (t *tally) announce(o plan.Outcome) {
+	if !t.opts.Announces || t.opts.Objects == nil || o.New.Set == nil || o.IsOfClaimOnly() || t.announced[o.Key] {
+		return
+	}
+	if w, _ := t.currentlyWanted().Find(o.Key); w.Respelt {
+		if t.announced == nil {
+			t.announced = map[record.Key]bool{}
+		}
+		t.announced[o.Key] = true
+		t.opts.Objects.Event(o.Object(), status.Normal, status.RecordReady, o.String()+": "+o.New.Set.Data())
+	}
 }
 
 func valueOf(v plan.Version) string {

@@ -190,7 +190,7 @@ func (h *history) Examine(_ context.Context, q kube.Question) kube.Finding {
 	return map[string]kube.Finding{"": kube.NamesHost, "aws/weight=5": kube.Gone, "timeout": kube.Unanswered}[h.objects[q.Resource]]
 }
 
-func (*history) Warn(_, _, _ string) {}
+func (*history) Event(_, _, _, _ string) {}
 
 func (h *history) Settings(_ context.Context, ref kube.Ref) (map[string]string, error) {
 	switch name, value, isSetting := strings.Cut(h.objects[ref.Resource], "="); {

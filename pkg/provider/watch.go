@@ -147,7 +147,7 @@ func (p *Provider) polled(list *listing) map[string][]string {
 	}
 	queued := p.opts.Store.Queued()
 	for _, f := range p.ledger.Failed() {
-		if f.Zone == "" || queued[f.Zone][f.Name] {
+		if f.Zone == "" || queued[f.Zone].Names[f.Name] {
 			continue
 		}
 		if f.Cause == plan.CauseBlocked || f.Cause == plan.CauseUnowned || f.Cause == plan.CauseForeign {

@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/signal"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -14,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/preflight"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
@@ -101,8 +101,8 @@ func judge(t *testing.T, report *preflight.Report, known *sim.Readings) {
 			}
 		})
 	}
-	var explanation strings.Builder
-	require.NoError(t, report.Explain(&explanation))
+	var explanation display.Page
+	report.Explain(&explanation)
 	t.Log(explanation.String())
 	assert.Equal(t, preflight.Passed, report.Result)
 }

@@ -150,7 +150,7 @@ func (objects) ClusterUID(context.Context) (string, error) { return "", nil }
 
 func (objects) Examine(context.Context, kube.Question) kube.Finding { return kube.CannotTell }
 
-func (objects) Warn(string, string, string) {}
+func (objects) Event(string, string, string, string) {}
 
 // deliver does to the aws/* properties what happens to them on their way to this cluster's provider.
 func (c *cluster) deliver(wanted []*endpoint.Endpoint) []*endpoint.Endpoint {

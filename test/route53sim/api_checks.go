@@ -123,6 +123,31 @@ func (c *Client) GetHealthCheck(ctx context.Context, in *route53.GetHealthCheckI
 	})
 }
 
+// GetHealthCheckStatus gives what each checker found in the last round, and nothing before the first. The wording is from memory.
+func (c *Client) GetHealthCheckStatus(ctx context.Context, in *route53.GetHealthCheckStatusInput, _ ...func(*route53.Options)) (*route53.GetHealthCheckStatusOutput, error) {
+	s := c.sim
+	call := Call{Actor: c.actor, Op: OpCheckStatus, HealthCheckID: aws.ToString(in.HealthCheckId)}
+	return serve(ctx, s, call, func(Fault) (*route53.GetHealthCheckStatusOutput, error) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		found, err := s.checkFor(c.actor, call.HealthCheckID)
+		if err != nil {
+			return nil, err
+		}
+		if !hasEndpoint(found.Config.Type) {
+			return nil, invalidInput("GetHealthCheckStatus cannot be used for a calculated health check.") // wording invented
+		}
+		out := &route53.GetHealthCheckStatusOutput{}
+		for _, region := range []types.HealthCheckRegion{types.HealthCheckRegionUsEast1, types.HealthCheckRegionEuWest1, types.HealthCheckRegionApSoutheast1} {
+			if found.report != "" {
+				report := &types.StatusReport{Status: new(found.report), CheckedTime: new(time.Now().UTC())}
+				out.HealthCheckObservations = append(out.HealthCheckObservations, types.HealthCheckObservation{Region: region, StatusReport: report})
+			}
+		}
+		return out, nil
+	})
+}
+
 // ListHealthChecks returns one page of the account's checks, ordered by id.
 func (c *Client) ListHealthChecks(ctx context.Context, in *route53.ListHealthChecksInput, _ ...func(*route53.Options)) (*route53.ListHealthChecksOutput, error) {
 	s := c.sim

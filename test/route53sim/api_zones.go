@@ -23,8 +23,13 @@ func (s *Sim) describe(z *zone, f Fault) types.HostedZone {
 	if s.readings.StaleRecordCount {
 		f.LagTime = max(f.LagTime, staleCountTime)
 	}
+	var linked *types.LinkedService
+	if z.service != "" {
+		linked = &types.LinkedService{ServicePrincipal: new(z.service)}
+	}
 	return types.HostedZone{
-		Id: new("/hostedzone/" + z.id), Name: new(z.name), CallerReference: new(z.reference),
+		LinkedService: linked,
+		Id:            new("/hostedzone/" + z.id), Name: new(z.name), CallerReference: new(z.reference),
 		Config:                 &types.HostedZoneConfig{PrivateZone: z.private, HostedZoneTier: types.HostedZoneTierStandard},
 		ResourceRecordSetCount: new(int64(z.behind(f.Lag, f.LagTime).Len())),
 	}

@@ -37,8 +37,9 @@ type check struct {
 	// born and died are values of Sim.checkVersion. died is 0 while the check exists.
 	born, died int
 
-	failing bool  // the verdict on its endpoint
-	dissent int32 // how many rounds in a row have found otherwise
+	failing bool   // the verdict on its endpoint
+	dissent int32  // how many rounds in a row have found otherwise
+	report  string // what the last round found
 }
 
 func (c *check) exists() bool { return c != nil && c.died == 0 }

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 	"github.com/miekg/dns"
@@ -37,6 +38,10 @@ func (s *Sim) Answer(query *dns.Msg) *dns.Msg {
 	if z == nil {
 		return reply.SetRcode(query, dns.RcodeRefused)
 	}
+	if z.queried == nil {
+		z.queried = map[[2]string]time.Time{}
+	}
+	z.queried[[2]string{fromDNS(owner), string(typ)}] = time.Now()
 	if err := (chooser{s, z}).answer(reply, owner, typ); err != nil {
 		return new(dns.Msg).SetRcode(query, dns.RcodeServerFailure)
 	}

@@ -4,7 +4,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 )
 
@@ -16,6 +18,9 @@ func NSOcclusionCheck() ZoneOption { return guardrail(types.ChangeGuardrailNameN
 
 // AliasTargetCheck turns on the guardrail that keeps a set while an alias points to it.
 func AliasTargetCheck() ZoneOption { return guardrail(types.ChangeGuardrailNameAliasTargetCheck) }
+
+// ActiveRecordCheck turns on the guardrail that keeps the last set of a name and type while [Sim.Answer] is asked for it.
+func ActiveRecordCheck() ZoneOption { return guardrail(types.ChangeGuardrailNameActiveRecordCheck) }
 
 func guardrail(name types.ChangeGuardrailName) ZoneOption {
 	return func(z *zone) { z.guardrails = append(z.guardrails, name) }
@@ -43,6 +48,9 @@ func (t *transaction) brokenGuardrail(st step) types.ChangeGuardrailName {
 		if on(types.ChangeGuardrailNameAliasTargetCheck) && t.strandsAlias(st) {
 			return types.ChangeGuardrailNameAliasTargetCheck
 		}
+		if on(types.ChangeGuardrailNameActiveRecordCheck) && t.endsAnswers(st) {
+			return types.ChangeGuardrailNameActiveRecordCheck
+		}
 	case slices.ContainsFunc(serversOf(set), isMisspeltServer):
 		return types.ChangeGuardrailNameNsFormatCheck
 	case !t.zone.private && t.isDelegation(set) && t.dangles(set):
@@ -60,6 +68,13 @@ func (t *transaction) holds(match func(*RecordSet) bool) (found bool) {
 		return !found
 	})
 	return found
+}
+
+// endsAnswers reports whether a name and type has no set left, though it was queried within 15 minutes and its TTL.
+func (t *transaction) endsAnswers(st step) bool {
+	recent := 15*time.Minute + min(time.Duration(aws.ToInt64(st.set.TTL))*time.Second, time.Hour)
+	return time.Since(t.zone.queried[[2]string{*st.set.Name, string(st.typ)}]) < recent &&
+		!slices.ContainsFunc(t.next.at(st.name), func(e entry) bool { return e.typ == st.typ })
 }
 
 // strandsAlias reports whether an alias points to a name and type that has no set left.

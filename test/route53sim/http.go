@@ -56,6 +56,7 @@ func (s *Sim) HandlerFor(actor string) http.Handler {
 	route("GET "+apiRoot+"/healthcheck", namespace, OpListChecks, listChecks)
 	route("POST "+apiRoot+"/healthcheck", namespace, OpCreateCheck, createCheck)
 	route("GET "+apiRoot+"/healthcheck/{id}", namespace, OpGetCheck, getCheck)
+	route("GET "+apiRoot+"/healthcheck/{id}/status", namespace, OpCheckStatus, checkStatus)
 	route("DELETE "+apiRoot+"/healthcheck/{id}", namespace, OpDeleteCheck, deleteCheck)
 	route("POST /{$}", stsNamespace, OpAssumeRole, assumeRole)
 	route("/", namespace, "", unknownOperation)

@@ -118,3 +118,13 @@ func changeTags(c *Client, r *http.Request) (any, error) {
 	})
 	return struct{}{}, err
 }
+
+func checkStatus(c *Client, r *http.Request) (any, error) {
+	out, err := c.GetHealthCheckStatus(r.Context(), &route53.GetHealthCheckStatusInput{HealthCheckId: new(r.PathValue("id"))})
+	if err != nil {
+		return nil, err
+	}
+	return struct {
+		Observations []types.HealthCheckObservation `xml:"HealthCheckObservations>HealthCheckObservation"`
+	}{out.HealthCheckObservations}, nil
+}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
+	"github.com/aws/smithy-go"
 )
 
 // Op is the name of an API operation.
@@ -26,6 +27,7 @@ const (
 
 	OpCreateCheck Op = "CreateHealthCheck"
 	OpGetCheck    Op = "GetHealthCheck"
+	OpCheckStatus Op = "GetHealthCheckStatus"
 	OpListChecks  Op = "ListHealthChecks"
 	OpDeleteCheck Op = "DeleteHealthCheck"
 	OpChangeTags  Op = "ChangeTagsForResource"
@@ -49,12 +51,12 @@ type Call struct {
 	// TaggedZones are the zones that an OpListTags asks about.
 	TaggedZones []string
 
-	// HealthCheckID is the subject of an OpGetCheck, OpDeleteCheck or OpChangeTags.
+	// HealthCheckID is the subject of an OpGetCheck, OpCheckStatus, OpDeleteCheck or OpChangeTags.
 	// CallerReference belongs to an OpCreateCheck.
 	HealthCheckID, CallerReference string
 
-	// RoleARN and ExternalID belong to an OpAssumeRole.
-	RoleARN, ExternalID string
+	// RoleARN, ExternalID and Session belong to an OpAssumeRole.
+	RoleARN, ExternalID, Session string
 }
 
 // Fault is what a hook does to a call. The zero value does nothing.
@@ -186,8 +188,12 @@ func (s *Sim) admit(c Call) error {
 		return ErrThrottling
 	}
 	if c.Op == OpListSets || c.Op == OpChange || c.Op == OpGetZone {
-		if _, err := s.zoneFor(c.Actor, c.ZoneID); err != nil {
+		z, err := s.zoneFor(c.Actor, c.ZoneID)
+		if err != nil {
 			return err
+		}
+		if c.Op == OpChange && z.service != "" { // as in aws-sdk-java-v2#6754
+			return &smithy.GenericAPIError{Code: "AccessDenied", Message: "The resource hostedzone/" + z.id + " can only be managed through " + z.service}
 		}
 	}
 	return s.authorize(c)

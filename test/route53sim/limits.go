@@ -14,6 +14,7 @@ const (
 
 	createCheckRate, createCheckBurst = 0.5, 50
 	deleteCheckRate, deleteCheckBurst = 3, 15
+	checkStatusRate, checkStatusBurst = 1, 4
 )
 
 type bucket = rate.Limiter
@@ -23,7 +24,7 @@ type bucketKey struct{ account, name string }
 // RateLimits turns AWS's token buckets on or off, and refills them. Each account
 // has 10 requests a second with a burst of 50, and 100 changes a second with a
 // burst of 1,500, of which an UPSERT takes two. Health checks are created at 0.5 a
-// second with a burst of 50, and deleted at 3 a second with a burst of 15.
+// second with a burst of 50, deleted at 3 a second with a burst of 15, and asked for their status once a second with a burst of 4.
 func (s *Sim) RateLimits(on bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -49,6 +50,8 @@ func (s *Sim) spendRequest(c Call) bool {
 		return false
 	case c.Op == OpCreateCheck:
 		return s.bucket(c.Actor, string(c.Op), createCheckRate, createCheckBurst).Allow()
+	case c.Op == OpCheckStatus:
+		return s.bucket(c.Actor, string(c.Op), checkStatusRate, checkStatusBurst).Allow()
 	case c.Op == OpDeleteCheck:
 		return s.bucket(c.Actor, string(c.Op), deleteCheckRate, deleteCheckBurst).Allow()
 	}

@@ -90,7 +90,10 @@ func (s *Sim) ProbeEvery(pause time.Duration) (stop func()) {
 	return func() { cancel(); running.Wait() }
 }
 
+var reports = map[bool]string{true: "Success: HTTP Status Code 200, OK", false: "Failure: Connection timed out"}
+
 func (c *check) observe(passed bool) {
+	c.report = reports[passed]
 	if passed != c.failing {
 		c.dissent = 0
 	} else if c.dissent++; c.dissent >= *c.Config.FailureThreshold {
@@ -107,7 +110,7 @@ func (s *Sim) SetHealth(id string, passes bool) {
 	if !c.exists() {
 		panic(fmt.Sprintf("route53sim: no health check has the id %q; HealthChecks lists those that exist", id))
 	}
-	c.failing, c.dissent = !passes, 0
+	c.failing, c.dissent, c.report = !passes, 0, reports[passes]
 }
 
 func (c *check) healthy() bool { return (!c.failing || *c.Config.Disabled) != *c.Config.Inverted }

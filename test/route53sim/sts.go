@@ -25,7 +25,7 @@ func assumeRole(c *Client, r *http.Request) (any, error) {
 	if r.PostFormValue("Action") != string(OpAssumeRole) {
 		return unknownOperation(c, r)
 	}
-	call := Call{Actor: c.actor, Op: OpAssumeRole, RoleARN: r.PostFormValue("RoleArn"), ExternalID: r.PostFormValue("ExternalId")}
+	call := Call{Actor: c.actor, Op: OpAssumeRole, RoleARN: r.PostFormValue("RoleArn"), ExternalID: r.PostFormValue("ExternalId"), Session: r.PostFormValue("RoleSessionName")}
 	return serve(r.Context(), c.sim, call, func(Fault) (*wireRole, error) {
 		if call.RoleARN == "" {
 			return nil, &smithy.GenericAPIError{Code: "ValidationError", Message: "RoleArn is required"}

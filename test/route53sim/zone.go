@@ -130,6 +130,7 @@ type zone struct {
 	private    bool
 	tags       []types.Tag
 	account    string
+	service    string   // the one that made it, if any did
 	members    []string // actors that join the account when the zone is added
 	quota      int
 	guardrails []types.ChangeGuardrailName // the optional ones that are on
@@ -137,6 +138,7 @@ type zone struct {
 	versions  []*Snapshot // oldest first
 	protected map[key]bool
 	cursors   map[cursor]bool
+	queried   map[[2]string]time.Time // by name and type
 	busyUntil time.Time
 }
 
@@ -186,3 +188,6 @@ func Account(account string, actors ...string) ZoneOption {
 }
 
 func bareID(id string) string { return id[strings.LastIndexByte(id, '/')+1:] }
+
+// CloudMap makes it a zone of that service, which Route 53 lists and does not change.
+func CloudMap() ZoneOption { return func(z *zone) { z.service = "servicediscovery.amazonaws.com" } }

@@ -67,7 +67,7 @@ func (deafObjects) ClusterUID(context.Context) (string, error) { return "", nil 
 
 func (deafObjects) Examine(context.Context, kube.Question) kube.Finding { return kube.CannotTell }
 
-func (deafObjects) Warn(_, _, _ string) {}
+func (deafObjects) Event(_, _, _, _ string) {}
 
 func TestACallThatNeverReturnsIsAnsweredInTime(t *testing.T) {
 	storyUnder(t, sim.Readings{}, func(t *testing.T, w *world) {

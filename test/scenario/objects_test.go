@@ -32,7 +32,7 @@ func (*objects) ClusterUID(context.Context) (string, error) { return "", nil }
 
 func (*objects) Examine(context.Context, kube.Question) kube.Finding { return kube.CannotTell }
 
-func (o *objects) Warn(resource, reason, _ string) {
+func (o *objects) Event(resource, _, reason, _ string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.events = append(o.events, resource+" "+reason)

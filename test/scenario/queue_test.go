@@ -107,6 +107,6 @@ func TestReadinessAndAdjustingDoNotWaitForAWrite(t *testing.T) {
 		require.NoError(t, err)
 		require.Len(t, adjusted, 2)
 		require.Zero(t, time.Since(began))
-		require.True(t, b.Store.Queued()[w.zone][full("app")], "the write has ended, so this tests nothing")
+		require.True(t, b.Store.Queued()[w.zone].Names[full("app")], "the write has ended, so this tests nothing")
 	})
 }

@@ -31,7 +31,7 @@ func newKubernetes(uid string) *kubernetes {
 
 func (*kubernetes) Settings(context.Context, kube.Ref) (map[string]string, error) { return nil, nil }
 
-func (*kubernetes) Warn(_, _, _ string) {}
+func (*kubernetes) Event(_, _, _, _ string) {}
 
 func (k *kubernetes) ClusterUID(context.Context) (string, error) {
 	if k.silent {

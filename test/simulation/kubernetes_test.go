@@ -81,7 +81,7 @@ func (objects) Settings(context.Context, kube.Ref) (map[string]string, error) {
 	return map[string]string{}, nil
 }
 
-func (objects) Warn(_, _, _ string) {}
+func (objects) Event(_, _, _, _ string) {}
 
 func (o objects) ClusterUID(context.Context) (string, error) { return o.p.uid, nil }
 

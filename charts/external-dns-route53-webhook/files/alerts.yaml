@@ -8,11 +8,11 @@ groups:
     rules:
       # The causes no_zone, policy and notice are left out: they follow from the settings.
       # So are pinned and protected, which an operator asked for.
-      # So is queued: a long queue that moves is no fault, and one that does not is a stall.
+      # So is queued: a long queue that moves is no fault, and one that does not is a stall, as is no_sync.
       - alert: ExternalDNSRoute53RecordsRefused
         expr: |
           max by (namespace, job, cause) (
-            external_dns_route53_problems{job!="", cause=~"invalid|foreign|unowned|conflict|blocked|rejected|write_failed|flag_mismatch|too_large|unapplied|internal|health_check"}
+            external_dns_route53_problems{job!="", cause=~"invalid|foreign|unowned|conflict|blocked|rejected|write_failed|flag_mismatch|too_large|unapplied|internal|health_check|ignored"}
             or label_replace(external_dns_route53_wanted_records{job!="", state=~"unowned|foreign"}, "cause", "$1", "state", "(.*)")
           ) > 0
         for: 15m
@@ -22,6 +22,39 @@ groups:
           summary: Wanted DNS records are unowned or refused.
           description: "{{ $labels.namespace }}/{{ $labels.job }} cannot manage {{ $value }} of its records: {{ $labels.cause }}."
           runbook_url: https://github.com/externaldnsroute53webhook/external-dns-route53-webhook/blob/main/docs/runbook.md#records-unowned-or-refused
+
+      - alert: ExternalDNSRoute53NameLost
+        expr: |
+          max by (namespace, job) (external_dns_route53_problems{job!="", cause="lost"}) > 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: Another owner has taken DNS records that are still wanted here.
+          description: "{{ $labels.namespace }}/{{ $labels.job }} has lost {{ $value }} of its records. The status command says when, and to whom."
+          runbook_url: https://github.com/externaldnsroute53webhook/external-dns-route53-webhook/blob/main/docs/runbook.md#name-lost
+
+      - alert: ExternalDNSRoute53ZoneMissing
+        expr: |
+          max by (namespace, job) (external_dns_route53_problems{job!="", cause="zone_missing"}) > 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: A hosted zone has gone, or a filter matches none.
+          description: "{{ $labels.namespace }}/{{ $labels.job }} lacks a hosted zone that it should manage. The status command names it."
+          runbook_url: https://github.com/externaldnsroute53webhook/external-dns-route53-webhook/blob/main/docs/runbook.md#zone-missing
+
+      - alert: ExternalDNSRoute53HealthCheckFailing
+        expr: |
+          max by (namespace, job) (external_dns_route53_problems{job!="", cause="unhealthy"}) > 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: A managed health check fails.
+          description: "{{ $labels.namespace }}/{{ $labels.job }} has records whose health check fails, so they get no traffic while another member is healthy."
+          runbook_url: https://github.com/externaldnsroute53webhook/external-dns-route53-webhook/blob/main/docs/runbook.md#health-check-failing
 
       - alert: ExternalDNSRoute53DeletesHeld
         expr: |

@@ -8,7 +8,7 @@
 #             dynamodb: the controller needs it too, with that registry.
 #             copied: the controller has it as it was given, and the sidecar gets a copy.
 #             Any other flag is the sidecar's alone.
-#   instead   The value to name when the flag is refused, if that is not `value`.
+#   instead   The value to name in a refusal or a fix, if that is not `value`.
 
 txt-owner-id: {value: txtOwnerId, to: both}
 policy: {value: policy, to: both}
@@ -33,8 +33,10 @@ crd-source-apiversion: {to: either}
 crd-source-kind: {to: either}
 kubeconfig: {to: either}
 
-managed-record-types: {kind: list, to: copied}
+managed-record-types: {instead: managedRecordTypes, kind: list, to: copied}
 exclude-record-types: {kind: list, to: copied}
+events-emit: {kind: list, to: copied}
+interval: {instead: interval, to: copied}
 
 aws-profile: {value: aws.profiles, kind: list, to: dynamodb}
 aws-assume-role: {value: aws.assumeRole, to: dynamodb}
@@ -78,5 +80,6 @@ aws-batch-change-size-values: {}
 aws-batch-change-interval: {value: aws.batchChangeInterval, default: 0s}
 aws-zones-cache-duration: {value: aws.zonesCacheDuration, default: 0s}
 controller-pod: {}
+chart: {kind: switch}
 request-deadline: {}
 max-body-size: {}

@@ -59,6 +59,7 @@ an empty list and null leave a flag out; 0 and false are values.
 {{- $_ := set $settings "journal" (include "route53.journal" .) }}
 {{- $_ := set $settings "publish-status" (include "route53.statusLocation" .) }}
 {{- $_ := set $settings "controller-pod" "off" }}
+{{- $_ := set $settings "chart" true }}
 {{- if kindIs "slice" (index $settings "also-txt-prefix") }}
   {{- /* The sidecar skips an empty line, and reads two double quotes as "no prefix". */}}
   {{- $prefixes := list }}

@@ -295,3 +295,60 @@ tests:
         eval_time: 27m
         exp_samples:
           - {value: 1, labels: '{alertname="ExternalDNSRoute53Absent"}'}
+
+  - name: a name that another owner has taken
+    interval: 1m
+    input_series:
+      - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="sync"}'
+        values: 0+60x60
+      - series: 'external_dns_route53_problems{namespace="dns", job="edns", cause="lost"}'
+        values: 1x20 0x40
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 4m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 6m
+        exp_samples:
+          - {value: 1, labels: '{alertname="ExternalDNSRoute53NameLost"}'}
+      - expr: *firing
+        eval_time: 22m
+        exp_samples: []
+
+  - name: a zone that has gone
+    interval: 1m
+    input_series:
+      - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="sync"}'
+        values: 0+60x60
+      - series: 'external_dns_route53_problems{namespace="dns", job="edns", cause="zone_missing"}'
+        values: 1x20 0x40
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 4m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 6m
+        exp_samples:
+          - {value: 1, labels: '{alertname="ExternalDNSRoute53ZoneMissing"}'}
+      - expr: *firing
+        eval_time: 22m
+        exp_samples: []
+
+  - name: a health check that fails
+    interval: 1m
+    input_series:
+      - series: 'external_dns_route53_last_success_timestamp_seconds{namespace="dns", job="edns", operation="sync"}'
+        values: 0+60x60
+      - series: 'external_dns_route53_problems{namespace="dns", job="edns", cause="unhealthy"}'
+        values: 1x20 0x40
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 4m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 6m
+        exp_samples:
+          - {value: 1, labels: '{alertname="ExternalDNSRoute53HealthCheckFailing"}'}
+      - expr: *firing
+        eval_time: 22m
+        exp_samples: []
