@@ -103,7 +103,7 @@ invalidateOnForeign: name
 kubeEvents: true
 
 aws:
-  # Selects the partition: set it in China and GovCloud.
+  # Selects the partition and the STS endpoint: set it in China and GovCloud.
   region: ""
   # An existing Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Leave
   # it empty with IRSA or EKS Pod Identity.

@@ -22,10 +22,11 @@ func TestApproveDeletesOnlyListsWithoutYes(t *testing.T) {
 
 	listed := a.run(exitOK, "approve-deletes")
 	require.Regexp(t, `h\w{7} +300 +app0000.example.com A +ingress/shop/app0000\n`, listed)
-	require.Contains(t, listed, "300 deletes are held, of which 290 are not listed")
+	require.Contains(t, listed, "and 290 more")
+	require.Contains(t, listed, "300 deletes are held")
 	require.Less(t, strings.Count(listed, "\n"), 20)
 	var held command.Waiting
-	require.NoError(t, json.Unmarshal([]byte(a.run(exitOK, "approve-deletes -o json --hold=")), &held))
+	require.NoError(t, json.Unmarshal([]byte(a.run(exitOK, "approve-deletes -o json")), &held))
 	require.Len(t, held.Holds[0].Records, 300)
 	require.Contains(t, a.run(exitFailed, "approve-deletes --hold=,"), "names no hold")
 	syncs(t, b)

@@ -60,13 +60,14 @@ func TestTheDoctorFindsDeletedAndLeakedChecks(t *testing.T) {
 
 	const flags = "--ignore=unchecked --domain-filter=example.com"
 	d := a.diagnose(exitProblems, flags)
-	require.Equal(t, [][]string{{"deleted-check broken", "leaked-check"}, {"leaked-check"}}, [][]string{spell(d.Problems), spell(d.Notices)})
-	require.Contains(t, d.Problems[1].Detail, leaked+" of http://b.example.net/healthz, made by blue/one")
+	require.Equal(t, [][]string{{"leaked-check"}, {"deleted-check broken", "leaked-check"}}, [][]string{spell(d.Problems), spell(d.Notices)})
+	require.Contains(t, d.Problems[0].Detail, leaked+" of http://b.example.net/healthz, made by blue/one")
 	a.diagnose(exitOK, flags+" fine.example.com")
 
 	a.Deny(other)
-	d = a.diagnose(exitProblems, flags)
-	require.Equal(t, [][]string{{"deleted-check broken"}, {"unknown", "unknown", "unknown"}}, [][]string{spell(d.Problems), spell(d.Notices)})
+	d = a.diagnose(exitOK, flags)
+	require.Equal(t, []string{"deleted-check broken", "unknown", "unknown", "unknown"}, spell(d.Notices))
+	require.Contains(t, d.Notices[0].Detail, "cannot be seen: it is another account's, or has been deleted")
 	a.deny(sim.OpListChecks)
 	require.Regexp(t, "(?s)WEIGHTED NAME.*were not looked for.*route53:ListHealthChecks.*No problems found", a.run(exitOK, "doctor "+flags))
 }

@@ -111,7 +111,7 @@ func TestADrainedClusterThatComesBackStaysDrained(t *testing.T) {
 	restarted, _ := a.serve("blue", "--cluster-weight=90")
 	syncs(t, restarted, "app")
 	require.Zero(t, a.weightOf("app", "blue"))
-	require.Regexp(t, "(?s)PINNED RECORD.*app.example.com.*webhook unpin PATTERN --yes .a drained record", a.run(exitProblems, "status"))
+	require.Regexp(t, "pinned .*webhook unpin app.example.com., which also ends a drain", a.run(exitProblems, "status"))
 
 	a.run(exitOK, "unpin * --yes")
 	syncs(t, restarted, "app")
@@ -274,7 +274,7 @@ func TestTheClusterCommandsNameEachMistake(t *testing.T) {
 	a.Put(a.zone, address("prefixed"), claimSet("own.a-prefixed", "red"))
 	for line, message := range map[string]string{
 		"*": "--from", "--from= *": "--from is empty", "--from=blue": "patterns", "--from=bleu *": "check its spelling",
-		"--from=blue nope.example.com": "matches no record", "--from=blue other.example.com": "holds none", "--from=red *": "--txt-prefix=own.",
+		"--from=blue nope.example.com": "matches no record", "--from=blue other.example.com": "owns none", "--from=red *": "--txt-prefix=own.",
 	} {
 		require.Contains(t, a.run(exitFailed, "drain --yes "+line), message, line)
 		require.Contains(t, a.run(exitFailed, "retire --yes --take-down "+line), message, line)

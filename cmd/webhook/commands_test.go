@@ -156,7 +156,7 @@ func TestBadArgumentsWriteNothing(t *testing.T) {
 		"transfer --from=a --to=b app.example.com nope.*": `"nope.*" matches no record`,
 		"transfer --from=x --to=b app.example.com":        `the owners are "a", "b"`,
 		"transfer --from=a --to=bb app.example.com":       "--new-owner",
-		"transfer --from=a --to=b other.example.com":      "holds none",
+		"transfer --from=a --to=b other.example.com":      "owns none",
 		"transfer --from=a --to=a app.example.com":        "the same",
 		"transfer --from=a --to=b [":                      "neither a name nor a pattern",
 		"transfer --from=a --to=b --type=X *":             "--type is",
@@ -230,8 +230,7 @@ func TestApprovingHeldDeletes(t *testing.T) {
 	require.Contains(t, a.run(exitFailed, "approve-deletes"), "no deletes are held")
 	syncs(t, b)
 	require.Contains(t, a.run(exitProblems, "explain app1.example.com"), "approve-deletes")
-	_, command, found := strings.Cut(a.run(exitProblems, "status"), "25 deletes are held. If they are meant, run: ")
-	require.True(t, found)
+	command := suggested(t, "approve-deletes", a.run(exitProblems, "status"))
 	require.Contains(t, a.run(exitOK, command), "These 25 go ahead")
 	syncs(t, b)
 	require.Len(t, a.Sets(a.zone), 2)

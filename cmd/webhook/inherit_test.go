@@ -74,7 +74,7 @@ func TestTheSidecarAndItsCommandsInherit(t *testing.T) {
 	var out strings.Builder
 	run(t.Context(), []string{"status"}, console{&out, &out})
 	require.Contains(t, squeeze(out.String()), "FROM THE CONTROLLER VALUE --dry-run true --txt-encrypt-aes-key (set) "+
-		"--domain-filter example.com --managed-record-types A, AAAA, CNAME ZONE")
+		"--domain-filter example.com --managed-record-types A, AAAA, CNAME --interval 1m0s ZONE")
 	require.NotContains(t, out.String()+log.String(), secret)
 	require.NotContains(t, a.run(exitOK, "records"), "example.org")
 	require.Contains(t, a.run(exitOK, "records --controller-pod=Off"), "example.org")

@@ -157,7 +157,7 @@ func TestSettingsComeFromTheEnvironmentAsTyped(t *testing.T) {
 	controller, log := a.serve("b", "--registry=noop", "--no-aws-evaluate-target-health")
 	_, err := controller.Sync(t.Context())
 	require.NoError(t, err)
-	printed := strings.Join(strings.Fields(a.run(exitOK, "status --output=json")), "")
+	printed := strings.Join(strings.Fields(a.run(exitProblems, "status --output=json")), "")
 	for _, setting := range []string{
 		`"policy":"upsert-only"`, `"domain-filter":["example.com","example.org","example.net"]`, `"dry-run":true`,
 		`"aws-evaluate-target-health":false`, `"txt-encrypt-aes-key":"(set)"`,

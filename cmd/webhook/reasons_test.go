@@ -59,7 +59,7 @@ func (a *account) serveIn(uid string, finding kube.Finding, args ...string) *inK
 // suggested returns the first use of a command in what was printed.
 func suggested(t *testing.T, command, printed string) string {
 	t.Helper()
-	found := regexp.MustCompile(`webhook ` + command + ` .*`).FindString(printed)
+	found := regexp.MustCompile(`webhook ` + command + " [^`\n]*").FindString(printed)
 	require.NotEmpty(t, found, printed)
 	return found
 }
@@ -91,7 +91,7 @@ func TestEachKindOfHoldSaysWhy(t *testing.T) {
 					require.Contains(t, a.run(exitProblems, "doctor"), c.doctor)
 				}
 				printed := a.run(map[string]int{"status": exitProblems, "approve-deletes": exitOK}[adviser], adviser)
-				require.Regexp(t, "Why "+letter+`\w{7} holds a record: `+c.why, printed)
+				require.Regexp(t, `(?s)`+c.why+`.*--hold=`+letter, printed)
 				require.Regexp(t, `app0000.example.com .* ingress/shop/app0000\n`, printed)
 
 				a.run(exitOK, suggested(t, "approve-deletes", printed))

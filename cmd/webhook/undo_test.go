@@ -63,7 +63,7 @@ func TestUndoPutsBackEveryKindOfRecord(t *testing.T) {
 			require.ErrorContains(t, err, "stands in the way: it is pinned")
 			a.settle(b)
 			out := a.run(exitProblems, "status")
-			require.Contains(t, out, "webhook unpin PATTERN")
+			require.Contains(t, out, "the command takes more names, or a pattern")
 			require.Less(t, strings.Count(out, "\n"), 30, out)
 			a.settle(b, good...)
 			require.Empty(t, a.Batches())

@@ -89,7 +89,7 @@ func TestWhoseRecordsArePinned(t *testing.T) {
 		"pin prefixed.example.com":                "--txt-prefix=own.",
 		"pin nope.example.com":                    "matches no record",
 		"pin --from=x *":                          "check its spelling",
-		"pin --txt-owner-id=b theirs.example.com": "holds none",
+		"pin --txt-owner-id=b theirs.example.com": "owns none",
 	} {
 		require.Contains(t, a.run(exitFailed, line+" --yes"), message, line)
 	}
@@ -117,7 +117,7 @@ func TestUnprotectLetsGoOfARecordWhoseObjectIsGone(t *testing.T) {
 	b, _ := a.serve("b")
 	a.settle(b, ep("app", "A", "192.0.2.1", "webhook/protect=true"))
 	a.settle(b)
-	require.Regexp(t, "(?s)PROTECTED RECORD.*app.example.com A.*webhook unprotect PATTERN", a.run(exitProblems, "status"))
+	require.Regexp(t, "protected .*app.example.com A.*webhook unprotect app.example.com", a.run(exitProblems, "status"))
 	_, command, found := strings.Cut(a.run(exitProblems, "explain app.example.com"), "if the object is gone run: ")
 	require.True(t, found)
 	command, _, _ = strings.Cut(command, "\n")
@@ -145,8 +145,8 @@ func TestHoldsAreSeenFromOutsideAndApprovedOneByOne(t *testing.T) {
 	require.Regexp(t, "(?s)"+small.ID+" +b +ZPUBLIC +app0026.example.com A.*approveDeletes: \\["+small.ID+".*webhook approve-deletes --hold="+small.ID,
 		a.run(exitProblems, "doctor app0025.example.com"))
 	out := a.run(exitProblems, "status")
-	require.Contains(t, out, "25 deletes are held. If they are meant, run: webhook approve-deletes --hold="+large.ID)
-	require.Contains(t, out, "2 deletes are held. If they are meant, run: webhook approve-deletes --hold="+small.ID)
+	require.Regexp(t, " and 24 more .*webhook approve-deletes --hold="+large.ID, out)
+	require.Regexp(t, " and 1 more .*webhook approve-deletes --hold="+small.ID, out)
 	require.Contains(t, a.run(exitProblems, "explain app0026.example.com"), "waits under the hold "+small.ID)
 
 	a.run(exitOK, "approve-deletes --hold="+small.ID)

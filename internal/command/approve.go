@@ -47,8 +47,9 @@ func (Waiting) OK() bool { return true }
 
 // Describe lists every hold with its size, and its first records.
 func (h Waiting) Describe(p *display.Page) {
-	p.Table(2*display.Some, "HOLD", "SIZE", "WOULD DELETE", "OBJECT")
-	total, share := 0, max(1, 2*display.Some/len(h.Holds))
+	mostRows := max(display.Few, min(len(h.Holds), 2*display.Some))
+	p.Table(mostRows, "HOLD", "SIZE", "WOULD DELETE", "OBJECT")
+	total, share := 0, max(1, mostRows/len(h.Holds))
 	rows := func(hold guard.Hold, keys []record.Key) {
 		for _, key := range keys {
 			p.Row(hold.ID, strconv.Itoa(len(hold.Records)), key.String(), h.objects[key])

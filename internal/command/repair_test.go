@@ -112,7 +112,7 @@ func TestATypingMistakeStopsATransfer(t *testing.T) {
 		"matches no record":  {"noe.example.com", "a", "b"},
 		"--new-owner":        {"one.example.com", "a", "bb"},
 		"check its spelling": {"one.example.com", "aa", "b"},
-		"holds none":         {"free.example.com", "a", "b"},
+		"owns none":          {"free.example.com", "a", "b"},
 		"are the same":       {"one.example.com", "a", "a"},
 	} {
 		synctest.Test(t, func(t *testing.T) {

@@ -122,7 +122,7 @@ const (
 	editedReason = "someone has changed or remade it since we wrote it, so it is not deleted; " +
 		"to delete it run `webhook approve-deletes`, and to keep it `webhook disown {name}`"
 	pinnedReason = "it is pinned, so it stays as it is; " +
-		"once its object says what you want, run `webhook unpin {name}`"
+		"once its object says what you want, run `webhook unpin {name}`, which also ends a drain"
 	protectedReason = "it is protected, so it is not deleted; " +
 		"want it once without the annotation webhook-protect, or run `webhook unprotect {name}`"
 	onHoldReason = "its delete is held; want it again, or run `webhook approve-deletes`"

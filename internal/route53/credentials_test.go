@@ -199,8 +199,8 @@ func TestADeniedBatchSaysWhetherItDeletes(t *testing.T) {
 			var denial *route53.Rejection
 			require.ErrorAs(t, submit(t, c, zone, append(create, record.Change{Action: action, Set: create[0].Set})), &denial)
 			require.True(t, denial.Denied)
-			require.Contains(t, denial.Message, "allow route53:ChangeResourceRecordSets")
-			require.Equal(t, deletes, strings.Contains(denial.Message, "holds a DELETE"), denial.Message)
+			require.Contains(t, denial.Error(), "allow route53:ChangeResourceRecordSets")
+			require.Equal(t, deletes, strings.Contains(denial.Error(), "holds a DELETE"), denial.Message)
 		}
 	})
 }

@@ -1,6 +1,9 @@
 package route53
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // fixes has what to do about a rejection, by a text that it contains. AWS promises that a
 // guardrail's name is in its message (Developer Guide, "Change Guardrails for hosted zones").
@@ -22,13 +25,15 @@ var fixes = [][2]string{
 		"ask AWS to raise it, or remove what `webhook doctor` lists as orphans"},
 }
 
+var unknownCheck = regexp.MustCompile(`(?i)no ?(such)? ?health ?check|health ?check.* (not exist|not found)`)
+
 func fixFor(message string) string {
 	for _, f := range fixes {
 		if strings.Contains(message, f[0]) {
 			return f[1]
 		}
 	}
-	if strings.Contains(strings.ReplaceAll(strings.ToLower(message), " ", ""), "healthcheck") {
+	if unknownCheck.MatchString(message) {
 		return "check the id in the annotation aws-health-check-id, and that this check exists"
 	}
 	return ""

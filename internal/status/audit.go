@@ -168,7 +168,7 @@ func (a *auditor) check(z *consistency.Zone, w index.WantedRecord, copies index.
 		// The controller passes over it in silence, so no apply would ever tell of it.
 		why := a.Rules.Explain(z.View, c.Set, c.Ownership)
 		d.Cause, d.Reason, d.Certain = why.Cause, why.Reason, true
-		if c.State.IsForeign() && why.Cause != plan.CauseFight {
+		if isAnothers(c) && why.Cause != plan.CauseFight {
 			d.owner = c.Owners()
 		}
 	case exists && a.Rules.Policy == plan.PolicyCreateOnly:
@@ -184,7 +184,7 @@ func (a *auditor) check(z *consistency.Zone, w index.WantedRecord, copies index.
 			d.Cause, d.Certain = plan.CauseBlocked, true
 			d.Reason = "the controller will not create it beside " + c.Set.String() + " in zone " +
 				c.ZoneID() + ": " + a.Rules.Explain(c.Zone.View, c.Set, c.Ownership).Reason
-			if c.State.IsForeign() && c.Set.IsAddress() && w.IsAddress() {
+			if isAnothers(c) && c.Set.IsAddress() && w.IsAddress() {
 				d.owner = c.Owners()
 			}
 		}
@@ -200,6 +200,9 @@ func (a *auditor) check(z *consistency.Zone, w index.WantedRecord, copies index.
 	}
 	return "foreign"
 }
+
+// isAnothers leaves out claims that disagree or cannot be read, which may well be ours.
+func isAnothers(c index.Copy) bool { return c.State == plan.Foreign && !c.Claim.Unreadable() }
 
 // checkLeaving notes our copies of a record outside the one zone that it is meant for. They go only once it is there.
 func (a *auditor) checkLeaving(copies index.Copies, home *consistency.Zone) {

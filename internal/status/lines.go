@@ -26,7 +26,10 @@ func (p Problem) fix() string {
 	if !found {
 		fix = p.Reason
 	}
-	for _, own := range [...]string{strings.TrimPrefix(p.Name, "*"), p.Zone} {
+	if strings.HasPrefix(p.Name, "*") {
+		fix = strings.ReplaceAll(fix, display.Literal(p.Name), "")
+	}
+	for _, own := range [...]string{p.Name, p.Zone} {
 		if own != "" {
 			fix = strings.ReplaceAll(fix, own, "")
 		}
@@ -93,6 +96,9 @@ func describeLines(p *display.Page, lines []*line, spelling Spelling) {
 			}
 			if l.count > 1 && what != "" {
 				what += fmt.Sprintf(" and %d more", l.count-1)
+			}
+			if l.count > 1 && strings.Contains(l.Reason, " "+display.Literal(l.Name)+"`") {
+				l.Reason += "; the command takes more names, or a pattern"
 			}
 			p.Row(string(l.Cause), zone, what, l.Resource, display.Ago(l.Since), l.Reason)
 		}

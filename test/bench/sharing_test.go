@@ -110,7 +110,7 @@ func sharingRows() []stressRow {
 		row("weighted/sync", "Idle sync, 10 clusters on 400 weighted names", besideSiblings, withSidecar, 1, weightedTarget),
 		row("weighted/hour", "An hour of them, rescans included", besideSiblings, unplanned, 60, idleHourTarget),
 		row("weighted/more", "The same hour with 100 clusters", sharing{weighted: 400, clusters: 100}, unplanned, 60, idleHourTarget),
-		row("held/hour", "Idle hour, 10,000 sets, 200 wanted names held by others", besideHolders, withSidecar, 60, heldTarget),
+		row("held/hour", "Idle hour, 10,000 sets, 200 wanted names owned by others", besideHolders, withSidecar, 60, heldTarget),
 		row("held/more", "The same with 100,000 sets and 2,000 names", sharing{sets: 10 * largeZone, held: 2_000}, unplanned, 60, heldTarget),
 		row("held/nested", "The 200 in 10,000 sets, with nested names, whose claims lie all over the zone", sharing{sets: largeZone, held: 200, nested: true}, unplanned, 60, 0),
 	}

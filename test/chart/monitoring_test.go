@@ -153,8 +153,8 @@ func TestEveryMetricLabelAndValueUsedExists(t *testing.T) {
 }
 
 func TestEveryCauseAlertsOrIsKnownNotTo(t *testing.T) {
-	// A held delete has a gauge of its own, and a queue alerts when it stalls; the others follow from the settings, or from an operator.
-	covered := []plan.Cause{plan.CauseHeld, "queued", plan.CauseNoZone, plan.CausePolicy, plan.CauseNotice,
+	// A held delete has a gauge of its own, and a queue or a silent controller alerts as a stall; the others follow from the settings, or from an operator.
+	covered := []plan.Cause{plan.CauseHeld, "queued", plan.CauseNoSync, plan.CauseNoZone, plan.CausePolicy, plan.CauseNotice,
 		plan.CausePinned, plan.CauseProtected}
 	for _, a := range alerts(t) {
 		for _, match := range matcher.FindAllStringSubmatch(a.Expr, -1) {

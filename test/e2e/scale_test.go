@@ -72,7 +72,7 @@ func TestFiveThousandDroppedObjectsAreJudgedWithinThreeSyncs(t *testing.T) {
 	in.restartController()
 	in.sync(2)
 	in.controller.Kill()
-	require.Contains(t, in.exec(1, "status"), fmt.Sprint(objects, " deletes are held"))
+	require.Contains(t, in.exec(1, "status"), fmt.Sprint(" and ", objects-1, " more "))
 	require.Len(t, w.answers(w.zone), objects)
 	t.Logf("the sidecar made %d requests of Kubernetes, events included", in.sidecarKube.requests.Load()-asked)
 }

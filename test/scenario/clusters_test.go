@@ -262,7 +262,7 @@ func TestClusterWeight(t *testing.T) {
 		own := ep("geo", "A", ip1, "id=eu", "aws/region=eu-west-1")
 		a, b := w.sidecar("a", "--delete-grace=1h"), w.sidecar("b", "--cluster-weight=5", "--cluster-id=green")
 		a.settle(ep("app", "A", ip1), own, ep("t", "TXT", "x"))
-		b.refused("blocked", "app.example.com A (simple) stands in the way: it is held by a", ep("app", "A", ip2))
+		b.refused("blocked", "app.example.com A (simple) stands in the way: it is owned by a", ep("app", "A", ip2))
 		w.Reset()
 		a.restart("--cluster-weight=95")
 		a.settle(ep("app", "A", ip1), own, ep("t", "TXT", "x"))

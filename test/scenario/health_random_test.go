@@ -26,6 +26,7 @@ func TestNoHistoryLeaksACheckOrDeletesOneInUse(t *testing.T) {
 }
 
 func randomChecks(t *testing.T, w *world, random *rand.Rand) {
+	w.allChecksPass()
 	host := func() string { return fmt.Sprintf("lb%d.example.net", random.IntN(4)) }
 	clusterHost, hosts := host(), map[string]string{}
 	start := func() *cluster {
@@ -68,6 +69,7 @@ func randomChecks(t *testing.T, w *world, random *rand.Rand) {
 	}
 
 	w.ClearFaults()
+	w.allChecksPass()
 	for _, replica := range replicas {
 		replica.Close()
 	}

@@ -177,6 +177,7 @@ func TestARecordIsWrittenWithoutTheCheckThatCannotBeHad(t *testing.T) {
 	} {
 		t.Run(reason, func(t *testing.T) {
 			storyUnder(t, sim.Readings{}, func(t *testing.T, w *world) {
+				w.allChecksPass()
 				mend := spoil(w)
 				b := w.sidecar("b", weighted, blueCheck)
 				b.sync(many("app", 30, ip1)...)
@@ -211,6 +212,7 @@ func TestAFailedListingTakesNoCheckAway(t *testing.T) {
 
 func TestTheAnnotationMakesNoMoreChecksThanItsLimit(t *testing.T) {
 	storyUnder(t, sim.Readings{}, func(t *testing.T, w *world) {
+		w.allChecksPass()
 		b := w.sidecarWith(readable(), "b", weighted, blueCheck, "--health-check-annotation-limit=2")
 		first := checked("first", "https://z.example.net/")
 		b.settle(first)
@@ -238,10 +240,12 @@ func TestANewURLMakesANewCheckAndTheOldOneGoes(t *testing.T) {
 	for name, kubernetes := range map[string]provider.Objects{"with Kubernetes": readable(), "without": nil} {
 		t.Run(name, func(t *testing.T) {
 			story(t, func(t *testing.T, w *world) {
+				w.allChecksPass()
 				wanted := []*endpoint.Endpoint{checked("app", ""), ep("lb", "CNAME", elb, "resource=ingress/shop/app")}
 				b := w.sidecarWith(kubernetes, "b", weighted, blueCheck)
 				b.settle(wanted...)
 				b.restart(otherCheck)
+				b.sync(wanted...)
 				b.settle(wanted...)
 				require.Equal(t, "other.example.net", w.checkOf(w.zone, "app", "b"))
 				b.keepSyncing(15, wanted...)
@@ -313,6 +317,7 @@ func TestSidecarsOfOneOwnerWithOtherZonesLeaveEachOthersChecks(t *testing.T) {
 
 func TestNoCheckIsDeletedWhileAManagedZoneCannotBeRead(t *testing.T) {
 	story(t, func(t *testing.T, w *world) {
+		w.allChecksPass()
 		org := w.AddZone("example.org")
 		b := w.sidecar("b", weighted, blueCheck)
 		b.settle(ep("app.example.org", "A", ip1))
@@ -408,6 +413,7 @@ func TestAReplicaDoesNotAttachTheCheckThatAnotherIsDeleting(t *testing.T) {
 
 func TestACheckThatSomeoneDeletesIsReplaced(t *testing.T) {
 	story(t, func(t *testing.T, w *world) {
+		w.allChecksPass()
 		b := w.sidecar("b", weighted, blueCheck)
 		b.settle(ep("app", "A", ip1))
 		w.RemoveHealthCheck(w.HealthChecks()[0].ID)
@@ -433,10 +439,14 @@ func TestARejectedWriteShowsAtOnceThatItsCheckIsGone(t *testing.T) {
 
 func TestARecordThatIsTakenOverLosesItsFormerOwnersCheck(t *testing.T) {
 	story(t, func(t *testing.T, w *world) {
+		w.allChecksPass()
 		member := ep("app", "A", ip1, "id=one", "webhook/aws-weight=1")
 		a := w.sidecar("a", otherCheck)
 		a.settle(member)
-		w.sidecar("b", blueCheck, "--take-over-from=a").settle(member)
+		b := w.sidecar("b", blueCheck, "--take-over-from=a")
+		b.sync(member)
+		require.NotEqual(t, "other.example.net", w.checkOf(w.zone, "app", "one"))
+		b.settle(member)
 		require.Equal(t, "blue.example.net", w.checkOf(w.zone, "app", "one"))
 		a.keepSyncing(35)
 		require.Equal(t, []string{"blue.example.net"}, w.checkHosts())

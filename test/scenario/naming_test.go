@@ -91,7 +91,7 @@ func TestNeighboursWithDifferentPrefixes(t *testing.T) {
 		a.settle(ep("app", "A", ip1), mx)
 		b.sync(ep("app", "A", ip2), mx)
 		b.settle(ep("app", "A", ip2), mx)
-		b.reports("foreign", "it is held by a")
+		b.reports("foreign", "it is owned by a")
 
 		b.restart("--take-over-from=a")
 		b.sync(ep("app", "A", ip2), mx)
@@ -156,7 +156,7 @@ func TestAClaimUnderAnUnknownNamingIsNamedAndNotAdopted(t *testing.T) {
 			wanted := []*endpoint.Endpoint{ep("app", "A", ip2, web), ep("web", "A", ip2, web), ep("free", "A", ip2, web)}
 			b.sync(wanted...)
 			b.sync(wanted...)
-			b.reports("unowned", "it seems to be held by a, whose claim blue.a-app.example.com is named in another way; to have that count, set --also-txt-prefix=blue.,")
+			b.reports("unowned", "it seems to be owned by a, whose claim blue.a-app.example.com is named in another way; to have that count, set --also-txt-prefix=blue.,")
 			b.reports("unowned", `--also-txt-prefix="",`)
 			require.Subset(t, w.contents(w.zone), []string{"app A " + ip1, "web A " + ip1})
 			require.Equal(t, adopt == "always", slices.Contains(w.contents(w.zone), "free A "+ip2))

@@ -78,7 +78,7 @@ func TestWhenAnObjectCannotBeRead(t *testing.T) {
 			b.refused("invalid", "webhook-aws-weight", routed("app", elb2), routed("new", elb))
 		}
 		w.holds()
-		b.reports("notice", "the stored one stays (forbidden)")
+		b.reports("ignored", "the stored one stays (forbidden)")
 		require.Equal(t, []string{"ingress/a/a Route53Notice", "ingress/a/a Route53Invalid"}, cluster.events)
 	})
 }

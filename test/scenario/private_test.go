@@ -122,7 +122,7 @@ func TestAPrivateRecordDoesNotSucceedAnothersPublicOne(t *testing.T) {
 		w.leaveDB(private, "b")
 		w.put(set("db", "A", ip1), claim("a-db", "a"))
 		b := w.sidecar("b")
-		b.refused("foreign", "held by a", ep("db", "A", ip2))
+		b.refused("foreign", "owned by a", ep("db", "A", ip2))
 		w.Remove(w.zone, set("db", "A", ip1), claim("a-db", "a"))
 		b.rescan()
 		b.settle(ep("db", "A", ip2))

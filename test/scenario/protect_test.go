@@ -26,7 +26,7 @@ func TestAProtectedRecordOutlivesItsObject(t *testing.T) {
 		w.Reset()
 		b.sync()
 		require.Equal(t, 1, w.Requests("", ""))
-		b.reports("protected", "run the unprotect command")
+		b.reports("protected", "webhook unprotect app.example.com")
 		b.refused("blocked", "it is protected", ep("app", "CNAME", "x.org"))
 		b.refused("protected", "it goes with", ep("app", "A", ip1, protect))
 
@@ -69,7 +69,7 @@ func TestProtectionThatCannotBeHadIsReported(t *testing.T) {
 
 		plain := w.sidecar("p", "--registry=noop", "--policy=upsert-only")
 		plain.sync(ep("web", "A", ip1, protect))
-		plain.reports("notice", "the record is not protected")
+		plain.reports("ignored", "the record is not protected")
 	})
 }
 
@@ -104,7 +104,7 @@ func TestAPinHoldsThoughTheSidecarHasNotSeenIt(t *testing.T) {
 		b.sync(ep("app", "A", ip2))
 		w.holds("app A "+ip1, "a-app claim(b)", "web A "+ip1, "a-web claim(b)")
 		require.Len(t, b.problems(), 2, "and no alarm of a twin")
-		b.reports("pinned", "run the unpin command")
+		b.reports("pinned", "webhook unpin app.example.com")
 
 		w.pin("a-app", "")
 		b.sync(ep("app", "A", ip2))

@@ -115,7 +115,7 @@ func TestAForeignClaimAtAWantedNameIsReadOnEverySync(t *testing.T) {
 		w.seed("app", 2, "a")
 		b, wanted := w.sidecar("b"), many("app", 1, ip2)
 		b.settle(wanted...)
-		b.reports("foreign", "held by a")
+		b.reports("foreign", "owned by a")
 		require.EqualValues(t, 1, b.metric("wanted_records", "foreign"))
 		require.Positive(t, b.metric("invalidations_total", "name"))
 

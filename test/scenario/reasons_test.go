@@ -267,7 +267,7 @@ func TestTwoClustersWithOneOwnerIDKeepEachOthersRecords(t *testing.T) {
 		}
 		require.Equal(t, []int{2, 2}, []int{w.count("blue"), w.count("green")})
 		require.Len(t, one.problems(), 2)
-		one.reports("twin", "give each its own --txt-owner-id or --cluster-id, and if none does, run retire --from=b")
+		one.reports("twin", "give each its own --txt-owner-id or --cluster-id, and if none does, run `webhook retire --from=b")
 
 		k1.remove("blue00001")
 		k2.remove("green00001")

@@ -30,20 +30,20 @@ func TestWhatACreateBecomes(t *testing.T) {
 		{name: "absent, our orphan", zone: []sim.RecordSet{claim("a-app", "b")},
 			batch: fmt.Sprintf(swap, "b") + "CREATE app A 192.0.2.2"},
 		{name: "absent, foreign untyped claim covers an MX", zone: []sim.RecordSet{claim("app", "a"), set("app", "MX", "10 mail.example.com")},
-			refusal: [2]string{"foreign", "held by a, and covers app.example.com MX"}},
+			refusal: [2]string{"foreign", "owned by a, and covers app.example.com MX"}},
 		{name: "absent, foreign claim covers the record a-app", zone: []sim.RecordSet{claim("a-app", "a"), set("a-app", "A", ip1)},
-			refusal: [2]string{"foreign", "held by a, and covers a-app.example.com A"}},
+			refusal: [2]string{"foreign", "owned by a, and covers a-app.example.com A"}},
 		{name: "present, ours", zone: []sim.RecordSet{claim("a-app", "b"), set("app", "A", ip1)},
 			batch: fmt.Sprintf(swap, "b") + "UPSERT app A 192.0.2.2"},
 		{name: "present, ours and as asked", zone: []sim.RecordSet{claim("a-app", "b"), set("app", "A", ip2)}},
 		{name: "present, released", zone: []sim.RecordSet{claim("a-app", "a", future), set("app", "A", ip1)},
 			batch: fmt.Sprintf(take, "a,released")},
 		{name: "present, release has ended", zone: []sim.RecordSet{claim("a-app", "a", "released=1999-01-01T00:00:00Z"), set("app", "A", ip1)},
-			refusal: [2]string{"foreign", "held by a"}},
+			refusal: [2]string{"foreign", "owned by a"}},
 		{name: "present, named by a take-over", zone: []sim.RecordSet{claim("a-app", "a"), set("app", "A", ip1)}, flags: []string{"--take-over-from=a"},
 			batch: fmt.Sprintf(take, "a")},
 		{name: "present, foreign", zone: []sim.RecordSet{claim("a-app", "a"), set("app", "A", ip1)}, flags: []string{"--adopt=always", "--take-over-from=c"},
-			refusal: [2]string{"foreign", "held by a"}},
+			refusal: [2]string{"foreign", "owned by a"}},
 		{name: "present, unowned, never", zone: []sim.RecordSet{set("app", "A", ip2)},
 			refusal: [2]string{"unowned", "--adopt"}},
 		{name: "present, unowned, matching", zone: []sim.RecordSet{set("app", "A", ip2)}, flags: []string{"--adopt=matching"},
@@ -60,7 +60,7 @@ func TestWhatACreateBecomes(t *testing.T) {
 		{name: "a takeable CNAME is in the way", zone: []sim.RecordSet{claim("cname-app", "a"), set("app", "CNAME", "x.org")}, flags: []string{"--take-over-from=a"},
 			batch: "DELETE app CNAME x.org; DELETE cname-app claim(a); CREATE a-app claim(b); CREATE app A 192.0.2.2"},
 		{name: "a foreign CNAME is in the way", zone: []sim.RecordSet{claim("cname-app", "a"), set("app", "CNAME", "x.org")},
-			refusal: [2]string{"blocked", "held by a"}},
+			refusal: [2]string{"blocked", "owned by a"}},
 	}
 	for _, row := range rows {
 		t.Run(row.name, func(t *testing.T) {
@@ -151,7 +151,7 @@ func TestClaimReassignedBetweenReadAndWrite(t *testing.T) {
 				b := w.sidecar("b")
 				w.RivalWrite("a", w.zone, sim.Upsert(claim("a-app00000", "a")))
 				if wanted > 0 {
-					b.refused("foreign", "held by a", many("app", wanted, ip2)...)
+					b.refused("foreign", "owned by a", many("app", wanted, ip2)...)
 				} else {
 					b.settle()
 					require.Equal(t, 1, b.logged("it has passed to a"))

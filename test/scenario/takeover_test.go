@@ -38,7 +38,7 @@ func TestTheTakeOverAnnotationCountsOnlyWhereItIsAllowed(t *testing.T) {
 					require.Empty(t, b.problems())
 					return
 				}
-				b.reports("notice", "--take-over-annotation does not allow it here")
+				b.reports("ignored", "--take-over-annotation does not allow it here")
 				b.reports("foreign", "")
 				require.Error(t, b.create(taker(c.resource)), "nor in an apply that was adjusted before a restart")
 				w.holds("app A 192.0.2.1", "a-app claim(a)")

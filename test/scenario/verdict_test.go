@@ -17,6 +17,11 @@ func (w *world) fare(passes bool) {
 	}
 }
 
+// allChecksPass has the checkers report on each check as soon as it is asked about.
+func (w *world) allChecksPass() {
+	w.Before(sim.Match{Op: sim.OpCheckStatus}, func() { w.fare(true) })
+}
+
 func TestACheckThatNeverPassedTakesNoTraffic(t *testing.T) {
 	for name, before := range map[string][]string{"a member": {weighted}, "a simple record": nil} {
 		t.Run(name, func(t *testing.T) {

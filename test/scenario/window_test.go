@@ -34,7 +34,7 @@ func TestTheWindow(t *testing.T) {
 		b.settle(all[:1]...)
 		b.restart()
 		b.settle()
-		require.Empty(t, b.problems(), "the approval accepted the smaller size")
+		require.Empty(t, b.faults(), "the approval accepted the smaller size")
 		w.holds()
 	})
 }
@@ -50,7 +50,7 @@ func TestPreviewChurnNeedsNoApproval(t *testing.T) {
 			}
 		}
 		require.Equal(t, 15, w.count("pr"))
-		require.Empty(t, b.problems())
+		require.Empty(t, b.faults())
 	})
 }
 

@@ -338,6 +338,11 @@ func (c *cluster) problems() []status.Problem {
 	return c.Provider.Dump(status.DumpFilter{Summary: true}).Problems
 }
 
+// faults leaves out the notices.
+func (c *cluster) faults() []status.Problem {
+	return slices.DeleteFunc(c.problems(), func(p status.Problem) bool { return p.Cause == "notice" })
+}
+
 func (c *cluster) reports(cause, text string) {
 	c.w.t.Helper()
 	require.True(c.w.t, slices.ContainsFunc(c.problems(), func(p status.Problem) bool {

@@ -42,7 +42,7 @@ func TestOneHorizonIsAnothers(t *testing.T) {
 		w.put(set("app", "A", ip1), claim("a-app", "b"))
 		w.Put(private, set("app", "A", ip3), claim("a-app", "a"))
 		b := w.sidecar("b")
-		b.refused("foreign", "held by a", ep("app", "A", ip2))
+		b.refused("foreign", "owned by a", ep("app", "A", ip2))
 		w.holds("app A 192.0.2.2", "a-app claim(b)")
 		b.settle()
 		w.holds()

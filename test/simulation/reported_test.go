@@ -15,7 +15,7 @@ import (
 func (w *world) checkReported(c *cluster, zone string, k key, what string) {
 	all := c.running.problems()
 	problems := those(all, func(p status.Problem) bool {
-		explains := p.Cause != "notice" && p.Cause != "twin" // those are true or false whatever becomes of the record
+		explains := p.Cause != "notice" && p.Cause != "ignored" && p.Cause != "twin" // those are true or false whatever becomes of the record
 		return explains && key{plainName(p.Name), p.Type, p.ID} == k && (p.Zone == zone || p.Zone == "")
 	})
 	causes := w.causes(c, w.now(zone), k)
@@ -40,9 +40,28 @@ const oneValue = "more than one resource record"
 func (w *world) causes(c *cluster, z *state, k key) []string {
 	sets := w.setsIn(z.zone, c.spec, c.wishes[k.name])
 	if i := slices.IndexFunc(sets, func(s sim.RecordSet) bool { return keyOf(s) == k }); i >= 0 {
-		return w.whyNotWritten(c, z, sets[i])
+		causes := w.whyNotWritten(c, z, sets[i])
+		if w.hasLost(c, z, k) {
+			causes = append(causes, "lost")
+		}
+		return causes
 	}
 	return w.whyNotDeleted(c, z, k)
+}
+
+// hasLost reports whether a claim of the cluster once covered a record, and another has that, or an address in its place.
+func (w *world) hasLost(c *cluster, z *state, k key) bool {
+	isAddress := func(k key) bool { return k.kind == "A" || k.kind == "AAAA" || k.kind == "CNAME" }
+	inItsPlace := func(other key) bool {
+		return other.name == k.name && other.id == k.id && (other == k || isAddress(other) && isAddress(k))
+	}
+	return slices.ContainsFunc(w.history[z.zone], func(then *state) bool {
+		return slices.ContainsFunc(sortedKeys(then.claims), func(at key) bool {
+			return then.mayName(at.name, k.name) && at.id == k.id && slices.ContainsFunc(then.claims[at], c.owns)
+		}) || c.holds(then.coveringWith(w.now(public), k))
+	}) && slices.ContainsFunc(sortedKeys(z.records), func(other key) bool {
+		return inItsPlace(other) && slices.Contains(w.whyClosed(c, z, other), "foreign")
+	})
 }
 
 // whyNotWritten looks at the wanted record, at the other address family, which goes with it, and at what is in their way.
