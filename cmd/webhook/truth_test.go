@@ -58,7 +58,7 @@ func TestDrainsAreNoFight(t *testing.T) {
 }
 
 func TestADrainNeedsAMemberThatIsWanted(t *testing.T) {
-	for _, mark := range []string{",external-dns/hold=h1234567", ",external-dns/released=2100-01-01T00:00:00Z"} {
+	for _, mark := range []string{".h1234567", ",external-dns/released=2100-01-01T00:00:00Z"} {
 		a := newAccount(t)
 		a.member("app", "blue", 90)
 		a.member("app", "green", 10, mark)

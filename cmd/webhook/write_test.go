@@ -99,7 +99,7 @@ func TestWhoseRecordsArePinned(t *testing.T) {
 		}
 		return names
 	}
-	require.Contains(t, a.run(exitOK, "pin * --txt-owner-id=b --cluster-id=one --yes"), "4 records that b/one does not hold")
+	require.Contains(t, a.run(exitOK, "pin * --txt-owner-id=b --cluster-id=one --yes"), "4 records that b/one does not own")
 	require.Equal(t, []string{"ours b/one"}, pinned())
 	a.run(exitOK, "pin theirs.example.com --yes")
 	require.Contains(t, a.run(exitOK, "pin * --txt-owner-id=a --from=b --yes"), "1 done, 0 refused, 1 already so")

@@ -29,7 +29,7 @@ func TestTable(t *testing.T) {
 	r.requestRows()
 	r.waitingRows()
 	r.cpuRows()
-	r.drainRow()
+	r.commandRows()
 	r.footprintRows(heaps)
 	for _, row := range stressRows() {
 		r.row(row.cells(row.measure(t))...)
@@ -56,9 +56,25 @@ func TestCPU(t *testing.T) {
 	r := &report{t: t, runs: map[run]footprint{}}
 	r.head("Work", "In-tree", "Sidecar", "Ratio", "Target", "Result")
 	r.cpuRows()
-	r.drainRow()
 	r.growthTable()
 	r.write()
+}
+
+// TestCommands is the part of TestTable that is about commands. It is run like TestCPU.
+func TestCommands(t *testing.T) {
+	if *tableFile == "" {
+		t.Skip("make bench runs these rows")
+	}
+	t.Cleanup(process.RemoveBuild)
+	r := &report{t: t}
+	r.head("Work", "In-tree", "Sidecar", "Ratio", "Target", "Result")
+	r.commandRows()
+	r.write()
+}
+
+func (r *report) commandRows() {
+	r.drainRow()
+	r.statusRow()
 }
 
 func (r *report) write() {

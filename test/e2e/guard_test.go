@@ -55,7 +55,11 @@ var holdInStatus = regexp.MustCompile(`approve-deletes --hold=(\w+)`)
 // holds waits until status has a hold of so many deletes, and any other texts. It returns the id of the first hold.
 func (in *installation) holds(deletes int, texts ...string) string {
 	in.t.Helper()
-	return holdInStatus.FindStringSubmatch(in.reports(append(texts, fmt.Sprintf(" %d delete", deletes))...))[1]
+	count := "HELD DELETE"
+	if deletes > 1 {
+		count = fmt.Sprintf(" and %d more ", deletes-1)
+	}
+	return holdInStatus.FindStringSubmatch(in.reports(append(texts, count)...))[1]
 }
 
 // keptAnswering demands that the zone had these answers after each batch since the last Reset, and has them now.

@@ -2,11 +2,13 @@ package iam
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/process"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -31,6 +33,11 @@ func TestHealthChecksUnderTheirPolicy(t *testing.T) {
 		t.Run(name+"/from the first check to undo", func(t *testing.T) {
 			t.Parallel()
 			w := checked(t)
+			w.Before(sim.Match{Op: sim.OpCheckStatus}, func() {
+				for _, c := range w.HealthChecks() {
+					w.SetHealth(c.ID, true)
+				}
+			})
 			c := w.start("--zone-rescan-interval=100ms")
 			for _, host := range []string{"one.example.net", "two.example.net"} {
 				c.syncUntil(func(t *assert.CollectT) {
@@ -48,4 +55,25 @@ func TestHealthChecksUnderTheirPolicy(t *testing.T) {
 			require.Empty(t, w.Denials())
 		})
 	}
+}
+
+func TestThePolicyOfTheLastReleaseStillWorks(t *testing.T) {
+	p := documented(t)
+	w := newWorld(t)
+	w.attach(podRole, p.sidecar, without(t, p.checks, `, "route53:GetHealthCheckStatus"`))
+	w.set("CLUSTER_WEIGHT", "90")
+	w.set("HEALTH_CHECK_ANNOTATION_LIMIT", "2")
+	require.Contains(t, w.run(0, preflight...), "route53:GetHealthCheckStatus")
+	c := w.start("--zone-rescan-interval=100ms")
+	for _, host := range []string{"one.example.net", "two.example.net"} {
+		require.EventuallyWithT(t, func(collect *assert.CollectT) {
+			_, _ = c.Sync(t.Context(), harness.Endpoint(w.name("app"), "A", ip1, "webhook/health-check=https://"+host))
+			set, _ := w.Get(zoneID, w.name("app"), "A", "blue")
+			if checks := w.HealthChecks(); assert.Len(collect, checks, 1) {
+				assert.Equal(collect, host, *checks[0].Config.FullyQualifiedDomainName)
+				assert.Equal(collect, &checks[0].ID, set.HealthCheckId)
+			}
+		}, process.Patience, 20*time.Millisecond)
+	}
+	require.Contains(t, w.run(0, "status"), "route53:GetHealthCheckStatus")
 }

@@ -25,6 +25,8 @@ type checker struct {
 	*world
 	traffic *traffic
 	states  map[*name]state
+	// tried has the zones to which this process had sent a batch before the latest sync.
+	tried map[*zone]bool
 	// stalled is how long there has been no progress, and allowed how long that may last.
 	stalled, allowed time.Duration
 	// offences has the first of each kind.
@@ -38,7 +40,7 @@ type state struct {
 }
 
 func newChecker(w *world) *checker {
-	return &checker{world: w, traffic: follow(w.Sim), states: map[*name]state{}, offences: map[string]string{}}
+	return &checker{world: w, traffic: follow(w.Sim), states: map[*name]state{}, tried: map[*zone]bool{}, offences: map[string]string{}}
 }
 
 func (c *checker) offend(kind, format string, args ...any) {
@@ -82,6 +84,7 @@ func (c *checker) step(interval time.Duration) {
 	if c.sync == c.restart {
 		c.traffic.forget()
 		c.stalled = 0
+		clear(c.tried)
 	}
 	for _, n := range c.names {
 		if c.sync == 1 || c.sync == c.restart || c.sync == n.from {
@@ -105,6 +108,9 @@ func (c *checker) step(interval time.Duration) {
 			c.stalled, c.allowed, len(due), due[0], c.Requests("", sim.OpListSets), c.Requests("", sim.OpChange))
 	}
 	c.checkProblems(after)
+	for _, z := range c.zones {
+		c.tried[z] = c.traffic.wasSentTo(z.id)
+	}
 	if c.slowest >= controllerTimeout {
 		c.offend("late", "an answer took %s", c.slowest)
 	}
@@ -147,7 +153,9 @@ func (c *checker) checkProblems(d status.Dump) {
 		case c.told < s.since+2:
 		case s.asWanted && reported:
 			c.offend("stale", "%s is as wanted, and has the fault %s: %s", n, p.Cause, p.Reason)
-		case s.asWanted || reported:
+		case reported:
+			c.checkCause(n, p)
+		case s.asWanted:
 		case !byZone[n.zone.id] || !n.zone.denied && isLoaded(d, n.zone):
 			c.offend("unreported", "%s has not been as wanted for %d syncs, and is not among the %d problems", n, c.told-s.since, len(d.Problems))
 		}

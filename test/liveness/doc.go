@@ -3,7 +3,8 @@
 // is written; this one, that what can be written is, and that the rest is reported.
 //
 // A seed decides the zones, the names, the interval, the latency and the time of a
-// restart. The order of goroutines is not part of it. Every record is an A record.
+// restart. The order of goroutines is not part of it. A name has a plain,
+// a weighted or a latency A record, or is an alias with an A and an AAAA.
 //
 // The checker reads only the simulator and the dump. A change is due if it is
 // wanted and nothing refuses it. A name that its holder has let go is due
@@ -12,6 +13,8 @@
 //   - stall: a change was due throughout a sync interval that made no progress.
 //   - unfinished: a change that can land has not, by the end of the run.
 //   - unreported: a record is not as wanted after two syncs, and has no fault.
+//   - cause: a fault names nothing that stood in its record's way, or says that it
+//     only waits though its zone has denied a write, or another owner has it for good.
 //   - stale: a record has been as wanted for two syncs, and has a fault.
 //   - late: an answer took as long as the controller's timeout.
 //

@@ -21,6 +21,16 @@ const (
 	vacated   fate = "vacated"  // held, until its holder deletes it
 )
 
+// shape is what kind of record a name has.
+type shape string
+
+const (
+	plain    shape = "A"
+	alias    shape = "alias" // to a load balancer, as an A and an AAAA
+	weighted shape = "weighted"
+	latency  shape = "latency"
+)
+
 // lastEvent is the last sync before which anything happens.
 const lastEvent = 12
 
@@ -44,9 +54,10 @@ type zone struct {
 }
 
 type name struct {
-	host string
-	zone *zone
-	fate fate
+	host  string
+	zone  *zone
+	fate  fate
+	shape shape
 	// from is the sync from which its change is wanted, and freed that before which its holder lets go.
 	from, freed int
 	denied      bool
@@ -54,7 +65,9 @@ type name struct {
 	healthCheck string
 }
 
-func (n *name) String() string { return fmt.Sprintf("%s (%s, from sync %d)", n.host, n.fate, n.from) }
+func (n *name) String() string {
+	return fmt.Sprintf("%s (%s, %s, from sync %d)", n.host, n.shape, n.fate, n.from)
+}
 
 func (s *script) String() string {
 	text := fmt.Sprintf("%d names, a sync every %s, %s a call, restart at sync %d, mended at %d, errors listed: %d, readings %v",
@@ -126,6 +139,9 @@ func (g *generator) add(n name) {
 	mark := "allowed"
 	if n.denied {
 		mark = "denied"
+	}
+	if n.shape = pick(g, plain, plain, plain, alias, weighted, latency); n.healthCheck != "" {
+		n.shape = weighted // only a routed record can have one
 	}
 	n.host = fmt.Sprintf("n%04x-%d-%s.%s", g.IntN(1<<16), len(g.names), mark, n.zone.name)
 	g.names = append(g.names, &n)

@@ -19,26 +19,29 @@ type traffic struct {
 	// smallest is the size of the smallest batch that held a host. narrowed has the hosts for which it fell of late.
 	smallest map[string]int
 	narrowed map[string]bool
+	// zones has those to which a batch was sent.
+	zones map[string]bool
 	// tokens is what the change limit had left at tokensAt, if every batch counts, whatever its answer.
 	tokens   float64
 	tokensAt time.Time
 }
 
 func follow(s *sim.Sim) *traffic {
-	t := &traffic{smallest: map[string]int{}, narrowed: map[string]bool{}, tokens: changeBurst, tokensAt: time.Now()}
+	t := &traffic{smallest: map[string]int{}, narrowed: map[string]bool{}, zones: map[string]bool{}, tokens: changeBurst, tokensAt: time.Now()}
 	s.When(sim.Match{Op: sim.OpChange}, func(c sim.Call) sim.Fault {
-		t.see(c.Changes)
+		t.see(c.ZoneID, c.Changes)
 		return sim.Fault{}
 	})
 	return t
 }
 
-func (t *traffic) see(changes []types.Change) {
+func (t *traffic) see(zoneID string, changes []types.Change) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.refill()
+	t.zones[zoneID] = true
 	for _, c := range changes {
-		host := strings.TrimPrefix(strings.TrimSuffix(*c.ResourceRecordSet.Name, "."), "a-")
+		host := strings.TrimLeft(strings.TrimSuffix(*c.ResourceRecordSet.Name, "."), "a-") // less a claim's type
 		if smallest, sent := t.smallest[host]; !sent || len(changes) < smallest {
 			t.smallest[host], t.narrowed[host] = len(changes), true
 		}
@@ -75,4 +78,11 @@ func (t *traffic) forget() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	clear(t.smallest)
+	clear(t.zones)
+}
+
+func (t *traffic) wasSentTo(zoneID string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.zones[zoneID]
 }

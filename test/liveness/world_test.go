@@ -22,8 +22,11 @@ import (
 )
 
 const (
-	us, giver, holder    = "blue", "green", "red"
-	oldTarget, newTarget = "192.0.2.1", "192.0.2.2"
+	us, giver, holder        = "blue", "green", "red"
+	oldTarget, newTarget     = "192.0.2.1", "192.0.2.2"
+	oldBalancer, newBalancer = "old-1.us-east-1.elb.amazonaws.com", "new-1.us-east-1.elb.amazonaws.com"
+	// balancerZone is the hosted zone of that region's load balancers.
+	balancerZone = "Z35SXDOTRQ7X7K"
 )
 
 // world plays a script: Route 53, the other owners, and our controller with its sidecar.
@@ -65,7 +68,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 func (w *world) addZone(z *zone) {
 	var sets []sim.RecordSet
 	for i := range z.others {
-		sets = append(sets, (&name{host: fmt.Sprintf("n%04x-other.%s", i<<16/z.others, z.name)}).stored(holder)...)
+		sets = append(sets, (&name{host: fmt.Sprintf("n%04x-other.%s", i<<16/z.others, z.name), shape: plain}).stored(holder)...)
 	}
 	owners := map[fate]string{updated: us, deleted: us, takenOver: giver, held: holder, released: holder, vacated: holder}
 	for _, n := range w.names {
@@ -84,45 +87,10 @@ func (w *world) addZone(z *zone) {
 	}
 }
 
-// setID is that of a weighted member. Only those can have a health check.
-func (n *name) setID() string {
-	if n.healthCheck == "" {
-		return ""
-	}
-	return "member"
-}
-
-// stored returns the record before its change, and its claim.
-func (n *name) stored(owner string, labels ...string) []sim.RecordSet {
-	text := strings.Join(append([]string{"heritage=external-dns", "owner=" + owner}, labels...), ",external-dns/")
-	sets := []sim.RecordSet{sim.Set(n.host, "A", 300, oldTarget), sim.Set("a-"+n.host, "TXT", 300, `"`+text+`"`)}
-	if id := n.setID(); id != "" {
-		return []sim.RecordSet{sim.Weighted(sets[0], id, 1), sim.Weighted(sets[1], id, 1)}
-	}
-	return sets
-}
-
-// target returns what the name should point at in a sync, or "" if it is not wanted.
-func (n *name) target(sync int) string {
-	switch {
-	case sync >= n.from && n.fate != deleted:
-		return newTarget
-	case sync < n.from && (n.fate == updated || n.fate == deleted):
-		return oldTarget
-	}
-	return ""
-}
-
 func (w *world) wanted() (endpoints []*endpoint.Endpoint) {
 	for _, n := range w.names {
-		var options []string
-		if id := n.setID(); id != "" {
-			if options = []string{"id=" + id, "aws/weight=1"}; w.sync >= n.from {
-				options = append(options, "aws/health-check-id="+n.healthCheck)
-			}
-		}
-		if target := n.target(w.sync); target != "" {
-			endpoints = append(endpoints, harness.Endpoint(n.host, "A", target, options...))
+		if n.target(w.sync) != "" {
+			endpoints = append(endpoints, n.wanted(w.sync))
 		}
 	}
 	return endpoints
@@ -130,14 +98,16 @@ func (w *world) wanted() (endpoints []*endpoint.Endpoint) {
 
 // isAsWanted reports whether the zone holds what the latest sync wants of a name.
 func (w *world) isAsWanted(n *name) bool {
-	zone := w.Snapshot(n.zone.id)
-	set, _ := zone.Get(n.host, "A", n.setID())
-	claim, _ := zone.Get("a-"+n.host, "TXT", n.setID())
-	ours := strings.Contains(strings.Join(sim.Values(claim), ""), "external-dns/owner="+us)
-	if target := n.target(w.sync); target != "" {
-		return ours && slices.Equal(sim.Values(set), []string{target})
-	}
-	return !ours && (n.fate != deleted || set.Name == nil)
+	zone, target := w.Snapshot(n.zone.id), n.target(w.sync)
+	return !slices.ContainsFunc(n.types(), func(recordType string) bool {
+		set, _ := zone.Get(n.host, recordType, n.setID())
+		claim, _ := zone.Get(n.claimName(recordType), "TXT", n.setID())
+		ours := strings.Contains(strings.Join(sim.Values(claim), ""), "external-dns/owner="+us)
+		if target != "" {
+			return !ours || targetOf(set) != target
+		}
+		return ours || n.fate == deleted && set.Name != nil
+	})
 }
 
 // startSidecar replaces the sidecar. The deletion guard is off, so that every delete can land.

@@ -79,6 +79,6 @@ func TestWhenAnObjectCannotBeRead(t *testing.T) {
 		}
 		w.holds()
 		b.reports("ignored", "the stored one stays (forbidden)")
-		require.Equal(t, []string{"ingress/a/a Route53Notice", "ingress/a/a Route53Invalid"}, cluster.events)
+		require.Equal(t, []string{"ingress/a/a Route53Ignored", "ingress/a/a Route53Invalid"}, cluster.events)
 	})
 }

@@ -32,7 +32,7 @@ func TestAProtectedRecordOutlivesItsObject(t *testing.T) {
 
 		c := w.sidecar("c", "--take-over-from=b")
 		_, _ = c.try(ep("app", "CNAME", elb))
-		c.reports("foreign", "held by b, and protected")
+		c.reports("foreign", "owned by b, and protected")
 		require.Error(t, c.create(ep("app", "A", ip1)))
 		w.holds(stored...)
 

@@ -1,0 +1,32 @@
+package liveness
+
+import (
+	"strings"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
+)
+
+// checkCause demands that a name's fault tells of something that stands, or stood, in its way.
+func (c *checker) checkCause(n *name, p status.Problem) {
+	says := func(text string) bool { return strings.Contains(p.Reason, text) }
+	isHolders := n.fate == held || n.fate == released || n.fate == vacated
+	var right bool
+	switch p.Cause {
+	case plan.CauseForeign:
+		right = isHolders && says(holder)
+	case plan.CauseRejected:
+		right = n.fate != held && ((n.denied || n.zone.denied) && says("route53:ChangeResourceRecordSets") ||
+			n.healthCheck != "" && says("health check") || n.zone.full && says("quota"))
+	case plan.CauseQueued:
+		right = n.fate != held && !c.isKnownToDeny(n.zone)
+	}
+	if !right {
+		c.offend("cause", "%s has the fault %s: %s", n, p.Cause, p.Reason)
+	}
+}
+
+// isKnownToDeny reports whether a zone denies every write, and had denied this process one before the latest sync.
+func (c *checker) isKnownToDeny(z *zone) bool {
+	return z.denied && c.tried[z] && (c.mend == 0 || c.sync < c.mend)
+}
