@@ -32,6 +32,8 @@ func (*inKubernetes) Settings(context.Context, kube.Ref) (map[string]string, err
 
 func (*inKubernetes) Event(_, _, _, _ string) {}
 
+func (*inKubernetes) EventsErr() error { return nil }
+
 func (k *inKubernetes) ClusterUID(context.Context) (string, error) { return k.uid, nil }
 
 func (k *inKubernetes) Examine(context.Context, kube.Question) kube.Finding {

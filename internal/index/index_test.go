@@ -114,7 +114,8 @@ func TestAudit(t *testing.T) {
 		wanted := index.NewWanted(1)
 		wanted.Add(index.WantedRecord{Key: app.Key}.Like(app, false))
 		audit := status.Comparison{
-			Rules: rules(), Zones: consistency.Snapshot{Listed: true, Zones: []consistency.Zone{zone("Z", "example.com", c.stored...)}},
+			AwaitsRead: func(_, _ string) bool { return false },
+			Rules:      rules(), Zones: consistency.Snapshot{Listed: true, Zones: []consistency.Zone{zone("Z", "example.com", c.stored...)}},
 			Wanted: wanted, Previous: &index.Wanted{}, Now: time.Now(),
 			Manages: func(string) bool { return true }, Skips: func(string) bool { return false },
 		}.Audit()

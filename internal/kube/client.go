@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -74,6 +75,8 @@ type Client struct {
 	kinds        map[string]kind
 	sources      map[string][]*source // by the label's first part; one for each API group
 	queuedEvents chan queuedEvent     // nil when events are off
+	// eventsForbidden is the namespace in which they last were, until one is created there.
+	eventsForbidden atomic.Value
 
 	ctx     context.Context // ends at Close
 	cancel  context.CancelFunc

@@ -70,7 +70,6 @@ type recorder struct {
 	instance string
 	pace     *rate.Limiter
 	rights   *lru.Cache[string, eventRights]
-	told     bool // that events are forbidden
 }
 
 func newRecorder(c *Client) *recorder {
@@ -119,19 +118,28 @@ func (r *recorder) send(ctx context.Context, w queuedEvent) error {
 		err = r.create(ctx, namespace, core, subject, w)
 		if err == nil {
 			r.rights.Add(namespace, eventRights{core: core})
+			r.client.eventsForbidden.CompareAndSwap(namespace, "")
 		}
 		if !apierrors.IsForbidden(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 			return err
 		}
 	}
 	r.rights.Add(namespace, eventRights{quietUntil: time.Now().Add(r.client.timing.eventQuiet)})
-	if !r.told {
-		r.told = true
-		r.client.log.Warn("creating Kubernetes events is forbidden: grant the RBAC rule "+
-			"{apiGroups: [events.k8s.io], resources: [events], verbs: [create]}, or set --no-kube-events",
-			"namespace", namespace)
+	if was, _ := r.client.eventsForbidden.Swap(namespace).(string); was == "" {
+		r.client.log.Warn(errEventsForbidden.Error(), "namespace", namespace)
 	}
-	return errors.New("both event APIs forbid it")
+	return errEventsForbidden
+}
+
+var errEventsForbidden = errors.New("creating Kubernetes events is forbidden; grant the RBAC rule " +
+	"{apiGroups: [events.k8s.io], resources: [events], verbs: [create]}, or set --no-kube-events")
+
+// EventsErr says why objects do not get their events, or is nil.
+func (c *Client) EventsErr() error {
+	if namespace, _ := c.eventsForbidden.Load().(string); namespace != "" {
+		return errEventsForbidden
+	}
+	return nil
 }
 
 func (r *recorder) create(

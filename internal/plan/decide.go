@@ -141,7 +141,8 @@ func (p planner) decideUnwanted(s record.Set, q Sync) (in intent, concerned bool
 			if in.Cause == CauseFight {
 				cause = CauseFight
 			}
-			in.Outcome = Refusal(key, cause, "%s (%s) stands in the way: %s", s.Key, s.Routing, in.Reason)
+			in.Outcome = Refusal(key, cause, "%s (%s) stands in the way%s: %s",
+				s.Key, s.Routing, wayAround(q.Put[blocked].Set, s), in.Reason)
 		}
 		return in, true
 	case in.want.Claim.Hold != "":
@@ -157,6 +158,17 @@ func (p planner) decideUnwanted(s record.Set, q Sync) (in intent, concerned bool
 		return p.followInGrace(leaving, right, in, q), true
 	}
 	return p.follow(unwanted, right, in), true
+}
+
+// wayAround says how a wanted record could exist beside another, if it could.
+func wayAround(wanted, obstacle record.Set) string {
+	switch {
+	case wanted.Type == record.CNAME && !obstacle.IsAddress():
+		return ", unless our target is an IP address or an alias, since a CNAME must be alone"
+	case wanted.Type == obstacle.Type && obstacle.ID != "":
+		return ", unless ours gets a set-identifier and the same kind of routing"
+	}
+	return ""
 }
 
 // isReplaced reports whether a dropped record makes way for one that is written or taken. A

@@ -88,6 +88,10 @@ func describe(operation string, err error) error {
 	if unsigned, ok := errors.AsType[*credentialsError](err); ok {
 		return unsigned
 	}
+	if lacksCredentials(err) {
+		return fmt.Errorf("%s: %w; AWS does not accept the credentials, so renew the key or the session that they are from",
+			operation, plain(err))
+	}
 	switch classify(err) {
 	case outcomeThrottled, outcomeBusy:
 		api, _ := errors.AsType[smithy.APIError](err)
@@ -156,7 +160,7 @@ func newRejection(err error, changes []record.Change) *Rejection {
 		return ParseRejection(message)
 	}
 	// IAM does not say which condition failed.
-	fix := "allow route53:ChangeResourceRecordSets for the record and its claim in the IAM policy"
+	fix := "allow route53:ChangeResourceRecordSets for the record and its TXT claim in the IAM policy"
 	if slices.ContainsFunc(changes, func(c record.Change) bool { return c.Action == record.Delete }) {
 		fix += "; the batch holds a DELETE, " +
 			"so the policy must allow that action too: every update deletes the old claim and record"

@@ -34,7 +34,9 @@ type Comparison struct {
 	Unwanted         []record.Key
 	// Manages tells the names, and Skips the types, that the controller does and does not see to.
 	Manages, Skips func(string) bool
-	Now            time.Time
+	// AwaitsRead tells the names whose claims were read later than their records.
+	AwaitsRead func(zone, name string) bool
+	Now        time.Time
 }
 
 type auditor struct {
@@ -164,6 +166,8 @@ func (a *auditor) check(z *consistency.Zone, w index.WantedRecord, copies index.
 		d.Certain = true
 	case exists && c.IsOurs() && w.IsMetBy(c):
 		return "ours"
+	case exists && c.State == plan.Unowned && closed(c) && a.AwaitsRead(z.Zone().ID, w.Name):
+		d.Cause, d.Reason, d.Certain = plan.CauseQueued, "it has no claim, and waits to be read afresh", true
 	case exists && closed(c):
 		// The controller passes over it in silence, so no apply would ever tell of it.
 		why := a.Rules.Explain(z.View, c.Set, c.Ownership)

@@ -38,11 +38,14 @@ func (s Spelling) Of(reason string) string {
 	}
 	return flagInText.ReplaceAllStringFunc(reason, func(text string) string {
 		match := flagInText.FindStringSubmatch(text)
-		row, given := chartValues()[match[1]], match[2]
+		flag, negated := strings.CutPrefix(match[1], "no-")
+		row, given := chartValues()[flag], match[2]
 		name := cmp.Or(row.Value, row.Instead)
 		switch {
 		case name == "" || strings.Contains(name, " "):
 			return text
+		case negated:
+			name += ": false"
 		case row.Kind == "switch":
 			name += ": " + cmp.Or(given, "true")
 		case given != "" && row.Kind == "list":

@@ -27,6 +27,10 @@ type Dump struct {
 	NotReady string `json:"notReady,omitempty"`
 	// NotFresh is why a name could not be read afresh, if that was asked for.
 	NotFresh string `json:"notFresh,omitempty"`
+	// LeftOut is set if the dump is of a name that the domain filters leave out.
+	LeftOut bool `json:"leftOut,omitempty"`
+	// Unlisted is set if some account's zones cannot be listed.
+	Unlisted bool `json:"unlisted,omitempty"`
 	// LastSync is when the controller last said what it wants.
 	LastSync time.Time            `json:"lastSync,omitzero"`
 	Zones    []ZoneDump           `json:"zones"`

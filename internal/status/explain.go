@@ -55,11 +55,17 @@ func (e Explanation) verdicts() []string {
 		}
 	}
 	switch {
+	case e.LeftOut:
+		out = append(out, e.spelt.Of("The domain filters leave the name out, so nothing is written there; "+
+			"see --domain-filter, --exclude-domains and --regex-domain-filter in both containers."))
+	case e.Unlisted:
+		out = append(out, "Some hosted zones cannot be listed, so this may be out of date. Last sync: "+
+			display.Ago(e.LastSync)+".")
 	case len(e.Zones) == 0:
 		out = append(out, "No managed zone contains "+e.Name+"; check the name, and the zone filters.")
 	case len(stored)+len(e.Wanted) == 0 && !slices.ContainsFunc(e.Zones, func(z ZoneDump) bool { return !z.Loaded }):
 		out = append(out, fmt.Sprintf("%s does not exist, and %s. If it should, check the object's hostname, "+
-			"and the controller's sources and filters.",
+			"that its status has a load balancer, and the controller's sources and filters.",
 			e.Name, e.wish(record.Key{})))
 	}
 	return out

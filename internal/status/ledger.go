@@ -68,6 +68,12 @@ func (l *Ledger) Begin(found []Difference, isWanted func(record.Key) bool, blind
 				since = l.sync - 1 // what kept it open has just ended, so this sync gets its chance
 			}
 		}
+		if f := l.failures[where]; f.Cause == plan.CauseUnreadable { // it has stood for longer than we could see it
+			since = min(since, f.sync)
+			if !l.wasRead(where.Zone) {
+				delete(l.failures, where)
+			}
+		}
 		differences[where] = &difference{Difference: g, since: since}
 	}
 	l.differences = differences
@@ -80,6 +86,9 @@ func (l *Ledger) Begin(found []Difference, isWanted func(record.Key) bool, blind
 	})
 	l.forget(func(f failure) bool { return isWanted(f.Key) || f.sync < l.sync-1 })
 }
+
+// wasRead reports whether the last sync could compare a zone's records.
+func (l *Ledger) wasRead(zone string) bool { return l.differences[record.Key{}.In(zone)] == nil }
 
 // forget ends the failures that are outdated, unless their record still has a difference.
 func (l *Ledger) forget(outdated func(failure) bool) {

@@ -30,8 +30,8 @@ type State struct {
 	Deleted Deleted
 	// Results has what the last list, adjust, apply and housekeeping each had to say, and the health checks.
 	Results []Problem
-	// Journal is why it cannot be written.
-	Journal error
+	// Journal and Events are why those cannot be written.
+	Journal, Events error
 }
 
 // Problems returns one for each place and cause, by record. It changes nothing.
@@ -47,6 +47,9 @@ func (s State) Problems() []Problem {
 	if s.Journal != nil {
 		reason := "changes go on, but cannot be undone until the journal is written: " + s.Journal.Error()
 		found = append(found, Problem{Cause: plan.CauseJournal, Reason: reason})
+	}
+	if s.Events != nil {
+		found = append(found, Problem{Subject: "events", Cause: plan.CauseNotice, Reason: s.Events.Error()})
 	}
 	slices.SortStableFunc(found, compare)
 	return slices.CompactFunc(found, func(a, b Problem) bool { return compare(a, b) == 0 })

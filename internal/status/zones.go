@@ -53,6 +53,9 @@ func (zs Zones) AreAllRead() bool {
 	return zs.loaded == zs.ready+zs.loading+zs.failed && zs.failedAccounts == 0
 }
 
+// AreAllListed reports whether the last list of every account's zones has succeeded.
+func (zs Zones) AreAllListed() bool { return zs.listed && zs.failedAccounts == 0 }
+
 // Ready says why there is nothing to serve yet, or returns nil. It names no
 // zone, because the health address is not private.
 func (zs Zones) Ready() error {

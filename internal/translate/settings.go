@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"sigs.k8s.io/external-dns/endpoint"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
@@ -101,13 +102,17 @@ func (s settings) policies() []record.Policy {
 	return found
 }
 
-// unknown returns the first aws/* property that means nothing, or "".
+// unknown returns the first aws/* or webhook/* property that means nothing, or "".
+// Another webhook's are passed over, so one of those counts only if it is nearly ours.
 func (s settings) unknown() string {
 	known := []string{propTargetZone, propOnlyZone, propTargetHealth, propHealthCheck}
+	ours := []string{propTakeOverFrom, propCheckURL, propProtect}
 	first := ""
 	for name := range s {
-		if strings.HasPrefix(name, awsPrefix) && policyOf[name] == "" && !slices.Contains(known, name) &&
-			(first == "" || name < first) {
+		isNear := func(our string) bool { return levenshtein.ComputeDistance(name, our) <= 2 }
+		misspelt := strings.HasPrefix(name, awsPrefix) && policyOf[name] == "" && !slices.Contains(known, name) ||
+			strings.HasPrefix(name, "webhook/") && !slices.Contains(ours, name) && slices.ContainsFunc(ours, isNear)
+		if misspelt && (first == "" || name < first) {
 			first = name
 		}
 	}

@@ -147,6 +147,8 @@ func (r *worker) isolate(batch []*work, rejection *route53.Rejection) {
 		for _, w := range rest {
 			w.stale = true
 		}
+	case batch[0].suspects != nil && len(rest) > 1: // likewise, and each culprit must not cost a whole batch
+		r.split(rest, rejection)
 	default:
 		r.suspect(rest, false, rejection)
 	}

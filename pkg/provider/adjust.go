@@ -154,7 +154,8 @@ func (p *Provider) audit(ctx context.Context, done *adjustment) (audit status.Au
 		list = p.list(nil) // no request for the records has brought it up to date
 	}
 	c := status.Comparison{
-		Rules: p.rules, Wanted: done.wanted, Previous: last.wanted, Manages: p.manages, Skips: p.skips, Now: time.Now(),
+		Rules: p.rules, Wanted: done.wanted, Previous: last.wanted, Manages: p.manages, Skips: p.skips,
+		AwaitsRead: p.watch.awaits, Now: time.Now(),
 	}
 	if list != nil {
 		c.Unwanted = list.unwanted

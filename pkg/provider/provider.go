@@ -41,6 +41,7 @@ type Objects interface {
 	Examine(context.Context, kube.Question) kube.Finding
 	ClusterUID(context.Context) (string, error)
 	Event(resource, eventType, reason, message string)
+	EventsErr() error
 }
 
 // Options configures a [Provider].

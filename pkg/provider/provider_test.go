@@ -29,6 +29,8 @@ const ip = "192.0.2.1"
 // unreachable is a Kubernetes whose objects cannot be read.
 type unreachable struct{}
 
+func (unreachable) EventsErr() error { return nil }
+
 func (unreachable) ClusterUID(context.Context) (string, error) { return "", nil }
 
 func (unreachable) Examine(context.Context, kube.Question) kube.Finding { return kube.CannotTell }

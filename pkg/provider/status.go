@@ -33,6 +33,9 @@ func (p *Provider) state() status.State {
 	s.Deleted = p.losses.Deleted(s.Wanted)
 	s.Deleted.Journalled = p.opts.Journal != nil
 	s.Results = p.verdictProblems()
+	if p.opts.Objects != nil {
+		s.Events = p.opts.Objects.EventsErr()
+	}
 	p.opts.Store.Read(func(snap consistency.Snapshot) {
 		s.Zones, s.Results = status.ZonesOf(snap), append(s.Results, p.opts.ZoneFilters.Problems(snap)...)
 	})
@@ -77,6 +80,7 @@ func (p *Provider) Dump(f status.DumpFilter) status.Dump {
 		Settings: p.opts.Settings, Zones: []status.ZoneDump{}, Holds: state.Holds, LastSync: p.currentSync().adjustedAt,
 	}
 	d.Problems = append([]status.Problem{}, p.board.Problems(state)...)
+	d.LeftOut, d.Unlisted = f.Name != "" && !p.manages(f.Name), !state.Zones.AreAllListed()
 	if err := state.Zones.Ready(); err != nil {
 		d.NotReady = err.Error()
 	}

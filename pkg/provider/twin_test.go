@@ -184,6 +184,8 @@ func newHistory(t *testing.T, seed uint64, flags ...string) *history {
 	return h
 }
 
+func (*history) EventsErr() error { return nil }
+
 func (*history) ClusterUID(context.Context) (string, error) { return "one", nil }
 
 func (h *history) Examine(_ context.Context, q kube.Question) kube.Finding {

@@ -89,6 +89,16 @@ func (w *watch) postpone(zone string, rounds ...round) {
 	}
 }
 
+// awaits reports whether a name is invalid, and has not been read since.
+func (w *watch) awaits(zone, name string) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.ContainsFunc(w.unfinished[zone], func(r round) bool {
+		_, listed := slices.BinarySearch(r.names, name)
+		return listed && !r.Has(name)
+	})
+}
+
 func (w *watch) takeUnfinished() (rounds map[string][]round) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

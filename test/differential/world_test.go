@@ -146,6 +146,8 @@ func (o objects) Settings(_ context.Context, ref kube.Ref) (map[string]string, e
 	return o[ref], nil
 }
 
+func (objects) EventsErr() error { return nil }
+
 func (objects) ClusterUID(context.Context) (string, error) { return "", nil }
 
 func (objects) Examine(context.Context, kube.Question) kube.Finding { return kube.CannotTell }

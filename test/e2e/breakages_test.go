@@ -4,13 +4,10 @@ package e2e
 
 import (
 	"cmp"
-	"fmt"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/aws/smithy-go"
 	"github.com/stretchr/testify/assert"
@@ -19,7 +16,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/process"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
@@ -123,7 +119,7 @@ var breakages = map[string]breakage{
 	"filter/an excluded domain": {
 		values: "excludeDomains: [app.example.com]", explain: "excludeDomains",
 	},
-	"filter/another class": {values: "annotationFilter: team!=other", app: ingress{address: "none"}, explain: "load balancer"},
+	"filter/another class": {values: "ingressClasses: [outer]", app: ingress{class: "inner"}, explain: "filters"},
 
 	"quota/record sets": {
 		before: func(in *installation) { in.w.AddZone("full.example.com", sim.Quota(3)) }, app: ingress{host: "app.full"},
@@ -135,6 +131,7 @@ var breakages = map[string]breakage{
 	},
 	"quota/checks by annotation": {app: checked, status: []string{"healthCheckAnnotationLimit"}, onObject: true},
 
+	"object/no load balancer":            {app: ingress{address: "none"}, explain: "load balancer"},
 	"object/a weight with no identifier": {app: annotated(`aws-weight: "1"`), status: []string{"set-identifier"}, onObject: true},
 	"object/an unknown region": {
 		app: annotated("set-identifier: one", "aws-region: eu-middle"), status: []string{"aws-region", "eu-middle"}, onObject: true,
@@ -146,7 +143,7 @@ var breakages = map[string]breakage{
 		app:    annotated("set-identifier: one", `aws-weight: "1"`, "aws-health-check-id: 00000000-0000-0000-0000-000000000000"),
 		status: []string{"aws-health-check-id"}, onObject: true,
 	},
-	"object/a misspelt annotation": {app: annotated(`webhook-protcet: "true"`), status: []string{"webhook-protect"}, onObject: true},
+	"object/a misspelt annotation": {app: annotated(`webhook-protcet: "true"`), status: []string{"webhook-protcet", "spelling"}, onObject: true},
 	"object/a CNAME at an apex": {
 		before: func(in *installation) { in.w.AddZone("app.example.com") }, app: ingress{address: "lb.example.net"},
 		status: []string{"apex", "alias"}, onObject: true,
@@ -158,11 +155,11 @@ var breakages = map[string]breakage{
 	},
 	"neighbour/a weighted member": {
 		before: storing(sim.Weighted(appByHand, "green", 1), sim.Weighted(claimOf("green", "a-app"), "green", 1)),
-		status: []string{"blocked", "green", "weight"}, onObject: true,
+		status: []string{"blocked", "green", "set-identifier"}, onObject: true,
 	},
 	"neighbour/a TXT where a CNAME is wanted": {
 		before: storing(sim.Set("app.example.com", "TXT", 300, `"v=spf1 -all"`)), app: ingress{address: "lb.example.net"},
-		status: []string{"TXT", "CNAME"}, onObject: true,
+		status: []string{"TXT", "a CNAME must be alone"}, onObject: true,
 	},
 	"neighbour/a delegation": {
 		before: storing(sim.Set("team.example.com", "NS", 300, "ns.example.net.")), app: ingress{host: "app.team"},
@@ -177,7 +174,7 @@ func TestEachBreakageLeadsToItsFix(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			in := newWorld(t).prepare(0, setup{release: releases[len(releases)-1]})
-			in.ingress(ingress{name: "old"})
+			in.ingress(ingress{name: "old", class: "outer"})
 			in.upgrade("waitForZones: 0s")
 			in.w.comesToAnswer(in.w.zone, atIP1("old")...)
 			if b.before != nil {
@@ -188,18 +185,9 @@ func TestEachBreakageLeadsToItsFix(t *testing.T) {
 				in.hasNoProblem()
 				b.after(in)
 			}
-			b.app.name = "app"
+			b.app.name, b.app.class = "app", cmp.Or(b.app.class, "outer")
 			app, host := in.ingress(b.app), cmp.Or(b.app.host, "app")+".example.com"
 			in.sync(3)
-			if os.Getenv("SHOW") != "" {
-				time.Sleep(3 * time.Second)
-				s, code, _ := process.Command(t.Context(), in.commandEnv(), "status")
-				e, _, _ := process.Command(t.Context(), in.commandEnv(), "explain", host)
-				_, s, _ = strings.Cut(s, "\n")
-				e, _, _ = strings.Cut(e, "\n\n")
-				fmt.Printf("#### %s exit %d\n%s\nEXPLAIN %s\nEVENTS %.60s\n", name, code, s, e, in.eventsOf(app))
-				return
-			}
 			if b.explain != "" {
 				require.Contains(t, in.exec(0, "explain", host), b.explain)
 				return

@@ -1,6 +1,7 @@
 package liveness
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
@@ -8,7 +9,7 @@ import (
 )
 
 // checkCause demands that a name's fault tells of something that stands, or stood, in its way.
-func (c *checker) checkCause(n *name, p status.Problem) {
+func (c *checker) checkCause(n *name, p status.Problem, before status.Dump) {
 	says := func(text string) bool { return strings.Contains(p.Reason, text) }
 	isHolders := n.fate == held || n.fate == released || n.fate == vacated
 	var right bool
@@ -16,10 +17,16 @@ func (c *checker) checkCause(n *name, p status.Problem) {
 	case plan.CauseForeign:
 		right = isHolders && says(holder)
 	case plan.CauseRejected:
-		right = n.fate != held && ((n.denied || n.zone.denied) && says("route53:ChangeResourceRecordSets") ||
-			n.healthCheck != "" && says("health check") || n.zone.full && says("quota"))
+		explains := func(o *name) bool {
+			return o.zone == n.zone && ((o.denied || o.zone.denied) && says("route53:ChangeResourceRecordSets") ||
+				o.healthCheck != "" && says("health check") || o.zone.full && says("MAX_RRSETS_BY_ZONE"))
+		}
+		blamesBatch := says("rejected its batch") || says("behind a batch")
+		right = n.fate != held && (explains(n) || blamesBatch && slices.ContainsFunc(c.names, explains))
+	case plan.CauseUnreadable:
+		right = !isLoaded(before, n.zone)
 	case plan.CauseQueued:
-		right = n.fate != held && !c.isKnownToDeny(n.zone)
+		right = n.fate != held && !c.isKnownToDeny(n.zone) || n.fate == vacated && says("read afresh")
 	}
 	if !right {
 		c.offend("cause", "%s has the fault %s: %s", n, p.Cause, p.Reason)

@@ -52,11 +52,16 @@ func (c *checker) offend(kind, format string, args ...any) {
 func (n *name) isRefused() bool { return n.denied || n.zone.denied || n.healthCheck != "" }
 
 // canLand reports whether nothing stands in the way of a name's change any more.
-// A create in a full zone may land once a delete has made room, but need not.
+// What needs room in a full zone may land once a delete has made room, but need not.
 func (c *checker) canLand(n *name) bool {
 	mended := c.mend > 0 && c.sync >= c.mend
 	return c.sync >= max(n.from, n.freed) && n.fate != held && (mended || !n.isRefused()) &&
-		(!n.zone.full || n.fate != created && n.fate != vacated)
+		(!n.zone.full || !n.needsRoom())
+}
+
+// needsRoom reports whether its change adds a set. An alias that is taken is claimed under both of its names.
+func (n *name) needsRoom() bool {
+	return n.fate == created || n.fate == vacated || n.shape == alias && (n.fate == takenOver || n.fate == released)
 }
 
 // isDue leaves out what was once refused. The sidecar may wait before it tries that again.
@@ -107,7 +112,7 @@ func (c *checker) step(interval time.Duration) {
 		c.offend("stall", "no progress for %s, of %s allowed, with %d changes due, such as %s; this interval had %d reads and %d writes",
 			c.stalled, c.allowed, len(due), due[0], c.Requests("", sim.OpListSets), c.Requests("", sim.OpChange))
 	}
-	c.checkProblems(after)
+	c.checkProblems(before, after)
 	for _, z := range c.zones {
 		c.tried[z] = c.traffic.wasSentTo(z.id)
 	}
@@ -134,7 +139,7 @@ func (c *checker) searched() bool {
 
 // checkProblems compares the faults with the zones. A fault of a whole zone
 // stands for its records only if the zone denies writes, or has not been read.
-func (c *checker) checkProblems(d status.Dump) {
+func (c *checker) checkProblems(before, d status.Dump) {
 	byName, byZone := map[string]status.Problem{}, map[string]bool{}
 	for _, p := range d.Problems {
 		switch {
@@ -154,7 +159,7 @@ func (c *checker) checkProblems(d status.Dump) {
 		case s.asWanted && reported:
 			c.offend("stale", "%s is as wanted, and has the fault %s: %s", n, p.Cause, p.Reason)
 		case reported:
-			c.checkCause(n, p)
+			c.checkCause(n, p, before)
 		case s.asWanted:
 		case !byZone[n.zone.id] || !n.zone.denied && isLoaded(d, n.zone):
 			c.offend("unreported", "%s has not been as wanted for %d syncs, and is not among the %d problems", n, c.told-s.since, len(d.Problems))

@@ -23,7 +23,13 @@ func (n *name) types() []string {
 	return []string{"A"}
 }
 
-func (n *name) claimName(recordType string) string { return strings.ToLower(recordType) + "-" + n.host }
+// claimName is as the harness's controller has it.
+func (n *name) claimName(recordType string) string {
+	if n.shape == alias && recordType == "A" {
+		recordType = "CNAME"
+	}
+	return strings.ToLower(recordType) + "-" + n.host
+}
 
 // stored returns the records before their change, and their claims.
 func (n *name) stored(owner string, labels ...string) (sets []sim.RecordSet) {

@@ -1,6 +1,7 @@
 package liveness
 
 import (
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -12,6 +13,8 @@ import (
 
 // AWS's limit on changes, and the most that one batch holds.
 const changeRate, changeBurst, fullBatch = 100, 1_500, 1_000
+
+var claimType = regexp.MustCompile(`^(a|aaaa|cname)-`)
 
 // traffic follows the batches that the sidecar sends.
 type traffic struct {
@@ -41,7 +44,7 @@ func (t *traffic) see(zoneID string, changes []types.Change) {
 	t.refill()
 	t.zones[zoneID] = true
 	for _, c := range changes {
-		host := strings.TrimLeft(strings.TrimSuffix(*c.ResourceRecordSet.Name, "."), "a-") // less a claim's type
+		host := claimType.ReplaceAllString(strings.TrimSuffix(*c.ResourceRecordSet.Name, "."), "")
 		if smallest, sent := t.smallest[host]; !sent || len(changes) < smallest {
 			t.smallest[host], t.narrowed[host] = len(changes), true
 		}

@@ -63,6 +63,8 @@ func (o deafObjects) Settings(context.Context, kube.Ref) (map[string]string, err
 	return nil, nil
 }
 
+func (deafObjects) EventsErr() error { return nil }
+
 func (deafObjects) ClusterUID(context.Context) (string, error) { return "", nil }
 
 func (deafObjects) Examine(context.Context, kube.Question) kube.Finding { return kube.CannotTell }

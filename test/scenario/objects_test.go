@@ -28,6 +28,8 @@ func (o *objects) Settings(_ context.Context, ref kube.Ref) (map[string]string, 
 	return nil, errors.New("forbidden")
 }
 
+func (*objects) EventsErr() error { return nil }
+
 func (*objects) ClusterUID(context.Context) (string, error) { return "", nil }
 
 func (*objects) Examine(context.Context, kube.Question) kube.Finding { return kube.CannotTell }

@@ -33,6 +33,8 @@ func (*kubernetes) Settings(context.Context, kube.Ref) (map[string]string, error
 
 func (*kubernetes) Event(_, _, _, _ string) {}
 
+func (*kubernetes) EventsErr() error { return nil }
+
 func (k *kubernetes) ClusterUID(context.Context) (string, error) {
 	if k.silent {
 		return "", errors.New("no answer")

@@ -83,6 +83,8 @@ func (objects) Settings(context.Context, kube.Ref) (map[string]string, error) {
 
 func (objects) Event(_, _, _, _ string) {}
 
+func (objects) EventsErr() error { return nil }
+
 func (o objects) ClusterUID(context.Context) (string, error) { return o.p.uid, nil }
 
 func (o objects) Examine(_ context.Context, q kube.Question) kube.Finding {
