@@ -46,7 +46,7 @@ func (e *credentialsError) Error() string {
 	text := fmt.Sprintf("cannot assume the role %s: %s", e.role, reason)
 	if isDenial(e.err) {
 		text += "; check that the role's trust policy admits this identity, " +
-			"with its external id if it has one, and that the identity may assume the role"
+			"with its external id if it has one, and that the identity is allowed sts:AssumeRole"
 	}
 	if e.region == defaultRegion {
 		return text + "; STS was called in " + e.region + ", as it is unless AWS_REGION names another region"

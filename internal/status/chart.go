@@ -21,7 +21,7 @@ const (
 )
 
 // chartValue is a row of [charts.Flags].
-type chartValue struct{ Value, Instead, Kind string }
+type chartValue struct{ Value, Instead, Known, Kind string }
 
 var chartValues = sync.OnceValue(func() (byFlag map[string]chartValue) {
 	_ = yaml.Unmarshal(charts.Flags, &byFlag) // the tests read it
@@ -40,7 +40,7 @@ func (s Spelling) Of(reason string) string {
 		match := flagInText.FindStringSubmatch(text)
 		flag, negated := strings.CutPrefix(match[1], "no-")
 		row, given := chartValues()[flag], match[2]
-		name := cmp.Or(row.Value, row.Instead)
+		name := cmp.Or(row.Value, row.Instead, row.Known)
 		switch {
 		case name == "" || strings.Contains(name, " "):
 			return text

@@ -45,7 +45,7 @@ func (t *Translator) Draft(ep *endpoint.Endpoint, r Recovery, stored func(record
 	}
 	if t.limitTakeOver(ep, d.settings) {
 		d.report(key, plan.CauseIgnored, "the annotation %s is ignored, because --take-over-annotation does not allow it here; remove "+
-			"it, or have an operator add this namespace to that flag, "+
+			"it, or have an operator add this namespace to that setting, "+
 			"set --take-over-from or run `webhook transfer`", annotation(propTakeOverFrom))
 	}
 	weight := t.opts.ClusterWeight

@@ -15,7 +15,7 @@ import (
 // statusRow runs the command beside a sidecar whose every wanted name is another owner's.
 func (r *report) statusRow() {
 	const mostLines = 100
-	t, route53, w := r.t, sim.New(sim.Options{}), workload{Held: 50_000}
+	t, route53, w := r.t, sim.New(sim.Options{}), workload{Held: 37_500} // a third are aliases, of two records each
 	w.store(route53)
 	server := httptest.NewServer(route53.Handler())
 	defer server.Close()

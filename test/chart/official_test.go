@@ -145,8 +145,8 @@ func TestEveryFlagOfTheInTreeProviderReachesTheSidecar(t *testing.T) {
 			assert.NotRegexp(t, "^aws-", flag)
 			continue
 		}
-		if slices.Contains([]string{"policy", "registry", "log-level", "log-format", "txt-suffix"}, flag) {
-			continue // the official chart passes the first four itself, and the last excludes --txt-prefix
+		if slices.Contains([]string{"policy", "registry", "log-level", "log-format", "interval", "txt-suffix"}, flag) {
+			continue // the official chart passes the first five itself, and the last excludes --txt-prefix
 		}
 		text := "for-" + flag
 		if table[flag].Kind == "switch" {

@@ -77,7 +77,7 @@ func TestDefaultsAreTheSidecars(t *testing.T) {
 	defaults := flagDefaults(t)
 	pod := renderPod(t, "")
 	got := settings(t, container(t, pod, "webhook"))
-	for _, flag := range []string{"txt-owner-id", "annotation-prefix", "journal", "publish-status", "controller-pod", "managed-record-types"} {
+	for _, flag := range []string{"txt-owner-id", "annotation-prefix", "journal", "publish-status", "controller-pod", "managed-record-types", "interval", "chart"} {
 		assert.NotEmpty(t, got[variable(flag)], flag)
 		delete(got, variable(flag))
 	}

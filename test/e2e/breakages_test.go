@@ -110,7 +110,7 @@ var breakages = map[string]breakage{
 	"RBAC/the sidecar may not read objects": {
 		before: func(in *installation) { in.w.AddZone("example.com", sim.Private()) },
 		after:  func(in *installation) { in.sidecarKube.fail(http.StatusUnauthorized) },
-		status: []string{"app.example.com", "cannot be read"},
+		status: []string{"app.example.com", "cannot read Ingress"},
 	},
 
 	"filter/the zone's type":  {values: "aws: {zoneType: private}", status: []string{"zone_missing", "aws.zoneType"}},

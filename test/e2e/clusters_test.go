@@ -28,8 +28,8 @@ func TestTwoClustersWithOneOwnerIDDeleteOnlyTheirOwn(t *testing.T) {
 		}
 		all := atIP1("e1", "e2", "w1", "w2", "both")
 		w.comesToAnswer(w.zone, all...)
-		east.reports("w1.example.com", "never wanted", "--cluster-id")
-		west.reports("e1.example.com", "never wanted", "--cluster-id")
+		east.reports("w1.example.com", "never wanted", s.spells("--cluster-id", "clusterId"))
+		west.reports("e1.example.com", "never wanted", s.spells("--cluster-id", "clusterId"))
 		east.sync(2)
 		w.Reset()
 		east.sync(3)

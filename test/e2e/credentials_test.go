@@ -53,7 +53,7 @@ func TestAssumeRole(t *testing.T) {
 	require.NotContains(t, dump+sidecar.Log(), "open-sesame")
 	mu.Lock()
 	defer mu.Unlock()
-	require.Equal(t, []sim.Call{{Actor: "blue", Op: sim.OpAssumeRole, RoleARN: orgRole, ExternalID: "open-sesame"}}, calls)
+	require.Equal(t, []sim.Call{{Actor: "blue", Op: sim.OpAssumeRole, RoleARN: orgRole, ExternalID: "open-sesame", Session: "external-dns-blue"}}, calls)
 }
 
 func TestARolePerZone(t *testing.T) {

@@ -78,7 +78,7 @@ func TestTheTakeOverAnnotationIsIgnoredAndReported(t *testing.T) {
 		w.Put(w.zone, sim.Set("app.example.com", "A", 300, ip2), sim.Set("a-app.example.com", "TXT", 300, `"heritage=external-dns,external-dns/owner=a"`))
 		in := w.install(s)
 		in.ingress(ingress{name: "app", annotations: []string{"webhook-take-over-from: a"}})
-		in.reports("webhook-take-over-from is ignored", "--take-over-annotation", "foreign")
+		in.reports("webhook-take-over-from is ignored", s.spells("--take-over-annotation", "takeOverAnnotation"), "foreign")
 		in.sync(2)
 		require.Empty(t, w.Batches())
 

@@ -28,6 +28,14 @@ type setup struct {
 	official bool
 }
 
+// spells returns a setting as status names it under this chart.
+func (s setup) spells(flag, value string) string {
+	if s.official {
+		return flag
+	}
+	return value
+}
+
 // eachSetup runs a test under each release and each chart, in a world of its own.
 func eachSetup(t *testing.T, test func(*testing.T, *world, setup)) {
 	t.Parallel()

@@ -67,7 +67,8 @@ func TestObjectsThatShareAHostAndNameDifferentZonesAreRefused(t *testing.T) {
 		in.ingress(ingress{name: "c-outer", host: "www"})
 		in.ingress(ingress{name: "d-inner", host: "www", address: innerIP, annotations: []string{private}})
 		in.upgrade()
-		in.reports("a-outer names", "b-inner names", "c-outer names none", "d-inner names")
+		in.reports("a-outer names", "b-inner names", "and 1 more")
+		require.Regexp(t, "c-outer names none.*d-inner names", in.exec(1, "status", "--all"))
 		in.sync(3)
 		require.Empty(t, w.Batches())
 

@@ -46,7 +46,7 @@ func TestADeletedNamespaceIsUndone(t *testing.T) {
 		require.Contains(t, p.onLaptop(0, "undo", began, podJournal, "*.example.com", "--yes", podPrefix), fmt.Sprint(inShop, " done, 0 refused"))
 		require.Equal(t, before, p.records())
 		p.staysUnwritten()
-		require.Regexp(t, fmt.Sprint(inShop, " records are pinned.*webhook unpin"), p.inPod(1, "status"))
+		require.Regexp(t, fmt.Sprint("pinned .* and ", inShop-1, " more .*webhook unpin"), p.inPod(1, "status"))
 
 		shop()
 		p.staysUnwritten()
@@ -102,7 +102,7 @@ func TestProtectionOutlivesTheIngress(t *testing.T) {
 		p.replace()
 		p.sync(4)
 		w.reaches("pay A "+ip1, "own.a-pay claim(blue)")
-		require.Regexp(t, "(?s)PROTECTED RECORD.*pay.example.com A.*webhook unprotect", p.inPod(1, "status"))
+		require.Regexp(t, "protected .*pay.example.com A.*webhook unprotect", p.inPod(1, "status"))
 
 		p.inPod(0, "unprotect", "pay.example.com", "--yes")
 		w.reaches()

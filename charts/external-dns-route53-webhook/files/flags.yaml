@@ -8,7 +8,8 @@
 #             dynamodb: the controller needs it too, with that registry.
 #             copied: the controller has it as it was given, and the sidecar gets a copy.
 #             Any other flag is the sidecar's alone.
-#   instead   The value to name in a refusal or a fix, if that is not `value`.
+#   instead   The value to name when the flag is refused, and in a fix, if that is not `value`.
+#   known     The value to name in a fix, for a flag that is not refused.
 
 txt-owner-id: {value: txtOwnerId, to: both}
 policy: {value: policy, to: both}
@@ -33,7 +34,7 @@ crd-source-apiversion: {to: either}
 crd-source-kind: {to: either}
 kubeconfig: {to: either}
 
-managed-record-types: {instead: managedRecordTypes, kind: list, to: copied}
+managed-record-types: {known: managedRecordTypes, kind: list, to: copied}
 exclude-record-types: {kind: list, to: copied}
 events-emit: {kind: list, to: copied}
 interval: {instead: interval, to: copied}

@@ -139,8 +139,7 @@ arguments. readAsOfficial has moved those that it can.
 {{- $dynamodb := eq $v.registry "dynamodb" }}
 {{- $rows := merge (dict
   "enable-legacy-annotation-prefix" (dict "value" "enableLegacyAnnotationPrefix" "to" "both")
-  "provider" (dict "value" "provider.name")
-  "interval" (dict "value" "interval")) .State.flags }}
+  "provider" (dict "value" "provider.name")) .State.flags }}
 
 {{- $args := list }}
 {{- range .State.arguments }}{{ $args = concat $args .args }}{{ end }}
@@ -152,7 +151,7 @@ arguments. readAsOfficial has moved those that it can.
     {{- if not $dynamodb }}
       {{- fail (printf "extraArgs or env gives --%s to the controller, which does not call AWS: remove it, and set %s%s" $flag ($instead | default "it in provider.webhook.args if the sidecar has it") $hint) }}
     {{- end }}
-  {{- else if not (or (hasKey $asArgument $flag) $row.to (has $flag (list "migrate-from-txt-owner" "zone-id-filter" "provider" "interval"))) }}
+  {{- else if not (or (hasKey $asArgument $flag) $row.to (has $flag (list "migrate-from-txt-owner" "zone-id-filter" "provider"))) }}
     {{- /* The controller ignores a variable for a flag that it lacks, as when both containers share one list. */}}
   {{- else if $instead }}
     {{- fail (printf "extraArgs or env gives --%s to the controller alone: remove it and set %s%s" $flag $instead $hint) }}
