@@ -78,7 +78,7 @@ func TestADeadClusterIsDrainedAndRetiredAndBothAreUndone(t *testing.T) {
 	require.Contains(t, a.run(exitOK, "drain --from=blue/one * --yes"), "12 done, 0 refused")
 	require.Regexp(t, `app.example.com +A +one +ZPUBLIC +blue/one +0 \(was 90\) +drained`, a.run(exitOK, "records APP.example.com."))
 	require.Contains(t, a.run(exitOK, "drain --from=blue * --yes"), "Nothing to do: 12 records are already so")
-	a.run(exitOK, undoAll)
+	a.run(exitOK, undoAll+" --action=drain")
 	require.Equal(t, both, a.records())
 
 	a.run(exitOK, "drain --from=blue * --yes")
@@ -90,7 +90,7 @@ func TestADeadClusterIsDrainedAndRetiredAndBothAreUndone(t *testing.T) {
 	a.settle(green, wanted(newLB)...)
 	require.Empty(t, a.Batches(), "the renewed claims are still green's")
 
-	a.run(exitOK, undoAll)
+	a.run(exitOK, undoAll+" --action=drain,retire")
 	require.Equal(t, both, a.records())
 	restored := a.list("--from=blue/one").Records
 	require.Len(t, restored, 12)

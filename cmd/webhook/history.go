@@ -1,15 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/sidecar"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
@@ -43,53 +39,43 @@ func (j journalled) read(ctx context.Context, kubeconfig string) (journal.Histor
 	return journal.Read(ctx, storage)
 }
 
+// choosing holds the flags that choose among a journal's changes.
+type choosing struct {
+	Since  string   `env:"-" placeholder:"D" help:"Only the changes of this last while, like 90m or 2d, or since a time like 2026-01-02T15:04:05Z."`
+	Object []string `env:"-" placeholder:"GLOB" help:"Only those for this object, like ingress/shop/web or '*/shop/*'."`
+	Change []string `env:"-" placeholder:"ID" help:"Only those of this Route 53 change."`
+	Action []string `env:"-" placeholder:"ACTION" help:"Only those of this action, like delete or update, or of this command, like drain."`
+}
+
+func (c choosing) choice() (choice command.Choice, err error) {
+	choice = command.Choice{Objects: c.Object, Changes: c.Change, Actions: c.Action}
+	if c.Since != "" {
+		choice.Since, err = command.ParseSince(c.Since, time.Now())
+	}
+	return choice, err
+}
+
 type historyCommand struct {
 	output
-	Since string   `env:"-" placeholder:"D" help:"Only the changes of this last while, like 90m or 2d, or since a time like 2026-01-02T15:04:05Z."`
-	Type  []string `env:"-" placeholder:"TYPE" help:"Only the records of this type."`
+	choosing
+	Type []string `env:"-" placeholder:"TYPE" help:"Only the records of this type."`
 	journalled
 	inPod
 	Patterns []string `arg:"" optional:"" help:"Names, or patterns like '*.example.com'. By default, all."`
 }
 
 func (cmd *historyCommand) Run(ctx context.Context, c console) error {
-	selection, err := survey.Select(cmd.Patterns, cmd.Type, nil)
-	var since time.Time
-	if err == nil && cmd.Since != "" {
-		since, err = command.ParseSince(cmd.Since, time.Now())
+	choice, err := cmd.choice()
+	if err == nil {
+		choice.Selection, err = survey.Select(cmd.Patterns, cmd.Type, nil)
 	}
 	if err != nil {
 		return err
 	}
 	all, err := cmd.read(ctx, cmd.Kubeconfig)
-	return cmd.show(c, command.HistoryOf(all, selection, since), err)
-}
-
-type undoCommand struct {
-	Since     string `env:"-" required:"" placeholder:"D" help:"Undo the changes of this last while, like 90m or 2d, or since a time like 2026-01-02T15:04:05Z."`
-	AnyNaming bool   `env:"-" help:"Go ahead though the zones' claims seem to have another prefix, suffix or key."`
-	writing
-}
-
-func (cmd *undoCommand) Run(ctx context.Context, parsed *kong.Context, c console) error {
-	since, err := command.ParseSince(cmd.Since, time.Now())
 	if err != nil {
 		return err
 	}
-	all, err := cmd.read(ctx, cmd.Kubeconfig)
-	if err != nil {
-		return err
-	}
-	j := job{by: command.ByUndo, unheard: noticesLater}
-	for _, e := range all.Entries {
-		if claim := cmp.Or(e.NewClaim, e.OldClaim); claim != nil && e.By == journal.BySidecar { // whose journal it is
-			j.owner, j.cluster = claim.Owner, claim.Cluster
-		}
-	}
-	return cmd.write(ctx, c, j, func(zones survey.Zones, selection survey.Selection) (*command.Repair, error) {
-		vouched := cmd.AnyNaming || cmd.sidecar().HasNaming(ctx, config.Settings(parsed))
-		return command.Undo(ctx, zones, command.Undoing{
-			Selection: selection, Journal: all, Since: since, Vouched: vouched,
-		})
-	})
+	history, err := command.HistoryOf(all, choice)
+	return cmd.show(c, history, err)
 }

@@ -19,7 +19,7 @@ func (m marking) mark(ctx context.Context, c console, action plan.Action) error 
 	if m.From == "" && m.TXTOwnerID != "" {
 		of = plan.Owner{ID: m.TXTOwnerID, Cluster: m.ClusterID}
 	}
-	j := job{by: string(action), owner: m.From, unheard: noticesLater}
+	j := job{by: string(action), owner: m.From, unheard: noticesLater, letsGo: action != plan.Pin}
 	return m.write(ctx, c, j, func(zones survey.Zones, selection survey.Selection) (*command.Repair, error) {
 		return command.Mark(ctx, zones, selection, of, action)
 	})

@@ -65,7 +65,7 @@ func TestAliasesAndTheirTargetsGoInOneOrder(t *testing.T) {
 	for _, name := range []string{"a-a", "a-b", "a-c"} {
 		a.Put(zone, sim.Set(name+".example.org", "TXT", 300, `"heritage=external-dns,external-dns/owner=blue"`))
 	}
-	for _, line := range []string{"retire --from=blue --take-down *", "undo --since=1h --any-naming *"} {
+	for _, line := range []string{"retire --from=blue --take-down *", "undo --since=1h --action=retire --any-naming *"} {
 		a.doesAsPlanned(line + journal)
 		require.Equal(t, a.Commits(), a.Batches(), line)
 	}

@@ -60,18 +60,15 @@ func TestUndoPutsBackEveryKindOfRecord(t *testing.T) {
 			a.Reset()
 			require.Contains(t, a.run(exitOK, undo+" --yes"), "Nothing to do")
 			_, err := b.Sync(t.Context(), bad...)
-			require.ErrorContains(t, err, "stands in the way: it is pinned")
+			require.ErrorContains(t, err, "stands in the way: an undo has put it back")
 			a.settle(b)
 			out := a.run(exitProblems, "status")
 			require.Contains(t, out, "the command takes more names, or a pattern")
 			require.Less(t, strings.Count(out, "\n"), 30, out)
-			a.settle(b, good...)
 			require.Empty(t, a.Batches())
 
-			require.Contains(t, a.run(exitOK, "unpin * --yes"+flags), "one that no object wants is deleted")
-			a.Reset()
 			a.settle(b, good...)
-			require.Empty(t, a.Batches())
+			require.Equal(t, before, a.records())
 			require.Contains(t, a.run(exitOK, "status"), "No problems.")
 			a.run(exitOK, "doctor"+flags)
 		})
@@ -193,7 +190,7 @@ func TestUndoChoosesByPatternTypeZoneAndTime(t *testing.T) {
 	require.Contains(t, a.run(exitOK, "undo --since=1h one.example.com --yes"), "notices within its --zone-rescan-interval")
 	require.False(t, a.has("two"))
 	require.Contains(t, a.Commits()[0].Comment, "by=undo owner=b ")
-	require.Contains(t, a.run(exitOK, undoAll+" --exclude-domains=two.example.com"), "zone ZGONE are not undone")
+	require.Contains(t, a.run(exitProblems, undoAll+" --exclude-domains=two.example.com"), "zone ZGONE are not undone")
 	require.Equal(t, []bool{false, true, false}, []bool{a.has("old"), a.has("one"), a.has("two")})
 }
 
@@ -212,8 +209,8 @@ func TestUndoSaysThatTheJournalWasTrimmed(t *testing.T) {
 	a := newAccount(t)
 	a.withJournal()
 	a.wrote(a.deleted(numbered(journal.Keep + 1000)...)...)
-	require.Regexp(t, "(?s)dropped its older entries.*1 to do", a.run(exitOK, "undo --since=1h app9999.example.com"))
-	require.Regexp(t, "(?s)matches no change.*dropped its older entries", a.run(exitFailed, "undo --since=1h app0000.example.com"))
+	require.Regexp(t, "(?s)dropped its older entries.*1 to do", a.run(exitProblems, "undo --since=1h app9999.example.com"))
+	require.Regexp(t, "(?s)matches no change.*dropped its older entries", a.run(exitProblems, "undo --since=1h app0000.example.com"))
 }
 
 func TestUndoRefusesTheWrongNaming(t *testing.T) {

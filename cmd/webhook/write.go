@@ -38,6 +38,8 @@ type job struct {
 	by, owner, cluster string
 	// unheard is what to say if the sidecar beside us cannot be told.
 	unheard string
+	// letsGo is set if the sidecar may go on to delete what the command has written to.
+	letsGo bool
 }
 
 const noticesLater = "No sidecar was reached here. One that is running notices within its --zone-rescan-interval, " +
@@ -68,6 +70,9 @@ func (w writing) write(ctx context.Context, c console, j job, plan planner) erro
 		if !w.Yes || w.DryRun {
 			result, err := repair.Plan(ctx)
 			result.DryRun = w.DryRun
+			if j.letsGo {
+				result.Foresee(ctx, w.sidecar())
+			}
 			return w.show(c, result, err)
 		}
 		opts.Journal.DescribeChecks(repair.DescribeCheck)
@@ -75,6 +80,9 @@ func (w writing) write(ctx context.Context, c console, j job, plan planner) erro
 		ctx := context.WithoutCancel(ctx)
 		flushing, cancel := context.WithTimeout(ctx, flushTime)
 		defer cancel()
+		if j.letsGo {
+			result.Foresee(ctx, w.sidecar())
+		}
 		names := result.Names()
 		if err := cmp.Or(opts.Journal.Close(flushing), unwritten); err != nil && len(names) > 0 {
 			result.Notes = append(result.Notes,

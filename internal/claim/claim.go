@@ -26,6 +26,7 @@ const (
 	flagSpread    = "S"
 	flagProtected = "P"
 	flagPinned    = "N"
+	flagRestored  = "U"
 	flagBoth      = "B"
 
 	labelRevision = "revision"
@@ -60,6 +61,8 @@ type Claim struct {
 	// Protected is set if no sidecar may delete or take the record, and Pinned if none may change it either.
 	Protected bool `json:"protected,omitempty"`
 	Pinned    bool `json:"pinned,omitempty"`
+	// Restored is set if the pin is that of an undo, which ends once the record is wanted as it stands.
+	Restored bool `json:"restored,omitempty"`
 	// FormerWeight is the weight that the record had, if a drain or a release has set that to 0.
 	FormerWeight int64 `json:"formerWeight,omitempty"`
 	// Both is set if the record was sent to a public zone as well as to a private one, whether or not it arrived.
@@ -193,6 +196,7 @@ func (c *Claim) set(key, value string) {
 		c.Tentative = has(FlagTentative)
 		c.Protected = has(flagProtected)
 		c.Pinned = has(flagPinned)
+		c.Restored = c.Pinned && has(flagRestored)
 		c.Both = has(flagBoth)
 	case labelReleased:
 		c.Released, _ = time.Parse(time.RFC3339, value) // a stamp that does not parse releases nothing
@@ -219,7 +223,8 @@ func (c Claim) labels() endpoint.Labels {
 	if c.Digest != "" {
 		labels[labelRevision] += "." + c.Digest + flagIf(c.Doubled, FlagDoubled) +
 			flagIf(c.Spread, flagSpread) + flagIf(c.Lends, flagLends) + flagIf(c.Tentative, FlagTentative) +
-			flagIf(c.Protected, flagProtected) + flagIf(c.Pinned, flagPinned) + flagIf(c.Both, flagBoth) +
+			flagIf(c.Protected, flagProtected) + flagIf(c.Pinned, flagPinned) +
+			flagIf(c.Pinned && c.Restored, flagRestored) + flagIf(c.Both, flagBoth) +
 			flagIf(c.Hold != "" || c.FormerWeight > 0, "."+c.Hold)
 		if c.FormerWeight > 0 {
 			labels[labelRevision] += "." + strconv.FormatInt(c.FormerWeight, 10)

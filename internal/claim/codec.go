@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -69,6 +70,14 @@ func (k Codec) Current() int {
 		return 1
 	}
 	return 0
+}
+
+// Cipher tells the key that our claims are written with from any other, and does not give it away.
+func (k Codec) Cipher() string {
+	if !k.encrypt {
+		return "none"
+	}
+	return fmt.Sprintf("%.4x", sha256.Sum256(append([]byte("cipher:"), k.keys[0]...)))
 }
 
 func (k Codec) open(text string) opened {

@@ -23,6 +23,7 @@ type Repair struct {
 	requests []plan.Request
 	risks    []Risk
 	notes    []string
+	unknowns []string
 	// warning is a note that matters only if something is written.
 	warning string
 
@@ -131,7 +132,7 @@ func (r *Repair) execute(
 				if o.Action == plan.Refuse {
 					o.Reason = noNextSync.Replace(o.Reason)
 				}
-				steps = append(steps, Step{result.Zone.ID, o})
+				steps = append(steps, Step{Zone: result.Zone.ID, Outcome: o})
 			}
 		},
 		End: func(stopped bool) {

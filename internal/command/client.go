@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/guard"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/api"
@@ -108,16 +110,40 @@ func (s Sidecar) Forget(ctx context.Context, names []string) error {
 	return nil
 }
 
-// HasNaming reports whether a sidecar answers, and names and encrypts claims as these settings do.
-func (s Sidecar) HasNaming(ctx context.Context, settings map[string]any) bool {
+// Unwanted asks which records at the names the sidecar would delete, but for a pin or a protection.
+func (s Sidecar) Unwanted(ctx context.Context, names []string) (map[record.Place]bool, error) {
+	var places []record.Place
+	err := s.call(ctx, http.MethodPost, "/debug/unwanted", names, &places)
+	unwanted := map[record.Place]bool{}
+	for _, at := range places {
+		unwanted[at] = true
+	}
+	return unwanted, err
+}
+
+// Advise tells an undo with these settings what only a running sidecar knows. It
+// reports whether one has answered that writes the same journal.
+func (s Sidecar) Advise(ctx context.Context, u *Undoing, settings map[string]any, location string) bool {
 	ctx, cancel := context.WithTimeout(ctx, sidecarTimeout/6)
 	defer cancel()
 	summary, err := s.Summary(ctx)
-	flags := []string{
-		"txt-owner-id", "txt-prefix", "txt-suffix", "txt-wildcard-replacement", "txt-encrypt-enabled",
-		"txt-encrypt-aes-key",
+	if err != nil || !isSameJournal(fmt.Sprint(summary.Settings["journal"]), location) {
+		return false
 	}
-	return err == nil && !slices.ContainsFunc(flags, func(flag string) bool {
-		return summary.Settings[flag] != settings[flag]
-	})
+	flags := []string{"txt-owner-id", "txt-prefix", "txt-suffix", "txt-wildcard-replacement"}
+	u.Cipher = summary.Cipher
+	u.Vouched = u.Vouched || u.Cipher != "" &&
+		!slices.ContainsFunc(flags, func(flag string) bool { return summary.Settings[flag] != settings[flag] })
+	for _, p := range summary.Problems {
+		if p.Cause == plan.CauseJournal {
+			u.Failing = "The sidecar says: " + p.Reason
+		}
+	}
+	return true
+}
+
+func isSameJournal(a, b string) bool {
+	one, _ := journal.ParseLocation(a) // what is no place equals none
+	other, err := journal.ParseLocation(b)
+	return err == nil && one == other
 }

@@ -3,14 +3,12 @@ package command
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
-	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 )
 
 // History is the changes that a journal holds for some records.
@@ -18,7 +16,7 @@ type History struct {
 	Changes []Change `json:"changes"`
 	// Trimmed is set if the journal may have dropped changes of the time that was asked for.
 	Trimmed bool `json:"trimmed"`
-	// Damaged and Lost are those of [journal.History].
+	// Damaged counts the parts of that time that cannot be read, and Lost the changes that could not be stored.
 	Damaged int      `json:"damaged"`
 	Lost    int      `json:"lost"`
 	Notes   []string `json:"notes,omitempty"`
@@ -31,10 +29,6 @@ type Change struct {
 	ClaimOnly bool `json:"claimOnly,omitempty"`
 }
 
-func isOfClaimOnly(e journal.Entry) bool {
-	return e.Old == nil && e.New == nil || e.Old != nil && e.New != nil && e.Old.Same(*e.New)
-}
-
 // isNote reports whether an entry stands for no write: a hold has begun or ended unstamped, or a record was lost.
 func isNote(e journal.Entry) bool {
 	action := plan.Action(e.Action)
@@ -44,41 +38,41 @@ func isNote(e journal.Entry) bool {
 // mayNotHaveLanded reports whether the change is a write whose outcome is unknown.
 func (c Change) mayNotHaveLanded() bool { return c.Unknown && !isNote(c.Entry) }
 
-// HistoryOf returns the changes to the chosen records since a time, which may be zero.
-func HistoryOf(all journal.History, sel survey.Selection, since time.Time) History {
-	h := History{Changes: []Change{}, Damaged: all.Damaged, Lost: all.Lost}
-	for _, e := range all.Entries {
-		if !e.Time.Before(since) && sel.HasKey(e.Key) {
-			h.Changes = append(h.Changes, Change{e, isOfClaimOnly(e) && !isNote(e)})
+// HistoryOf returns the chosen changes.
+func HistoryOf(all journal.History, c Choice) (History, error) {
+	h, timely, matches := History{Changes: []Change{}}, c.inTime(all.Entries), c.matcher()
+	for i, e := range all.Entries {
+		if timely[i] && c.HasKey(e.Key) && matches(e) {
+			h.Changes = append(h.Changes, Change{e, e.IsOfClaimOnly() && !isNote(e)})
 		}
 	}
-	h.Trimmed, h.Notes = isTrimmed(all, since), gaps(all, since)
-	return h
+	for _, gap := range all.GapsSince(c.Since) {
+		h.Notes, h.Lost = append(h.Notes, describeGap(gap)), h.Lost+gap.Count
+		h.Trimmed = h.Trimmed || gap.Why == journal.Dropped || gap.Why == journal.Thinned
+		if gap.Why == journal.Damaged {
+			h.Damaged++
+		}
+	}
+	return h, c.check(all.Entries)
 }
 
-func isTrimmed(all journal.History, since time.Time) bool {
-	return all.Trimmed && (len(all.Entries) == 0 || !all.Entries[0].Time.Before(since))
-}
-
-// gaps says which changes since a time the journal may lack.
-func gaps(all journal.History, since time.Time) (notes []string) {
+func describeGap(gap journal.Gap) string {
+	when := "at its end"
+	if !gap.End.IsZero() {
+		when = "up to " + display.TimeText(gap.End)
+	}
 	switch {
-	case !isTrimmed(all, since):
-	case len(all.Entries) == 0:
-		notes = append(notes, "The journal has dropped all its entries.")
-	default:
-		notes = append(notes, fmt.Sprintf("The journal has dropped its older entries, and now begins at %s. "+
-			"Changes up to then are missing.", display.TimeText(all.Entries[0].Time)))
+	case gap.Why == journal.Dropped:
+		return "The journal has dropped its older entries, so changes " + when + " are missing."
+	case gap.Why == journal.Thinned:
+		return "The journal is full, so of the changes " + when + " it has kept only those with an old value."
+	case gap.Why == journal.Damaged:
+		return "The journal is damaged, so some changes " + when + " are missing."
+	case gap.Count == 0:
+		return "The journal could not be written when a sidecar started, so changes " + when + " may be missing."
 	}
-	if all.Damaged > 0 {
-		notes = append(notes, fmt.Sprintf("The journal is damaged in %s, and the changes there are missing.",
-			display.Count(all.Damaged, "place", "places")))
-	}
-	if all.Lost > 0 {
-		notes = append(notes, fmt.Sprintf("The journal lacks %s from a time when it could not be written.",
-			display.Count(all.Lost, "change", "changes")))
-	}
-	return notes
+	return fmt.Sprintf("The journal lacks %s %s, from a time when it could not be written.",
+		display.Count(gap.Count, "change", "changes"), when)
 }
 
 // OK is always true: a journal that cannot be read is an error.

@@ -13,14 +13,31 @@ import (
 )
 
 var markWarnings = map[plan.Action]string{
-	plan.Pin:   pinNote,
+	plan.Pin:   "No sidecar changes or deletes a pinned record. Once its object says what you want, run the unpin command.",
 	plan.Unpin: "Once it is unpinned, a record follows its object again, and one that no object wants is deleted.",
 	plan.Unprotect: "Once it is unprotected, a record that no object wants is deleted. " +
 		"An object that still has the annotation webhook-protect protects it again.",
 }
 
-const pinNote = "No sidecar changes or deletes a pinned record. Once its object says what you want, " +
-	"run the unpin command."
+// Foresee marks the steps of an unpin or an unprotect after which the running sidecar deletes the record.
+func (r *Result) Foresee(ctx context.Context, s Sidecar) {
+	if len(r.Names()) == 0 {
+		return
+	}
+	unwanted, err := s.Unwanted(ctx, r.Names())
+	if err != nil {
+		r.Notes = append(r.Notes, "No sidecar was reached here, so it is not known which of them no object wants.")
+		return
+	}
+	for i, step := range r.Steps {
+		if c := step.New.Claim; step.Writes() && c != nil && !c.Pinned && !c.Protected && unwanted[step.place()] {
+			r.Steps[i].ThenDeleted, r.Steps[i].Reason = true, "no object wants it, so it is then deleted: "+step.Old.Set.Data()
+		}
+	}
+	if n := countSteps(r.Steps, func(s Step) bool { return s.ThenDeleted }); n > 0 {
+		r.Notes = append(r.Notes, display.Count(n, "record is", "records are")+" then deleted, unless the deletion guard holds that.")
+	}
+}
 
 // Mark plans to pin, unpin or unprotect records. With no owner id, those that match must have just one.
 func Mark(

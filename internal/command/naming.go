@@ -1,6 +1,7 @@
 package command
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -18,6 +19,38 @@ import (
 // the wrong flags its sidecar would not see that claim, so they are checked against the rest of the zones.
 
 const giveKey = "give the controller's --txt-encrypt-aes-key and --txt-encrypt-enabled"
+
+// checkFlags refuses a key that is not the sidecar's, and naming flags that the zones contradict.
+func (u Undoing) checkFlags(ctx context.Context, r *Repair, s *survey.Survey, todo restoration) (err error) {
+	cipher, entries := u.Cipher, u.Journal.Entries
+	if last := lastIndex(entries, func(e journal.Entry) bool { return e.Cipher != "" }); cipher == "" && last >= 0 {
+		cipher = entries[last].Cipher
+	}
+	owners := map[string]bool{}
+	for _, p := range todo.each {
+		if p.Was.Claim != nil {
+			owners[p.Was.Claim.Owner] = true
+		}
+	}
+	if len(owners) > 0 && cipher != "" && cipher != r.zones.Rules.Codec.Cipher() {
+		return errors.New("the sidecar does not encrypt its claims as these flags do, so nothing is written; " + giveKey)
+	}
+	if u.Vouched {
+		return nil
+	}
+	hasNoClaim := func(owner string) bool { return len(namedClaimsOf(s, owner)) == 0 }
+	if slices.ContainsFunc(slices.Collect(maps.Keys(owners)), hasNoClaim) { // another zone may still have a claim to check against
+		if s, err = surveyWhole(ctx, r.zones, survey.Selection{}, survey.Selection{}); err != nil {
+			return err
+		}
+	}
+	unchecked, err := checkNaming(r.zones, s, todo, entries)
+	if err != nil {
+		return fmt.Errorf("%w; or add --any-naming if the flags are right", err)
+	}
+	r.notes = append(r.notes, unchecked...)
+	return nil
+}
 
 // checkNaming returns an error if the zones contradict the flags, and a note for each owner of whom they say nothing.
 func checkNaming(

@@ -71,7 +71,7 @@ func TestWhatAnUndoPutsBack(t *testing.T) {
 		{"sidecar A 1 2; sidecar A 2 3; undo A 3 2", 0, "A 1 over 2"},
 	} {
 		var got []string
-		for _, pasts := range pastsSince(story(c.story), noon.Add(time.Duration(c.skip)*time.Minute)) {
+		for _, pasts := range (Choice{Since: noon.Add(time.Duration(c.skip) * time.Minute)}).pastsOf(story(c.story)) {
 			for _, p := range chooseAmong(pasts, survey.Selection{}) {
 				if isPutBack(p) {
 					got = append(got, p.Type, value(p.Was), "over")
@@ -86,16 +86,16 @@ func TestWhatAnUndoPutsBack(t *testing.T) {
 }
 
 func TestHistorySaysWhatIsMissingOrUnknown(t *testing.T) {
-	all := journal.History{Entries: story("sidecar A 1 2; pin A 2 2; sidecar A 2 - unknown"), Trimmed: true}
+	all := journal.History{Entries: story("sidecar A 1 2; pin A 2 2; sidecar A 2 - unknown"), Gaps: []journal.Gap{{Why: journal.Dropped, End: noon}}}
 	printed := func(since time.Time) string {
-		var out strings.Builder
-		out.WriteString(display.Text(HistoryOf(all, survey.Selection{}, since), false))
-		return out.String()
+		h, err := HistoryOf(all, Choice{Since: since})
+		require.NoError(t, err)
+		return display.Text(h, false)
 	}
 	require.Regexp(t, `(?s)12:01:00Z .* 2 ttl=300 +\(only the claim changed\) .*12:02:00Z .*\(outcome unknown\)`, printed(time.Time{}))
-	require.Contains(t, printed(noon.Add(-time.Hour)), "dropped its older entries, and now begins at 2026-01-10T12:00:00Z")
+	require.Contains(t, printed(noon.Add(-time.Hour)), "dropped its older entries, so changes up to 2026-01-10T12:00:00Z")
 	require.NotRegexp(t, "dropped|damaged|lacks|12:00:00Z", printed(noon.Add(time.Second)))
 
-	all.Damaged, all.Lost = 2, 1
-	require.Regexp(t, "(?s)no such change.*damaged in 2 places.*lacks 1 change ", printed(noon.Add(time.Hour)))
+	all.Gaps = []journal.Gap{{Why: journal.Damaged}, {Why: journal.Lost, Count: 1}}
+	require.Regexp(t, "(?s)no such change.*damaged.*lacks 1 change ", printed(noon.Add(time.Hour)))
 }

@@ -14,6 +14,8 @@ import (
 type Step struct {
 	Zone string `json:"zone"`
 	plan.Outcome
+	// ThenDeleted is set if the step takes away the last thing that keeps the sidecar from deleting the record.
+	ThenDeleted bool `json:"thenDeleted,omitempty"`
 }
 
 func (s Step) place() record.Place { return s.In(s.Zone) }
@@ -52,12 +54,14 @@ type Result struct {
 	// Unchanged counts the records that need no step.
 	Unchanged int      `json:"unchanged,omitempty"`
 	Notes     []string `json:"notes,omitempty"`
+	// Unknowns says what an undo could not know, and so may have missed.
+	Unknowns []string `json:"unknowns,omitempty"`
 	// Risks has what the in-tree provider would do after a hand-back.
 	Risks []Risk `json:"risks,omitempty"`
 }
 
 func (r *Repair) result(steps []Step) Result {
-	result := Result{Steps: []Step{}, Risks: r.risks}
+	result := Result{Steps: []Step{}, Risks: r.risks, Unknowns: r.unknowns}
 	for _, step := range steps {
 		if step.Action == plan.Keep && !step.fallsShort() {
 			result.Unchanged++
@@ -83,9 +87,9 @@ func (r Result) Names() []string {
 	return names
 }
 
-// OK reports whether nothing was refused, falls short, or is at risk.
+// OK reports whether nothing was refused, falls short, is at risk or is unknown.
 func (r Result) OK() bool {
-	return len(r.Risks) == 0 && !slices.ContainsFunc(r.Checks, CheckStep.isRefused) &&
+	return len(r.Risks)+len(r.Unknowns) == 0 && !slices.ContainsFunc(r.Checks, CheckStep.isRefused) &&
 		!slices.ContainsFunc(r.Steps, func(s Step) bool { return s.isRefused() || s.fallsShort() })
 }
 
@@ -96,7 +100,7 @@ func (r Result) Describe(p *display.Page) {
 	}
 	steps := r.Steps
 	if len(steps) > display.Many && !p.All { // what needs an operator is not to be cut off
-		isFine := func(s Step) bool { return !s.isRefused() && !s.fallsShort() }
+		isFine := func(s Step) bool { return !s.isRefused() && !s.fallsShort() && !s.ThenDeleted }
 		steps = append(slices.DeleteFunc(slices.Clone(steps), isFine),
 			slices.DeleteFunc(slices.Clone(steps), func(s Step) bool { return !isFine(s) })...)
 	}
@@ -115,7 +119,7 @@ func (r Result) Describe(p *display.Page) {
 	for _, risk := range r.Risks {
 		p.Row(risk.Fate, risk.Zone, risk.String(), risk.Reason)
 	}
-	for _, note := range r.Notes {
+	for _, note := range slices.Concat(r.Notes, r.Unknowns) {
 		p.Say(note)
 	}
 	refusedChecks := countSteps(r.Checks, CheckStep.isRefused)
@@ -131,6 +135,8 @@ func (r Result) Describe(p *display.Page) {
 	switch {
 	case empty && r.Unchanged > 0:
 		p.Say(fmt.Sprintf("Nothing to do: %s already so.", display.Count(r.Unchanged, "record is", "records are")))
+	case empty && len(r.Unknowns) > 0:
+		p.Say("What the journal does have leaves nothing to undo.")
 	case empty:
 		p.Say("Nothing to do.")
 	case r.Applied:

@@ -7,14 +7,9 @@ import (
 )
 
 const (
-	// Keep is the number of entries that a journal keeps, if they fit.
-	Keep = 10000
-
 	maxBlockRows  = 500
 	maxBlockBytes = 48 << 10
 	maxOpenBlocks = 16
-	// reserve is the room that only pending blocks may use, so that they push no entry out.
-	reserve = 128 << 10
 	// pendingLife is how long an outcome is awaited. One that comes later is still stored.
 	pendingLife = 10 * time.Minute
 )
@@ -27,27 +22,28 @@ type revision struct {
 	repeat  bool // an earlier revision may have been stored
 }
 
-// edit returns the journal with the revisions in it, after the note of a loss if that counts any entry.
+// edit returns the journal with the revisions in it, after the note of a loss if there is one.
 func edit(data []byte, revisions []revision, loss block, capacity int, now time.Time) ([]byte, error) {
 	blocks, err := parse(data)
 	if err != nil {
 		return nil, err
 	}
 	for i, b := range blocks {
-		if b.kind == pending && now.Sub(time.Unix(b.begun, 0)).Abs() > pendingLife {
-			blocks[i].kind, blocks[i].begun = open, 0
+		if b.kind == pending && now.Sub(time.Unix(b.note, 0)).Abs() > pendingLife {
+			blocks[i].kind, blocks[i].note = open, 0
 		}
 	}
 	if i := slices.IndexFunc(blocks,
 		func(b block) bool { return b.kind == lost && bytes.Equal(b.payload, loss.payload) }); i >= 0 {
 		blocks[i] = loss
-	} else if loss.count > 0 {
+	} else if loss.count > 0 || loss.note > 0 {
 		blocks = append(blocks, loss)
 	}
 	if blocks, err = pack(place(blocks, revisions, now)); err != nil {
 		return nil, err
 	}
-	return render(trim(blocks, capacity)), nil
+	blocks, err = trim(blocks, capacity)
+	return render(blocks), err
 }
 
 // place puts each revision where the earlier one of its write is, or else at the end.
@@ -95,7 +91,7 @@ func revise(rows []row, sought map[writeID]revision, placed map[writeID]bool, no
 
 func (r revision) block(now time.Time) block {
 	if r.pending {
-		return block{kind: pending, begun: now.Unix(), rows: r.rows}
+		return block{kind: pending, note: now.Unix(), rows: r.rows}
 	}
 	return block{kind: open, rows: r.rows}
 }
@@ -160,51 +156,12 @@ func cut(rows []row, model block) ([]block, error) {
 			n = max(1, n*maxBlockBytes/len(payload)*9/10)
 			continue
 		}
-		b := block{kind: model.kind, count: n, begun: model.begun, payload: payload}
-		rows = rows[n:]
-		if b.kind == open && len(rows) > 0 {
-			b.kind = sealed
+		b := block{kind: model.kind, count: n, note: model.note, payload: payload}
+		if b.kind == open && len(rows) > n {
+			b.kind, b.note = sealed, int64(len(needed(rows[:n], func(int) bool { return true })))
 		}
+		rows = rows[n:]
 		blocks = append(blocks, b)
 	}
 	return blocks, nil
-}
-
-// trim drops the oldest blocks while the rest has enough entries, or there is no room.
-func trim(blocks []block, capacity int) []block {
-	size, awaited, count := sizeOf(blocks)+blockHead, 0, 0 // with the block that says so
-	for _, b := range blocks {
-		awaited, count = awaited+b.awaitedBytes(), count+b.settledRows()
-	}
-	n := 0
-	for i, b := range blocks {
-		full := size-awaited > capacity-reserve || size > capacity
-		if !full && b.kind != trimmed && count-b.settledRows() < Keep {
-			break
-		}
-		if full || b.hasRows() { // a note of loss or damage stays as long as the rows after it
-			n = i + 1
-		}
-		size = size - b.size()
-		awaited = awaited - b.awaitedBytes()
-		count = count - b.settledRows()
-	}
-	if n == 0 {
-		return blocks
-	}
-	return slices.Replace(blocks, 0, n, block{kind: trimmed})
-}
-
-func (b block) awaitedBytes() int {
-	if b.kind == pending {
-		return b.size()
-	}
-	return 0
-}
-
-func (b block) settledRows() int {
-	if b.kind == open || b.kind == sealed {
-		return b.count
-	}
-	return 0
 }

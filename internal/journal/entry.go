@@ -7,6 +7,7 @@ package journal
 import (
 	"time"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
@@ -22,8 +23,8 @@ type Claim struct {
 	Released  time.Time `json:"released,omitzero"`
 }
 
-// BySidecar is who has written, where no command has.
-const BySidecar = "sidecar"
+// Who has written. Any other command is there by its name too.
+const BySidecar, ByUndo = "sidecar", "undo"
 
 // Entry is one change to one record.
 type Entry struct {
@@ -45,8 +46,20 @@ type Entry struct {
 	NewClaim *Claim      `json:"newClaim,omitempty"`
 	// OldCheck is the managed health check that Old named, and New does not.
 	OldCheck *Check `json:"oldCheck,omitempty"`
+	// Cipher tells the key that the writer encrypts claims with from any other. Older entries have none.
+	Cipher string `json:"-"`
 	// ChangeID is Route 53's. It may be empty though the write landed.
 	ChangeID string `json:"changeId,omitempty"`
 	// Unknown says that nobody learnt whether the write landed.
 	Unknown bool `json:"unknown,omitempty"`
+}
+
+// IsOfClaimOnly reports whether the record stayed as it was.
+func (e Entry) IsOfClaimOnly() bool {
+	return e.Old == nil && e.New == nil || e.Old != nil && e.New != nil && e.Old.Same(*e.New)
+}
+
+// Harms reports whether the change did away with an old value, or began to.
+func (e Entry) Harms() bool {
+	return e.Old != nil && (!e.IsOfClaimOnly() || e.Action == string(plan.Release))
 }

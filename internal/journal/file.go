@@ -21,8 +21,9 @@ func File(path string) Storage { return file(path) }
 
 type file string
 
-func (f file) Capacity() int  { return fileCapacity }
-func (f file) String() string { return Location{File: string(f)}.String() }
+func (f file) Turn(int) time.Duration { return 0 }
+func (f file) Capacity() int          { return fileCapacity }
+func (f file) String() string         { return Location{File: string(f)}.String() }
 
 func (f file) Load(context.Context) ([]byte, error) {
 	info, err := os.Stat(string(f))

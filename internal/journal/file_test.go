@@ -58,7 +58,7 @@ func TestKilledWritersLoseNothingThatBegan(t *testing.T) {
 			require.ErrorContains(t, writers[i].Wait(), "killed")
 		}
 		h := read(t, File(path))
-		require.Zero(t, h.Damaged)
+		require.Zero(t, len(gaps(h, Damaged)))
 		stored := map[string]int{}
 		for _, e := range h.Entries {
 			stored[e.Name]++

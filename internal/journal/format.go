@@ -29,23 +29,31 @@ const (
 	pending kind = 'P' // rows of one write whose outcome is awaited
 	open    kind = 'O' // rows that later ones may join
 	sealed  kind = 'S' // rows that are not compressed again
-	trimmed kind = 'T' // older blocks were dropped
-	lost    kind = 'L' // count entries were never stored; the payload tells one loss from another
+	trimmed kind = 'T' // older entries were dropped; with a count, only those that no undo needs
+	lost    kind = 'L' // count entries, or if 0 perhaps some, were never stored; the payload tells one loss from another
 	damaged kind = 'D' // bytes that could not be read were here
 	end     kind = 'E' // nothing was cut off
 )
 
 // block is the unit of compression, of damage and of trimming.
 type block struct {
-	kind    kind
-	count   int
-	begun   int64 // of a pending block, in Unix seconds
+	kind  kind
+	count int
+	// note is, of a sealed block, how many of its rows an undo needs. Of a pending one it is when
+	// it was stored, and of a gap when that ends, in Unix seconds. It is 0 where that is not known.
+	note    int64
 	payload []byte
 	rows    []row // in place of payload, while the block is edited
 }
 
 func (b block) hasRows() bool { return b.kind == pending || b.kind == open || b.kind == sealed }
-func (b block) size() int     { return blockHead + len(b.payload) }
+
+func (b block) size() int {
+	if b.kind == 0 && b.payload == nil {
+		return 0
+	}
+	return blockHead + len(b.payload)
+}
 
 func firstLine() string { return signature + strconv.Itoa(version) + "\n" }
 
@@ -111,7 +119,7 @@ func parseBlock(data []byte) (block, bool) {
 		return block{}, false
 	}
 	return block{
-		kind: kind(data[8]), count: int(be.Uint32(data[9:])), begun: int64(be.Uint64(data[13:])),
+		kind: kind(data[8]), count: int(be.Uint32(data[9:])), note: int64(be.Uint64(data[13:])),
 		payload: data[blockHead:size],
 	}, true
 }
@@ -129,7 +137,7 @@ func appendBlock(data []byte, b block) []byte {
 	be, start := binary.BigEndian, len(data)
 	data = append(append(data, blockMark...), 0, 0, 0, 0, byte(b.kind))
 	data = be.AppendUint32(data, uint32(b.count))
-	data = be.AppendUint64(data, uint64(b.begun))
+	data = be.AppendUint64(data, uint64(b.note))
 	data = be.AppendUint32(data, uint32(len(b.payload)))
 	data = append(data, b.payload...)
 	be.PutUint32(data[start+4:], crc32.ChecksumIEEE(data[start+8:]))

@@ -62,7 +62,7 @@ func TestVersion1IsReadAndAppendedTo(t *testing.T) {
 	data, err := os.ReadFile("testdata/version1")
 	require.NoError(t, err)
 	s := holding(data)
-	want := History{Entries: varied(), Trimmed: true, Short: true, Lost: 3}
+	want := History{Entries: varied(), Gaps: []Gap{{Dropped, 0, epoch}, {Lost, 3, epoch}}}
 	require.Equal(t, want, read(t, s))
 
 	more := deletes("a")
@@ -115,12 +115,12 @@ func TestAJournalCutAtAnyByteKeepsItsWholeBlocks(t *testing.T) {
 		s := holding(data[:length])
 		h := read(t, s)
 		require.Equal(t, varied()[:whole], h.Entries, length)
-		require.Equal(t, 1, h.Damaged, length)
+		require.Equal(t, 1, len(gaps(h, Damaged)), length)
 
 		land(t, s, deletes("later"))
 		h = read(t, s)
 		require.Len(t, h.Entries, whole+1, length)
-		require.Equal(t, 1, h.Damaged, "the damage at %d is remembered", length)
+		require.Equal(t, 1, len(gaps(h, Damaged)), "the damage at %d is remembered", length)
 	}
 }
 
@@ -130,7 +130,7 @@ func TestAChangedByteCostsOneBlock(t *testing.T) {
 		changed := bytes.Clone(data)
 		changed[at] ^= 0x10
 		h := read(t, holding(changed))
-		require.Equal(t, 1, h.Damaged, at)
+		require.Equal(t, 1, len(gaps(h, Damaged)), at)
 		require.GreaterOrEqual(t, len(h.Entries), len(varied())-1, at)
 		require.Subset(t, varied(), h.Entries, at)
 	}
@@ -148,7 +148,7 @@ func FuzzPayload(f *testing.F) {
 		land(t, s, deletes(numbered("a", maxBlockRows)...), deletes("later"))
 		after := read(t, s)
 		assert.Len(t, after.Entries, len(before.Entries)+maxBlockRows+1)
-		assert.Equal(t, before.Damaged, after.Damaged)
+		assert.Equal(t, len(gaps(before, Damaged)), len(gaps(after, Damaged)))
 		assert.True(t, slices.Contains(names(after), "later"))
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -132,4 +133,8 @@ func (f *faulty) Update(ctx context.Context, edit func([]byte) ([]byte, error)) 
 
 func (f *faulty) Check(ctx context.Context) error {
 	return f.call(ctx, func() error { return f.Storage.Check(ctx) })
+}
+
+func gaps(h History, why Lack) []Gap {
+	return slices.DeleteFunc(slices.Clone(h.Gaps), func(g Gap) bool { return g.Why != why })
 }

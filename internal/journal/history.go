@@ -1,23 +1,43 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"time"
 )
 
 // History is what a journal holds.
 type History struct {
-	// Entries has the oldest first.
-	Entries []Entry `json:"entries"`
-	// Trimmed says that older entries were dropped.
-	Trimmed bool `json:"trimmed,omitempty"`
-	// Short says that they were dropped for lack of room, and fewer than Keep are left.
-	Short bool `json:"short,omitempty"`
-	// Damaged counts the parts that could not be read.
-	Damaged int `json:"damaged,omitempty"`
-	// Lost counts the entries that a writer gave up while it could not store them.
-	Lost int `json:"lost,omitempty"`
+	// Entries is in the order in which they were stored, whatever the writers' clocks said.
+	Entries []Entry
+	Gaps    []Gap
+}
+
+// Gap is entries that a journal lacks.
+type Gap struct {
+	Why Lack
+	// Count is their number, where that is known.
+	Count int
+	// End is a time that none of them is later than. It is zero if they may be the newest.
+	End time.Time
+}
+
+// Lack is why there is a gap.
+type Lack int
+
+// The lacks.
+const (
+	Dropped Lack = iota // the journal was full
+	Thinned             // likewise, but no undo needs them
+	Damaged             // they cannot be read
+	Lost                // their writer could not store them
+)
+
+// GapsSince returns those that may hide a change since a time.
+func (h History) GapsSince(since time.Time) []Gap {
+	return slices.DeleteFunc(slices.Clone(h.Gaps), func(g Gap) bool { return !g.End.IsZero() && g.End.Before(since) })
 }
 
 // Read returns all that can be read of a journal. See also ErrNotExist and ErrLaterVersion.
@@ -26,28 +46,45 @@ func Read(ctx context.Context, s Storage) (History, error) {
 	if err != nil {
 		return History{}, err
 	}
-	h := History{Entries: []Entry{}}
+	h, count := History{}, 0
 	for _, b := range blocks {
-		switch {
-		case b.kind == trimmed:
-			h.Trimmed = true
-		case b.kind == lost:
-			h.Lost += b.count
-		case b.hasRows():
-			rows, ok := b.decompress()
-			if !ok {
-				h.Damaged++
-			}
-			for _, r := range rows {
-				h.Entries = append(h.Entries, r.Entry)
-			}
-		default:
-			h.Damaged++
+		if b.hasRows() {
+			count += min(b.count, maxBlockRows)
 		}
 	}
-	h.Short = h.Trimmed && len(h.Entries) < Keep && h.Damaged == 0
-	slices.SortStableFunc(h.Entries, func(a, b Entry) int { return a.Time.Compare(b.Time) })
+	h.Entries = make([]Entry, 0, count)
+	for _, b := range blocks {
+		var rows []row
+		if b.hasRows() {
+			rows, _ = b.decompress()
+		}
+		if len(rows) == 0 && (b.count > 0 || !b.hasRows()) {
+			h.Gaps = append(h.Gaps, b.gap())
+		}
+		for i := len(h.Gaps) - 1; i >= 0 && len(rows) > 0; i-- {
+			h.Gaps[i].End = cmp.Or(h.Gaps[i].End, rows[0].Time)
+		}
+		for _, r := range rows {
+			h.Entries = append(h.Entries, r.Entry)
+		}
+	}
 	return h, nil
+}
+
+// gap is what a block stands for that has no rows to give.
+func (b block) gap() (g Gap) {
+	switch {
+	case b.kind == lost:
+		g = Gap{Why: Lost, Count: b.count}
+	case b.kind != trimmed:
+		return Gap{Why: Damaged}
+	case b.count > 0:
+		g.Why = Thinned
+	}
+	if b.note > 0 {
+		g.End = time.Unix(b.note, 0).UTC()
+	}
+	return g
 }
 
 // Read returns all that can be read of the journal. A nil Journal has no entries.

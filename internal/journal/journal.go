@@ -14,11 +14,13 @@ import (
 )
 
 const (
-	beginWait      = 2 * time.Second        // the longest that the storage may delay a batch
+	beginWait      = 2 * time.Second        // the longest that the storage may delay a batch, beyond its turn
 	outcomeDelay   = 500 * time.Millisecond // how long an outcome waits for a Begin to be stored with
 	attemptTimeout = 15 * time.Second
 	retryMin       = time.Second
 	retryMax       = 30 * time.Second
+	// spareTurns is how many updates an outcome leaves to batches. Until the storage has those to spare, it waits for one.
+	spareTurns = 5
 )
 
 // Options holds what a Journal needs besides its storage.
@@ -43,6 +45,7 @@ type Journal struct {
 	backlog  backlog
 	err      error
 	closed   bool
+	doubt    bool          // a gap of unknown size is to be stored
 	worker   chan struct{} // closed when the worker ends; nil while there is none
 	progress chan struct{} // closed, and replaced, after each attempt
 }
@@ -61,13 +64,14 @@ func New(s Storage, o Options) *Journal {
 }
 
 // Begin stores the entries of a batch as Unknown, and is called just before the batch is sent.
-// It waits two seconds at most, and not at all while Err is set. An entry without a time gets the present.
+// It waits for its turn and two seconds at most, and not at all while Err is set.
+// An entry without a time gets the present.
 func (j *Journal) Begin(ctx context.Context, entries []Entry) *Write {
 	if j == nil || len(entries) == 0 {
 		return nil
 	}
 	w := newWrite(j, entries)
-	patience := time.NewTimer(beginWait)
+	patience := time.NewTimer(j.storage.Turn(2) + beginWait) // an update may be under way
 	defer patience.Stop()
 
 	j.mu.Lock()
@@ -112,7 +116,8 @@ func (j *Journal) Err() error {
 }
 
 // Check finds out whether the journal can be written, and creates it if need be. A failure sets
-// Err, and the check is then repeated in the background until it passes.
+// Err, and the check is then repeated in the background until it passes. The journal then
+// gets a gap, since an earlier process may have ended with entries that it could not store.
 func (j *Journal) Check(ctx context.Context) error {
 	if j == nil {
 		return nil
@@ -130,6 +135,7 @@ func (j *Journal) Check(ctx context.Context) error {
 		j.setErr(err)
 	}
 	if err != nil {
+		j.doubt = true
 		j.work()
 	} else if j.worker != nil {
 		j.wake()
@@ -205,8 +211,14 @@ func (j *Journal) work() {
 		defer close(done)
 		for pause, more := outcomeDelay, true; more; {
 			select {
-			case <-time.After(pause):
+			case <-time.After(max(pause, j.storage.Turn(spareTurns))):
 			case <-j.hurry:
+			}
+			if turn := j.storage.Turn(1); turn > 0 {
+				select {
+				case <-time.After(turn):
+				case <-j.life.Done():
+				}
 			}
 			var failing bool
 			failing, more = j.attempt()
@@ -226,14 +238,14 @@ func (j *Journal) attempt() (failing, more bool) {
 	case <-j.hurry: // whoever asked is served now
 	default:
 	}
-	last, err := j.closed, j.err
+	last, doubt, err := j.closed, j.doubt, j.err
 	taken := j.backlog.take()
 	j.mu.Unlock()
 
 	ctx, cancel := context.WithTimeout(j.life, attemptTimeout)
 	defer cancel()
-	if len(taken.writes) > 0 || taken.lost > 0 {
-		err = j.store(ctx, taken)
+	if len(taken.writes) > 0 || taken.lost > 0 || doubt && !last {
+		err = j.store(ctx, taken, doubt)
 	} else if err != nil && !last {
 		err = j.check(ctx)
 	}
@@ -242,6 +254,7 @@ func (j *Journal) attempt() (failing, more bool) {
 	defer j.mu.Unlock()
 	if err == nil {
 		j.backlog.stored(taken)
+		j.doubt = j.doubt && !doubt
 		if slices.ContainsFunc(j.backlog.writes, func(w *Write) bool { return !w.tried }) {
 			j.wake() // begun while Err was set, so with no hurry
 		}
@@ -254,8 +267,11 @@ func (j *Journal) attempt() (failing, more bool) {
 	return err != nil, more
 }
 
-func (j *Journal) store(ctx context.Context, taken snapshot) error {
+func (j *Journal) store(ctx context.Context, taken snapshot, doubt bool) error {
 	loss := block{kind: lost, count: taken.lost, payload: fmt.Append(nil, j.writer, taken.serial)}
+	if doubt {
+		loss.note = time.Now().Unix() + 1
+	}
 	return j.storage.Update(ctx, func(old []byte) ([]byte, error) {
 		data, err := edit(old, taken.revisions(), loss, j.storage.Capacity(), time.Now())
 		if err != nil {

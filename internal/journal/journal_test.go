@@ -136,7 +136,7 @@ func TestTheBacklogIsBoundedAndTheLossIsRecorded(t *testing.T) {
 		s.set(well)
 		require.NoError(t, j.Close(t.Context()))
 		h := read(t, s)
-		assert.Equal(t, 2000, h.Lost)
+		assert.Equal(t, []Gap{{Lost, 2000, epoch}}, h.Gaps)
 		assert.Equal(t, Keep, len(h.Entries))
 		assert.Equal(t, "2-0", h.Entries[0].Name)
 	})
@@ -169,7 +169,10 @@ func TestAFailedCheckIsRepeatedUntilItPasses(t *testing.T) {
 		calls := s.called()
 		time.Sleep(time.Hour)
 		assert.Equal(t, calls, s.called())
-		assert.Empty(t, read(t, s).Entries)
+		h := read(t, s)
+		assert.Empty(t, h.Entries)
+		assert.Len(t, h.GapsSince(time.Now().Add(-2*time.Hour)), 1, "an earlier process may have lost some")
+		assert.Empty(t, h.GapsSince(time.Now().Add(-time.Hour)))
 	})
 }
 
@@ -210,7 +213,7 @@ func TestWritersAtOnceLoseNothing(t *testing.T) {
 	assert.ElementsMatch(t, want, names(read(t, File(path))))
 }
 
-func TestEntriesAreCopiedDatedAndReadOldestFirst(t *testing.T) {
+func TestEntriesAreCopiedDatedAndReadInTheOrderOfStoring(t *testing.T) {
 	bubble(t, func(t *testing.T, j *Journal, s *faulty) {
 		land(t, s, deletes("later"))
 		entries := deletes("now")
@@ -220,9 +223,9 @@ func TestEntriesAreCopiedDatedAndReadOldestFirst(t *testing.T) {
 		w.Landed("C1")
 		require.NoError(t, j.Close(t.Context()))
 		h := read(t, s)
-		require.Equal(t, []string{"now", "later"}, names(h))
-		assert.Equal(t, time.Now().UTC(), h.Entries[0].Time)
-		assert.EqualValues(t, 300, h.Entries[0].Old.TTL)
+		require.Equal(t, []string{"later", "now"}, names(h))
+		assert.Equal(t, time.Now().UTC(), h.Entries[1].Time)
+		assert.EqualValues(t, 300, h.Entries[1].Old.TTL)
 	})
 }
 

@@ -3,6 +3,7 @@ package journal
 import (
 	"context"
 	"sync"
+	"time"
 )
 
 // Memory returns a storage that is as large as a ConfigMap, and ends with the process.
@@ -37,5 +38,6 @@ func (m *memory) Check(ctx context.Context) error {
 	return m.Update(ctx, func(old []byte) ([]byte, error) { return old, nil })
 }
 
-func (*memory) Capacity() int  { return ConfigMapCapacity }
-func (*memory) String() string { return "memory" }
+func (*memory) Turn(int) time.Duration { return 0 }
+func (*memory) Capacity() int          { return ConfigMapCapacity }
+func (*memory) String() string         { return "memory" }

@@ -52,6 +52,7 @@ type rowKind struct {
 	OldClaim *Claim   `json:"oldClaim,omitempty"`
 	NewClaim *Claim   `json:"newClaim,omitempty"`
 	OldCheck *Check   `json:"oldCheck,omitempty"`
+	Cipher   string   `json:"cipher,omitempty"`
 }
 
 type setKind struct {
@@ -83,7 +84,7 @@ func compress(rows []row) ([]byte, error) {
 	for _, r := range rows {
 		k := rowKind{
 			Writer: r.write.writer, Zone: r.Zone, Type: r.Type, Action: r.Action, Reason: r.Reason,
-			By: r.By, Unknown: r.Unknown, OldCheck: r.OldCheck,
+			By: r.By, Unknown: r.Unknown, OldCheck: r.OldCheck, Cipher: r.Cipher,
 		}
 		names := [5]string{r.Name, r.ID, r.Object}
 		var values [2][]string
@@ -138,7 +139,7 @@ func (b block) decompress() ([]row, bool) {
 			Object: names[2], By: k.By,
 			Old: joinSet(k.Old, c.Values[i][0], key), New: joinSet(k.New, c.Values[i][1], key),
 			OldClaim: joinClaim(k.OldClaim, names[3], names[2]), NewClaim: joinClaim(k.NewClaim, names[4], names[2]),
-			ChangeID: c.ChangeIDs[i], Unknown: k.Unknown, OldCheck: k.OldCheck,
+			ChangeID: c.ChangeIDs[i], Unknown: k.Unknown, OldCheck: k.OldCheck, Cipher: k.Cipher,
 		}}
 	}
 	return rows, true

@@ -121,10 +121,9 @@ func TestAConfigMapKeepsTenThousandChanges(t *testing.T) {
 			h := read(t, s)
 			t.Logf("%d entries in %d KiB, %d bytes each", len(h.Entries), len(bytesOf(t, s))>>10, len(bytesOf(t, s))/len(h.Entries))
 			require.GreaterOrEqual(t, len(h.Entries), Keep)
-			assert.Less(t, len(h.Entries), Keep+maxBlockRows)
-			assert.True(t, h.Trimmed)
-			assert.False(t, h.Short)
-			assert.True(t, assert.ObjectsAreEqual(all[len(all)-len(h.Entries):], h.Entries), "the newest are kept")
+			assert.Less(t, len(h.Entries), len(all))
+			assert.NotEmpty(t, h.Gaps)
+			assert.True(t, assert.ObjectsAreEqual(all[len(all)-Keep:], h.Entries[len(h.Entries)-Keep:]), "the newest are kept")
 		})
 	}
 }
@@ -134,7 +133,7 @@ func TestLargeValuesShortenTheJournalAndItSaysSo(t *testing.T) {
 	all := newCluster().fill(t, s, 2000, (*cluster).bigText)
 	h := read(t, s)
 	t.Logf("%d entries in %d KiB", len(h.Entries), len(bytesOf(t, s))>>10)
-	assert.True(t, h.Trimmed && h.Short)
+	assert.Len(t, gaps(h, Dropped), 1)
 	assert.Greater(t, len(h.Entries), 1000)
 	assert.Equal(t, all[len(all)-1], h.Entries[len(h.Entries)-1])
 }

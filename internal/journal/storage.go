@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 )
 
 // ErrNotExist is wrapped by the error of reading a journal that nobody has written.
@@ -22,6 +23,8 @@ type Storage interface {
 	Update(ctx context.Context, edit func(old []byte) ([]byte, error)) error
 	// Check says why an update would fail. It may create the journal, and changes none that exists.
 	Check(ctx context.Context) error
+	// Turn is how long the storage should be spared before the last of so many more updates.
+	Turn(updates int) time.Duration
 	// Capacity is the most bytes that it holds.
 	Capacity() int
 	// String names the place.

@@ -25,10 +25,10 @@ import (
 
 const (
 	journalKey = "journal"
-	// etcd keeps every version of the ConfigMap until it compacts, so updates are paced.
-	// A batch may wait for two turns, which must fit in its two seconds.
-	journalUpdateEvery = 750 * time.Millisecond
-	journalUpdateBurst = 60
+	// etcd keeps every version of the ConfigMap for the 5 to 10 minutes until it is compacted. At this
+	// pace, in bytes a second, those take 184 MiB at most, of a default quota of 2 GiB.
+	journalPace  = 12 << 20 / 60
+	journalBurst = 64 << 20
 	// conflictPause bounds the random pause that keeps two writers out of step.
 	conflictPause = 50 * time.Millisecond
 )
@@ -51,9 +51,7 @@ func JournalStorage(kubeconfig string, loc journal.Location) (journal.Storage, e
 		return nil, fmt.Errorf("cannot use the Kubernetes credentials; check --kubeconfig or the service account: %w",
 			err)
 	}
-	return &configMap{
-		Location: loc, client: client, pace: rate.NewLimiter(rate.Every(journalUpdateEvery), journalUpdateBurst),
-	}, nil
+	return &configMap{Location: loc, client: client, pace: rate.NewLimiter(journalPace, journalBurst)}, nil
 }
 
 func journalConfig(kubeconfig string) (*rest.Config, error) {
@@ -103,10 +101,16 @@ type configMap struct {
 	journal.Location
 	client *rest.RESTClient
 	pace   *rate.Limiter
+	size   atomic.Int64                     // of the last update
 	last   atomic.Pointer[corev1.ConfigMap] // as this process wrote it, which saves the next update a read
 }
 
 func (c *configMap) Capacity() int { return journal.ConfigMapCapacity }
+
+func (c *configMap) Turn(updates int) time.Duration {
+	lacking := float64(int64(updates)*c.size.Load()) - c.pace.Tokens()
+	return time.Duration(max(lacking, 0) / journalPace * float64(time.Second))
+}
 
 func (c *configMap) Load(ctx context.Context) ([]byte, error) {
 	stored, err := c.send(ctx, c.client.Get())
@@ -121,9 +125,6 @@ func (c *configMap) Load(ctx context.Context) ([]byte, error) {
 }
 
 func (c *configMap) Update(ctx context.Context, edit func([]byte) ([]byte, error)) error {
-	if err := c.pace.Wait(ctx); err != nil {
-		return c.explain("write", err)
-	}
 	return c.update(ctx, edit, false)
 }
 
@@ -162,6 +163,8 @@ func (c *configMap) update(ctx context.Context, edit func([]byte) ([]byte, error
 		case err == nil:
 			if !dryRun {
 				c.last.Store(stored)
+				c.size.Store(int64(len(data)))
+				c.pace.ReserveN(time.Now(), len(data))
 			}
 			return nil
 		case apierrors.IsConflict(err):

@@ -38,7 +38,7 @@ func (p planner) decideAll(q Sync) (Plan, *Outcome) {
 		}
 	}
 	for _, w := range q.Put {
-		intents = append(intents, p.decideWanted(w, stored))
+		intents = append(intents, p.keepUndone(p.decideWanted(w, stored), stored, q))
 	}
 	for _, in := range intents {
 		if in.Action == Refuse {
@@ -95,6 +95,11 @@ func (p planner) decideWanted(w Want, stored []record.Set) intent {
 	in.confirms = in.IsTentative() && in.State.IsOurs() && w.Confirms != "" && w.Confirms == in.Claim.Revision
 	if right == ours && (in.confirms || !in.Claim.Says(w.Claim) || p.MustMove(in.Ownership)) {
 		right = outdated
+	}
+	if s.Same(w.Set) && right == pinned && in.IsRestored() {
+		in = p.follow(same, outdated, in)
+		in.Reason = "an object wants it as it stands, which ends the pin of an undo: " + s.Data()
+		return in
 	}
 	if s.Same(w.Set) {
 		return p.follow(same, right, in)
@@ -157,7 +162,14 @@ func (p planner) decideUnwanted(s record.Set, q Sync) (in intent, concerned bool
 		in.want.Claim.Released = p.now.Add(p.DeleteGrace + time.Second - 1).Truncate(time.Second)
 		return p.followInGrace(leaving, right, in, q), true
 	}
-	return p.follow(unwanted, right, in), true
+	switch in = p.follow(unwanted, right, in); {
+	case in.Action != Delete:
+	case slices.Contains(q.Moved, s.Key):
+		in.Reason = movedReason
+	case slices.ContainsFunc(q.Put, func(w Want) bool { return w.New && Succeeds(w.Set, s, true) }):
+		in.Reason = replacedReason
+	}
+	return in, true
 }
 
 // wayAround says how a wanted record could exist beside another, if it could.
@@ -251,6 +263,8 @@ func (in intent) fillIn(reason string) string {
 			field = display.Literal(in.Name)
 		case "hold":
 			field = in.want.Claim.Hold
+		case "pin":
+			field = in.PinnedReason(in.Key)
 		case "until":
 			field = in.want.Claim.Released.UTC().Format(time.RFC3339)
 		}

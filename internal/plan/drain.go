@@ -49,7 +49,7 @@ func (p planner) drain(in *intent, e Eviction) {
 		return
 	}
 	in.want.Claim = in.kept()
-	in.want.Claim.Pinned = true
+	in.want.Claim.Pinned, in.want.Claim.Restored = true, false
 	if !in.isRemade() {
 		in.want.Claim.Digest = ""
 	}
@@ -63,7 +63,7 @@ func (p planner) drain(in *intent, e Eviction) {
 		if in.want.Set.HealthCheck != s.HealthCheck {
 			in.Reason += "; without its health check " + s.HealthCheck + ", with which Route 53 rejected it"
 		}
-	case in.IsPinned():
+	case in.IsPinned() && !in.IsRestored():
 		in.Action, in.Reason = Keep, "it is already drained"
 	default:
 		in.Action, in.Reason = Drain, "it already has weight 0, and is pinned for "+in.Owners()

@@ -93,6 +93,11 @@ func (s Ownership) IsPinned() bool {
 	return slices.ContainsFunc(s.Claims(), func(c claim.Claim) bool { return c.Pinned })
 }
 
+// IsRestored reports whether the record has no pin but that of an undo.
+func (s Ownership) IsRestored() bool {
+	return s.IsPinned() && all(s.Claims(), func(c claim.Claim) bool { return c.Restored || !c.Pinned })
+}
+
 // IsProtected reports whether no sidecar may delete or take the record.
 func (s Ownership) IsProtected() bool {
 	return slices.ContainsFunc(s.Claims(), func(c claim.Claim) bool { return c.Protected })

@@ -31,7 +31,7 @@ func (p planner) reweighted(s record.Set, weight int64) record.Set {
 
 // IsDrained reports whether a record is pinned at weight 0.
 func (s Ownership) IsDrained(set record.Set) bool {
-	return s.IsPinned() && set.Routing.Is(record.Weighted) && !hasWeight(set)
+	return s.IsPinned() && !s.IsRestored() && set.Routing.Is(record.Weighted) && !hasWeight(set)
 }
 
 // isLive reports whether a record is meant to go on answering: it is not released, held for deletion or drained.

@@ -45,8 +45,8 @@ func (ask Marking) decide(p planner) Plan {
 		}
 		next := in.kept()
 		switch {
-		case ask.Action == Pin && !next.Pinned:
-			next.Pinned, in.Reason = true, "it stays as it is: "+in.stored.Data()
+		case ask.Action == Pin && (!next.Pinned || next.Restored):
+			next.Pinned, next.Restored, in.Reason = true, false, "it stays as it is: "+in.stored.Data()
 		case ask.Action == Unpin && next.Pinned:
 			next.Pinned, in.Reason = false, "it follows its object again: "+in.stored.Data()
 		case ask.Action == Unprotect && next.Protected:
@@ -65,7 +65,7 @@ func (ask Marking) decide(p planner) Plan {
 // kept returns the one claim that says all that the claims of an owned record say.
 func (s Ownership) kept() claim.Claim {
 	c := s.Claim
-	c.Pinned = s.IsPinned()
+	c.Pinned, c.Restored = s.IsPinned(), s.IsRestored()
 	c.Protected = s.IsProtected()
 	c.Hold = cmp.Or(s.Holds()...)
 	if s.Deciding[0].ambiguous {

@@ -36,7 +36,7 @@ func (ask Transfer) decide(p planner) Plan {
 		default:
 			in.want.Claim = claim.Claim{
 				Owner: ask.To, Cluster: claim.Pending, Resource: in.Claim.Resource, Other: in.Claim.Other,
-				Protected: in.IsProtected(), FormerWeight: in.Claim.FormerWeight,
+				Protected: in.IsProtected(), FormerWeight: in.Claim.FormerWeight, Restored: in.IsRestored(),
 				Pinned: in.IsPinned() && !in.IsDrained(*in.stored), // a drain is about the owner that it leaves
 			}
 			in.Action, in.Reason = TakeOver, fmt.Sprintf("from %s to %s", in.Owners(), ask.To)

@@ -120,7 +120,7 @@ func (r *Rules) Explain(v View, s record.Set, st Ownership) Outcome {
 		return why(CauseUnowned, "the record exists and nobody owns it; "+
 			"to claim it, run "+adopt+" or set --adopt=matching or --adopt=always")
 	case st.State.IsOurs() && st.IsPinned():
-		return why(CausePinned, pinnedReason)
+		return why(CausePinned, "{pin}")
 	case st.State.IsOurs() && st.IsProtected():
 		return why(CauseProtected, protectedReason)
 	case st.State.IsOurs() && st.Edited:
@@ -129,7 +129,7 @@ func (r *Rules) Explain(v View, s record.Set, st Ownership) Outcome {
 		return why(CauseHeld, onHoldReason)
 	case st.State.IsOurs():
 		if half, paired := otherHalf(v, s); paired && r.Judge(v, half).IsPinned() {
-			return Refusal(s.Key, CausePinned, "it goes with %s: %s", half.Key, PinnedReason(s.Key))
+			return Refusal(s.Key, CausePinned, "it goes with %s: %s", half.Key, r.Judge(v, half).PinnedReason(s.Key))
 		}
 		return why(CauseBlocked, "it is ours; to replace it, stop wanting it, with --policy=sync on both containers")
 	case st.State == Conflict:

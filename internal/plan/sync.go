@@ -14,6 +14,8 @@ type Sync struct {
 	Drop []record.Key
 	// Refused lists wanted records that cannot be written. Those that they would replace stay.
 	Refused []record.Key
+	// Moved has the drops that are wanted in another zone.
+	Moved []record.Key
 	// Unjudged has the drops in which the deletion guard saw nothing to delete, or only what is released.
 	// If a fresh read shows more, that stays.
 	Unjudged []record.Key

@@ -1,6 +1,10 @@
 package plan
 
-import "github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+import (
+	"strings"
+
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
+)
 
 // The table says what becomes of one record. Each pair of a situation and a
 // right has one row, and docs/rules.md is tested against it.
@@ -82,22 +86,22 @@ var table = []row{
 	{same, matchable | adoptable, Adopt, untouched, "", "nobody owned it, and it equals what is wanted"},
 
 	{differs, ours | outdated | unstamped, Update, written, "", "{wanted}"},
-	{differs, edited, Update, written, "", "{wanted}; someone had changed it to {stored}"},
+	{differs, edited, Update, written, "", "{wanted}" + repairMark + "{stored}"},
 	{differs, released | named, TakeOver, written, "", "it was owned by {owner}"},
 	{differs, wasOurs, Heal, written, "", "its claim had gone, and the record was as we left it: {wanted}"},
 	{differs, adoptable, Adopt, written, "", "nobody owned it, and --adopt=always: {wanted} in place of {stored}"},
 	{differs, seemedOurs | matchable, Refuse, untouched, "", ""},
 
-	{obstacle, unstamped, Delete, removed, "", "it is replaced"},
+	{obstacle, unstamped, Delete, removed, "", replacedReason},
 	{obstacle, released | named, TakeOver, removed, "", "it was owned by {owner}, and makes way for a wanted record"},
 	{obstacle, wasOurs | adoptable, Adopt, removed, "", "nobody owned it, and it makes way for a wanted record: {stored}"},
 	{obstacle, ours | outdated | edited | pinned | protected | onHold | seemedOurs | matchable, Refuse, untouched, "", ""},
 
 	{same | differs | obstacle, foreign | unowned, Refuse, untouched, "", ""},
-	{same | differs | dropped, pinned, Defer, untouched, CausePinned, pinnedReason},
+	{same | differs | dropped, pinned, Defer, untouched, CausePinned, "{pin}"},
 	{present, closed, Refuse, untouched, "", ""},
 
-	{replaced, ours | outdated, Delete, removed, "", "it is replaced"},
+	{replaced, ours | outdated, Delete, removed, "", replacedReason},
 	{leaving, ours | outdated, Release, untouched, "", "any sidecar may take it until {until}"},
 	{inGrace, ours | outdated, Defer, untouched, "", "it is released until {until}"},
 	{misweighted, ours | outdated, Release, written, "", "any sidecar may take it until {until}, and it leaves the traffic to any live sibling: {wanted}"},
@@ -115,6 +119,19 @@ var table = []row{
 	{gone, orphan, Prune, removed, "", "it is already gone, and its claim goes too"},
 }
 
+// Journals keep these words, and an undo goes by them. So they must not change.
+const (
+	repairMark     = "; someone had changed it to "
+	replacedReason = "it is replaced"
+	movedReason    = "it is meant for another zone"
+)
+
+// IsRepair reports whether a reason is that for writing over a person's edit.
+func IsRepair(reason string) bool { return strings.Contains(reason, repairMark) }
+
+// IsSuperseded reports whether a reason is that for deleting a record whose name goes on answering.
+func IsSuperseded(reason string) bool { return reason == replacedReason || reason == movedReason }
+
 // Why a record of ours is left as it is.
 const (
 	unstampedReason = "this cluster never asked for it, so it is not deleted; " +
@@ -123,6 +140,8 @@ const (
 		"to delete it run `webhook approve-deletes`, and to keep it `webhook disown {name}`"
 	pinnedReason = "it is pinned, so it stays as it is; " +
 		"once its object says what you want, run `webhook unpin {name}`, which also ends a drain"
+	restoredReason = "an undo has put it back, and pinned it; that ends once an object wants it as it stands, " +
+		"or with `webhook unpin {name}`"
 	protectedReason = "it is protected, so it is not deleted; " +
 		"want it once without the annotation webhook-protect, or run `webhook unprotect {name}`"
 	onHoldReason = "its delete is held; want it again, or run `webhook approve-deletes`"
@@ -137,7 +156,12 @@ func about(key record.Key, reason string) string {
 func UnstampedReason(key record.Key) string { return about(key, unstampedReason) }
 
 // PinnedReason says how to let go of a pinned record.
-func PinnedReason(key record.Key) string { return about(key, pinnedReason) }
+func (s Ownership) PinnedReason(key record.Key) string {
+	if s.IsRestored() {
+		return about(key, restoredReason)
+	}
+	return about(key, pinnedReason)
+}
 
 // ProtectedReason says why a protected record is not deleted.
 func ProtectedReason(key record.Key) string { return about(key, protectedReason) }

@@ -18,6 +18,10 @@ type Past struct {
 	Left []Version
 	// Created is set if it was created in that time. It then makes way for a record that is put back.
 	Created bool
+	// Succeeded is the record in whose place it came, if that is put back. It then goes, though the two could coexist.
+	Succeeded record.Key
+	// Later names who has changed it since, if the journal has that change and it is not to be undone.
+	Later string
 }
 
 // Undoing asks to put back records at one name, and to pin them. It changes or removes
@@ -74,19 +78,24 @@ func (p planner) decideUndo(ask Undoing, todo []Past) (Plan, *Outcome) {
 		puts = append(puts, in)
 	}
 	for _, s := range stored {
-		blocked := slices.IndexFunc(puts, func(in intent) bool {
-			return in.effect == written && Excludes(in.want.Set, s)
-		})
+		var past Past
+		if i := slices.IndexFunc(ask.Pasts, func(past Past) bool { return past.Key == s.Key }); i >= 0 {
+			past = ask.Pasts[i]
+		}
+		excluded := slices.IndexFunc(puts, func(in intent) bool { return in.effect == written && Excludes(in.want.Set, s) })
+		blocked := max(excluded, slices.IndexFunc(puts, func(in intent) bool { return in.Writes() && in.Key == past.Succeeded }))
 		if blocked < 0 || slices.ContainsFunc(todo, func(past Past) bool { return past.Key == s.Key }) {
 			continue
 		}
 		in := intent{
 			Outcome: Outcome{Key: s.Key, Action: Delete}, effect: removed, stored: &s, Ownership: p.Judge(p.View, s),
 		}
-		if !slices.ContainsFunc(ask.Pasts, func(past Past) bool {
-			return past.Key == s.Key && past.Created && past.Was.Set == nil && past.isAsLeft(in)
-		}) {
-			return Plan{}, p.inTheWay(puts[blocked].want.Set, s)
+		if !past.Created || past.Was.Set != nil || !past.isAsLeft(in) {
+			if excluded >= 0 {
+				return Plan{}, p.inTheWay(puts[excluded].want.Set, s)
+			}
+			return Plan{}, refuse(past.Succeeded, CauseBlocked, "%s%s came in its place, and has been changed since (%s); "+
+				"remove it first", s.Key, p.ownedBy(s), s.Data())
 		}
 		in.Reason, in.claimless = "it is new, and makes way for "+puts[blocked].String()+": "+
 			s.Data(), in.State == Unowned
@@ -106,6 +115,27 @@ func (p planner) inTheWay(s, other record.Set) *Outcome {
 
 // Excludes reports whether two different records cannot exist together.
 func Excludes(a, b record.Set) bool { return a.Clashes(b) || a.SharesTTL(b) && a.TTL != b.TTL }
+
+// Succeeds reports whether a new record at a name takes over some of the answers of a former one, which may be gone.
+func Succeeds(next, former record.Set, gone bool) bool {
+	alike := next.Type == former.Type || next.IsAddress() && former.IsAddress()
+	return next.Key != former.Key && (Excludes(next, former) || alike && (gone || next.ID == former.ID))
+}
+
+// keepUndone defers the create of a record that would again succeed one that an undo has put back.
+func (p planner) keepUndone(in intent, stored []record.Set, q Sync) intent {
+	for _, s := range stored {
+		if in.Action != Create || !Succeeds(in.want.Set, s, slices.Contains(q.Drop, s.Key)) {
+			continue
+		}
+		ends := func(w Want) bool { return w.Set.Key == s.Key && p.decideWanted(w, stored).Writes() }
+		if st := p.Judge(p.View, s); st.State.IsOurs() && st.IsRestored() && !slices.ContainsFunc(q.Put, ends) {
+			in.Outcome, in.effect = goesWith(in.Key, p.Explain(p.View, s, st)), untouched
+			in.Action = Defer
+		}
+	}
+	return in
+}
 
 // asOwnerOf plans in the name of the records' owner. Where they have several, that of a TXT
 // record counts, since it may share its set only with its own owner's claim.
@@ -157,6 +187,7 @@ func (p planner) putBack(past Past, stored []record.Set) intent {
 	if in.claimless {
 		in.Reason += "; it has no claim, so it cannot be pinned"
 	} else {
+		in.want.Claim.Restored = in.stored == nil || !in.IsPinned() || in.IsRestored() || in.IsDrained(*in.stored)
 		in.want.Claim.Pinned, in.want.Claim.Released = true, time.Time{}
 	}
 	return in
@@ -182,6 +213,9 @@ func (v Version) owner() string {
 func (past Past) changedSince(in intent) Outcome {
 	const since = " since the journal's last entry for it, so it is left alone"
 	switch {
+	case past.Later != "":
+		return Refusal(in.Key, CauseForeign, "it was changed again, by %s, so it is left alone; "+
+			"to take that back too, choose that change as well", past.Later)
 	case in.stored == nil:
 		return Refusal(in.Key, CauseForeign, "somebody has deleted it"+since)
 	case slices.ContainsFunc(past.Left,

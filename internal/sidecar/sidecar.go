@@ -87,7 +87,9 @@ func New(ctx context.Context, cfg *config.Serve, w World) (*Sidecar, error) {
 	}
 	store, filter, err := NewStore(ctx, cfg.Zones, cfg.AWS, consistency.Options{
 		RescanInterval: cfg.ZoneRescanInterval, DryRun: cfg.DryRun,
-		Journal: changes, Writer: consistency.Writer{By: "sidecar", Owner: cfg.TXTOwnerID, Cluster: cfg.ClusterID},
+		Journal: changes, Writer: consistency.Writer{
+			By: journal.BySidecar, Owner: cfg.TXTOwnerID, Cluster: cfg.ClusterID, Cipher: rules.Codec.Cipher(),
+		},
 	}, w)
 	if err != nil {
 		return nil, err

@@ -160,9 +160,11 @@ func (a *auditor) check(z *consistency.Zone, w index.WantedRecord, copies index.
 	d := Difference{Problem: Problem{Zone: z.Zone().ID, Key: w.Key, Resource: w.Resource}, Wanted: w.Value()}
 	c, exists := copies.Of(w.Key).In(z)
 	switch {
+	case exists && c.IsOurs() && c.IsRestored() && w.IsMetBy(c) && a.Rules.Policy != plan.PolicyCreateOnly:
+		// This sync ends the pin.
 	case exists && c.IsOurs() && c.IsPinned():
 		d.Cause = plan.CausePinned
-		d.Reason = plan.PinnedReason(d.Key)
+		d.Reason = c.PinnedReason(d.Key)
 		d.Certain = true
 	case exists && c.IsOurs() && w.IsMetBy(c):
 		return "ours"
@@ -239,7 +241,7 @@ func (a *auditor) checkUnwanted(copies index.Copies, age int) {
 			d.Certain = true
 		case c.IsPinned():
 			d.Cause = plan.CausePinned
-			d.Reason = plan.PinnedReason(d.Key)
+			d.Reason = c.PinnedReason(d.Key)
 			d.Certain = true
 		case a.Rules.Policy != plan.PolicySync:
 			d.Reason = "--policy=" + a.Rules.Policy + " forbids deletes"

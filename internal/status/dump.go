@@ -23,6 +23,8 @@ type DumpFilter struct {
 // Dump is what the sidecar knows.
 type Dump struct {
 	Settings map[string]any `json:"settings"`
+	// Cipher tells the key that claims are encrypted with from any other.
+	Cipher string `json:"cipher,omitempty"`
 	// NotReady is why /readyz fails.
 	NotReady string `json:"notReady,omitempty"`
 	// NotFresh is why a name could not be read afresh, if that was asked for.

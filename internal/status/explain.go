@@ -118,7 +118,10 @@ func marksOf(r RecordDump) (out []string) {
 		out = append(out, fmt.Sprintf("Its delete waits under the hold %s. Want it again, "+
 			"or run in its owner's pod: webhook approve-deletes --hold=%s", id, display.Quote(id)))
 	}
-	if st.IsPinned() {
+	if st.IsRestored() {
+		out = append(out, "An undo has put it back. It is pinned until an object wants it as it stands, "+
+			"or you run: webhook unpin "+from+display.Literal(r.Name))
+	} else if st.IsPinned() {
 		out = append(out, "It is pinned, so no sidecar changes, deletes or takes it. To let go, run: webhook unpin "+
 			from+display.Literal(r.Name))
 	}

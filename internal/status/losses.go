@@ -39,12 +39,17 @@ type Losses struct {
 	mu      sync.Mutex
 	owned   map[string]owned
 	taken   map[record.Place]time.Time
-	deleted map[record.Place]time.Time
+	deleted map[record.Place]deletion
+}
+
+type deletion struct {
+	at     time.Time
+	object string
 }
 
 // NewLosses returns one that knows of no record.
 func NewLosses() *Losses {
-	return &Losses{owned: map[string]owned{}, taken: map[record.Place]time.Time{}, deleted: map[record.Place]time.Time{}}
+	return &Losses{owned: map[string]owned{}, taken: map[record.Place]time.Time{}, deleted: map[record.Place]deletion{}}
 }
 
 // Note takes in a change that has landed, or a journal's entry. isOurs says whether it left the record ours.
@@ -60,8 +65,8 @@ func (l *Losses) Note(e journal.Entry, isOurs bool) {
 	}
 	delete(l.taken, at)
 	delete(l.deleted, at)
-	if e.New == nil && e.By == journal.BySidecar {
-		l.deleted[at] = e.Time
+	if e.New == nil && e.By == journal.BySidecar && !plan.IsSuperseded(e.Reason) {
+		l.deleted[at] = deletion{e.Time, e.Object}
 	}
 	if l.owned[e.Zone].keys == nil {
 		l.owned[e.Zone] = owned{keys: map[uint64]struct{}{}}
@@ -108,7 +113,7 @@ func (l *Losses) Review(audit Audit, c Comparison) (fresh []Loss, gone []Problem
 	maps.DeleteFunc(l.taken, func(at record.Place, _ time.Time) bool { return audit.owned[at.Zone].keys != nil })
 	maps.Copy(l.taken, taken)
 	maps.Copy(l.owned, audit.owned)
-	maps.DeleteFunc(l.deleted, func(_ record.Place, at time.Time) bool { return c.Now.Sub(at) > lately })
+	maps.DeleteFunc(l.deleted, func(_ record.Place, d deletion) bool { return c.Now.Sub(d.at) > lately })
 	return fresh, l.goneZones(c)
 }
 
@@ -147,48 +152,4 @@ func (o owned) countHomeless(ix index.Index, c Comparison) (n int) {
 		}
 	}
 	return n
-}
-
-// So many names that were deleted so lately are worth a notice.
-const (
-	manyDeleted = 10
-	lately      = time.Hour
-)
-
-// Deleted is the names that the sidecar has deleted lately, and that have not come back.
-type Deleted struct {
-	Names int
-	first time.Time
-	// Journalled is set if they can be undone.
-	Journalled bool
-}
-
-// Deleted leaves out the names at which something is wanted.
-func (l *Losses) Deleted(wanted *index.Wanted) (d Deleted) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	names := map[string]bool{}
-	for at, when := range l.deleted {
-		if time.Since(when) > lately || wanted.At(at.Name) != nil {
-			continue
-		}
-		names[at.Name] = true
-		if d.first.IsZero() || when.Before(d.first) {
-			d.first = when
-		}
-	}
-	d.Names = len(names)
-	return d
-}
-
-func (d Deleted) problems() []Problem {
-	if d.Names < manyDeleted {
-		return nil
-	}
-	fix := "restore their objects: there is no journal to undo from"
-	if d.Journalled {
-		fix = "run `webhook undo --since=" + display.TimeText(d.first) + " '*'`"
-	}
-	return []Problem{{Subject: "deletes", Cause: plan.CauseNotice, Reason: fmt.Sprintf(
-		"the records of %d names were deleted in the last hour; if that was not meant, %s", d.Names, fix)}}
 }

@@ -50,6 +50,15 @@ func Select(patterns, types, zones []string) (Selection, error) {
 	return s, nil
 }
 
+// At returns the selection of some names in some zones.
+func At(zones, names []string) Selection {
+	s := Selection{Zones: zones}
+	for _, name := range names {
+		s.Patterns = append(s.Patterns, pattern{Text: name, Name: name})
+	}
+	return s
+}
+
 func (p pattern) Matches(name string) bool {
 	if p.Glob == "" {
 		return name == p.Name
@@ -62,7 +71,8 @@ func (s Selection) HasZone(z record.Zone) bool {
 	return len(s.Zones) == 0 || slices.ContainsFunc(s.Zones, func(o string) bool { return z.Is(route53.ZoneID(o)) })
 }
 
-func (s Selection) hasName(names ...string) bool {
+// HasName reports whether the patterns match any of the names.
+func (s Selection) HasName(names ...string) bool {
 	return len(s.Patterns) == 0 ||
 		slices.ContainsFunc(s.Patterns, func(p pattern) bool { return slices.ContainsFunc(names, p.Matches) })
 }
@@ -78,7 +88,7 @@ func (s Selection) has(e *Record) bool {
 }
 
 func (s Selection) HasKey(key record.Key) bool {
-	return (len(s.Types) == 0 || slices.Contains(s.Types, key.Type)) && s.hasName(key.Name)
+	return (len(s.Types) == 0 || slices.Contains(s.Types, key.Type)) && s.HasName(key.Name)
 }
 
 func (s Selection) IsAll() bool {

@@ -93,7 +93,7 @@ func (st *Stray) resemble(rules *plan.Rules, v plan.View, unowned map[string][]*
 // ChosenStrays matches a claim by its own name, or by that of the record that it was for.
 func (z Zones) ChosenStrays(s *Survey, sel Selection) []*Stray {
 	return slices.DeleteFunc(slices.Clone(s.Strays), func(st *Stray) bool {
-		return !sel.HasZone(st.Zone) || !sel.hasName(z.Rules.Refers(st.Name)...)
+		return !sel.HasZone(st.Zone) || !sel.HasName(z.Rules.Refers(st.Name)...)
 	})
 }
 

@@ -22,6 +22,9 @@ import (
 
 const progressEvery = 2 * time.Second
 
+// ErrNoZone says that there is nothing to read.
+var ErrNoZone = errors.New("no hosted zone matches; check the credentials, --zone and the zone filters")
+
 // Zones is an operator's access to Route 53.
 type Zones struct {
 	Store  *consistency.Store
@@ -98,7 +101,7 @@ func (z Zones) Read(ctx context.Context, sel, scope Selection) (*Survey, error) 
 		}
 	})
 	if !slices.ContainsFunc(s.Zones, sel.HasZone) {
-		return nil, errors.New("no hosted zone matches; check the credentials, --zone and the zone filters")
+		return nil, ErrNoZone
 	}
 	return s, nil
 }

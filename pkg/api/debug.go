@@ -27,6 +27,7 @@ func (s *Server) debug(r chi.Router) {
 	posts := r.With(middleware.AllowContentType(plainJSON))
 	posts.Post("/approve-deletes", s.approveDeletes)
 	posts.Post("/forget", s.forget)
+	posts.Post("/unwanted", s.unwanted)
 	r.Mount("/", middleware.Profiler())
 }
 
@@ -78,5 +79,14 @@ func (s *Server) forget(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 	} else {
 		w.WriteHeader(http.StatusNoContent)
+	}
+}
+
+func (s *Server) unwanted(w http.ResponseWriter, r *http.Request) {
+	var names []string
+	if err := decode(r.Body, &names); err != nil {
+		s.badBody(w, err)
+	} else {
+		writeJSON(w, plainJSON, s.Provider.Unwanted(names))
 	}
 }

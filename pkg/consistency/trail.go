@@ -19,6 +19,8 @@ type Writer struct {
 	// By is "sidecar", or the name of a command.
 	By             string
 	Owner, Cluster string
+	// Cipher is that of its claims.
+	Cipher string
 }
 
 // comment fits in Route 53's 256 characters, with some of the reason at least.
@@ -60,7 +62,7 @@ func (r *worker) beginJournal(writes []plan.Outcome) *journal.Write {
 	for i, o := range writes {
 		entries[i] = journal.Entry{
 			Time: now, Zone: r.zone.ID, Key: o.Key, Action: string(o.Action), Reason: o.Reason,
-			Object: o.Object(), By: r.opts.Writer.By,
+			Object: o.Object(), By: r.opts.Writer.By, Cipher: r.opts.Writer.Cipher,
 			Old: o.Old.Set, New: o.New.Set, OldClaim: journalled(o.Old.Claim), NewClaim: journalled(o.New.Claim),
 		}
 	}

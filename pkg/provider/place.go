@@ -144,7 +144,8 @@ func (p *Provider) placeWanted(pl *placement, w translate.Wanted) {
 	if _, arrived := ours.In(zones[0]); arrived && chosen {
 		for _, c := range ours {
 			if c.Zone != zones[0] {
-				pl.drop(c.Zone, key)
+				at := pl.drop(c.Zone, key)
+				at.Moved = append(at.Moved, key)
 			}
 		}
 	}
@@ -164,9 +165,10 @@ func (pl *placement) placeDrop(key record.Key) {
 	}
 }
 
-func (pl *placement) drop(z *consistency.Zone, key record.Key) {
+func (pl *placement) drop(z *consistency.Zone, key record.Key) *plan.Sync {
 	at := pl.at(z, key.Name)
 	at.Drop = append(at.Drop, key)
+	return at
 }
 
 // requests returns one for each name in each zone.

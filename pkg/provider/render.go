@@ -71,7 +71,7 @@ func (r *renderer) showOurs(ours index.Copies) *endpoint.Endpoint {
 func (r *renderer) needsClaim(c index.Copy) bool {
 	confirmable, tentative := r.memory.Confirmable(c)
 	unstamped := c.State == plan.Unstamped && !r.memory.IsYielded(r.rules, c)
-	return !c.IsPinned() && (unstamped || !c.Claim.Released.IsZero() || c.Edited || len(c.Holds()) > 0 ||
+	return c.IsRestored() || !c.IsPinned() && (unstamped || !c.Claim.Released.IsZero() || c.Edited || len(c.Holds()) > 0 ||
 		r.rules.MustMove(c.Ownership) || tentative && !r.now.Before(confirmable))
 }
 

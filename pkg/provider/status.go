@@ -78,6 +78,7 @@ func (p *Provider) Dump(f status.DumpFilter) status.Dump {
 	state := p.state()
 	d := status.Dump{
 		Settings: p.opts.Settings, Zones: []status.ZoneDump{}, Holds: state.Holds, LastSync: p.currentSync().adjustedAt,
+		Cipher: p.rules.Codec.Cipher(),
 	}
 	d.Problems = append([]status.Problem{}, p.board.Problems(state)...)
 	d.LeftOut, d.Unlisted = f.Name != "" && !p.manages(f.Name), !state.Zones.AreAllListed()
@@ -108,6 +109,25 @@ func (p *Provider) Status(ctx context.Context) status.Summary {
 // Without that, a claim that an operator removed on purpose would be healed.
 func (p *Provider) Forget(ctx context.Context, names []string) error {
 	return p.readAfresh(ctx, names, p.memory.Forget)
+}
+
+// Unwanted returns the records at some names that only a pin or a protection keeps from being deleted.
+func (p *Provider) Unwanted(names []string) []record.Place {
+	wanted, found := p.currentlyWanted(), []record.Place{}
+	if wanted.IsUnknown() || p.opts.DryRun || p.rules.Policy != plan.PolicySync {
+		return found
+	}
+	p.opts.Store.Read(func(snap consistency.Snapshot) {
+		ix := index.New(p.rules, snap)
+		for _, name := range names {
+			for _, c := range ix.At(name) {
+				if c.State == plan.Ours && p.manages(name) && !p.skips(c.Set.Type) && !wanted.HasIn(c.ZoneID(), c.Set.Key) {
+					found = append(found, c.Set.In(c.ZoneID()))
+				}
+			}
+		}
+	})
+	return found
 }
 
 // FreshDump is [Provider.Dump] once the filter's name has been read afresh.

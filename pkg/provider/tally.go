@@ -81,6 +81,7 @@ func (t *tally) noteWrite(result consistency.Result, o plan.Outcome) {
 	t.guard.noteWrite(result.Zone.ID, o)
 	t.losses.Note(journal.Entry{
 		Time: result.SentAt, Zone: result.Zone.ID, Key: o.Key, By: journal.BySidecar, Old: o.Old.Set, New: o.New.Set,
+		Reason: o.Reason, Object: o.Object(),
 	}, o.New.Claim == nil || t.rules.IsOurs(*o.New.Claim))
 	t.announce(o)
 	t.succeeded("progress", time.Now())

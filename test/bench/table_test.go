@@ -75,6 +75,7 @@ func TestCommands(t *testing.T) {
 func (r *report) commandRows() {
 	r.drainRow()
 	r.statusRow()
+	r.undoRows()
 }
 
 func (r *report) write() {

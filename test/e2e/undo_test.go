@@ -5,6 +5,8 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -49,14 +51,49 @@ func TestADeletedNamespaceIsUndone(t *testing.T) {
 		require.Regexp(t, fmt.Sprint("pinned .* and ", inShop-1, " more .*webhook unpin"), p.inPod(1, "status"))
 
 		shop()
-		p.staysUnwritten()
-		require.Contains(t, p.inPod(0, "unpin", "*.example.com", "--yes"), fmt.Sprint(inShop, " done, 0 refused"))
+		p.sync(4)
+		w.Reset()
 		p.staysUnwritten()
 		require.Equal(t, before, p.records())
 		require.Contains(t, p.inPod(0, "status"), "No problems.")
-		require.Regexp(t, `(?s)sidecar .* undo .* unpin `, p.inPod(0, "history", "www.example.com"))
+		require.Regexp(t, `(?s)sidecar .* undo .* ends the pin`, p.inPod(0, "history", "www.example.com"))
 		p.idlesCheaply()
 	})
+}
+
+var undoInStatus = regexp.MustCompile("`webhook (undo [^`]*)`")
+
+func TestAnApprovedNamespaceIsUndoneWithOneCommandAndRestored(t *testing.T) {
+	t.Parallel()
+	for _, r := range releases {
+		t.Run(r.version, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t)
+			in := w.prepare(0, setup{release: r})
+			team := in.site("team", "team", 30)
+			in.ingress(ingress{name: "pay"})
+			in.upgrade()
+			w.comesToAnswer(w.zone, append(atIP1("pay"), team.answers...)...)
+
+			in.delete(team.Object)
+			in.ingress(ingress{name: "pay", address: ip2})
+			in.exec(0, "approve-deletes", "--hold="+in.holds(30))
+			w.comesToAnswer(w.zone, "pay A "+ip2)
+			in.sync(1)
+			in.restartSidecar()
+			undo := undoInStatus.FindStringSubmatch(in.reports("30 names were deleted"))[1]
+			require.Contains(t, in.exec(0, append(strings.Fields(strings.ReplaceAll(undo, "'", "")), "--yes")...), "30 done, 0 refused")
+			require.ElementsMatch(t, append(team.answers, "pay A "+ip2), w.answers(w.zone))
+			in.reports("pinned", "and 29 more")
+			require.Contains(t, in.exec(0, "unpin", "*"), "30 records are then deleted")
+
+			in.site("team", "team", 30)
+			require.NotContains(t, in.reports("No problems."), "NOTICE")
+			in.sync(2)
+			require.NotContains(t, in.exec(0, "records"), "pinned")
+			require.ElementsMatch(t, append(team.answers, "pay A "+ip2), w.answers(w.zone))
+		})
+	}
 }
 
 // idlesCheaply demands that each of some syncs costs one Route 53 request, and no Kubernetes write.

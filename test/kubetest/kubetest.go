@@ -82,6 +82,9 @@ func Launch() (*Cluster, error) {
 // Stop ends the API server and etcd.
 func (c *Cluster) Stop() error { return c.env.Stop() }
 
+// EtcdURL is where etcd listens, on loopback.
+func (c *Cluster) EtcdURL() string { return c.env.ControlPlane.Etcd.URL.String() }
+
 // AdminKubeconfig writes a kubeconfig for the administrator, and returns its path.
 func (c *Cluster) AdminKubeconfig(t testing.TB) string {
 	t.Helper()

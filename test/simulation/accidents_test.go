@@ -61,6 +61,7 @@ func generateAccidents(seed uint64) schedule {
 	f.drawClusters()
 	f.drawNames()
 	f.drawRounds()
+	f.drawIncident()
 	return g.schedule
 }
 

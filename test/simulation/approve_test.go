@@ -42,14 +42,18 @@ func (p *process) heldDeletes() map[string][]key {
 	return held
 }
 
-// approveByCommand approves the first or all of the holds that the sidecar shows. The caller holds the lock.
-func (w *world) approveByCommand(c *cluster, all bool) {
+// approveByCommand approves the first or all of the holds that the sidecar shows. With names,
+// it approves only those that hold no other. The caller holds the lock.
+func (w *world) approveByCommand(c *cluster, all bool, names ...string) {
 	p := c.running
 	if p == nil || p.sidecar == nil || p.life.Err() != nil {
 		return
 	}
 	held := p.heldDeletes()
 	for _, id := range slices.Sorted(maps.Keys(held)) {
+		if names != nil && !every(held[id], func(k key) bool { return slices.Contains(names, k.name) }) {
+			continue
+		}
 		_, err := p.sidecar.Provider.ApproveDeletes(id)
 		require.NoError(w.t, err)
 		w.say("%s is told to approve %s: %v", p.actor, id, held[id])

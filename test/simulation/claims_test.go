@@ -75,6 +75,7 @@ type claim struct {
 	tentative                bool
 	released                 time.Time
 	protected, pinned, both  bool
+	restored                 bool // the pin is that of an undo
 	autoID, resource         string
 	hold, namespace          string
 }
@@ -95,8 +96,9 @@ func parseClaim(zone string, at key, text string) (claim, bool) {
 			c.autoID, _, _ = strings.Cut(c.autoID, "-") // a former id may follow
 			rest, c.hold, _ = strings.Cut(rest, ".")
 			c.hold, _, _ = strings.Cut(c.hold, ".") // a former weight may follow
-			c.digest, c.tentative, c.lends = strings.TrimRight(rest, "DSLTPNB"), strings.Contains(rest, "T"), strings.Contains(rest, "L")
+			c.digest, c.tentative, c.lends = strings.TrimRight(rest, "DSLTPNBU"), strings.Contains(rest, "T"), strings.Contains(rest, "L")
 			c.protected, c.pinned, c.both = strings.Contains(rest, "P"), strings.Contains(rest, "N"), strings.Contains(rest, "B")
+			c.restored = strings.Contains(rest, "U")
 		case "resource":
 			c.resource = value
 			_, object, _ := strings.Cut(value, "/")

@@ -45,7 +45,7 @@ const everyName = "*"
 type command struct {
 	verb     string // transfer, adopt, disown, prune, pin, unpin, unprotect, undo, drain or retire
 	name     string
-	from, to string
+	from, to string // of an undo, from has its flags
 	takeDown bool
 }
 
@@ -87,7 +87,11 @@ func (c command) plan(ctx context.Context, zones survey.Zones, storage journal.S
 		if err != nil {
 			return nil, errors.New("there is no journal yet") // its own text has a temporary path
 		}
-		return operator.Undo(ctx, zones, operator.Undoing{Selection: selection, Journal: history, Since: time.Now().Add(-undoSince), Vouched: true})
+		choice, err := undoChoice(c.from)
+		if choice.Selection = selection; err != nil {
+			return nil, err
+		}
+		return operator.Undo(ctx, zones, operator.Undoing{Choice: choice, Journal: history, Vouched: true})
 	}
 	return operator.Prune(ctx, zones, selection, c.from, false)
 }

@@ -29,14 +29,14 @@ type counts struct {
 type accidentCounts struct {
 	stamped, restored, approved, reasoned, takenWhileHeld, neverWanted int
 	// The promises, by their ground, and those that a restart found with no stamp.
-	tooMany, shrunk, shrunkSinceRestart, reported, carried int
-	protected, pinned, undone, journalled, unknown         int
+	tooMany, shrunk, shrunkSinceRestart, reported, carried    int
+	protected, pinned, undone, journalled, unknown, incidents int
 }
 
 func (c *accidentCounts) numbers() []*int {
 	return []*int{
 		&c.stamped, &c.restored, &c.approved, &c.takenWhileHeld, &c.tooMany, &c.shrunk, &c.shrunkSinceRestart, &c.reasoned, &c.neverWanted, &c.reported, &c.carried,
-		&c.protected, &c.pinned, &c.undone, &c.journalled, &c.unknown,
+		&c.protected, &c.pinned, &c.undone, &c.journalled, &c.unknown, &c.incidents,
 	}
 }
 
@@ -46,9 +46,9 @@ func (c accidentCounts) String() string {
 	}
 	return fmt.Sprintf("records: %d stamped, %d wanted again, %d deleted or released on approval, %d ended by their object, %d taken while held, %d never wanted, %d protected, %d pinned, %d put back; "+
 		"holds demanded: %d for one sync, %d for the window, %d for deletes before a restart, %d only as reported, %d across a restart with no stamp; "+
-		"%d changes found in a journal (%d as unknown); ",
+		"%d changes found in a journal (%d as unknown); %d incidents undone; ",
 		c.stamped, c.restored, c.approved, c.reasoned, c.takenWhileHeld, c.neverWanted, c.protected, c.pinned, c.undone,
-		c.tooMany, c.shrunk, c.shrunkSinceRestart, c.reported, c.carried, c.journalled, c.unknown)
+		c.tooMany, c.shrunk, c.shrunkSinceRestart, c.reported, c.carried, c.journalled, c.unknown, c.incidents)
 }
 
 func tally[K comparable](m map[K]int, k K) map[K]int {

@@ -160,8 +160,18 @@ remove_journal() { # a batch is sent without waiting for its entries to be store
 	condition internal/journal/journal.go 'w.queued' false 'for late := false; '
 }
 
+remove_choice() { # an undo takes back all that the sidecar did in its time
+	harm='reversible: undo changed another name'
+	condition internal/command/past.go 'matches(e)' true '&& ' $'\n\t}\n}'
+}
+
+remove_moved() { # a record that has left a zone, or made way, counts as deleted
+	harm='reversible: undo changed another name'
+	condition internal/command/choice.go 'plan.IsSuperseded(e.Reason)' false
+}
+
 (($# > 0)) || set -- swap revision orphan overlay pairing digest tentative condition \
-	reason unjudged autoid stamp order storing window ids recall protection keeping pin journal
+	reason unjudged autoid stamp order storing window ids recall protection keeping pin journal choice moved
 for name; do
 	declare -F "remove_$name" >/dev/null || fail "there is no removal called '$name'"
 	[[ ! ${harms[$name]-} ]] || continue

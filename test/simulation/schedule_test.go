@@ -45,6 +45,8 @@ type schedule struct {
 	rates     [faultKinds]float64
 	// lastApproval, if not empty, is how every hold is approved once the run has settled.
 	lastApproval action
+	// incident, if not empty, is what the first cluster then wants, loses, and has undone.
+	incident []wish
 }
 
 // spec is how a cluster is set up.

@@ -4,7 +4,10 @@ package simulation
 
 import (
 	"slices"
+	"strings"
 	"time"
+
+	operator "github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 )
 
 const (
@@ -13,8 +16,23 @@ const (
 	undoneLoosely offence = "reversible: undo did not pin"
 )
 
-// undoSince is the --since of every undo.
+// undoSince is the --since of an undo that has none.
 const undoSince = 10 * time.Minute
+
+func undoChoice(flags string) (choice operator.Choice, err error) {
+	choice.Since = time.Now().Add(-undoSince)
+	for flag := range strings.FieldsSeq(strings.ReplaceAll(flags, "'", "")) {
+		switch name, value, _ := strings.Cut(flag, "="); name {
+		case "--since":
+			choice.Since, err = operator.ParseSince(value, time.Now())
+		case "--object":
+			choice.Objects = strings.Split(value, ",")
+		case "--action":
+			choice.Actions = strings.Split(value, ",")
+		}
+	}
+	return choice, err
+}
 
 // judgeUndo judges a record that an undo has created, changed or deleted.
 func (v verdict) judgeUndo(k key) {

@@ -80,6 +80,7 @@ func run(t *testing.T, s schedule) result {
 		w.play()
 		w.settle()
 		w.approveLast()
+		w.undoAnIncident()
 		w.checkJournals()
 	})
 }

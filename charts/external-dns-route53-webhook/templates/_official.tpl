@@ -22,7 +22,10 @@ they give it is handed to the container that needs it now.
 {{- define "route53.moveFlags" -}}
 {{- $v := .Values }}
 {{- /* The official chart passes these itself, so one in env had no effect, and must not gain one. */}}
-{{- $movable := omit .State.flags "policy" "registry" "log-level" "log-format" "journal" "publish-status" "managed-record-types" "exclude-record-types" }}
+{{- $movable := omit .State.flags "policy" "registry" "log-level" "log-format" "journal" "publish-status" }}
+{{- range $flag, $row := .State.flags }}
+  {{- if eq (get $row "to") "copied" }}{{ $_ := unset $movable $flag }}{{ end }}
+{{- end }}
 {{- $_ := set $movable "enable-legacy-annotation-prefix" (dict "kind" "switch") }}
 {{- $dynamodb := eq $v.registry "dynamodb" }}
 
