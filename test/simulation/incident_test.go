@@ -35,7 +35,7 @@ func (f fleet) drawIncident() {
 var suggestedUndo = regexp.MustCompile("`webhook undo ([^`]*)`")
 
 func (w *world) undoAnIncident() {
-	if len(w.incident) == 0 || len(w.violations) > 0 || !w.clusters[0].journal {
+	if len(w.incident) == 0 || len(w.violations) > 0 || len(w.clusters) == 0 || !w.clusters[0].journal {
 		return
 	}
 	c := w.members[w.clusters[0].name]

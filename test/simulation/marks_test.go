@@ -92,16 +92,17 @@ func (v verdict) judgePinned(p passage) {
 	case !p.was.pinned && p.is.pinned:
 		v.blame(v.process, markUnasked, "%s was not pinned", p.key)
 	case !p.was.pinned:
+	case !p.written && !p.isReleased() && v.endsRestoration(p):
 	case p.written || holders(p.had) != holders(p.has) || p.isReleased():
 		v.blame(v.process, pinnedChanged, "%s was pinned for %s", p.key, holders(p.had))
-	case !p.is.pinned && !v.endsRestoration(p):
+	case !p.is.pinned:
 		v.blame(v.process, markRemoved, "%s was pinned", p.key)
 	}
 }
 
 // endsRestoration reports whether only an undo had pinned the record, and its owner wants it as it stands.
 func (v verdict) endsRestoration(p passage) bool {
-	return v.holds(p.had) && every(p.had, func(c claim) bool { return c.restored || !c.pinned }) &&
+	return v.holds(p.had) && v.holds(p.has) && every(p.had, func(c claim) bool { return c.restored || !c.pinned }) &&
 		slices.ContainsFunc(v.wishes(p.name), func(w wish) bool {
 			return w.isMetBy(v.spec, p.key, v.after.records[p.key]) && slices.Contains(v.zonesOf(w), v.after.zone)
 		})
