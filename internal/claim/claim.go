@@ -267,6 +267,11 @@ func (c Claim) IsOf(resource string) bool {
 		c.MayBeShortened() && strings.HasPrefix(resource, c.Resource)
 }
 
+// IsOfOtherObject reports whether two claims both name an object, and not the same.
+func (c Claim) IsOfOtherObject(o Claim) bool {
+	return c.Resource != "" && o.Resource != "" && !c.IsOf(o.Resource) && !o.IsOf(c.Resource)
+}
+
 // FormerFor returns the id that the claim's successor is to name as the
 // former, given that of the cluster which writes it.
 func (c Claim) FormerFor(id string) string {

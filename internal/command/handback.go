@@ -14,6 +14,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/translate"
 )
 
 // Controller is the minor number of an external-dns version.
@@ -94,7 +95,7 @@ func HandBack(ctx context.Context, z survey.Zones, h HandingBack) (*Repair, erro
 		Cluster: rules.Cluster,
 	}
 	r := newRepair(z, owned, like)
-	routed := 0
+	routed, split := 0, survey.Split(s.Entries)
 	managed, unlisted := s.ManagedChecks(ctx, owned)
 	for _, e := range owned {
 		_, claimable := rules.InTreeKey(e.Zone.Name, e.Set, aliasClaim)
@@ -112,6 +113,10 @@ func HandBack(ctx context.Context, z survey.Zones, h HandingBack) (*Repair, erro
 		}
 		if fate, reason := h.fateOf(&rules, e, claimable); fate != "" {
 			r.risks = append(r.risks, Risk{e.Zone.ID, e.Key, fate, reason})
+		} else if split[e] {
+			r.risks = append(r.risks, Risk{e.Zone.ID, e.Key, "overwrite",
+				"another zone has its own answer for this name, and the in-tree provider keeps one object's; " +
+					"run one controller for each zone, or give the objects different hosts"})
 		} else if managed[e.HealthCheck] {
 			r.risks = append(r.risks, Risk{e.Zone.ID, e.Key, "overwrite",
 				"its health check is a managed one, which would be taken off and stay billed; " +
@@ -178,6 +183,9 @@ func (h HandingBack) fateOf(rules *plan.Rules, e *survey.Record, claimable bool)
 	case h.Weighted && e.IsAddress() && e.Routing.Is(record.Weighted) && e.ID == cmp.Or(rules.Cluster, rules.Owner):
 		return "delete", fmt.Sprintf("it may come from --cluster-weight; "+
 			"give its object the annotations set-identifier: %s and aws-weight, and unset the flag", e.ID)
+	case e.Claim.Other[translate.AliasLabel] != "":
+		return "overwrite", "its form comes from the annotation webhook-alias, which the in-tree provider ignores; " +
+			"use the annotation alias or --aws-prefer-cname, as far as that version takes them"
 	case h.Controller == oldestController && e.Type == record.AAAA && e.Alias != nil:
 		return "abandon", h.Controller.String() +
 			" writes the AAAA of an alias only for a dual-stack load balancer; go back to a later version"

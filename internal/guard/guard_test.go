@@ -99,7 +99,7 @@ func TestJudge(t *testing.T) {
 			continue
 		}
 		require.Len(t, held, 2*c.lost, c)
-		require.Contains(t, held[names(0, 1)[0].Key].Text, c.held)
+		require.Contains(t, held[guard.Record{Place: names(0, 1)[0].In(""), Object: names(0, 1)[0].Object}].Text, c.held)
 	}
 }
 

@@ -37,6 +37,9 @@ type Record struct {
 	Object string
 }
 
+// anywhere is the same for the copies of a record in every zone. Those of a split horizon differ in their object.
+func (r Record) anywhere() Record { return Record{r.In(""), r.Object} }
+
 // Reason is what a record's object says of its delete.
 type Reason uint8
 
@@ -89,21 +92,21 @@ var stillNamed = Ground{OfObject: true, Text: "its object still names it, so the
 	"or the object goes or drops the name"}
 
 // Judge returns the deletes that must wait for approval. It is given no record that is held already.
-// A record is held in all the zones that it is to leave, or in none.
-func Judge(l Limits, s Sync, past Past) map[record.Key]Ground {
-	held := map[record.Key]Ground{}
+// A record is held in all the zones that it is to leave, or in none, so the result names no zone.
+func Judge(l Limits, s Sync, past Past) map[Record]Ground {
+	held := map[Record]Ground{}
 	if l.IsOff() {
 		return held
 	}
 	passed, losesAll := l.measure(s, past)
 	for _, d := range s.Deletes {
 		if d.Reason == Lacking {
-			held[d.Key] = stillNamed
+			held[d.anywhere()] = stillNamed
 		}
 	}
 	hold := func(d Delete, text string) {
-		if _, has := held[d.Key]; !has && text != "" && d.Reason != Replaced {
-			held[d.Key] = Ground{Text: text}
+		if _, has := held[d.anywhere()]; !has && text != "" && d.Reason != Replaced {
+			held[d.anywhere()] = Ground{Text: text}
 		}
 	}
 	for _, d := range s.Deletes {

@@ -148,18 +148,18 @@ func (s *State) Check(sync Sync, blind bool) Verdict {
 	if !blind || s.asked == nil {
 		s.asked = map[record.Place]Delete{}
 	}
-	deletes, holdOfRecord := slices.Clone(sync.Deletes), map[record.Key]string{}
+	deletes, holdOfRecord := slices.Clone(sync.Deletes), map[Record]string{}
 	for i := range deletes {
 		d := &deletes[i]
 		s.endHolds(d)
 		if holds := s.holdsOf(*d); len(holds) > 0 {
-			holdOfRecord[d.Key] = holds[0]
+			holdOfRecord[d.anywhere()] = holds[0]
 		}
 	}
 	var fresh []Delete
 	var joined []Record
 	for _, d := range deletes {
-		if id := holdOfRecord[d.Key]; id != "" && len(s.holdsOf(d)) == 0 && !d.Uncounted && d.Edit == "" {
+		if id := holdOfRecord[d.anywhere()]; id != "" && len(s.holdsOf(d)) == 0 && !d.Uncounted && d.Edit == "" {
 			s.pending[d.Place] = id // a write landed in one zone, and not in another
 			joined = append(joined, d.Record)
 		}
@@ -243,7 +243,7 @@ func (s *State) judge(sync Sync, fresh []Delete, awaited map[record.Place]bool) 
 	var went []Record
 	numbers := map[Ground]int{}
 	for _, d := range fresh {
-		ground, held := grounds[d.Key]
+		ground, held := grounds[d.anywhere()]
 		if !held && d.Reason == Awaited {
 			awaited[d.Place] = true
 			continue

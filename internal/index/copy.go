@@ -2,6 +2,7 @@ package index
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
@@ -35,6 +36,26 @@ func (cs Copies) Of(key record.Key) Copies {
 // Ours returns the copies that are ours to update.
 func (cs Copies) Ours() Copies {
 	return cs.only(func(c *Copy) bool { return c.State.IsOurs() })
+}
+
+// Within returns the copies in the zone with an id, or all if that is "".
+func (cs Copies) Within(zone string) Copies {
+	if zone == "" {
+		return cs
+	}
+	return cs.only(func(c *Copy) bool { return strings.EqualFold(c.ZoneID(), zone) })
+}
+
+// AreSplit reports whether two copies of one record came from different objects.
+func (cs Copies) AreSplit() bool {
+	return len(cs) > 1 && slices.ContainsFunc(cs, func(c Copy) bool {
+		return c.Claim.IsOfOtherObject(cs.Of(c.Set.Key)[0].Claim)
+	})
+}
+
+// OfKind returns the copies of the records of a key's kind.
+func (cs Copies) OfKind(key record.Key) Copies {
+	return cs.only(func(c *Copy) bool { return c.Set.Kind() == key.Kind() })
 }
 
 // only shares the first run of copies that it keeps, which is usually all of them. A copy is large.

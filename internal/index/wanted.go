@@ -25,6 +25,8 @@ type WantedRecord struct {
 	Pin          string   `json:"pinnedTo,omitempty"`
 	TakeOverFrom []string `json:"takeOverFrom,omitempty"`
 	Protected    bool     `json:"protected,omitempty"`
+	// Split is set if the name has a split horizon: another zone has a record of this kind that is wanted apart from this one.
+	Split bool `json:"split,omitempty"`
 	// Private is set if it names no zone, and is kept out of the public ones all the same.
 	Private bool `json:"private,omitempty"`
 	// Rivals has the other objects that want it, with other values.
@@ -37,6 +39,19 @@ type WantedRecord struct {
 	value uint64
 	// others has the other values that are wanted. The controller picks one.
 	others []WantedRecord
+}
+
+// Horizon returns the record's zone if it is split, and otherwise "".
+func (r WantedRecord) Horizon() string {
+	if r.Split {
+		return r.Pin
+	}
+	return ""
+}
+
+// IsFor reports whether the record is not meant for another zone alone.
+func (r WantedRecord) IsFor(zone string) bool {
+	return r.Pin == "" || r.Private || strings.EqualFold(r.Pin, zone)
 }
 
 // Like returns the record with its wanted value. An alias with no zone points into the zone that it is in.
@@ -90,10 +105,10 @@ func (r WantedRecord) IsMetBy(c Copy) bool {
 // NewWanted returns an empty set, with room for so many names.
 func NewWanted(names int) *Wanted { return &Wanted{names: make(map[string][]WantedRecord, names)} }
 
-// Add notes a record. Of two with one key the first stays, unless the second has a take-over setting.
+// Add notes a record. Of two with one key and horizon the first stays, unless the second has a take-over setting.
 func (w *Wanted) Add(r WantedRecord) {
 	records := w.At(r.Name)
-	i := indexOf(records, r.Key)
+	i := indexOf(records, r.Pin, r.Key)
 	if i < 0 {
 		w.names[r.Name], w.digest = append(records, r), w.digest+r.digest()
 		return
@@ -120,12 +135,12 @@ func (w *Wanted) Add(r WantedRecord) {
 }
 
 func (r *WantedRecord) digest() uint64 {
-	return record.Hash([4]string{r.Name, r.Type, r.ID, strings.Join(r.TakeOverFrom, ",")})
+	return record.Hash([5]string{r.Name, r.Type, r.ID, r.Horizon(), strings.Join(r.TakeOverFrom, ",")})
 }
 
-func indexOf(records []WantedRecord, key record.Key) int {
+func indexOf(records []WantedRecord, zone string, key record.Key) int {
 	for i := range records {
-		if records[i].ID == key.ID && records[i].Key == key {
+		if records[i].ID == key.ID && records[i].Key == key && (!records[i].Split || records[i].IsFor(zone)) {
 			return i
 		}
 	}
@@ -139,8 +154,8 @@ func (w *Wanted) IsSameAt(name string, other *Wanted) bool {
 
 func areSame(these, those []WantedRecord) bool {
 	return len(these) == len(those) && !slices.ContainsFunc(these, func(r WantedRecord) bool {
-		i := indexOf(those, r.Key)
-		return i < 0 || those[i].Pin != r.Pin || those[i].Private != r.Private ||
+		i := indexOf(those, r.Pin, r.Key)
+		return i < 0 || those[i].Pin != r.Pin || those[i].Private != r.Private || those[i].Split != r.Split ||
 			!slices.Equal(those[i].TakeOverFrom, r.TakeOverFrom) || those[i].values() != r.values()
 	})
 }
@@ -166,27 +181,28 @@ func (w *Wanted) Names(yield func(string) bool) { maps.Keys(w.names)(yield) }
 func (w *Wanted) IsUnknown() bool { return w.names == nil }
 
 // Remove takes a record out again.
-func (w *Wanted) Remove(key record.Key) {
+func (w *Wanted) Remove(zone string, key record.Key) {
 	records := w.At(key.Name)
-	if i := indexOf(records, key); i >= 0 {
+	if i := indexOf(records, zone, key); i >= 0 {
 		w.digest -= records[i].digest()
 		w.names[key.Name] = slices.Delete(records, i, i+1)
 	}
 }
 
-// Has reports whether the record is wanted.
-func (w *Wanted) Has(key record.Key) bool { return indexOf(w.At(key.Name), key) >= 0 }
-
-// IsPrivate reports whether the record is wanted, and [WantedRecord.Private].
-func (w *Wanted) IsPrivate(key record.Key) bool {
-	r, _ := w.Find(key)
-	return r.Private
+// Has reports whether the record is wanted, in any zone.
+func (w *Wanted) Has(key record.Key) bool {
+	return slices.ContainsFunc(w.At(key.Name), func(r WantedRecord) bool { return r.Key == key })
 }
 
-// Find returns a record that is wanted.
-func (w *Wanted) Find(key record.Key) (WantedRecord, bool) {
+// IsSplit reports whether records of the key's kind are wanted zone by zone.
+func (w *Wanted) IsSplit(key record.Key) bool {
+	return slices.ContainsFunc(w.At(key.Name), func(r WantedRecord) bool { return r.Split && r.Kind() == key.Kind() })
+}
+
+// Find returns a record that is wanted. The zone chooses among those of a split horizon.
+func (w *Wanted) Find(zone string, key record.Key) (WantedRecord, bool) {
 	records := w.At(key.Name)
-	if i := indexOf(records, key); i >= 0 {
+	if i := indexOf(records, zone, key); i >= 0 {
 		return records[i], true
 	}
 	return WantedRecord{}, false
@@ -194,8 +210,18 @@ func (w *Wanted) Find(key record.Key) (WantedRecord, bool) {
 
 // HasIn reports whether the record is wanted, and not meant for another zone alone.
 func (w *Wanted) HasIn(zone string, key record.Key) bool {
-	r, wanted := w.Find(key)
-	return wanted && (r.Pin == "" || r.Private || strings.EqualFold(r.Pin, zone))
+	r, wanted := w.Find(zone, key)
+	return wanted && r.IsFor(zone)
+}
+
+// HomeOf returns the other zone in which a copy's object wants a record of its kind, or "".
+func (w *Wanted) HomeOf(c Copy) string {
+	for _, r := range w.At(c.Set.Name) {
+		if r.Kind() == c.Set.Kind() && !r.IsFor(c.ZoneID()) && (c.Claim.Resource == "" || c.Claim.IsOf(r.Resource)) {
+			return r.Pin
+		}
+	}
+	return ""
 }
 
 // At returns the records that are wanted at a name, or nil. The caller must not modify them.

@@ -65,6 +65,14 @@ func (k Key) Compare(o Key) int {
 // IsAddress reports whether clients reach a host through sets of this type.
 func (k Key) IsAddress() bool { return k.Type == A || k.Type == AAAA || k.Type == CNAME }
 
+// Kind is the same for the keys that stand in for each other: an address, of whatever type, has that of its A.
+func (k Key) Kind() Key {
+	if k.IsAddress() {
+		k.Type = A
+	}
+	return k
+}
+
 // OtherFamily returns the key of the AAAA beside an A, and otherwise that of the A.
 func (k Key) OtherFamily() Key {
 	if k.Type == A {

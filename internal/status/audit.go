@@ -103,7 +103,7 @@ func (a *auditor) checkWanted(name string) {
 			if !z.Loaded {
 				continue
 			}
-			state := a.check(z, w, copies)
+			state := a.check(z, w, copies.Within(w.Horizon()))
 			a.found.Counts[state]++
 			if state == "ours" {
 				a.found.owned[z.Zone().ID].add(w.Key)
@@ -113,7 +113,7 @@ func (a *auditor) checkWanted(name string) {
 		if len(zones) == 0 {
 			a.note(Difference{Problem: a.withoutZone(w), Certain: a.ix.IsComplete()})
 		} else if w.Pin != "" {
-			a.checkLeaving(copies.Of(w.Key), zones[0])
+			a.checkLeaving(w, copies.Of(w.Key), zones[0])
 		}
 	}
 }
@@ -210,10 +210,13 @@ func (a *auditor) check(z *consistency.Zone, w index.WantedRecord, copies index.
 // isAnothers leaves out claims that disagree or cannot be read, which may well be ours.
 func isAnothers(c index.Copy) bool { return c.State == plan.Foreign && !c.Claim.Unreadable() }
 
+// LeavingReason is the format of why a copy stays in a zone that it is not meant for. It takes the id of the other.
+const LeavingReason = "it stays until the record can be written in zone %s"
+
 // checkLeaving notes our copies of a record outside the one zone that it is meant for. They go only once it is there.
-func (a *auditor) checkLeaving(copies index.Copies, home *consistency.Zone) {
-	others := slices.DeleteFunc(slices.Clone(copies), func(c index.Copy) bool { return c.Zone == home })
-	if _, arrived := copies.Ours().In(home); arrived {
+func (a *auditor) checkLeaving(w index.WantedRecord, copies index.Copies, home *consistency.Zone) {
+	others := slices.DeleteFunc(slices.Clone(copies), func(c index.Copy) bool { return a.Wanted.HasIn(c.ZoneID(), w.Key) })
+	if _, arrived := copies.Ours().In(home); arrived || w.Split {
 		a.checkUnwanted(others, 0)
 		return
 	}
@@ -222,7 +225,7 @@ func (a *auditor) checkLeaving(copies index.Copies, home *consistency.Zone) {
 			a.checkUnwanted(index.Copies{c}, 0)
 			continue
 		}
-		reason := "it stays until the record can be written in zone " + home.Zone().ID
+		reason := fmt.Sprintf(LeavingReason, home.Zone().ID)
 		a.note(Difference{Problem: Problem{Zone: c.ZoneID(), Key: c.Set.Key, Cause: plan.CauseBlocked, Reason: reason}})
 	}
 }

@@ -34,7 +34,7 @@ func (l *Losses) Deleted(wanted *index.Wanted) (d Deleted) {
 	defer l.mu.Unlock()
 	namespaces := map[string]string{} // by name
 	for at, went := range l.deleted {
-		if time.Since(went.at) > lately || wanted.Has(at.Key) {
+		if time.Since(went.at) > lately || wanted.HasIn(at.Zone, at.Key) {
 			continue
 		}
 		_, path, _ := strings.Cut(went.object, "/")

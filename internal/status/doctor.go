@@ -242,16 +242,16 @@ func (d *doctor) checkStrays(strays []*survey.Stray) {
 	}
 }
 
-// checkDrift compares zones of one name. Copies with different owners are meant to differ.
+// checkDrift compares zones of one name. Copies with different owners or objects are meant to differ.
 func (d *doctor) checkDrift(entries []*survey.Record) {
-	all := map[record.Place]*survey.Record{}
+	all, split := map[record.Place]*survey.Record{}, survey.Split(d.Entries)
 	for _, e := range d.Entries {
 		all[e.In(e.Zone.ID)] = e
 	}
 	for _, e := range entries {
 		for _, other := range d.Zones {
 			if other.Name != e.Zone.Name || other.ID == e.Zone.ID || e.State == plan.Unowned ||
-				d.Failures[other.ID] != nil {
+				d.Failures[other.ID] != nil || split[e] {
 				continue
 			}
 			twin, present := all[e.In(other.ID)]

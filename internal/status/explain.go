@@ -37,21 +37,25 @@ func (e Explanation) verdicts() []string {
 	if e.NotFresh != "" {
 		out = append(out, "The name could not be read afresh, so this is from the cache: "+e.NotFresh)
 	}
-	stored := map[record.Key]bool{}
+	stored := map[record.Place]bool{}
 	for _, z := range e.Zones {
 		if !z.Loaded {
 			out = append(out, fmt.Sprintf("Zone %s has not been read, so what it holds is not known.", z.ID))
 		}
 		for _, r := range z.Records {
-			stored[r.Key] = true
-			out = append(out, fmt.Sprintf("%s in %s %s, and %s.", r.Key, z.ID, ownershipOf(r), e.wish(r.Key)))
+			stored[r.In("")], stored[r.In(strings.ToUpper(z.ID))] = true, true
+			out = append(out, fmt.Sprintf("%s in %s %s, and %s.", r.Key, z.ID, ownershipOf(r), e.wish(z.ID, r.Key)))
 			out = append(out, marksOf(r)...)
 			out = append(out, e.retirementOf(z.ID, r)...)
 		}
 	}
 	for _, w := range e.Wanted {
-		if !stored[w.Key] {
-			out = append(out, fmt.Sprintf("%s does not exist, and %s.", w.Key, e.wish(w.Key)))
+		switch {
+		case stored[w.In(w.Horizon())]:
+		case w.Split:
+			out = append(out, fmt.Sprintf("%s does not exist in %s, and %s.", w.Key, w.Pin, e.wish(w.Pin, w.Key)))
+		default:
+			out = append(out, fmt.Sprintf("%s does not exist, and %s.", w.Key, e.wish(w.Pin, w.Key)))
 		}
 	}
 	switch {
@@ -66,7 +70,7 @@ func (e Explanation) verdicts() []string {
 	case len(stored)+len(e.Wanted) == 0 && !slices.ContainsFunc(e.Zones, func(z ZoneDump) bool { return !z.Loaded }):
 		out = append(out, fmt.Sprintf("%s does not exist, and %s. If it should, check the object's hostname, "+
 			"that its status has a load balancer, and the controller's sources and filters.",
-			e.Name, e.wish(record.Key{})))
+			e.Name, e.wish("", record.Key{})))
 	}
 	return out
 }
@@ -132,8 +136,8 @@ func marksOf(r RecordDump) (out []string) {
 	return out
 }
 
-func (e Explanation) wish(key record.Key) string {
-	i := slices.IndexFunc(e.Wanted, func(w index.WantedRecord) bool { return w.Key == key })
+func (e Explanation) wish(zone string, key record.Key) string {
+	i := slices.IndexFunc(e.Wanted, func(w index.WantedRecord) bool { return w.Key == key && w.IsFor(zone) })
 	switch {
 	case e.LastSync.IsZero():
 		return "the controller has not said yet what it wants"

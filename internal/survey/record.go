@@ -86,3 +86,23 @@ func Keep(entries []*Record, test func(*Record) bool) []*Record {
 func OwnedBy(entries []*Record, owner string) []*Record {
 	return Keep(entries, func(e *Record) bool { return e.Names(owner) })
 }
+
+// Split returns the records of split horizons: those for whose name and kind
+// the same owner has another object's record, in a zone that has none of theirs.
+func Split(records []*Record) map[*Record]bool {
+	kinds, split := map[record.Key][]*Record{}, map[*Record]bool{}
+	for _, e := range records {
+		kinds[e.Kind()] = append(kinds[e.Kind()], e)
+	}
+	for _, alike := range kinds {
+		for _, e := range alike {
+			isOthers := func(o *Record) bool { return o.Owners() == e.Owners() && o.Claim.IsOfOtherObject(e.Claim) }
+			if slices.ContainsFunc(alike, func(o *Record) bool {
+				return isOthers(o) && !slices.ContainsFunc(alike, func(x *Record) bool { return x.Zone.ID == o.Zone.ID && !isOthers(x) })
+			}) {
+				split[e] = true
+			}
+		}
+	}
+	return split
+}

@@ -63,7 +63,7 @@ func (t *Translator) chooseAlias(d *Draft) {
 	isAlias, err := parseBool(choice)
 	if choice != record.A && choice != record.AAAA && err != nil {
 		if choice != "" {
-			s[propRefused] = badSetting(propAlias, s[propAlias], "true, false, A or AAAA").Error()
+			s[propRefused] = badSetting(s.aliasProperty(), s[propAlias], "true, false, A or AAAA").Error()
 		}
 		if len(ep.Targets) > 0 && !t.opts.PreferCNAME {
 			target, _ := aliasTarget(ep)
@@ -99,7 +99,7 @@ func (d *Draft) checkAliasTargets() {
 	case d.endpoint.RecordType != record.CNAME && !slices.ContainsFunc(targets, isName):
 		d.settings[propAlias] = "false"
 		d.report(d.key, plan.CauseNotice, "its target is an IP address, at which no alias can point, "+
-			"so it is a plain record; remove the annotation alias to end this notice")
+			"so it is a plain record; remove the annotation %s to end this notice", annotation(d.settings.aliasProperty()))
 	case slices.Min(targets) != slices.Max(targets):
 		d.report(d.key, plan.CauseNotice, "an alias has one target, so of %s only the first gets traffic; "+
 			"to share it, give each an object of its own, with a set-identifier and an aws-weight",

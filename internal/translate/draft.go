@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"strconv"
+	"strings"
 
 	"sigs.k8s.io/external-dns/endpoint"
 
@@ -48,10 +49,14 @@ func (t *Translator) Draft(ep *endpoint.Endpoint, r Recovery, stored func(record
 			"it, or have an operator add this namespace to that setting, "+
 			"set --take-over-from or run `webhook transfer`", annotation(propTakeOverFrom))
 	}
+	d.dropIdleID(stored)
 	weight := t.opts.ClusterWeight
-	if weight != nil && key.IsAddress() && key.ID == "" && len(d.settings.policies()) == 0 {
+	if weight != nil && key.IsAddress() && d.key.ID == "" && len(d.settings.policies()) == 0 {
 		d.key.ID = cmp.Or(t.opts.Rules.Cluster, t.opts.Rules.Owner)
 		d.settings[propWeight] = strconv.FormatInt(*weight, 10)
+	}
+	if choice := d.settings[propOwnAlias]; choice != "" {
+		d.settings[propAlias] = choice
 	}
 	if key.Type == record.CNAME {
 		t.keepForm(&d, stored)
@@ -59,6 +64,20 @@ func (t *Translator) Draft(ep *endpoint.Endpoint, r Recovery, stored func(record
 	}
 	d.checkAliasTargets()
 	return d, nil
+}
+
+// AliasLabel is in the claim of a record whose form the annotation webhook-alias has chosen.
+const AliasLabel = "alias"
+
+// Labels returns those of the draft's records, which go into their claims.
+func (d *Draft) Labels() endpoint.Labels {
+	choice := d.settings[propOwnAlias]
+	if choice == "" || d.endpoint.RecordType != record.CNAME {
+		return d.endpoint.Labels
+	}
+	labels := endpoint.Labels{AliasLabel: strings.ToLower(choice)}
+	maps.Copy(labels, d.endpoint.Labels)
+	return labels
 }
 
 // Keys yields the draft's records: one, or the A and the AAAA of an alias.

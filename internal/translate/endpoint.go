@@ -28,11 +28,14 @@ type Wanted struct {
 	plan.Want
 	// OnlyZone is the id of the one zone to write it to, or "".
 	OnlyZone string
+	// Split is set if the other zones' copies are records of their own.
+	Split bool
 }
 
 // keyOf returns the key of an endpoint. Even with an error, it is fit for a message.
 func keyOf(ep *endpoint.Endpoint) (record.Key, error) {
-	key := record.Key{Type: strings.ToUpper(strings.TrimSpace(ep.RecordType)), ID: ep.SetIdentifier}
+	key := record.Key{Type: strings.ToUpper(strings.TrimSpace(ep.RecordType))}
+	key.ID, _, _ = strings.Cut(ep.SetIdentifier, horizonMark)
 	name, err := record.ParseName(ep.DNSName)
 	key.Name = name
 	switch {

@@ -26,7 +26,8 @@ func (d *Draft) typed(property string) (string, bool) {
 // record, where the two providers could differ on it.
 func (t *Translator) keepForm(d *Draft, stored func(record.Key) *record.Set) {
 	choice, chosen := d.typed(propAlias)
-	if len(d.endpoint.Targets) == 0 || slices.Contains([]string{"true", "false", record.A, record.AAAA}, choice) {
+	if len(d.endpoint.Targets) == 0 || d.settings[propOwnAlias] != "" ||
+		slices.Contains([]string{"true", "false", record.A, record.AAAA}, choice) {
 		return
 	}
 	typedTarget := slices.Min(d.endpoint.Targets)

@@ -33,6 +33,8 @@ const (
 	propTakeOverFrom = "webhook/take-over-from"
 	propCheckURL     = "webhook/health-check"
 	propProtect      = "webhook/protect"
+	// propOwnAlias outranks propAlias, of which some controllers pass on only "true".
+	propOwnAlias = "webhook/alias"
 
 	// propMark makes the two sides of a record differ, so that the controller sends an update.
 	propMark = "webhook/route53-rewrite"
@@ -87,6 +89,14 @@ func settingsOf(ep *endpoint.Endpoint, recovered map[string]string) settings {
 	return s
 }
 
+// aliasProperty returns the property that chooses between a CNAME and an alias.
+func (s settings) aliasProperty() string {
+	if s[propOwnAlias] != "" {
+		return propOwnAlias
+	}
+	return propAlias
+}
+
 // policies returns the routing policies that the settings ask for.
 func (s settings) policies() []record.Policy {
 	var found []record.Policy
@@ -106,7 +116,7 @@ func (s settings) policies() []record.Policy {
 // Another webhook's are passed over, so one of those counts only if it is nearly ours.
 func (s settings) unknown() string {
 	known := []string{propTargetZone, propOnlyZone, propTargetHealth, propHealthCheck}
-	ours := []string{propTakeOverFrom, propCheckURL, propProtect}
+	ours := []string{propTakeOverFrom, propCheckURL, propProtect, propOwnAlias}
 	first := ""
 	for name := range s {
 		isNear := func(our string) bool { return levenshtein.ComputeDistance(name, our) <= 2 }

@@ -37,7 +37,7 @@ func (p *Provider) Apply(ctx context.Context, changes *dnsplan.Changes) error {
 	pl := p.placeJudged(ctx, q, blind)
 	wanted := pl.wanted
 	p.publish() // any new hold, since the writes may take long
-	stamped, err := p.stampFirst(ctx, pl, q.Resources)
+	stamped, err := p.stampFirst(ctx, pl, q.Objects)
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func (p *Provider) Apply(ctx context.Context, changes *dnsplan.Changes) error {
 		pl = p.placeJudged(ctx, q, blind)
 	}
 
-	t := &tally{Provider: p, resources: q.Resources, note: p.ledger.Note}
+	t := &tally{Provider: p, objects: q.Objects, note: p.ledger.Note}
 	for _, result := range pl.settled {
 		t.add(result)
 	}

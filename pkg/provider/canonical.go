@@ -42,8 +42,13 @@ func (p *Provider) newAdjustment(snap consistency.Snapshot, asks []ask) *adjustm
 	}
 	a := &adjuster{Provider: p, adjustment: done, index: index.Cursor{Index: ix}, zonesListed: snap.Listed}
 	answers := make([][]*endpoint.Endpoint, len(asks))
-	for _, q := range asks {
-		a.adjust(q, &answers[q.position])
+	for len(asks) > 0 {
+		n := 1
+		for n < len(asks) && asks[n].name == asks[0].name {
+			n++
+		}
+		a.adjustName(asks[:n], answers)
+		asks = asks[n:]
 	}
 	a.dropHopelessAliases()
 	a.noticeRivals()
@@ -51,26 +56,48 @@ func (p *Provider) newAdjustment(snap consistency.Snapshot, asks []ask) *adjustm
 	return done
 }
 
-func (a *adjuster) adjust(q ask, answer *[]*endpoint.Endpoint) {
-	ep, all := q.Endpoint, a.index.At(q.name)
-	draft, err := a.translator.Draft(ep, q.lookup.recovery(), func(key record.Key) *record.Set {
-		copies := all.Of(key)
-		return a.stored(key, copies, copies.Ours()).Set
-	})
-	if err != nil {
-		*answer = []*endpoint.Endpoint{ep} // the apply refuses it
-		return
+// adjustName answers the endpoints of one name, each at its position.
+func (a *adjuster) adjustName(asks []ask, answers [][]*endpoint.Endpoint) {
+	all := a.index.At(asks[0].name)
+	drafts := make([]drafted, 0, len(asks))
+	for _, q := range asks {
+		draft, err := a.translator.Draft(q.Endpoint, q.lookup.recovery(), func(key record.Key) *record.Set {
+			copies := all.Of(key)
+			return a.stored(key, copies, copies.Ours()).Set
+		})
+		if err != nil {
+			answers[q.position] = []*endpoint.Endpoint{q.Endpoint} // the apply refuses it
+		} else {
+			drafts = append(drafts, drafted{q, draft})
+		}
 	}
+	split := a.splitKinds(drafts, all)
+	for i := range drafts {
+		switch d := &drafts[i]; {
+		case !slices.Contains(split, d.Kind()):
+			a.adjust(d, all, "", &answers[d.position])
+		case d.Zone() != "":
+			a.adjust(d, all.Within(d.Zone()), d.Zone(), &answers[d.position])
+		default:
+			a.noticeHomeless(d)
+		}
+	}
+}
+
+// adjust answers one endpoint. Under a split horizon it has that zone, and all has only the copies there.
+func (a *adjuster) adjust(d *drafted, all index.Copies, horizon string, answer *[]*endpoint.Endpoint) {
+	q, ep, draft := d.ask, d.Endpoint, &d.Draft
 	var out []*endpoint.Endpoint
 	managed := false
 	for key := range draft.Keys {
 		if a.skips(key.Type) {
 			// To leave it out would have it deleted by a controller that does not skip it after all.
-			out = append(out, translate.Refused(key, ep, errSkipped))
+			out = append(out, translate.InHorizon(horizon, translate.Refused(key, ep, errSkipped)))
 			continue
 		}
-		respelt := !managed && (key.Type != ep.RecordType || key.ID != ep.SetIdentifier)
-		out = append(out, a.canonical(q, &draft, key, all, respelt))
+		respelt := !managed && (key.Type != ep.RecordType || key.ID != ep.SetIdentifier || horizon != "")
+		wanted := index.WantedRecord{Key: key, Resource: q.object(), Pin: horizon, Split: horizon != "", Respelt: respelt}
+		out = append(out, translate.InHorizon(horizon, a.canonical(q, draft, wanted, all)))
 		managed = true
 	}
 	if len(draft.Notices) > 0 && managed {
@@ -80,17 +107,21 @@ func (a *adjuster) adjust(q ask, answer *[]*endpoint.Endpoint) {
 		return // the controller would plan it, and with --events-emit announce it as ready
 	}
 	*answer = out
-	if slices.ContainsFunc(out, func(half *endpoint.Endpoint) bool { return a.translator.IsInZonePair(&draft, half) }) {
-		a.pairs = append(a.pairs, pair{&draft, answer})
+	if slices.ContainsFunc(out, func(half *endpoint.Endpoint) bool { return a.translator.IsInZonePair(draft, half) }) {
+		a.pairs = append(a.pairs, pair{draft, answer})
 	}
 }
 
-// canonical returns the endpoint for one record.
+// canonical returns the endpoint for one record, and notes it as wanted.
 func (a *adjuster) canonical(
-	q ask, draft *translate.Draft, key record.Key, all index.Copies, respelt bool,
+	q ask, draft *translate.Draft, wanted index.WantedRecord, all index.Copies,
 ) *endpoint.Endpoint {
-	ep, copies := q.Endpoint, all.Of(key)
+	ep, key := q.Endpoint, wanted.Key
+	copies := all.Of(key)
 	ours := copies.Ours()
+	if own := ours.Within(draft.Zone()); ours.AreSplit() && len(own) > 0 {
+		ours = own // the others are what is left of a split horizon
+	}
 	if len(ours) == 0 && slices.ContainsFunc(all, isUnowned) {
 		a.wantsUnowned = true
 	}
@@ -108,10 +139,8 @@ func (a *adjuster) canonical(
 	if err != nil {
 		w.Set = record.Set{} // so that no stored copy passes for what is wanted
 	}
-	wanted := index.WantedRecord{
-		Key: key, Resource: ep.Labels[endpoint.ResourceLabelKey], Pin: w.OnlyZone, Private: private,
-		TakeOverFrom: w.TakeOverFrom, Protected: w.Claim.Protected, Respelt: respelt,
-	}
+	wanted.Pin, wanted.Private = cmp.Or(wanted.Pin, w.OnlyZone), private
+	wanted.TakeOverFrom, wanted.Protected = w.TakeOverFrom, w.Claim.Protected
 	a.wanted.Add(wanted.Like(w.Set, w.AnyTTL))
 	for _, id := range otherChecks { // the copy in another account is as wanted with that account's check
 		there := w.Set
@@ -128,6 +157,7 @@ func (a *adjuster) canonical(
 	}
 	marks := translate.Marks{Protected: w.Claim.Protected}
 	switch {
+	case wanted.Split:
 	case w.OnlyZone != "" && (len(ours) == 0 || len(zones) == 0 || !slices.Equal(zones, a.index.Suitable(key))):
 		marks.OnlyZone = w.OnlyZone
 	case private && len(zones) == 1:
@@ -151,7 +181,7 @@ func (a *adjuster) canonical(
 	if len(ours) > 0 && differsOnlyInCase(ours[0].Set.CanonicalValues(), w.Set.Values) {
 		marks.Rewrite = "case" // the controller compares targets without regard to case
 	}
-	out := a.translator.Endpoint(w.Set, onlyZone, marks, ep.Labels)
+	out := a.translator.Endpoint(w.Set, onlyZone, marks, draft.Labels())
 	if ep.RecordTTL == 0 {
 		out.RecordTTL = 0
 	}
@@ -176,16 +206,17 @@ func (a *adjuster) stored(key record.Key, copies, ours index.Copies) translate.S
 func (a *adjuster) noticeRivals() {
 	for name := range a.wanted.Names {
 		for _, w := range a.wanted.At(name) {
-			twin, _ := a.wanted.Find(w.OtherFamily())
+			twin, _ := a.wanted.Find(w.Pin, w.OtherFamily())
 			if len(w.Rivals) == 0 || w.Type == record.AAAA && len(twin.Rivals) > 0 || !a.manages(name) {
 				continue
 			}
 			objects := w.Objects()
 			reason := display.Clip(strings.Join(objects, " and ")) + " want it with different values, and only one " +
-				"gets it; give them different hosts, or each a set-identifier and an aws-weight"
+				"gets it; give them different hosts, or each a set-identifier and an aws-weight, " +
+				"or each its own aws-hosted-zone-id"
 			for _, object := range objects {
 				a.notices = append(a.notices, status.Problem{
-					Key: w.Key, Subject: object, Cause: plan.CauseNotice, Reason: reason, Resource: object,
+					Zone: w.Horizon(), Key: w.Key, Subject: object, Cause: plan.CauseNotice, Reason: reason, Resource: object,
 				})
 			}
 		}
@@ -199,9 +230,11 @@ func differsOnlyInCase(a, b []string) bool {
 // dropHopelessAliases takes back the half of an in-zone pair whose target has
 // only the other address family. Route 53 would reject it, and its twin with it.
 func (a *adjuster) dropHopelessAliases() {
-	exists := func(key record.Key) bool {
-		return slices.ContainsFunc(a.index.At(key.Name), func(c index.Copy) bool { return c.Set.Type == key.Type }) ||
-			slices.ContainsFunc(a.wanted.At(key.Name), func(w index.WantedRecord) bool { return w.Type == key.Type })
+	exists := func(horizon string, key record.Key) bool {
+		isStored := func(c index.Copy) bool { return c.Set.Type == key.Type }
+		isWanted := func(w index.WantedRecord) bool { return w.Type == key.Type && (horizon == "" || w.IsFor(horizon)) }
+		return slices.ContainsFunc(a.index.At(key.Name).Within(horizon), isStored) ||
+			slices.ContainsFunc(a.wanted.At(key.Name), isWanted)
 	}
 	other := map[string]string{record.A: record.AAAA, record.AAAA: record.A}
 	for again := true; again; {
@@ -211,12 +244,12 @@ func (a *adjuster) dropHopelessAliases() {
 				if !a.translator.IsInZonePair(p.draft, ep) {
 					return false
 				}
-				target := ep.Targets[0]
-				if exists(record.Key{Name: target, Type: ep.RecordType}) ||
-					!exists(record.Key{Name: target, Type: other[ep.RecordType]}) {
+				at, target := translate.PlaceOf(ep), ep.Targets[0]
+				if exists(at.Zone, record.Key{Name: target, Type: ep.RecordType}) ||
+					!exists(at.Zone, record.Key{Name: target, Type: other[ep.RecordType]}) {
 					return false
 				}
-				a.wanted.Remove(record.Key{Name: ep.DNSName, Type: ep.RecordType, ID: ep.SetIdentifier})
+				a.wanted.Remove(at.Zone, at.Key)
 				again = true
 				return true
 			})

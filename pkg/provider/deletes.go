@@ -38,7 +38,7 @@ func (p *Provider) placeJudged(ctx context.Context, q *translate.Request, blind 
 	p.opts.Store.Read(func(snap consistency.Snapshot) {
 		pl = p.place(snap, q)
 		if p.rules.Policy == plan.PolicySync {
-			drops = p.findDrops(pl, q.Resources)
+			drops = p.findDrops(pl, q.Objects)
 		}
 		if len(drops) > 0 || isStoring {
 			added, likely = pl.findAdded(failed)
@@ -68,7 +68,7 @@ func (p *Provider) placeJudged(ctx context.Context, q *translate.Request, blind 
 
 // findDrops returns the drops that could be made, by record and zone. It takes out those of records that
 // another cluster with our owner id may want, which the controller asks for in every sync.
-func (p *Provider) findDrops(pl *placement, resources map[record.Key]string) (drops []drop) {
+func (p *Provider) findDrops(pl *placement, objects translate.Objects) (drops []drop) {
 	for _, where := range pl.sorted() {
 		at := pl.asks[where]
 		at.Drop = slices.DeleteFunc(at.Drop, func(key record.Key) bool {
@@ -85,7 +85,7 @@ func (p *Provider) findDrops(pl *placement, resources map[record.Key]string) (dr
 			d.Record = recordOf(c)
 			d.Stamps = c.Holds()
 			d.Uncounted = !c.IsDeletable()
-			d.Object = cmp.Or(d.Object, resources[key])
+			d.Object = cmp.Or(d.Object, objects.Of(where.zone, key))
 			if c.Edited {
 				d.Edit, d.Revision = c.Set.Digest(), c.Claim.Revision
 			}
@@ -151,7 +151,7 @@ func (p *Provider) deletable(snap consistency.Snapshot, wanted *index.Wanted) fu
 					}
 					r := recordOf(c)
 					if p.rules.Plain {
-						w, isWanted := wanted.Find(s.Key)
+						w, isWanted := wanted.Find(r.Zone, s.Key)
 						r.Object = w.Resource
 						if !isWanted {
 							continue

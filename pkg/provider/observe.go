@@ -120,7 +120,7 @@ func (o *observer) observeForeign(c index.Copy, copies index.Copies) {
 	o.owners[where] += record.Hash(c.Claim.FullOwner())
 	if slices.ContainsFunc(o.wanted.At(where.name), func(w index.WantedRecord) bool {
 		_, ours := copies.Of(w.Key).Ours().In(c.Zone)
-		return !ours
+		return !ours && (!w.Split || w.IsFor(where.zone))
 	}) {
 		zone := where.zone
 		if c.Deciding[0].InParent {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/health"
@@ -60,15 +61,17 @@ func (p *Provider) place(snap consistency.Snapshot, q *translate.Request) *place
 		return outsideEveryZone(key), !p.manages(key.Name) || len(pl.index.Enclosing(key.Name)) == 0
 	}
 	for _, o := range q.Invalid {
-		if instead, passed := passOver(o.Key); passed && slices.Contains(q.Unwritable, o.Key) {
-			o = instead
+		if instead, passed := passOver(o.Key); passed && slices.Contains(q.Unwritable, o.In(o.Zone)) {
+			o.Outcome = instead
 		}
-		pl.settle(record.Zone{}, o)
+		pl.settle(record.Zone{ID: o.Zone}, o.Outcome)
 	}
-	for _, key := range q.Unwritable {
-		for _, z := range pl.index.Enclosing(key.Name) {
-			at := pl.at(z, key.Name)
-			at.Refused = append(at.Refused, key)
+	for _, refused := range q.Unwritable {
+		for _, z := range pl.index.Enclosing(refused.Name) {
+			if refused.Zone == "" || strings.EqualFold(refused.Zone, z.Zone().ID) {
+				at := pl.at(z, refused.Name)
+				at.Refused = append(at.Refused, refused.Key)
+			}
 		}
 	}
 	for _, w := range q.Wanted {
@@ -78,12 +81,15 @@ func (p *Provider) place(snap consistency.Snapshot, q *translate.Request) *place
 			p.placeWanted(pl, w)
 		}
 	}
-	for _, key := range q.Drops {
-		if o, passed := passOver(key); passed {
+	for _, at := range q.Drops {
+		switch o, passed := passOver(at.Key); {
+		case passed:
 			pl.settle(record.Zone{}, o)
-		} else {
-			p.sentToBoth.Remove(key)
-			pl.placeDrop(key)
+		case at.Zone != "" || pl.wanted.IsSplit(at.Key):
+			pl.placeSplitDrop(at)
+		default:
+			p.sentToBoth.Remove(at.Key)
+			pl.placeDrop(at.Key)
 		}
 	}
 	return pl
@@ -129,10 +135,10 @@ func (p *Provider) placeWanted(pl *placement, w translate.Wanted) {
 				want.Confirms = c.Claim.Revision
 			}
 			want.Set.HealthCheck = pl.checks.In(z.Client(), want.Set.HealthCheck)
-			if asked, ok := pl.wanted.Find(key); ok && len(want.TakeOverFrom) == 0 {
+			if asked, ok := pl.wanted.Find(z.Zone().ID, key); ok && len(want.TakeOverFrom) == 0 {
 				want.TakeOverFrom = asked.TakeOverFrom // an update does not carry the annotation
 			}
-			want.Paired = want.Set.Alias != nil && pl.wanted.Has(key.OtherFamily())
+			want.Paired = want.Set.Alias != nil && pl.wanted.HasIn(z.Zone().ID, key.OtherFamily())
 			want.New = want.New || !present && len(ours) > 0 // the controller knows it from another zone
 			at.Put = append(at.Put, want)
 		}
@@ -140,12 +146,12 @@ func (p *Provider) placeWanted(pl *placement, w translate.Wanted) {
 	// A record that is meant for one zone leaves the others, but only once it is in its own.
 	// The zone of one that was merely found to be private is not its object's
 	// choice, and a public copy may have shown up since.
-	chosen := w.OnlyZone != "" && !pl.wanted.IsUnknown() && !pl.wanted.IsPrivate(key)
+	asked, _ := pl.wanted.Find(w.OnlyZone, key)
+	chosen := w.OnlyZone != "" && !w.Split && !pl.wanted.IsUnknown() && !asked.Private && !asked.Split
 	if _, arrived := ours.In(zones[0]); arrived && chosen {
 		for _, c := range ours {
 			if c.Zone != zones[0] {
-				at := pl.drop(c.Zone, key)
-				at.Moved = append(at.Moved, key)
+				pl.leave(c)
 			}
 		}
 	}
@@ -165,9 +171,12 @@ func (pl *placement) placeDrop(key record.Key) {
 	}
 }
 
+// drop passes over a record that the request also wants in the zone.
 func (pl *placement) drop(z *consistency.Zone, key record.Key) *plan.Sync {
 	at := pl.at(z, key.Name)
-	at.Drop = append(at.Drop, key)
+	if !slices.Contains(at.Keys(), key) && !slices.Contains(at.Refused, key) {
+		at.Drop = append(at.Drop, key)
+	}
 	return at
 }
 

@@ -88,8 +88,8 @@ func (a *adjuster) noticePrivate(w index.WantedRecord) {
 	}
 }
 
-// checkUnread refuses to make a record public, or to add values to a public one, while its object cannot be read:
-// that may name a private zone, or the controller may have merged it with one that does.
+// checkUnread refuses to make a record public, to add values to a public one, or to end a split
+// horizon, while its object cannot be read: that may name a private zone, or the controller may have merged it with one that does.
 func (a *adjuster) checkUnread(q ask, w translate.Wanted, zones []*consistency.Zone, ours index.Copies) error {
 	recovery := q.lookup.recovery()
 	if recovery.Lack != translate.LookupFailed {
@@ -100,7 +100,7 @@ func (a *adjuster) checkUnread(q ask, w translate.Wanted, zones []*consistency.Z
 		return index.IsPublic(z) &&
 			(!present && w.OnlyZone == "" || present && adds(w.Set.Values, c.Set.CanonicalValues()))
 	}
-	if !slices.ContainsFunc(zones, publishes) {
+	if !slices.ContainsFunc(zones, publishes) && (w.OnlyZone != "" || !ours.AreSplit()) {
 		return nil
 	}
 	if !a.index.MayHavePrivateZone(w.Set.Name) {
@@ -139,7 +139,7 @@ func (a *adjuster) checkMerged(q ask, key record.Key) error {
 		return nil
 	}
 	return fmt.Errorf("the controller has merged the targets of objects that name different zones: %s; "+
-		"give them different hosts, or the same aws-hosted-zone-id", describeParts(q.lookup.merged))
+		"give each its own set-identifier, so that each zone gets its own record, or the same aws-hosted-zone-id", describeParts(q.lookup.merged))
 }
 
 // describeParts names the first few objects of each zone.

@@ -150,7 +150,7 @@ func New(opts Options) *Provider {
 	}
 	p.board = status.NewBoard(reporting)
 	p.guard = newKeeper(&p.opts, p.losses)
-	p.departures.byKey = map[record.Key]departure{}
+	p.departures.byPlace = map[record.Place]departure{}
 	opts.Store.OnChange(p.publish)
 	p.publish()
 	return p

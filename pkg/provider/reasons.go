@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -23,37 +24,43 @@ type departure struct {
 }
 
 // departures has the records that this process has seen wanted, and then not.
+// A place has a zone if the record was meant for one.
 type departures struct {
-	mu    sync.Mutex
-	byKey map[record.Key]departure
+	mu      sync.Mutex
+	byPlace map[record.Place]departure
 }
 
 // note takes in a sync. A quiet one before it has asked for no delete, so none of the earlier departures has a record.
 func (ds *departures) note(last syncState, wanted *index.Wanted, quiet bool) {
 	ds.mu.Lock()
 	defer ds.mu.Unlock()
-	maps.DeleteFunc(ds.byKey, func(key record.Key, _ departure) bool { return quiet || wanted.Has(key) })
+	isWanted := func(at record.Place) bool {
+		return at.Zone == "" && wanted.Has(at.Key) || wanted.HasIn(at.Zone, at.Key)
+	}
+	maps.DeleteFunc(ds.byPlace, func(at record.Place, _ departure) bool { return quiet || isWanted(at) })
 	for _, records := range last.wanted.Changed(wanted) {
 		for _, w := range records {
-			if !wanted.Has(w.Key) {
-				ds.byKey[w.Key] = departure{w.Resource, last.began}
+			if at := w.In(w.Pin); !isWanted(at) {
+				ds.byPlace[at] = departure{w.Resource, last.began}
 			}
 		}
 	}
 }
 
 // of returns the departures of some drops. Unless the controller is blind, it forgets all others.
-func (ds *departures) of(drops []drop, blind bool) map[record.Key]departure {
+func (ds *departures) of(drops []drop, blind bool) map[record.Place]departure {
 	ds.mu.Lock()
 	defer ds.mu.Unlock()
-	found := map[record.Key]departure{}
+	found, kept := map[record.Place]departure{}, map[record.Place]departure{}
 	for _, d := range drops {
-		if known, ok := ds.byKey[d.Key]; ok {
-			found[d.Key] = known
+		for _, at := range [...]record.Place{d.In(""), d.In(strings.ToUpper(d.Zone))} {
+			if known, ok := ds.byPlace[at]; ok {
+				found[d.Place], kept[at] = known, known
+			}
 		}
 	}
 	if !blind {
-		ds.byKey = maps.Clone(found)
+		ds.byPlace = kept
 	}
 	return found
 }
@@ -70,14 +77,15 @@ func (p *Provider) giveReasons(ctx context.Context, drops []drop, wanted *index.
 			continue
 		}
 		q := kube.Question{Resource: d.Object, Host: d.Name, Sync: now, Brief: question == guard.WhetherItStillNames}
-		if last := departed[d.Key]; last.object != "" {
+		if last := departed[d.Place]; last.object != "" {
 			q.Resource, d.shortened = last.object, false
 			if !q.Brief {
 				q.Since = last.began
 			}
 		}
 		givesAnother := func(w index.WantedRecord) bool {
-			return w.Key == d.Key || w.Resource != "" && w.Resource == q.Resource
+			return w.Key == d.Key && q.Resource == "" || w.Resource != "" &&
+				(w.Resource == q.Resource || d.shortened && strings.HasPrefix(w.Resource, q.Resource))
 		}
 		if slices.ContainsFunc(wanted.At(d.Name), givesAnother) {
 			deletes[i].Reason = guard.Given

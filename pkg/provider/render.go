@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -21,8 +22,34 @@ type renderer struct {
 	now        time.Time
 }
 
-// show returns one endpoint for each record at a name, however many zones have it.
-func (r *renderer) show(name string, copies index.Copies) []*endpoint.Endpoint {
+// show returns one endpoint for each record at a name, however many zones have it, unless its horizon is split.
+func (r *renderer) show(name string, copies index.Copies) (out []*endpoint.Endpoint) {
+	isSplit := func(c index.Copy) bool {
+		if r.wanted.IsUnknown() {
+			return copies.OfKind(c.Set.Key).Ours().AreSplit()
+		}
+		return r.wanted.IsSplit(c.Set.Key)
+	}
+	if !slices.ContainsFunc(copies, isSplit) {
+		return r.showIn("", name, copies)
+	}
+	byHorizon := map[string]index.Copies{}
+	for _, c := range copies {
+		horizon := ""
+		if isSplit(c) {
+			horizon = c.ZoneID()
+		}
+		byHorizon[horizon] = append(byHorizon[horizon], c)
+	}
+	for _, horizon := range slices.Sorted(maps.Keys(byHorizon)) {
+		for _, ep := range r.showIn(horizon, name, byHorizon[horizon]) {
+			out = append(out, translate.InHorizon(horizon, ep))
+		}
+	}
+	return out
+}
+
+func (r *renderer) showIn(horizon, name string, copies index.Copies) []*endpoint.Endpoint {
 	from := r.wanted.TakeOverFrom(name)
 	hide := slices.ContainsFunc(copies, func(c index.Copy) bool {
 		return r.rules.MayTake(c.Zone.View, c.Set, c.Ownership, from, r.now)
@@ -34,7 +61,7 @@ func (r *renderer) show(name string, copies index.Copies) []*endpoint.Endpoint {
 			continue
 		}
 		if ours := copies.Of(c.Set.Key).Ours(); len(ours) > 0 {
-			out = append(out, r.showOurs(ours))
+			out = append(out, r.showOurs(horizon, ours))
 		} else if !hide {
 			out = append(out, r.translator.Endpoint(c.Set, c.ZoneID(), translate.Marks{}, r.labels(c)))
 		}
@@ -45,7 +72,7 @@ func (r *renderer) show(name string, copies index.Copies) []*endpoint.Endpoint {
 // showOurs marks a record that needs a write even if it is what the controller
 // wants. One that only some of its zones have shows as meant for one: unless it is
 // wanted so, the controller sends an update, which fills in the others.
-func (r *renderer) showOurs(ours index.Copies) *endpoint.Endpoint {
+func (r *renderer) showOurs(horizon string, ours index.Copies) *endpoint.Endpoint {
 	first := ours[0]
 	differs := func(c index.Copy) bool {
 		return !r.translator.Alike(first.Set, first.ZoneID(), c.Set, c.ZoneID()) ||
@@ -53,7 +80,7 @@ func (r *renderer) showOurs(ours index.Copies) *endpoint.Endpoint {
 	}
 	marks := translate.Marks{Protected: first.IsProtected()}
 	switch suitable := r.index.Suitable(first.Set.Key); {
-	case !ours.MissAny(suitable):
+	case horizon != "" || !ours.MissAny(suitable):
 	case len(ours) == 1:
 		marks.OnlyZone = first.ZoneID()
 	case ours.ArePrivate() && !ours.MissAny(index.PrivateOf(suitable)):

@@ -9,6 +9,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/translate"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 )
 
@@ -21,7 +22,7 @@ const stampPatience = 5 * time.Minute
 
 // stampFirst writes a request's stamps, and waits for that for half of the
 // time that is left. It reports whether there were any.
-func (p *Provider) stampFirst(ctx context.Context, pl *placement, resources map[record.Key]string) (bool, error) {
+func (p *Provider) stampFirst(ctx context.Context, pl *placement, objects translate.Objects) (bool, error) {
 	stamps := &placement{asks: map[place]*plan.Sync{}}
 	for where, at := range pl.asks {
 		if len(at.Stamps) == 0 {
@@ -37,7 +38,7 @@ func (p *Provider) stampFirst(ctx context.Context, pl *placement, resources map[
 		return false, nil
 	}
 	// What fails is asked again with the rest, and reported then.
-	t := &tally{Provider: p, resources: resources, note: func(status.Problem, bool) {}}
+	t := &tally{Provider: p, objects: objects, note: func(status.Problem, bool) {}}
 	job, err := p.opts.Store.Execute(consistency.Order{
 		Origin: consistency.FromBlindSync, Planner: p.rules, Requests: stamps.requests(p.rules.Revision),
 		Report: func(result consistency.Result) {

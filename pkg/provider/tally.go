@@ -13,20 +13,21 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/translate"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 )
 
 // tally gathers the results of one apply.
 type tally struct {
 	*Provider
-	resources map[record.Key]string
-	note      func(p status.Problem, landed bool)
+	objects translate.Objects
+	note    func(p status.Problem, landed bool)
 
 	mu       sync.Mutex
 	refusals []plan.Outcome
 	// surprised has the zones in which a read showed a new foreign owner.
 	surprised []string
-	announced map[record.Key]bool
+	announced map[record.Place]bool
 	stopped   bool
 }
 
@@ -56,7 +57,7 @@ func (t *tally) add(result consistency.Result) {
 		// A record that needs no write is as wanted, or no longer our business.
 		landed := o.Writes() && !t.opts.DryRun || o.Action == plan.Keep
 		t.note(status.Problem{
-			Zone: result.Zone.ID, Key: o.Key, Cause: o.Cause, Reason: o.Reason, Resource: t.resources[o.Key],
+			Zone: result.Zone.ID, Key: o.Key, Cause: o.Cause, Reason: o.Reason, Resource: t.objects.Of(result.Zone.ID, o.Key),
 		}, landed)
 	}
 }
@@ -64,7 +65,7 @@ func (t *tally) add(result consistency.Result) {
 func (t *tally) noteWrite(result consistency.Result, o plan.Outcome) {
 	attrs := append([]any{"action", o.Action, "zone", result.Zone.ID}, status.KeyAttrs(o.Key)...)
 	attrs = append(attrs, "old", valueOf(o.Old), "new", valueOf(o.New), "object",
-		display.Clip(cmp.Or(t.resources[o.Key], o.Object(), "none")))
+		display.Clip(cmp.Or(t.objects.Of(result.Zone.ID, o.Key), o.Object(), "none")))
 	if o.IsOfClaimOnly() {
 		attrs = append(attrs, "only", "claim")
 	}
@@ -83,20 +84,20 @@ func (t *tally) noteWrite(result consistency.Result, o plan.Outcome) {
 		Time: result.SentAt, Zone: result.Zone.ID, Key: o.Key, By: journal.BySidecar, Old: o.Old.Set, New: o.New.Set,
 		Reason: o.Reason, Object: o.Object(),
 	}, o.New.Claim == nil || t.rules.IsOurs(*o.New.Claim))
-	t.announce(o)
+	t.announce(result.Zone.ID, o)
 	t.succeeded("progress", time.Now())
 }
 
 // announce sends the event that the controller would, had it not lost sight of the record's object.
-func (t *tally) announce(o plan.Outcome) {
-	if !t.opts.Announces || t.opts.Objects == nil || o.New.Set == nil || o.IsOfClaimOnly() || t.announced[o.Key] {
+func (t *tally) announce(zone string, o plan.Outcome) {
+	if !t.opts.Announces || t.opts.Objects == nil || o.New.Set == nil || o.IsOfClaimOnly() {
 		return
 	}
-	if w, _ := t.currentlyWanted().Find(o.Key); w.Respelt {
+	if w, _ := t.currentlyWanted().Find(zone, o.Key); w.Respelt && !t.announced[o.In(w.Horizon())] {
 		if t.announced == nil {
-			t.announced = map[record.Key]bool{}
+			t.announced = map[record.Place]bool{}
 		}
-		t.announced[o.Key] = true
+		t.announced[o.In(w.Horizon())] = true
 		t.opts.Objects.Event(o.Object(), status.Normal, status.RecordReady, o.String()+": "+o.New.Set.Data())
 	}
 }

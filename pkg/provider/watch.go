@@ -268,8 +268,8 @@ func (p *Provider) invalidateChanged(ix index.Index, wanted, previous *index.Wan
 			continue
 		}
 		for _, c := range ix.At(name) {
-			differs := func(w index.WantedRecord) bool { return w.Key == c.Set.Key && !w.IsMetBy(c) }
-			writes := slices.ContainsFunc(records, differs) || !wanted.Has(c.Set.Key)
+			differs := func(w index.WantedRecord) bool { return w.Key == c.Set.Key && w.IsFor(c.ZoneID()) && !w.IsMetBy(c) }
+			writes := slices.ContainsFunc(records, differs) || !wanted.HasIn(c.ZoneID(), c.Set.Key)
 			if !c.IsOurs() {
 				writes = p.rules.MayTake(c.Zone.View, c.Set, c.Ownership, previous.TakeOverFrom(name), time.Now())
 			}
