@@ -67,7 +67,7 @@ unpack_promtool() {
 	rm -rf "$dir/package"
 }
 
-debian gcc spin
+debian gcc spin chromium
 unpack_promtool
 conda kube kubernetes-server=1.34.3 etcd=3.4.16 kubernetes-helm=4.2.0
 conda lint golangci-lint=2.12.2

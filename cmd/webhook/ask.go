@@ -24,12 +24,17 @@ func (o output) show(c console, report display.Report, err error) error {
 	if err != nil {
 		return err
 	}
-	if o.Output == "json" {
+	switch o.Output {
+	case "json":
 		encoder := json.NewEncoder(config.PrintableJSON(c.Out))
 		encoder.SetIndent("", "  ")
 		err = encoder.Encode(report)
-	} else {
-		_, err = io.WriteString(c.Out, display.Text(report, o.All))
+	case "html":
+		err = report.(interface{ WriteHTML(io.Writer) error }).WriteHTML(c.Out)
+	default:
+		page := display.Page{All: o.All, Markdown: o.Output == "markdown"}
+		report.Describe(&page)
+		_, err = io.WriteString(c.Out, page.String())
 	}
 	if err == nil && !report.OK() {
 		return errProblems

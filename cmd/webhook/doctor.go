@@ -15,7 +15,8 @@ import (
 )
 
 type doctorCommand struct {
-	output
+	Output    string   `short:"o" env:"-" default:"table" choices:"table,html,json" help:"The format of the result: table, html or json."`
+	All       bool     `env:"-" help:"Print every row, and cut no cell."`
 	Ignore    []string `env:"-" placeholder:"KIND" help:"Leave out this kind of problem, such as unowned."`
 	Resolve   bool     `env:"-" help:"Ask DNS whether the targets of aliases and CNAMEs still exist."`
 	DNSServer string   `name:"dns-server" env:"-" placeholder:"IP[:PORT]" help:"The DNS server to ask; implies --resolve. By default, the first in /etc/resolv.conf."`
@@ -44,7 +45,7 @@ func (cmd *doctorCommand) Run(ctx context.Context, parsed *kong.Context, c conso
 				Flags: sharedFlags(parsed), Resolver: resolver,
 			}
 			diagnosis, err := status.Doctor(ctx, zones, checkup)
-			return cmd.show(c, diagnosis, err)
+			return output{cmd.Output, cmd.All}.show(c, diagnosis, err)
 		})
 }
 

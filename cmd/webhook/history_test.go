@@ -16,6 +16,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/harness"
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
@@ -53,7 +54,7 @@ func (a *account) settle(c *harness.Controller, wanted ...*endpoint.Endpoint) {
 		_, err := c.Sync(a.t.Context(), wanted...)
 		require.NoError(a.t, err)
 	}
-	storage, err := journalled{Journal: os.Getenv("EXTERNAL_DNS_JOURNAL")}.storage("")
+	storage, err := kube.Access{}.Journal(os.Getenv("EXTERNAL_DNS_JOURNAL"))
 	require.NoError(a.t, err)
 	require.Eventually(a.t, func() bool {
 		all, err := journal.Read(a.t.Context(), storage)
@@ -77,7 +78,7 @@ func (a *account) records() (out []string) {
 
 // wrote puts changes of the last minute in the journal, as b's sidecar would have.
 func (a *account) wrote(entries ...journal.Entry) {
-	storage, err := journalled{Journal: os.Getenv("EXTERNAL_DNS_JOURNAL")}.storage("")
+	storage, err := kube.Access{}.Journal(os.Getenv("EXTERNAL_DNS_JOURNAL"))
 	require.NoError(a.t, err)
 	j := journal.New(storage, journal.Options{})
 	for batch := range slices.Chunk(entries, 500) {

@@ -38,6 +38,7 @@ type cli struct {
 
 	Serve serveCommand `cmd:"" default:"withargs" help:"Serve the webhook. This is the default."`
 
+	Plan      planCommand      `cmd:"" help:"Run a controller once, and print what the sidecar would change. Needs only read access."`
 	Preflight preflightCommand `cmd:"" help:"Check the IAM rights, and that Route 53 behaves as the sidecar assumes."`
 
 	Doctor   doctorCommand   `cmd:"" help:"Check who owns what in Route 53. Needs only read access."`

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
 	"regexp"
 	"strings"
 	"sync"
@@ -20,6 +21,12 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	if file := os.Getenv(wantedVariable); file != "" {
+		if err := syncOnce(file); err != nil {
+			panic(err)
+		}
+		return
+	}
 	harness.Isolate()
 	m.Run()
 }

@@ -71,10 +71,7 @@ func awaitPod(ctx context.Context, pod *kube.Pod, listeners *ports, log *slog.Lo
 // serve runs a sidecar whose flags are complete.
 func serve(ctx context.Context, cfg *config.Serve, world sidecar.World, listeners *ports) error {
 	log := world.Log
-	objects, kubeErr := kube.New(kube.Config{
-		Kubeconfig: cfg.Kubeconfig, Namespaces: cfg.Namespace, AnnotationPrefixes: cfg.AnnotationPrefix,
-		CRDAPIVersion: cfg.CRDSourceAPIVersion, CRDKind: cfg.CRDSourceKind, Events: cfg.KubeEvents, Log: log,
-	})
+	objects, kubeErr := kube.New(kubeSettings(cfg, log))
 	if kubeErr == nil {
 		defer objects.Close()
 		world.Objects = objects
@@ -113,6 +110,13 @@ func serve(ctx context.Context, cfg *config.Serve, world sidecar.World, listener
 	}
 	s.Store.Close()
 	return err
+}
+
+func kubeSettings(cfg *config.Serve, log *slog.Logger) kube.Config {
+	return kube.Config{
+		Kubeconfig: cfg.Kubeconfig, Namespaces: cfg.Namespace, AnnotationPrefixes: cfg.AnnotationPrefix,
+		CRDAPIVersion: cfg.CRDSourceAPIVersion, CRDKind: cfg.CRDSourceKind, Events: cfg.KubeEvents, Log: log,
+	}
 }
 
 // warnOfLimits says at start-up which guarantees these flags give up.

@@ -10,6 +10,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/config"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 )
 
@@ -50,7 +51,7 @@ func (cmd *undoCommand) Run(ctx context.Context, parsed *kong.Context, c console
 // learn reads the journal, and finds out whether it is failing: from the sidecar, or else by trying.
 func (cmd *undoCommand) learn(ctx context.Context, u *command.Undoing, settings map[string]any) (err error) {
 	advised := cmd.sidecar().Advise(ctx, u, settings, cmd.Journal)
-	u.Journal, err = cmd.read(ctx, cmd.Kubeconfig)
+	u.Journal, err = cmd.read(ctx, kube.Access{Kubeconfig: cmd.Kubeconfig})
 	switch {
 	case err != nil && u.Failing != "":
 		u.Failing += "; and here: " + err.Error()
@@ -58,7 +59,7 @@ func (cmd *undoCommand) learn(ctx context.Context, u *command.Undoing, settings 
 	case err != nil || advised:
 		return err
 	}
-	storage, err := cmd.storage(cmd.Kubeconfig)
+	storage, err := kube.Access{Kubeconfig: cmd.Kubeconfig}.Journal(cmd.Journal)
 	if err != nil {
 		return err
 	}

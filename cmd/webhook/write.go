@@ -8,6 +8,7 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/command"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/survey"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 )
@@ -58,7 +59,7 @@ func (w writing) write(ctx context.Context, c console, j job, plan planner) erro
 	if _, err := journal.ParseLocation(w.Journal); err != nil && w.Journal != "" {
 		return err
 	}
-	storage, unwritten := w.storage(w.Kubeconfig)
+	storage, unwritten := kube.Access{Kubeconfig: w.Kubeconfig}.Journal(w.Journal)
 	if storage != nil && w.Yes && !w.DryRun {
 		opts.Journal = journal.New(storage, journal.Options{Log: slog.New(slog.DiscardHandler)})
 	}

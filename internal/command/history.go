@@ -1,8 +1,10 @@
 package command
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/display"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
@@ -20,10 +22,16 @@ type History struct {
 	Damaged int      `json:"damaged"`
 	Lost    int      `json:"lost"`
 	Notes   []string `json:"notes,omitempty"`
+	// Unread says why some of several journals are left out.
+	Unread []string `json:"unread,omitempty"`
+
+	merged bool
 }
 
 // Change is an entry of the journal.
 type Change struct {
+	// Cluster is set if several journals were asked for.
+	Cluster string `json:"cluster,omitempty"`
 	journal.Entry
 	// ClaimOnly is set if the record stayed as it was.
 	ClaimOnly bool `json:"claimOnly,omitempty"`
@@ -38,22 +46,58 @@ func isNote(e journal.Entry) bool {
 // mayNotHaveLanded reports whether the change is a write whose outcome is unknown.
 func (c Change) mayNotHaveLanded() bool { return c.Unknown && !isNote(c.Entry) }
 
-// HistoryOf returns the chosen changes.
-func HistoryOf(all journal.History, c Choice) (History, error) {
-	h, timely, matches := History{Changes: []Change{}}, c.inTime(all.Entries), c.matcher()
-	for i, e := range all.Entries {
+// Journal is that of one cluster, or why it cannot be read.
+type Journal struct {
+	Cluster string
+	journal.History
+	Err error
+}
+
+// HistoryOf returns the chosen changes of some journals, in the order of their times. It fails if none can be read.
+func HistoryOf(journals []Journal, c Choice) (History, error) {
+	if len(journals) == 1 && journals[0].Err != nil {
+		return History{}, journals[0].Err
+	}
+	h := History{Changes: []Change{}, merged: len(journals) > 1}
+	var all []journal.Entry
+	for _, j := range journals {
+		if !h.merged {
+			j.Cluster = ""
+		}
+		if j.Err != nil {
+			h.Unread = append(h.Unread, j.Cluster+": "+j.Err.Error())
+			continue
+		}
+		h.add(j, c)
+		all = append(all, j.Entries...)
+	}
+	if len(h.Unread) == len(journals) {
+		return History{}, errors.New(strings.Join(h.Unread, "\n"))
+	}
+	if h.merged {
+		slices.SortStableFunc(h.Changes, func(a, b Change) int { return a.Time.Compare(b.Time) })
+	}
+	if len(h.Unread) > 0 {
+		return h, nil // what is chosen may be in one of those
+	}
+	return h, c.check(all)
+}
+
+func (h *History) add(j Journal, c Choice) {
+	timely, matches := c.inTime(j.Entries), c.matcher()
+	for i, e := range j.Entries {
 		if timely[i] && c.HasKey(e.Key) && matches(e) {
-			h.Changes = append(h.Changes, Change{e, e.IsOfClaimOnly() && !isNote(e)})
+			h.Changes = append(h.Changes, Change{j.Cluster, e, e.IsOfClaimOnly() && !isNote(e)})
 		}
 	}
-	for _, gap := range all.GapsSince(c.Since) {
-		h.Notes, h.Lost = append(h.Notes, describeGap(gap)), h.Lost+gap.Count
+	for _, gap := range j.GapsSince(c.Since) {
+		h.Notes = append(h.Notes, strings.TrimPrefix(j.Cluster+": "+describeGap(gap), ": "))
+		h.Lost += gap.Count
 		h.Trimmed = h.Trimmed || gap.Why == journal.Dropped || gap.Why == journal.Thinned
 		if gap.Why == journal.Damaged {
 			h.Damaged++
 		}
 	}
-	return h, c.check(all.Entries)
 }
 
 func describeGap(gap journal.Gap) string {
@@ -75,8 +119,8 @@ func describeGap(gap journal.Gap) string {
 		display.Count(gap.Count, "change", "changes"), when)
 }
 
-// OK is always true: a journal that cannot be read is an error.
-func (History) OK() bool { return true }
+// OK reports whether every journal could be read.
+func (h History) OK() bool { return len(h.Unread) == 0 }
 
 // Describe gives the changes as a table, the oldest first.
 func (h History) Describe(p *display.Page) {
@@ -90,7 +134,7 @@ func (h History) Describe(p *display.Page) {
 		p.Say("The journal holds no such change.")
 	} else {
 		p.Table(display.Many,
-			"TIME", "ZONE", "RECORD", "ACTION", "OLD", "NEW", "OBJECT", "BY", "CHANGE", "REASON")
+			h.cells("TIME", "CLUSTER", "ZONE", "RECORD", "ACTION", "OLD", "NEW", "OBJECT", "BY", "CHANGE", "REASON")...)
 	}
 	for _, c := range changes {
 		action := c.Action
@@ -101,7 +145,8 @@ func (h History) Describe(p *display.Page) {
 			action += " (" + c.NewClaim.Hold + " begins)"
 		}
 		old, next := c.values()
-		p.Row(display.TimeText(c.Time), c.Zone, c.String(), action, old, next, c.Object, c.By, c.ChangeID, c.Reason)
+		p.Row(h.cells(display.TimeText(c.Time), c.Cluster, c.Zone, c.String(), action, old, next, c.Object, c.By,
+			c.ChangeID, c.Reason)...)
 	}
 	if slices.ContainsFunc(h.Changes, Change.mayNotHaveLanded) {
 		p.Say("Where the outcome is unknown, the write may or may not have landed; " +
@@ -110,24 +155,27 @@ func (h History) Describe(p *display.Page) {
 	for _, note := range h.Notes {
 		p.Say(note)
 	}
+	for _, why := range h.Unread {
+		p.Say("Not shown, " + why)
+	}
+}
+
+// cells leaves out the second, which is the cluster, if there is only one.
+func (h History) cells(cells ...string) []string {
+	if h.merged {
+		return cells
+	}
+	return slices.Delete(cells, 1, 2)
 }
 
 // values spells the old and the new record, so that they differ if the records do.
 func (c Change) values() (old, next string) {
-	spell := func(s *record.Set, as func(record.Set) string) string {
-		if s == nil {
-			return ""
-		}
-		return as(*s)
-	}
-	old, next = spell(c.Old, record.Set.Data), spell(c.New, record.Set.Data)
+	old, next = record.Contrast(c.Old, c.New)
 	switch {
 	case isNote(c.Entry):
 		return "", "(nothing was written)"
 	case c.ClaimOnly:
 		return old, "(only the claim changed)"
-	case old == next:
-		return spell(c.Old, record.Set.Detail), spell(c.New, record.Set.Detail)
 	}
 	return old, next
 }

@@ -88,7 +88,7 @@ func TestWhatAnUndoPutsBack(t *testing.T) {
 func TestHistorySaysWhatIsMissingOrUnknown(t *testing.T) {
 	all := journal.History{Entries: story("sidecar A 1 2; pin A 2 2; sidecar A 2 - unknown"), Gaps: []journal.Gap{{Why: journal.Dropped, End: noon}}}
 	printed := func(since time.Time) string {
-		h, err := HistoryOf(all, Choice{Since: since})
+		h, err := HistoryOf([]Journal{{History: all}}, Choice{Since: since})
 		require.NoError(t, err)
 		return display.Text(h, false)
 	}

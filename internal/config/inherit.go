@@ -210,3 +210,15 @@ func set(flag *kong.Flag, values []string, whose string) error {
 	}
 	return nil
 }
+
+// InheritFromCommand is [Inherit] for a controller that is run with these arguments, and our own variables.
+func InheritFromCommand(ctx *kong.Context, args []string) (Inheritance, error) {
+	controller := corev1.Container{Name: "external-dns"}
+	for _, arg := range args {
+		if strings.HasPrefix(arg, "@") {
+			return Inheritance{}, fmt.Errorf("%q may stand for any flag; write each as an argument like --NAME=VALUE", arg)
+		}
+		controller.Args = append(controller.Args, strings.ReplaceAll(arg, "$", "$$")) // no kubelet expands these
+	}
+	return Inherit(ctx, &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{controller}}}, true)
+}

@@ -30,10 +30,14 @@ const widestCell, widestLastCell = 120, 1000
 type Page struct {
 	// All lifts the bounds.
 	All bool
+	// Markdown makes it GitHub's Markdown, with tighter bounds.
+	Markdown bool
 
 	text strings.Builder
 	// room is how many more rows the last table may have. It is negative by those that were left out.
 	room int
+	// tableAt is where in the text it begins.
+	tableAt int
 }
 
 // Table begins one.
@@ -42,8 +46,12 @@ func (p *Page) Table(mostRows int, headings ...string) {
 	if p.text.Len() > 0 {
 		p.text.WriteByte('\n')
 	}
-	p.line(headings)
 	p.room = mostRows
+	if p.Markdown {
+		p.markdownHead(headings)
+	} else {
+		p.line(headings)
+	}
 }
 
 // Row adds to the last table.
@@ -51,7 +59,11 @@ func (p *Page) Row(cells ...string) {
 	if !p.All {
 		p.room--
 	}
-	if p.room >= 0 {
+	switch {
+	case p.room < 0:
+	case p.Markdown:
+		p.markdownRow(cells)
+	default:
 		p.line(cells)
 	}
 }
@@ -59,19 +71,32 @@ func (p *Page) Row(cells ...string) {
 // Say adds a paragraph.
 func (p *Page) Say(sentence string) { p.Table(0, sentence) }
 
-func (p *Page) line(cells []string) {
-	for i, cell := range cells {
-		width, end := widestCell, byte('\t')
-		if i == len(cells)-1 {
-			width, end = widestLastCell, '\n'
-		}
-		cell = Printable(cmp.Or(cell, "-"))
-		if !p.All {
-			cell = shorten(cell, width)
-		}
-		p.text.WriteString(cell)
-		p.text.WriteByte(end)
+// Heading begins a section. Its text must be our own.
+func (p *Page) Heading(text string) {
+	if p.Markdown {
+		text = "### " + text
 	}
+	p.Say(text)
+}
+
+func (p *Page) line(cells []string) {
+	p.text.WriteString(strings.Join(p.fit(cells), "\t") + "\n")
+}
+
+// fit returns the cells, printable and within their bounds.
+func (p *Page) fit(cells []string) []string {
+	fitted := make([]string, len(cells))
+	for i, cell := range cells {
+		width := widestCell
+		if i == len(cells)-1 {
+			width = widestLastCell
+		}
+		fitted[i] = Printable(cmp.Or(cell, "-"))
+		if !p.All {
+			fitted[i] = shorten(fitted[i], width)
+		}
+	}
+	return fitted
 }
 
 // shorten cuts the middle, since a name ends in its zone and a reason in its fix.
@@ -85,7 +110,9 @@ func shorten(text string, width int) string {
 }
 
 func (p *Page) endTable() {
-	if p.room < 0 {
+	if p.room < 0 && p.Markdown {
+		fmt.Fprintf(&p.text, "\n... and %d more (`--all` lists them)\n", -p.room)
+	} else if p.room < 0 {
 		fmt.Fprintf(&p.text, "... and %d more (--all lists them)\n", -p.room)
 	}
 	p.room = 0

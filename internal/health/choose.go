@@ -2,10 +2,12 @@ package health
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -66,6 +68,8 @@ func (k *Keeper) choose(a *account) {
 		case a.listedAt.IsZero():
 			a.lacks[url] = cmp.Or(a.listing.err, errPending)
 			continue
+		case k.opts.Pretend:
+			a.picks[url] = pretendedID(url)
 		case k.opts.DryRun:
 			a.lacks[url] = ErrDryRun
 		default:
@@ -84,6 +88,25 @@ func (k *Keeper) choose(a *account) {
 		return !needed
 	})
 	k.noteUse(a)
+}
+
+const pretended = "new-"
+
+func pretendedID(url URL) string {
+	return fmt.Sprintf("%s%.4x", pretended, sha256.Sum256([]byte(url.String())))
+}
+
+// Pretended returns the URL of each check that does not exist, by its id. See [Options.Pretend].
+func (t *Table) Pretended() map[string]string {
+	urls := map[string]string{}
+	for _, s := range t.shelves {
+		for id, url := range s.urls {
+			if strings.HasPrefix(id, pretended) {
+				urls[id] = url.String()
+			}
+		}
+	}
+	return urls
 }
 
 // isBetterReplaced is for the checks of a URL, the newest first, that no set names. Another

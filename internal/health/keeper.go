@@ -30,6 +30,8 @@ type Options struct {
 	// Interval is the time between two rescans of a zone, and so between two listings of the checks.
 	Interval time.Duration
 	DryRun   bool
+	// Pretend, in a dry run, takes each check that would be made to exist, and to pass.
+	Pretend bool
 
 	// Random returns numbers in [0, 1).
 	Random  func() float64

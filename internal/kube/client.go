@@ -29,6 +29,8 @@ var ErrNoCluster = errors.New("no Kubernetes cluster: run in a pod with a servic
 type Config struct {
 	// Kubeconfig is the path of a kubeconfig file. Empty means the pod's service account.
 	Kubeconfig string
+	// Command, if set, stands in for Kubeconfig.
+	Command *Access
 	// Namespaces limits reads. Empty means cluster-wide, or per namespace where that is forbidden.
 	Namespaces []string
 	// AnnotationPrefixes lists prefixes, with or without the final slash; the earlier one wins.
@@ -99,7 +101,7 @@ func newClient(cfg Config, t timing) (*Client, error) {
 	if err != nil || crd.Group == "" || crd.Version == "" {
 		return nil, fmt.Errorf("--crd-source-apiversion is %q: write it as GROUP/VERSION", apiVersion)
 	}
-	restConfig, err := loadConfig(cfg.Kubeconfig)
+	restConfig, err := cfg.load()
 	if err != nil {
 		return nil, err
 	}
@@ -145,6 +147,13 @@ func newClient(cfg Config, t timing) (*Client, error) {
 		c.spawn(newRecorder(c).run)
 	}
 	return c, nil
+}
+
+func (cfg Config) load() (*rest.Config, error) {
+	if cfg.Command != nil {
+		return cfg.Command.config()
+	}
+	return loadConfig(cfg.Kubeconfig)
 }
 
 func loadConfig(kubeconfig string) (*rest.Config, error) {

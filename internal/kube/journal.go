@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"os"
 	"sync/atomic"
 	"time"
 
@@ -18,7 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
 )
@@ -33,16 +31,19 @@ const (
 	conflictPause = 50 * time.Millisecond
 )
 
-// JournalStorage returns the storage at a location, without touching the network. For a ConfigMap
-// it uses the kubeconfig file, else the pod's service account, else $KUBECONFIG, else ~/.kube/config.
-func JournalStorage(kubeconfig string, loc journal.Location) (journal.Storage, error) {
-	if loc.File != "" {
+// Journal returns the place that --journal names, or nil if that is empty. It calls nobody.
+func (a Access) Journal(location string) (journal.Storage, error) {
+	if location == "" {
+		return nil, nil
+	}
+	loc, err := journal.ParseLocation(location)
+	switch {
+	case err != nil:
+		return nil, err
+	case loc.File != "":
 		return journal.File(loc.File), nil
 	}
-	if _, err := journal.ParseLocation(loc.String()); err != nil {
-		return nil, err
-	}
-	config, err := journalConfig(kubeconfig)
+	config, err := a.config()
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the journal %s: %w", loc, err)
 	}
@@ -52,30 +53,6 @@ func JournalStorage(kubeconfig string, loc journal.Location) (journal.Storage, e
 			err)
 	}
 	return &configMap{Location: loc, client: client, pace: rate.NewLimiter(journalPace, journalBurst)}, nil
-}
-
-func journalConfig(kubeconfig string) (*rest.Config, error) {
-	config, noCluster := loadConfig(kubeconfig)
-	if !errors.Is(noCluster, ErrNoCluster) {
-		return config, noCluster
-	}
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.MigrationRules = nil // they would copy files
-	if home, err := os.UserHomeDir(); err == nil && os.Getenv(clientcmd.RecommendedConfigPathEnvVar) == "" {
-		rules.Precedence = []string{home + "/.kube/config"}
-	}
-	file, err := rules.Load()
-	if err != nil {
-		return nil, fmt.Errorf("cannot read $KUBECONFIG or ~/.kube/config: %w", err)
-	}
-	if len(file.Clusters) == 0 {
-		return nil, noCluster
-	}
-	config, err = clientcmd.NewNonInteractiveClientConfig(*file, "", &clientcmd.ConfigOverrides{}, nil).ClientConfig()
-	if err != nil {
-		return nil, fmt.Errorf("the kubeconfig needs a current context; run kubectl config use-context: %w", err)
-	}
-	return config, nil
 }
 
 func configMapClient(config *rest.Config) (*rest.RESTClient, error) {

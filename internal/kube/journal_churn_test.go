@@ -30,7 +30,7 @@ func TestWhatAFullJournalCostsEtcd(t *testing.T) {
 	}
 	cluster := kubetest.Start(t)
 	cluster.Namespace(t, "dns")
-	storage, err := JournalStorage(cluster.AdminKubeconfig(t), journal.Location{Namespace: "dns", Name: "journal"})
+	storage, err := Access{Kubeconfig: cluster.AdminKubeconfig(t)}.Journal(journal.Location{Namespace: "dns", Name: "journal"}.String())
 	require.NoError(t, err)
 	j := journal.New(storage, journal.Options{})
 	write := func(n int) {

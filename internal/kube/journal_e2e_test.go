@@ -25,7 +25,7 @@ func TestJournalOnARealAPIServer(t *testing.T) {
 	cluster.Namespace(t, "dns")
 	admin := cluster.AdminKubeconfig(t)
 	storage := func(t *testing.T, kubeconfig, name string) journal.Storage {
-		s, err := JournalStorage(kubeconfig, journal.Location{Namespace: "dns", Name: name})
+		s, err := Access{Kubeconfig: kubeconfig}.Journal(journal.Location{Namespace: "dns", Name: name}.String())
 		require.NoError(t, err)
 		return s
 	}

@@ -44,7 +44,7 @@ func TestTheJournalFindsALaptopsKubeconfig(t *testing.T) {
 	requireToken := func(flag, token string) {
 		t.Helper()
 		seen.Store("")
-		s, err := JournalStorage(flag, journalPlace)
+		s, err := Access{Kubeconfig: flag}.Journal(journalPlace.String())
 		require.NoError(t, err)
 		require.Empty(t, seen.Load(), "nobody is called yet")
 		_, err = journal.Read(t.Context(), s)
@@ -52,9 +52,9 @@ func TestTheJournalFindsALaptopsKubeconfig(t *testing.T) {
 		require.Equal(t, "Bearer "+token+" /api/v1/namespaces/dns/configmaps/journal", seen.Load())
 	}
 
-	_, err := JournalStorage("", journalPlace)
+	_, err := Access{Kubeconfig: ""}.Journal(journalPlace.String())
 	require.ErrorIs(t, err, ErrNoCluster)
-	_, err = JournalStorage("", journal.Location{File: home + "/journal"})
+	_, err = Access{Kubeconfig: ""}.Journal(journal.Location{File: home + "/journal"}.String())
 	require.NoError(t, err, "a file needs no cluster")
 
 	journalKubeconfig(t, home+"/.kube/config", server.URL, "home")
@@ -63,7 +63,7 @@ func TestTheJournalFindsALaptopsKubeconfig(t *testing.T) {
 	requireToken("", "variable")
 	requireToken(journalKubeconfig(t, home+"/flag", server.URL, "flag"), "flag")
 
-	_, err = JournalStorage(home+"/missing", journalPlace)
+	_, err = Access{Kubeconfig: home + "/missing"}.Journal(journalPlace.String())
 	assert.ErrorContains(t, err, "--kubeconfig")
 }
 
@@ -71,7 +71,7 @@ func TestJournalFailuresNameTheFix(t *testing.T) {
 	var status atomic.Int32
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(int(status.Load())) }))
 	defer server.Close()
-	s, err := JournalStorage(journalKubeconfig(t, t.TempDir()+"/config", server.URL, "token"), journalPlace)
+	s, err := Access{Kubeconfig: journalKubeconfig(t, t.TempDir()+"/config", server.URL, "token")}.Journal(journalPlace.String())
 	require.NoError(t, err)
 	for code, want := range map[int32]string{
 		http.StatusForbidden:          "resourceNames: [journal], verbs: [get, create, patch, update]",

@@ -216,6 +216,20 @@ func Without(sets []Set, key Key) []Set {
 	return slices.DeleteFunc(slices.Clone(sets), func(s Set) bool { return s.Key == key })
 }
 
+// Contrast spells an old and a new set, either of which may be nil, so that they differ if the sets do.
+func Contrast(old, next *Set) (oldText, nextText string) {
+	if old != nil {
+		oldText = old.Data()
+	}
+	if next != nil {
+		nextText = next.Data()
+	}
+	if old != nil && next != nil && oldText == nextText && !old.Same(*next) {
+		return old.Detail(), next.Detail()
+	}
+	return oldText, nextText
+}
+
 // Place is a key in one zone.
 type Place struct {
 	Zone string

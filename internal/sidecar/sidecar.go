@@ -17,6 +17,7 @@ import (
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/journal"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/kube"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/metrics"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/plan"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/route53"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
@@ -37,6 +38,10 @@ type World struct {
 	Metrics *metrics.Metrics
 	// Settings is shown in the dump.
 	Settings map[string]any
+	// Journal stands in for the place that --journal names.
+	Journal journal.Storage
+	// Pretend, if set, is told of each write, which is not made. The caller must begin with [consistency.Store.Pretend].
+	Pretend func(record.Zone, plan.Outcome)
 }
 
 func (w World) complete() World {
@@ -61,7 +66,7 @@ type Sidecar struct {
 	Store *consistency.Store
 	// Journal is nil without --journal, and in a dry run.
 	Journal *journal.Journal
-	checks  *health.Keeper
+	Checks  *health.Keeper
 }
 
 // New checks the flags and builds a sidecar. It calls nobody.
@@ -76,7 +81,10 @@ func New(ctx context.Context, cfg *config.Serve, w World) (*Sidecar, error) {
 	takeOver, takeOverErr := cfg.TakeOverNamespaces()
 	skipsType, typesErr := cfg.SkipsType()
 	checkOpts, checkErr := cfg.HealthChecks()
-	storage, storageErr := JournalStorage(cfg.Journal, cfg.Kubeconfig)
+	storage, storageErr := w.Journal, error(nil)
+	if storage == nil {
+		storage, storageErr = kube.Access{Kubeconfig: cfg.Kubeconfig}.Journal(cfg.Journal)
+	}
 	if err := errors.Join(rulesErr, weightErr, aliasErr, limitsErr, approvedErr, takeOverErr,
 		typesErr, checkErr, storageErr, cfg.CheckLimits()); err != nil {
 		return nil, err
@@ -96,6 +104,8 @@ func New(ctx context.Context, cfg *config.Serve, w World) (*Sidecar, error) {
 	}
 	checkOpts.Clients = store.Clients()
 	checkOpts.Random = w.Random
+	checkOpts.Pretend = w.Pretend != nil
+	checkOpts.DryRun = checkOpts.DryRun || checkOpts.Pretend
 	checkOpts.Log = w.Log
 	checkOpts.Metrics = w.Metrics
 	checks := health.New(checkOpts)
@@ -112,12 +122,12 @@ func New(ctx context.Context, cfg *config.Serve, w World) (*Sidecar, error) {
 		AliasZones: aliasZones, ClusterWeight: weight,
 		Limits: limits, ApprovedHolds: approved, Journal: changes,
 		NeverCacheForeign: cfg.InvalidateOnForeign == "zone", MaxListBytes: int(cfg.MaxBodySize), DryRun: cfg.DryRun,
-		Settings: w.Settings, Random: w.Random, Stagger: w.Stagger, Log: w.Log, Metrics: w.Metrics,
+		Wrote: w.Pretend, Settings: w.Settings, Random: w.Random, Stagger: w.Stagger, Log: w.Log, Metrics: w.Metrics,
 	})
 	server := &api.Server{
 		Provider: p, Metrics: w.Metrics, Log: w.Log, Deadline: cfg.RequestDeadline, MaxBody: cfg.MaxBodySize,
 	}
-	return &Sidecar{Server: server, Store: store, Journal: changes, checks: checks}, nil
+	return &Sidecar{Server: server, Store: store, Journal: changes, Checks: checks}, nil
 }
 
 // Start reads the zones and watches the controller, without waiting for a request.
@@ -131,27 +141,12 @@ func (s *Sidecar) Close() {
 	const patience = 5 * time.Second
 	s.Store.Close()
 	s.Provider.Close()
-	s.checks.Close()
+	s.Checks.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	if err := s.Journal.Close(ctx); err != nil {
 		s.Log.Warn("the journal lacks the last changes, or their outcome", "error", err)
 	}
-}
-
-// JournalStorage returns the place that --journal names, or nil if that is empty. It calls nobody.
-func JournalStorage(location, kubeconfig string) (journal.Storage, error) {
-	if location == "" {
-		return nil, nil
-	}
-	loc, err := journal.ParseLocation(location)
-	switch {
-	case err != nil:
-		return nil, err
-	case loc.File != "":
-		return journal.File(loc.File), nil
-	}
-	return kube.JournalStorage(kubeconfig, loc)
 }
 
 // NewStore completes opts from the flags, and returns the store and the filter of names.

@@ -17,6 +17,9 @@ const (
 	lately      = time.Hour
 )
 
+// DeletesSubject is that of the notice.
+const DeletesSubject = "deletes"
+
 // Deleted is the names that the sidecar has deleted lately, and that have not come back.
 type Deleted struct {
 	Names int
@@ -70,6 +73,6 @@ func (d Deleted) problems() []Problem {
 	case d.inNamespace >= manyDeleted:
 		fix += fmt.Sprintf(", or for the %d of one namespace %s", d.inNamespace, ofNamespace)
 	}
-	return []Problem{{Subject: "deletes", Cause: plan.CauseNotice, Reason: fmt.Sprintf(
+	return []Problem{{Subject: DeletesSubject, Cause: plan.CauseNotice, Reason: fmt.Sprintf(
 		"the records of %d names were deleted in the last hour; if that was not meant, %s", d.Names, fix)}}
 }

@@ -13,6 +13,7 @@ import (
 
 // Describe gives the report as tables.
 func (d Diagnosis) Describe(p *display.Page) {
+	d.describeClusters(p)
 	p.Table(display.Some, "ZONE", "ID", "OWNER", "RECORDS")
 	for _, o := range d.Owners {
 		p.Row(display.ZoneName(o.Zone), o.Zone.ID, cmp.Or(o.Owner, "(nobody)"), strconv.Itoa(o.Records))

@@ -27,6 +27,7 @@ func Kinds() []string {
 
 // Diagnosis is the doctor's report.
 type Diagnosis struct {
+	Clusters []Cluster    `json:"clusters"`
 	Owners   []OwnerCount `json:"owners"`
 	Shares   []Share      `json:"shares"`
 	Holds    []Hold       `json:"holds"`
@@ -36,6 +37,8 @@ type Diagnosis struct {
 	Notices []Finding `json:"notices"`
 	// HandMade counts the unowned records that are no problem, because external-dns rarely makes their kind.
 	HandMade int `json:"handMade"`
+
+	records []*survey.Record
 }
 
 // OwnerCount is the number of records that one owner has in one zone. An empty owner stands for nobody.
@@ -118,6 +121,8 @@ func Doctor(ctx context.Context, z survey.Zones, c Checkup) (Diagnosis, error) {
 	d.checkSignals(chosen)
 	d.checkHealthChecks(ctx, z, chosen)
 	d.addShares(chosen)
+	d.addClusters(chosen)
+	d.records = chosen
 	d.checkTargets(ctx, z, chosen)
 	kinds := Kinds()
 	for _, findings := range [][]Finding{d.Problems, d.Notices} {

@@ -79,6 +79,35 @@ func eachAlone(problems []Problem) (lines []*line) {
 	return lines
 }
 
+// DescribeProblems adds a table with a line for each cause and fix. Unlike that of a status, it has no times.
+func DescribeProblems(p *display.Page, problems []Problem) {
+	lines := linesOf(problems)
+	if p.All {
+		lines = eachAlone(problems)
+	}
+	if len(lines) > 0 {
+		p.Table(display.Some, "CAUSE", "ZONE", "RECORD", "OBJECT", "REASON")
+	}
+	for _, l := range lines {
+		zone, what, reason := l.cells()
+		p.Row(string(l.Cause), zone, what, l.Resource, reason)
+	}
+}
+
+func (l *line) cells() (zone, what, reason string) {
+	zone, what, reason = l.Zone, display.KeyText(l.Key), l.Reason
+	if len(l.zones) > 1 {
+		zone = strconv.Itoa(len(l.zones)) + " zones"
+	}
+	if l.count > 1 && what != "" {
+		what += fmt.Sprintf(" and %d more", l.count-1)
+	}
+	if l.count > 1 && strings.Contains(reason, " "+display.Literal(l.Name)+"`") {
+		reason += "; the command takes more names, or a pattern"
+	}
+	return zone, what, reason
+}
+
 // describeLines adds a table of the faults, and one of the rest.
 func describeLines(p *display.Page, lines []*line, spelling Spelling) {
 	table := func(heading string, mostRows int, faults bool) {
@@ -90,17 +119,8 @@ func describeLines(p *display.Page, lines []*line, spelling Spelling) {
 			if i < mostRows || p.All {
 				l.Reason = spelling.Of(l.Reason)
 			}
-			zone, what := l.Zone, display.KeyText(l.Key)
-			if len(l.zones) > 1 {
-				zone = strconv.Itoa(len(l.zones)) + " zones"
-			}
-			if l.count > 1 && what != "" {
-				what += fmt.Sprintf(" and %d more", l.count-1)
-			}
-			if l.count > 1 && strings.Contains(l.Reason, " "+display.Literal(l.Name)+"`") {
-				l.Reason += "; the command takes more names, or a pattern"
-			}
-			p.Row(string(l.Cause), zone, what, l.Resource, display.Ago(l.Since), l.Reason)
+			zone, what, reason := l.cells()
+			p.Row(string(l.Cause), zone, what, l.Resource, display.Ago(l.Since), reason)
 		}
 	}
 	table("PROBLEM", display.Some, true)

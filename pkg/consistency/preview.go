@@ -1,6 +1,8 @@
 package consistency
 
 import (
+	"cmp"
+	"context"
 	"maps"
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/transaction"
@@ -20,6 +22,15 @@ func (s *Store) Preview() *Store {
 	}
 	p.linkZones()
 	return p
+}
+
+// Pretend reads every zone, and makes the store its own preview: from then on it calls nobody. It precedes any other use.
+func (s *Store) Pretend(ctx context.Context) error {
+	err := s.Sync(ctx)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.isPreview = true
+	return cmp.Or(context.Cause(ctx), err)
 }
 
 // pretend is [worker.send] in a preview.

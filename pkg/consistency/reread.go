@@ -56,6 +56,9 @@ func (s *Store) readInOrder(ctx context.Context, z *zone, todo []string) (read, 
 func (s *Store) readNext(
 	ctx context.Context, z *zone, todo []string, began uint64,
 ) (covered int, stale []string, err error) {
+	if s.isPreview {
+		return len(todo), nil, nil
+	}
 	found, next, err := s.readFrom(ctx, z, todo[0], len(todo) == 1)
 	if err != nil {
 		return 0, nil, fmt.Errorf("cannot read %s in zone %s: %w", todo[0], z.ID, err)

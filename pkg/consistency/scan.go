@@ -24,7 +24,7 @@ const (
 
 // startScan scans a zone in the background, unless a scan is under way. The caller holds the lock.
 func (s *Store) startScan(z *zone, reason string, priority route53.Priority) {
-	if z.scanning != nil {
+	if z.scanning != nil || s.isPreview {
 		return
 	}
 	done, splits := make(chan struct{}), 0

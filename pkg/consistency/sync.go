@@ -81,6 +81,9 @@ func (s *Store) startDueScans() {
 // the reads that were stale. It fails if there is nothing to serve. Otherwise a
 // zone that failed or is still loading is left out, as the snapshot shows.
 func (s *Store) Sync(ctx context.Context) error {
+	if s.isPreview {
+		return nil
+	}
 	listing := ctx
 	if deadline, ok := ctx.Deadline(); ok && len(s.accounts) > 1 {
 		var cancel context.CancelFunc

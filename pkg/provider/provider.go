@@ -81,6 +81,8 @@ type Options struct {
 	MaxListBytes      int
 	DryRun            bool
 
+	// Wrote, if set, is told of each write that has landed. It is called concurrently.
+	Wrote func(record.Zone, plan.Outcome)
 	// Settings is shown in the dump. It must contain no secret.
 	Settings map[string]any
 	// Random returns numbers in [0, 1).

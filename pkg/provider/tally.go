@@ -78,6 +78,9 @@ func (t *tally) noteWrite(result consistency.Result, o plan.Outcome) {
 	if o.Rewrite {
 		t.opts.Metrics.Rewrites.Inc()
 	}
+	if t.opts.Wrote != nil {
+		t.opts.Wrote(result.Zone, o)
+	}
 	t.memory.NoteWrite(result, o)
 	t.guard.noteWrite(result.Zone.ID, o)
 	t.losses.Note(journal.Entry{

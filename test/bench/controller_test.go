@@ -29,6 +29,9 @@ const (
 	workVariable    = "BENCH_WORKLOAD"
 )
 
+// once, as the control address, makes it sync once with some new names, and end.
+const once = "once"
+
 // These queries change what a sync wants.
 const moved, nothing = "moved", "nothing"
 
@@ -37,6 +40,11 @@ func serveController(address, webhookURL, workJSON string) error {
 	var work workload
 	if err := json.Unmarshal([]byte(workJSON), &work); err != nil {
 		return err
+	}
+	for _, arg := range os.Args {
+		if url, ok := strings.CutPrefix(arg, "--webhook-provider-url="); ok {
+			webhookURL = url
+		}
 	}
 	ctx, cfg, build := context.Background(), controllerConfig(owner), aws.New
 	if webhookURL != "" {
@@ -49,6 +57,10 @@ func serveController(address, webhookURL, workJSON string) error {
 	}
 	c, err := harness.NewController(cfg, p)
 	if err != nil {
+		return err
+	}
+	if address == once {
+		_, err := c.Sync(ctx, work.wanted(namesAtOnce)...)
 		return err
 	}
 	mux := http.NewServeMux()

@@ -16,8 +16,11 @@ var (
 
 func TestMain(m *testing.M) {
 	if control := os.Getenv(controlVariable); control != "" {
-		fmt.Fprintln(os.Stderr, serveController(control, os.Getenv(webhookVariable), os.Getenv(workVariable)))
-		os.Exit(1)
+		if err := serveController(control, os.Getenv(webhookVariable), os.Getenv(workVariable)); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		return
 	}
 	harness.Isolate()
 	os.Exit(m.Run())

@@ -76,6 +76,7 @@ func (r *report) commandRows() {
 	r.drainRow()
 	r.statusRow()
 	r.undoRows()
+	r.previewRows()
 }
 
 func (r *report) write() {

@@ -151,9 +151,7 @@ func (n *node) requireJournalled(t *testing.T, configMap, name string) {
 
 func journalAt(t *testing.T, kubeconfig, location string) journal.Storage {
 	t.Helper()
-	loc, err := journal.ParseLocation(location)
-	require.NoError(t, err)
-	s, err := kube.JournalStorage(kubeconfig, loc)
+	s, err := kube.Access{Kubeconfig: kubeconfig}.Journal(location)
 	require.NoError(t, err)
 	return s
 }

@@ -11,7 +11,7 @@ groups:
       # So is queued: a long queue that moves is no fault, and one that does not is a stall, as is no_sync.
       - alert: ExternalDNSRoute53RecordsRefused
         expr: |
-          max by (namespace, job, cause) (
+          max by (cluster, namespace, job, cause) (
             external_dns_route53_problems{job!="", cause=~"invalid|foreign|unowned|conflict|blocked|rejected|write_failed|flag_mismatch|too_large|unapplied|internal|health_check|ignored"}
             or label_replace(external_dns_route53_wanted_records{job!="", state=~"unowned|foreign"}, "cause", "$1", "state", "(.*)")
           ) > 0
@@ -25,7 +25,7 @@ groups:
 
       - alert: ExternalDNSRoute53NameLost
         expr: |
-          max by (namespace, job) (external_dns_route53_problems{job!="", cause="lost"}) > 0
+          max by (cluster, namespace, job) (external_dns_route53_problems{job!="", cause="lost"}) > 0
         for: 5m
         labels:
           severity: critical
@@ -36,7 +36,7 @@ groups:
 
       - alert: ExternalDNSRoute53ZoneMissing
         expr: |
-          max by (namespace, job) (external_dns_route53_problems{job!="", cause="zone_missing"}) > 0
+          max by (cluster, namespace, job) (external_dns_route53_problems{job!="", cause="zone_missing"}) > 0
         for: 5m
         labels:
           severity: critical
@@ -47,7 +47,7 @@ groups:
 
       - alert: ExternalDNSRoute53HealthCheckFailing
         expr: |
-          max by (namespace, job) (external_dns_route53_problems{job!="", cause="unhealthy"}) > 0
+          max by (cluster, namespace, job) (external_dns_route53_problems{job!="", cause="unhealthy"}) > 0
         for: 5m
         labels:
           severity: critical
@@ -58,7 +58,7 @@ groups:
 
       - alert: ExternalDNSRoute53DeletesHeld
         expr: |
-          max by (namespace, job) (external_dns_route53_held_deletes{job!=""}) > 0
+          max by (cluster, namespace, job) (external_dns_route53_held_deletes{job!=""}) > 0
         for: 5m
         labels:
           severity: warning
@@ -69,7 +69,7 @@ groups:
 
       - alert: ExternalDNSRoute53JournalUnwritable
         expr: |
-          max by (namespace, job) (external_dns_route53_problems{job!="", cause="journal"}) > 0
+          max by (cluster, namespace, job) (external_dns_route53_problems{job!="", cause="journal"}) > 0
         for: 15m
         labels:
           severity: warning
@@ -81,7 +81,7 @@ groups:
       # A fight or a twin shows between one write and the next, so these look back.
       - alert: ExternalDNSRoute53Fight
         expr: |
-          max by (namespace, job) (max_over_time(external_dns_route53_problems{job!="", cause="fight"}[10m])) > 0
+          max by (cluster, namespace, job) (max_over_time(external_dns_route53_problems{job!="", cause="fight"}[10m])) > 0
         labels:
           severity: critical
         annotations:
@@ -91,7 +91,7 @@ groups:
 
       - alert: ExternalDNSRoute53Twin
         expr: |
-          max by (namespace, job) (max_over_time(external_dns_route53_problems{job!="", cause="twin"}[10m])) > 0
+          max by (cluster, namespace, job) (max_over_time(external_dns_route53_problems{job!="", cause="twin"}[10m])) > 0
         labels:
           severity: critical
         annotations:
@@ -101,7 +101,7 @@ groups:
 
       - alert: ExternalDNSRoute53ZoneUnreadable
         expr: |
-          max by (namespace, job) (
+          max by (cluster, namespace, job) (
             external_dns_route53_zones{job!="", state="unreadable"}
             or external_dns_route53_problems{job!="", cause="zone_unreadable"}
           ) > 0
@@ -117,7 +117,7 @@ groups:
       # The timestamp is 0 after a restart, which "for" rides out.
       - alert: ExternalDNSRoute53NoSuccessfulSync
         expr: |
-          time() - max by (namespace, job) (external_dns_route53_last_success_timestamp_seconds{job!="", operation="progress"}) > 900
+          time() - max by (cluster, namespace, job) (external_dns_route53_last_success_timestamp_seconds{job!="", operation="progress"}) > 900
         for: 15m
         labels:
           severity: warning
@@ -126,10 +126,14 @@ groups:
           description: "{{ $labels.namespace }}/{{ $labels.job }} has stopped syncing, or changes wait and none lands. The status command lists those that wait their turn as queued."
           runbook_url: https://github.com/externaldnsroute53webhook/external-dns-route53-webhook/blob/main/docs/runbook.md#no-successful-sync
 
-      # Without metrics, every rule above is silent.
+      # Without metrics, every rule above is silent. In a central Prometheus, a cluster is missed for a day after its last sample.
       - alert: ExternalDNSRoute53Absent
         expr: |
           absent(external_dns_route53_last_success_timestamp_seconds{job!="", operation="sync"})
+          or (
+            group by (cluster) (last_over_time(external_dns_route53_last_success_timestamp_seconds{job!="", operation="sync", cluster!=""}[1d]))
+            unless on (cluster) external_dns_route53_last_success_timestamp_seconds{job!="", operation="sync"}
+          )
         for: 15m
         labels:
           severity: critical

@@ -352,3 +352,24 @@ tests:
       - expr: *firing
         eval_time: 22m
         exp_samples: []
+
+  - name: in a central Prometheus, a healthy cluster hides no other
+    interval: 1m
+    input_series:
+      - series: 'external_dns_route53_last_success_timestamp_seconds{cluster="blue", namespace="dns", job="edns", operation="progress"}'
+        values: 0+60x60
+      - series: 'external_dns_route53_last_success_timestamp_seconds{cluster="green", namespace="dns", job="edns", operation="progress"}'
+        values: 0x60
+      - series: 'external_dns_route53_last_success_timestamp_seconds{cluster="blue", namespace="dns", job="edns", operation="sync"}'
+        values: 0+60x60
+      - series: 'external_dns_route53_last_success_timestamp_seconds{cluster="red", namespace="dns", job="edns", operation="sync"}'
+        values: 0+60x10
+      - series: 'external_dns_route53_held_deletes{cluster="green", namespace="dns", job="edns"}'
+        values: 3x60
+    promql_expr_test:
+      - expr: 'count by (alertname, cluster) (ALERTS{alertstate="firing"})'
+        eval_time: 50m
+        exp_samples:
+          - {labels: '{alertname="ExternalDNSRoute53NoSuccessfulSync", cluster="green"}', value: 1}
+          - {labels: '{alertname="ExternalDNSRoute53DeletesHeld", cluster="green"}', value: 1}
+          - {labels: '{alertname="ExternalDNSRoute53Absent", cluster="red"}', value: 1}
