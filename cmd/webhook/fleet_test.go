@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"regexp"
 	"testing"
 
@@ -56,7 +55,7 @@ func TestAHorizonIsUndoneAndHandedBackByItself(t *testing.T) {
 	cname := harness.Endpoint("lb.example.com", "CNAME", "lb-1.us-east-1.elb.amazonaws.com", "webhook/alias=false")
 	a.settle(c, outer, inner, cname)
 	a.run(exitOK, "doctor")
-	risks := a.run(exitProblems, "hand-back --controller=v0.24.0 --from="+os.Getenv("EXTERNAL_DNS_TXT_OWNER_ID"))
+	risks := a.run(exitProblems, "hand-back --controller=v0.24.0 *")
 	require.Regexp(t, `overwrite +ZPUBLIC +app.example.com A +another zone has its own answer`, risks)
 	require.Regexp(t, `overwrite +`+private+` +app.example.com A +another zone has its own answer`, risks)
 	require.Regexp(t, `overwrite +ZPUBLIC +lb.example.com CNAME +its form comes from the annotation webhook-alias`, risks)

@@ -64,14 +64,14 @@ func TestAPlanListsWhatMovesGoesAndComes(t *testing.T) {
 
 Deletes
 
-ACTION  ZONE         RECORD              OBJECT  OLD        NEW
-delete  example.com  goes.example.com A  -       192.0.2.1  -
+ACTION  ZONE         RECORD              OBJECT  OLD                NEW
+delete  example.com  goes.example.com A  -       192.0.2.1 ttl=300  -
 
 Other changes
 
-ACTION  ZONE         RECORD               OBJECT              OLD        NEW
-create  example.com  comes.example.com A  ingress/shop/comes  -          192.0.2.1
-update  example.com  moves.example.com A  ingress/shop/moves  192.0.2.1  192.0.2.2
+ACTION  ZONE         RECORD               OBJECT              OLD                NEW
+create  example.com  comes.example.com A  ingress/shop/comes  -                  192.0.2.1 ttl=300
+update  example.com  moves.example.com A  ingress/shop/moves  192.0.2.1 ttl=300  192.0.2.2 ttl=300
 
 Nothing was written.
 `, a.plan(exitOK, "", wanted...))
@@ -103,11 +103,11 @@ func TestAPlanInMarkdownFitsAComment(t *testing.T) {
 	var wanted []*endpoint.Endpoint
 	for i := range 300 {
 		a.own("blue", fmt.Sprint("old", i))
-		wanted = append(wanted, harness.Endpoint(fmt.Sprint("new", i, ".example.com"), "TXT", "`|<b>@team"+strings.Repeat("*", 200)),
+		wanted = append(wanted, endpoint.NewEndpoint(fmt.Sprint("new", i, ".example.com"), "TXT", "`|<b>@team"+strings.Repeat("*", 200)),
 			harness.Endpoint(fmt.Sprint("bad", i, ".example.com"), "A", fmt.Sprint("no; ", strings.Repeat("`", i))))
 	}
 	a.own("blue", "kept")
-	out := a.plan(exitProblems, "--output=Markdown --deletion-guard-percent=100", append(wanted, want("kept")...)...)
+	out := a.plan(exitProblems, "--output=Markdown --deletion-guard-percent=100 --managed-record-types=A,TXT", append(wanted, want("kept")...)...)
 	require.Less(t, len(out), 65536)
 	require.Regexp(t, `(?s)^### Route 53 plan: 300 to delete.*### Deletes.*and 250 more.*### Refused.*### Other changes`, out)
 	require.Contains(t, out, "&#96;&#124;&#60;b&#62;&#64;team")

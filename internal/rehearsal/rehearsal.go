@@ -97,10 +97,10 @@ func (r *Rehearsal) apply(ctx context.Context, changes *dnsplan.Changes) error {
 	return nil
 }
 
-// Finish makes the syncs that would follow the controller's, until one changes nothing, and returns what all have done.
-// Some changes take two, such as a move to another zone.
+// Finish makes the syncs that would follow the controller's, until two change nothing, and returns what all have done.
+// Some changes take two, such as a move to another zone, and so does a problem to settle.
 func (r *Rehearsal) Finish(ctx context.Context) (Report, error) {
-	const mostSyncs = 5
+	const mostSyncs = 8
 	r.mu.Lock()
 	body := r.wanted
 	r.mu.Unlock()
@@ -110,7 +110,7 @@ func (r *Rehearsal) Finish(ctx context.Context) (Report, error) {
 			"give the command that runs external-dns, with its sources")
 	}
 	var dump status.Dump
-	for range mostSyncs {
+	for n, quiet := 0, 0; n < mostSyncs && quiet < 2; n++ {
 		before := r.written()
 		if err := r.sync(ctx, wanted); err != nil {
 			return Report{}, err
@@ -119,7 +119,7 @@ func (r *Rehearsal) Finish(ctx context.Context) (Report, error) {
 		if slices.ContainsFunc(dump.Problems, func(p status.Problem) bool { return p.Cause == plan.CauseQueued }) {
 			_ = route53.Sleep(ctx, time.Second) // for Kubernetes to answer
 		} else if r.written() == before {
-			break
+			quiet++
 		}
 	}
 	return r.report(dump), ctx.Err()

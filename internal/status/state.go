@@ -62,7 +62,7 @@ func (s State) ofHolds() (found []Problem) {
 			hold.Why, hold.ID)
 		for _, r := range hold.Copies {
 			problem := Problem{Key: r.Key, Cause: plan.CauseHeld, Reason: reason, Resource: r.Object}
-			if s.Wanted.Has(r.Key) {
+			if slices.ContainsFunc(s.Wanted.At(r.Name), func(w index.WantedRecord) bool { return w.Kind() == r.Kind() }) {
 				problem.Zone = r.Zone // it only leaves this zone
 			}
 			found = append(found, problem)

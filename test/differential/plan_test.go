@@ -156,7 +156,7 @@ func TestASidecarDoesAsPlanned(t *testing.T) {
 				require.Empty(t, w.Batches(), "a plan sends nothing")
 
 				c := w.start(recovered)
-				for range 4 {
+				for range 5 {
 					_, _ = c.sync(wanted...)
 				}
 				var planned, plannedHolds, held []string

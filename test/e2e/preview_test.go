@@ -3,11 +3,12 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,48 +17,67 @@ import (
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
-// The in-tree provider has made the records. The plan is of the switch, with an administrator's rights.
-func TestAPlanOfTheSwitchWritesNothing(t *testing.T) {
+// The plans are made with an administrator's rights.
+func TestAPlanWritesNothing(t *testing.T) {
+	t.Parallel()
 	cluster := kubetest.Start(t)
 	cluster.InstallDNSEndpoints(t)
-	cluster.Namespace(t, "shop")
-	kubeconfig := cluster.AdminKubeconfig(t)
-	for _, name := range []string{"stays", "moves"} {
-		cluster.Apply(t, `
+	kubeconfig := "--kubeconfig=" + cluster.AdminKubeconfig(t)
+	for i, r := range releases {
+		w, namespace := newWorld(t), fmt.Sprint("shop", i)
+		cluster.Namespace(t, namespace)
+		ingress := func(name, address string) client.Object {
+			return cluster.Apply(t, fmt.Sprintf(`
 apiVersion: networking.k8s.io/v1
 kind: Ingress
-metadata: {namespace: shop, name: `+name+`}
-spec: {rules: [{host: `+name+`.example.com}]}
-status: {loadBalancer: {ingress: [{ip: `+ip1+`}]}}`)
-	}
-	entry := cluster.Apply(t, `
+metadata: {namespace: %s, name: %s}
+spec: {rules: [{host: %[2]s.example.com}]}
+status: {loadBalancer: {ingress: [{ip: %s}]}}`, namespace, name, address))
+		}
+		flags := []string{"--source=ingress", "--source=crd", "--txt-prefix", "own-", "--namespace=" + namespace, kubeconfig}
+		plan := func(code int, more ...string) string {
+			return w.command(code, w.env("reader"), slices.Concat([]string{
+				"plan", "--", tool(t, r.variable), "--provider=aws", "--policy=sync", "--txt-owner-id=blue", "--events-emit=RecordReady",
+			}, flags, more)...)
+		}
+		ingress("stays", ip1)
+		ingress("moves", ip1)
+		goes := ingress("goes", ip1)
+		before := r.run(t, w.env("blue"), "blue", append(flags, "--provider=aws")...)
+		w.comesToAnswer(w.zone, "stays A "+ip1, "moves A "+ip1, "goes A "+ip1)
+		before.Kill()
+		out := plan(0)
+		require.Contains(t, out, "0 to delete, 0 to update, 0 to create, 0 held, 0 refused", "the switch")
+		require.Contains(t, out, "3 records keep their values")
+
+		w.Reset()
+		sidecar := w.sidecar("blue", "--txt-prefix=own-", kubeconfig)
+		after := r.beside(t, sidecar, "blue", flags...)
+		eventually(t, func(t *assert.CollectT) { assert.NotEmpty(t, w.Commits()) })
+		after.Kill()
+		require.NoError(t, sidecar.Stop())
+		w.Reset()
+		require.Contains(t, plan(1, "--label-filter=team=none"), "3 held")
+
+		ingress("moves", ip2)
+		require.NoError(t, cluster.Client.Delete(t.Context(), goes))
+		comes := cluster.Apply(t, `
 apiVersion: externaldns.k8s.io/v1alpha1
 kind: DNSEndpoint
-metadata: {namespace: shop, name: comes}
+metadata: {namespace: `+namespace+`, name: comes}
 spec: {endpoints: [{dnsName: comes.example.com, recordType: A, setIdentifier: one, targets: [`+ip1+`],
   providerSpecific: [{name: aws/weight, value: "7"}]}]}`)
-	for _, r := range releases {
-		w := newWorld(t)
-		for name, address := range map[string]string{"stays": ip1, "moves": ip2, "goes": ip1} {
-			w.Put(w.zone, sim.Set(name+".example.com", "A", 300, address),
-				sim.Set("own-a-"+name+".example.com", "TXT", 300, `"heritage=external-dns,external-dns/owner=blue"`))
-		}
-		line := []string{
-			"plan", "--", tool(t, r.variable), "--provider=aws", "--source=ingress", "--source=crd", "--policy=sync",
-			"--txt-owner-id=blue", "--txt-prefix", "own-", "--events-emit=RecordReady", "--kubeconfig=" + kubeconfig,
-		}
-		out := w.command(0, w.env("reader"), line...)
-		require.Regexp(t, `update +example.com +moves.example.com A +ingress/shop/moves +192.0.2.2 +192.0.2.1`, out, r.version)
-		require.Regexp(t, `create +example.com +comes.example.com A \S*one\S* +crd/shop/comes +- +192.0.2.1.*7`, out)
-		require.Contains(t, out, "goes.example.com A")
+		out = plan(0)
+		require.Contains(t, out, "1 to delete, 1 to update, 1 to create, 0 held, 0 refused")
+		require.Regexp(t, `delete +example.com +goes.example.com A +ingress/shop./goes +192.0.2.1`, out)
+		require.Regexp(t, `update +example.com +moves.example.com A +ingress/shop./moves +192.0.2.1 ttl=300 +192.0.2.2`, out)
+		require.Regexp(t, `create +example.com +comes.example.com A .*one.* +crd/shop./comes +- +192.0.2.1.*7`, out)
 		require.Empty(t, w.Batches())
+		stored := comes.DeepCopy()
+		require.NoError(t, cluster.Client.Get(t.Context(), client.ObjectKeyFromObject(comes), stored))
+		require.Equal(t, comes.GetResourceVersion(), stored.GetResourceVersion(), "the controller would set its status")
 
-		stored := &unstructured.Unstructured{}
-		stored.SetGroupVersionKind(entry.GroupVersionKind())
-		require.NoError(t, cluster.Client.Get(t.Context(), client.ObjectKeyFromObject(entry), stored))
-		require.Equal(t, entry.GetResourceVersion(), stored.GetResourceVersion(), "the controller would set its status")
-
-		require.Contains(t, w.command(2, w.env("reader"), append(slices.Clip(line), "--no-such-flag")...), "no-such-flag")
+		require.Contains(t, plan(2, "--no-such-flag"), "such-flag")
 	}
 }
 

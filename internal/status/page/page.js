@@ -13,7 +13,7 @@ const updates = [...document.querySelectorAll("section")].map(section => {
     });
     section.querySelector("small").textContent = matches < items.length ? `${matches} of ${items.length}` : items.length;
     more.hidden = matches <= limit;
-    more.textContent = `Show more of the other ${matches - limit}`;
+    more.textContent = `Show more (${matches - limit} left)`;
   };
   more.addEventListener("click", () => { limit *= 5; update(); });
   update();
