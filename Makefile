@@ -1,5 +1,6 @@
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-IMAGE     ?= external-dns-route53-webhook
+REGISTRY  ?=
+IMAGE     ?= $(addsuffix /,$(REGISTRY))external-dns-route53-webhook
 ENGINE    ?= docker
 PLATFORMS ?= linux/amd64,linux/arm64
 SEED      ?= 1
@@ -13,17 +14,17 @@ export KUBEBUILDER_ASSETS   ?= $(TOOLS)/kube/bin
 export E2E_CONTROLLER_V0_21 ?= $(TOOLS)/external-dns-v0.21.0/external-dns
 export E2E_CONTROLLER_V0_24 ?= $(TOOLS)/external-dns-v0.24.0/external-dns
 export E2E_MOTO             ?= $(TOOLS)/moto/bin/moto_server
-export PATH := $(TOOLS)/kube/bin:$(TOOLS)/prometheus/bin:$(TOOLS)/lint/bin:$(PATH)
+export PATH := $(TOOLS)/kube/bin:$(TOOLS)/prometheus/bin:$(TOOLS)/lint/bin:$(PATH):$(TOOLS)/release/bin
 
 E2E_PACKAGES = $(sort ./test/e2e/ ./test/chart/ ./internal/kube/ \
 	$(dir $(shell grep -rlE --include='*_test.go' '^//go:build .*e2e' ./cmd ./internal ./pkg ./test)))
 IMAGE_ARGS = --build-arg VERSION=$(VERSION) --build-arg REVISION=$(shell git rev-parse HEAD 2>/dev/null) -t $(IMAGE):$(VERSION)
 
 .DEFAULT_GOAL := help
-.PHONY: help build test demo e2e bench simulate accidents namings canaries liveness mutate compat model contract fuzz lint tools image push dist check-image check-dist clean
+.PHONY: help build test demo e2e bench simulate accidents namings canaries liveness mutate compat model contract fuzz lint tools release-tools image push dist release publish check-release check-dist clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/webhook
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/webhook ./cmd/webhook
@@ -79,12 +80,17 @@ contract: ## Check what the sidecar assumes of Route 53
 fuzz: ## Run each fuzzer in turn (FUZZTIME)
 	hack/fuzz.sh $(FUZZTIME)
 
-lint: ## Run golangci-lint and go vet (needs make tools)
+lint: ## Run golangci-lint, go vet, actionlint and shellcheck (needs make tools)
 	golangci-lint run ./...
 	go vet -tags compat,e2e,release ./...
+	actionlint
+	shellcheck hack/*.sh
 
 tools: ## Install the missing test tools, outside the checkout (TOOLS)
 	hack/install-tools.sh "$(TOOLS)"
+
+release-tools: ## Install the missing tools of a release (TOOLS)
+	hack/install-tools.sh "$(TOOLS)" release
 
 image: ## Build the image for this machine (IMAGE, VERSION, ENGINE)
 	$(ENGINE) build $(IMAGE_ARGS) .
@@ -93,10 +99,22 @@ push: ## Build the image for PLATFORMS and push it, with docker buildx (IMAGE, V
 	docker buildx build --platform $(PLATFORMS) --push $(IMAGE_ARGS) .
 
 dist: ## Build the archives, the packaged chart and their checksums in dist/ (needs helm)
-	hack/dist.sh $(VERSION)
+	hack/dist.sh $(VERSION) $(IMAGE)
 
-check-image: ## Build the image with buildah, and run it against the simulator (as root)
-	go test -tags release -count=1 -timeout 40m -run '^TestImage' -v ./test/release
+release: ## Add to dist/ the image for PLATFORMS, its SBOMs and the notes (REGISTRY, VERSION; needs make release-tools)
+	hack/notes.sh $(VERSION) >/dev/null
+	$(MAKE) dist
+	hack/notes.sh $(VERSION) >dist/NOTES.md
+	hack/images.sh dist $(VERSION) $(PLATFORMS) --build-arg REVISION=$(shell git rev-parse HEAD) $(BUILD_ARGS)
+	cd dist && sha256sum -- *.spdx.json >>SHA256SUMS
+
+publish: ## Upload the image and the chart that make release has built (REGISTRY, VERSION)
+	$(if $(REGISTRY),,$(error set REGISTRY, like registry.example.com))
+	skopeo --insecure-policy copy --all oci:dist/image:$(VERSION) docker://$(IMAGE):$(VERSION)
+	helm push dist/*.tgz oci://$(REGISTRY)/charts
+
+check-release: ## Run make release in a clone, and its image against the simulator (as root; needs make release-tools)
+	go test -tags release -count=1 -timeout 40m -run '^TestRelease' -v ./test/release
 
 check-dist: dist ## Run the binary from an archive, and from go install in a clone
 	go test -tags release -count=1 -timeout 40m -run '^Test(Dist|GoInstall)' -v ./test/release

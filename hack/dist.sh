@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
 # Builds a release in dist/: an archive for each platform, the chart and SHA256SUMS.
-# Usage: hack/dist.sh VERSION
+# Usage: hack/dist.sh VERSION [IMAGE]
+# With an IMAGE that names its registry, the chart pulls that by default.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 version=${1:?usage: hack/dist.sh VERSION}
 name=external-dns-route53-webhook
 
 command -v helm >/dev/null || {
-	echo "dist: helm is needed to package the chart: put it on PATH, or run make tools" >&2
+	echo "dist: helm is needed to package the chart: put it on PATH, or run make release-tools" >&2
 	exit 1
 }
 
@@ -33,7 +34,11 @@ chart=(--app-version "$version")
 if [[ $version =~ ^v?([0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?)$ ]]; then
 	chart+=(--version "${BASH_REMATCH[1]}")
 fi
-helm package "charts/$name" "${chart[@]}" --destination dist
+cp -R "charts/$name" "$stage/chart"
+if [[ ${2:-} == */* ]]; then
+	sed "s|^      repository:\$|& $2|" "charts/$name/values.yaml" >"$stage/chart/values.yaml"
+fi
+helm package "$stage/chart" "${chart[@]}" --destination dist
 
 sum=(sha256sum)
 command -v sha256sum >/dev/null || sum=(shasum -a 256)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs the tools of make e2e, model and lint, unless they are there already.
-# Usage: hack/install-tools.sh DIRECTORY
+# Installs the tools of make e2e, model and lint, or those of a release, unless they are there already.
+# Usage: hack/install-tools.sh DIRECTORY [release]
 set -euo pipefail
 tools=${1:?usage: hack/install-tools.sh DIRECTORY}
 mkdir -p "$tools"
@@ -67,13 +67,22 @@ unpack_promtool() {
 	rm -rf "$dir/package"
 }
 
+if [[ ${2:-} == release ]]; then
+	debian buildah
+	conda release kubernetes-helm=4.2.0 skopeo=1.22.0 syft=1.44.0
+	exit
+fi
+
 debian gcc spin chromium
 unpack_promtool
 conda kube kubernetes-server=1.34.3 etcd=3.4.16 kubernetes-helm=4.2.0
-conda lint golangci-lint=2.12.2
+conda lint golangci-lint=2.12.2 actionlint=1.7.12 shellcheck=0.11.0
 conda moto moto=5.1.22 flask=3.1.3 flask-cors=6.0.2
 controller v0.21.0 auto
 controller v0.24.0 go1.27.3
 # The chart tests read the flags of the other versions from their source.
 (cd "$tools" && GOTOOLCHAIN=go1.27.3 go mod download sigs.k8s.io/external-dns@v0.{15.0,15.1,16.0,17.0,18.0,19.0,20.0,22.0,23.0})
+# They check the GitOps examples against these projects' schemas.
+(cd "$tools" && GOTOOLCHAIN=go1.27.3 go mod download github.com/argoproj/argo-cd/v3@v3.6.7 \
+	github.com/fluxcd/helm-controller@v1.7.3 github.com/fluxcd/source-controller@v1.10.3)
 echo "the tools are in $tools"

@@ -3,8 +3,8 @@ name: CI
 on:
   push:
     branches: [main]
-    tags: ["v*"]
   pull_request:
+  workflow_call:
 
 permissions:
   contents: read
@@ -35,6 +35,8 @@ jobs:
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # the chart tests upgrade from the released commits
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
@@ -43,7 +45,7 @@ jobs:
         with:
           path: ~/.cache/edr53
           key: tools-${{ runner.os }}-${{ hashFiles('hack/install-tools.sh') }}
-      - run: sudo apt-get update && sudo apt-get install --yes spin
+      - run: sudo apt-get update && sudo apt-get install --yes spin # the runner has chromium
       - run: make tools
       - run: make --keep-going lint model e2e
 
@@ -57,13 +59,13 @@ jobs:
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
-      - uses: azure/setup-helm@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - run: make release-tools
       - run: make check-dist
       - uses: actions/upload-artifact@v4
         with:
           name: dist
           path: dist/
       - run: make image
-      - run: sudo apt-get update && sudo apt-get install --yes buildah
-      # check-image needs root, which borrows this user's Go and caches.
-      - run: sudo env "PATH=$PATH" "GOCACHE=$(go env GOCACHE)" "GOMODCACHE=$(go env GOMODCACHE)" make check-image
+      # check-release needs root, which borrows this user's Go, tools and caches.
+      - run: sudo env "PATH=$PATH" "GOCACHE=$(go env GOCACHE)" "GOMODCACHE=$(go env GOMODCACHE)" make check-release "TOOLS=$HOME/.cache/edr53"

@@ -5,6 +5,9 @@
 # extraArgs, env and the mounts gave the controller for AWS. Left empty, it follows
 # the release's Deployment or, where Helm sees none, is true if provider.name is aws.
 fromOfficialChart:
+# In a switch, the values that the official chart ignored and that are meant to count now, like
+# [aws.zoneType]. Under helm template, set it to all once the switch is made.
+confirmedValues: []
 # Not a setting. It is missing if --reuse-values has put an earlier chart's defaults in place of these.
 defaultsSince: 0.3.0
 
@@ -153,7 +156,7 @@ job:
 
 # The pod of helm test, which runs preflight with the sidecar's credentials.
 preflight:
-  # The id of the hosted zone to test in. See docs/preflight.md.
+  # The id of the hosted zone to test in. Without it the chart has no test. See docs/preflight.md.
   zone: ""
   podLabels: {}
   # Added to podAnnotations, as to keep a service mesh's proxy out.
@@ -164,7 +167,7 @@ provider:
   name: webhook
   webhook:
     image:
-      # No image is published: build and push one, as docs/install.md describes.
+      # A released chart names its own image. From a checkout, build one: see docs/install.md.
       repository:
       # The chart's appVersion by default.
       tag:

@@ -55,7 +55,7 @@ func TestTheSidecarIsToldTheControllersRecordTypes(t *testing.T) {
 		"env: [{name: EXTERNAL_DNS_EXCLUDE_RECORD_TYPES, " + fromSecret + "}]":                     {"A\nAAAA\nCNAME", "AAAA"},
 		"{extraArgs: ['--exclude-record-types=$(SKIP)'], env: [{name: SKIP, " + fromSecret + "}]}": {"A\nAAAA\nCNAME", "AAAA"},
 	} {
-		for _, origin := range []string{"", "fromOfficialChart: true"} {
+		for _, origin := range []string{"", switched} {
 			_, env := c.Resolve(t, "dns", container(t, podOf(t, required, origin, values), "webhook"))
 			assert.Contains(t, env, variable("managed-record-types")+"="+want[0], values)
 			assert.Equal(t, want[1] != "", slices.Contains(env, variable("exclude-record-types")+"="+want[1]), values)

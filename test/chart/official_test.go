@@ -23,7 +23,7 @@ import (
 )
 
 // switched holds the least values of a release from the official chart, for a Helm that sees no cluster.
-const switched = "{fromOfficialChart: true, txtOwnerId: blue}"
+const switched = "{fromOfficialChart: true, txtOwnerId: blue, image: {tag: v0.24.0}, confirmedValues: all}"
 
 // identities lists a manifest's objects, and the selectors and accounts of its Deployments.
 func identities(t *testing.T, manifest string) (out []string) {
@@ -50,7 +50,7 @@ func TestOfficialNamesWithoutACluster(t *testing.T) {
 		} {
 			theirs, err := templateOf(t, official, release, required, values)
 			require.NoError(t, err)
-			ours, err := templateOf(t, chartDir, release, required, values)
+			ours, err := templateOf(t, chartDir, release, required, "image: {tag: v0.24.0}", values)
 			require.NoError(t, err)
 			assert.Subset(t, identities(t, ours), identities(t, theirs), values)
 		}
@@ -160,7 +160,7 @@ func TestEveryFlagOfTheInTreeProviderReachesTheSidecar(t *testing.T) {
 	}
 	require.Greater(t, len(want), 25)
 	for _, values := range []string{valuesAt(t, "extraArgs", list), valuesAt(t, "extraArgs", asMap), valuesAt(t, "env", env)} {
-		pod := podOf(t, ourImage, "fromOfficialChart: true", values)
+		pod := podOf(t, ourImage, "{fromOfficialChart: true, image: {tag: v0.24.0}, confirmedValues: all}", values)
 		assert.Subset(t, settings(t, container(t, pod, "webhook")), want, values)
 		controller := settings(t, container(t, pod, "external-dns"))
 		for name, text := range want {

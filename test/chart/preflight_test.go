@@ -72,11 +72,12 @@ func TestHelmTestRunsPreflight(t *testing.T) {
 		return string(out), err
 	}
 
-	out, err := run("")
-	require.Error(t, err)
-	assert.Contains(t, out, "set the chart value preflight.zone")
+	_, err := n.Helm(t, "dns", []string{required}, "install", "edns", chartDir)
+	require.NoError(t, err)
+	_, err = n.Helm(t, "dns", nil, "test", "edns", "--timeout=10s")
+	require.NoError(t, err, "with no zone there is nothing to test")
 
-	out, err = run("{preflight: {zone: " + aws.zone + "}, provider: {webhook: {args: [--aws-zone-type, private, --request-deadline=8s]}}}")
+	out, err := run("{preflight: {zone: " + aws.zone + "}, provider: {webhook: {args: [--aws-zone-type, private, --request-deadline=8s]}}}")
 	require.Error(t, err)
 	assert.Contains(t, out, "is left out", "the sidecar's arguments count too")
 	assert.Empty(t, aws.sim.Batches())

@@ -179,12 +179,13 @@ func TestUpgradeFromTheOfficialChart(t *testing.T) {
 		r := install(t, c, "external-dns", current, []string{values})
 		r.refuses(`--txt-owner-id="blue" and these values give "default"`, []string{ourImage})
 		for change, want := range map[string]string{
-			"aws: {preferCNAME: true}": "set aws.preferCNAME to false",
-			"txtPrefix: ''":            "--txt-prefix",
-			"ingressClasses: [alb]":    "--ingress-class",
-			"extraArgs: []":            "--fqdn-template",
-			"fullnameOverride: other":  "would start another beside it",
-			"{nameOverride: dns}":      "cannot change to dns",
+			"aws: {preferCNAME: true}":                           "set aws.preferCNAME to false",
+			"txtPrefix: ''":                                      "--txt-prefix",
+			"ingressClasses: [alb]":                              "--ingress-class",
+			"extraArgs: []":                                      "--fqdn-template",
+			"fullnameOverride: other":                            "would start another beside it",
+			"{nameOverride: dns}":                                "cannot change to dns",
+			"aws: {zoneTags: [a=b]}":                             "confirmedValues: [aws.zoneTags]",
 			"{fromOfficialChart: false, env: [], extraArgs: []}": "cannot change to external-dns-route53-webhook",
 		} {
 			r.refuses(want, []string{values, ourImage, change})

@@ -38,16 +38,22 @@ func (c *Cluster) Helm(t testing.TB, namespace string, values []string, args ...
 	return Helm(t, values, append(args, "--namespace", namespace, "--kubeconfig", c.AdminKubeconfig(t))...)
 }
 
-// Source finds a version of external-dns in the module cache, without the network.
+// Source finds a version of external-dns in the module cache.
 func Source(t testing.TB, version string) string {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), "go", "list", "-m", "-json", "sigs.k8s.io/external-dns@"+version)
+	return Module(t, "sigs.k8s.io/external-dns@"+version)
+}
+
+// Module finds PATH@VERSION in the module cache, without the network.
+func Module(t testing.TB, version string) string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), "go", "list", "-m", "-json", version)
 	cmd.Env = append(os.Environ(), "GOPROXY=off")
 	out, err := cmd.Output()
-	require.NoError(t, err, "run make tools to download external-dns %s", version)
+	require.NoError(t, err, "run make tools to download %s", version)
 	var module struct{ Dir string }
 	require.NoError(t, json.Unmarshal(out, &module))
-	require.NotEmpty(t, module.Dir, "run make tools to download external-dns %s", version)
+	require.NotEmpty(t, module.Dir, "run make tools to download %s", version)
 	return module.Dir
 }
 

@@ -2,5 +2,5 @@
 // dist, the binary of go install, and the image.
 //
 // Its tests have the release build tag, because they compile every dependency
-// again for each platform. make check-dist and make check-image run them.
+// again for each platform. make check-dist and make check-release run them.
 package release

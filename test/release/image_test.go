@@ -5,6 +5,7 @@ package release
 import (
 	"crypto/x509"
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -12,6 +13,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -26,12 +28,20 @@ const (
 // store is a directory of images. buildah needs neither an engine nor a registry for it.
 type store string
 
-func (s store) buildah(args ...string) *exec.Cmd {
-	global := []string{"--storage-driver=vfs", "--root", string(s) + "/root", "--runroot", string(s) + "/run"}
-	cmd := exec.Command("buildah", append(global, args...)...)
-	cmd.Env = append(os.Environ(), "BUILDAH_ISOLATION=chroot")
+func newStore(t *testing.T) store {
+	dir := t.TempDir()
+	conf := fmt.Sprintf("[storage]\ndriver = 'vfs'\ngraphroot = '%s/root'\nrunroot = '%[1]s/run'\n", dir)
+	require.NoError(t, os.WriteFile(dir+"/storage.conf", []byte(conf), 0o600))
+	return store(dir)
+}
+
+func (s store) command(name string, args ...string) *exec.Cmd {
+	cmd := exec.Command(name, args...)
+	cmd.Env = append(os.Environ(), "BUILDAH_ISOLATION=chroot", "CONTAINERS_STORAGE_CONF="+string(s)+"/storage.conf")
 	return cmd
 }
+
+func (s store) buildah(args ...string) *exec.Cmd { return s.command("buildah", args...) }
 
 // buildStandIn makes a stand-in for the Go image from this machine's shell and CA roots. It
 // returns the arguments that lend a build this machine's Go and its caches.
@@ -56,15 +66,32 @@ func (s store) buildStandIn(t *testing.T) []string {
 	return args
 }
 
-func TestImage(t *testing.T) {
-	s := store(t.TempDir())
-	lent := s.buildStandIn(t)
+// A clone has only what is committed.
+func TestRelease(t *testing.T) {
+	s, clone, version := newStore(t), t.TempDir(), chartVersion(t)
+	output(t, exec.Command("git", "clone", "--quiet", root, clone))
+	lent := "BUILD_ARGS=--pull-never " + strings.Join(s.buildStandIn(t), " ")
+	require.Error(t, s.command("make", "-C", clone, "release", "VERSION=v9.9.9", lent).Run())
+	output(t, s.command("make", "-C", clone, "release", "VERSION="+version, "REGISTRY=registry.example.com/team", lent))
+	dist := clone + "/dist/"
+
+	check := exec.Command("sha256sum", "--check", "SHA256SUMS")
+	check.Dir = dist
+	assert.Equal(t, 7, strings.Count(output(t, check), ": OK"), "four archives, the chart and two SBOMs")
+	assert.FileExists(t, dist+"NOTES.md")
+	assert.Contains(t, output(t, exec.Command("helm", "template", dist+name+"-"+version[1:]+".tgz", "--kube-version", "1.34.0",
+		"--set", "txtOwnerId=blue,policy=sync")), `image: "registry.example.com/team/`+name+":"+version+`"`)
+
 	for _, arch := range []string{"amd64", "arm64"} {
 		t.Run(arch, func(t *testing.T) {
-			const version = "v1.2.3"
-			image := "localhost/webhook:" + arch
-			output(t, s.buildah(slices.Concat([]string{"build", "--pull-never", "--platform", "linux/" + arch, "--tag", image,
-				"--build-arg", "VERSION=" + version, "--build-arg", "REVISION=abc"}, lent, []string{root})...))
+			sbom, err := os.ReadFile(dist + name + "_" + version + "_linux_" + arch + ".spdx.json")
+			require.NoError(t, err)
+			assert.Contains(t, string(sbom), "pkg:golang/github.com/aws/aws-sdk-go-v2/service/route53@")
+
+			// Each comes out of the layout that make publish uploads.
+			archive := "oci-archive:" + t.TempDir() + "/image.tar"
+			output(t, exec.Command("skopeo", "--insecure-policy", "--override-arch", arch, "copy", "oci:"+dist+"image:"+version, archive))
+			image := output(t, s.buildah("pull", "--quiet", archive))
 
 			var inspected struct {
 				OCIv1 struct {
@@ -83,7 +110,7 @@ func TestImage(t *testing.T) {
 			assert.Equal(t, []string{"/webhook"}, config.Entrypoint)
 			assert.Subset(t, config.Labels, map[string]string{
 				"org.opencontainers.image.version":  version,
-				"org.opencontainers.image.revision": "abc",
+				"org.opencontainers.image.revision": output(t, exec.Command("git", "rev-parse", "HEAD")),
 				"org.opencontainers.image.licenses": "Apache-2.0",
 			})
 

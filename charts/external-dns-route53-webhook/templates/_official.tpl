@@ -158,3 +158,26 @@ they give it is handed to the container that needs it now.
   {{- include "route53.fill" (list . (dict "labelSelector" (.labelSelector | default (dict "matchLabels" (include "route53.selectorLabels" $ | fromYaml))))) }}
 {{- end }}
 {{- end }}
+
+{{/*
+Refuses a value that had no effect under the official chart, until it is confirmed. Where Helm sees
+no cluster, every rendering may be the switch. Where it does, a dry run is the way to try one.
+*/}}
+{{- define "route53.validateNewlyRead" -}}
+{{- $live := .State.live }}
+{{- $confirmed := regexFindAll `[^\s,]+` (.Values.confirmedValues | default "" | include "route53.text" | lower) -1 }}
+{{- if and .State.official (or $live.switching (not .State.seesCluster)) (not (has "all" $confirmed)) }}
+  {{- $found := list }}
+  {{- range $name, $row := .Files.Get "files/newly-read.yaml" | fromYaml }}
+    {{- $path := splitList "." $name }}
+    {{- $value := index (eq (len $path) 1 | ternary $.Values (index $.Values (first $path))) (last $path) }}
+    {{- $isSet := hasKey $row "default" | ternary (and (not (kindIs "invalid" $value)) (ne (toString $value) (toString $row.default))) (not (empty $value)) }}
+    {{- $wasRead := and $row.since (semverCompare (print ">=" $row.since) $.State.version) }}
+    {{- if $live }}{{ $wasRead = or (hasKey $live.flags (get $row "flag")) (has $name (list "dryRun" "namespaceOverride")) $wasRead }}{{ end }}
+    {{- if and $isSet (not $wasRead) (not (has (lower $name) $confirmed)) }}{{ $found = append $found $name }}{{ end }}
+  {{- end }}
+  {{- with join ", " $found }}
+    {{- fail (printf "the official chart ignores %s, and this chart does not, so records may change: remove what you do not mean, and list the rest as in confirmedValues: [%[1]s]; once the switch is made, confirmedValues: all ends this check" .) }}
+  {{- end }}
+{{- end }}
+{{- end }}

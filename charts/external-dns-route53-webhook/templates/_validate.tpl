@@ -8,6 +8,7 @@
 {{- include "route53.validateObjects" . }}
 {{- include "route53.validateJournal" . }}
 {{- include "route53.validateStatus" . }}
+{{- include "route53.validateNewlyRead" . }}
 {{- end }}
 
 {{/* Ends a refusal that would not apply to a release of the official chart. */}}
@@ -24,7 +25,7 @@
   {{- fail "registry aws-sd is for Cloud Map, and this chart manages only Route 53: set registry to txt, or use the official chart" }}
 {{- end }}
 {{- if not $v.provider.webhook.image.repository }}
-  {{- fail "provider.webhook.image.repository is required: no image is published, so build and push one (see docs/install.md)" }}
+  {{- fail "provider.webhook.image.repository is required: this copy of the chart names no image, so build and push one (see docs/install.md)" }}
 {{- end }}
 {{- range $key, $value := pick $v.provider.webhook "limits" "requests" }}
   {{- if $value }}{{ fail (printf "provider.webhook.%s has no effect: set provider.webhook.resources.%s" $key $key) }}{{ end }}

@@ -12,6 +12,9 @@ v{{ atoi (index $parts 0) }}.{{ atoi (index $parts 1) }}.{{ atoi (index $parts 2
 {{- define "route53.chooseVersion" -}}
 {{- $default := "v0.24.0" }}
 {{- $image := .Values.image }}
+{{- if and .State.official (not .State.seesCluster) (not $image.tag) (not (and $image.digest .Values.controllerVersion)) }}
+  {{- fail "image.tag is not set, and where Helm sees no cluster a switch from the official chart would change the controller's version: set it to the tag that runs now, like v0.21.0; for a new install, set fromOfficialChart to false" }}
+{{- end }}
 {{- if not $image.tag }}
   {{- $_ := set $image "tag" (and .State.official (not $image.digest) .State.live.tag | default $default) }}
 {{- end }}
