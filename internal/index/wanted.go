@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/claim"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/record"
 )
 
@@ -217,7 +218,8 @@ func (w *Wanted) HasIn(zone string, key record.Key) bool {
 // HomeOf returns the other zone in which a copy's object wants a record of its kind, or "".
 func (w *Wanted) HomeOf(c Copy) string {
 	for _, r := range w.At(c.Set.Name) {
-		if r.Kind() == c.Set.Kind() && !r.IsFor(c.ZoneID()) && (c.Claim.Resource == "" || c.Claim.IsOf(r.Resource)) {
+		if r.Kind() == c.Set.Kind() && !r.IsFor(c.ZoneID()) &&
+			!c.Claim.IsOfOtherObject(claim.Claim{Resource: r.Resource}) {
 			return r.Pin
 		}
 	}

@@ -84,8 +84,10 @@ func (p *Provider) giveReasons(ctx context.Context, drops []drop, wanted *index.
 			}
 		}
 		givesAnother := func(w index.WantedRecord) bool {
-			return w.Key == d.Key && q.Resource == "" || w.Resource != "" &&
-				(w.Resource == q.Resource || d.shortened && strings.HasPrefix(w.Resource, q.Resource))
+			if w.Resource == "" || q.Resource == "" {
+				return w.Key == d.Key
+			}
+			return w.Resource == q.Resource || d.shortened && strings.HasPrefix(w.Resource, q.Resource)
 		}
 		if slices.ContainsFunc(wanted.At(d.Name), givesAnother) {
 			deletes[i].Reason = guard.Given
