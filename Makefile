@@ -38,7 +38,7 @@ demo: ## Show the lost-ownership bug and its fix, against the simulator
 e2e: ## Test with real controllers, an API server and helm (needs make tools)
 	go test -tags e2e -count=1 -timeout 40m $(addsuffix ...,$(E2E_PACKAGES))
 
-bench: ## Measure requests, time and memory, and print the tables of docs/performance.md
+bench: ## Measure requests, time and memory, and print the tables of docs/design/performance.md
 	@mkdir -p bin
 	@go test ./test/bench -count=1 -timeout 60m -run '^TestTable$$' -v -args -table="$(CURDIR)/bin/bench.md" >&2
 	@cat bin/bench.md
@@ -103,7 +103,7 @@ dist: ## Build the archives, the packaged chart and their checksums in dist/ (ne
 
 release: ## Add to dist/ the image for PLATFORMS, its SBOMs and the notes (REGISTRY, VERSION; needs make release-tools)
 	hack/notes.sh $(VERSION) >/dev/null
-	$(MAKE) dist
+	hack/dist.sh $(VERSION) $(IMAGE)
 	hack/notes.sh $(VERSION) >dist/NOTES.md
 	hack/images.sh dist $(VERSION) $(PLATFORMS) --build-arg REVISION=$(shell git rev-parse HEAD) $(BUILD_ARGS)
 	cd dist && sha256sum -- *.spdx.json >>SHA256SUMS

@@ -87,13 +87,13 @@ deletionGuard:
 # Let the deletes held under these ids go ahead. An id left here approves nothing later.
 approveDeletes: []
 # The record of changes that history and undo read, and from which a restarted
-# sidecar rebuilds the deletion guard's window. See docs/journal.md.
+# sidecar rebuilds the deletion guard's window. See docs/design/journal.md.
 journal:
   enabled: true
   # configmap:NAMESPACE/NAME, or file:PATH on a volume. By default the ConfigMap
   # RELEASE-journal beside the pod. The sidecar creates it, so no upgrade resets it.
   location: ""
-# The sidecar's status, where kubectl get shows it. See docs/kubernetes.md.
+# The sidecar's status, where kubectl get shows it. See docs/design/kubernetes.md.
 publishStatus:
   enabled: true
   # configmap:NAMESPACE/NAME. By default RELEASE-status beside the pod. The sidecar creates it.
@@ -156,7 +156,7 @@ job:
 
 # The pod of helm test, which runs preflight with the sidecar's credentials.
 preflight:
-  # The id of the hosted zone to test in. Without it the chart has no test. See docs/preflight.md.
+  # The id of the hosted zone to test in. Without it the chart has no test. See docs/design/preflight.md.
   zone: ""
   podLabels: {}
   # Added to podAnnotations, as to keep a service mesh's proxy out.
@@ -322,7 +322,7 @@ serviceAccount:
 
 rbac:
   create: true
-  # Rules for sources that docs/install.md does not list.
+  # Rules for sources that docs/design/chart.md does not list.
   additionalPermissions: []
 
 ## Monitoring and network

@@ -52,7 +52,7 @@ type cli struct {
 	Drain   drainCommand   `cmd:"" help:"Set an owner's weighted records to weight 0, and pin them."`
 	Retire  retireCommand  `cmd:"" help:"Delete the records, claims and health checks of an owner that is gone."`
 
-	History   historyCommand   `cmd:"" help:"Show the changes that the journal holds. Needs no sidecar and no AWS access."`
+	History   historyCommand   `cmd:"" help:"Show the changes in one journal or several. Needs no sidecar and no AWS access."`
 	Undo      undoCommand      `cmd:"" help:"Put back records that were updated or deleted, and pin them."`
 	Pin       pinCommand       `cmd:"" help:"Keep records as they are, whatever the controller asks."`
 	Unpin     unpinCommand     `cmd:"" help:"Let pinned records follow their objects again."`

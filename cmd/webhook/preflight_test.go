@@ -94,7 +94,7 @@ func TestPreflightsChecksAreDocumented(t *testing.T) {
 	var report preflight.Report
 	require.NoError(t, json.Unmarshal(out.Bytes(), &report))
 	for _, check := range report.Checks {
-		require.True(t, check.Kind == preflight.Unknown || strings.Contains(doc(t, "preflight.md"), "`"+check.Name+"`"), check.Name)
+		require.True(t, check.Kind == preflight.Unknown || strings.Contains(doc(t, "design/preflight.md"), "`"+check.Name+"`"), check.Name)
 	}
 }
 

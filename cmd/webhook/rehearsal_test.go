@@ -40,15 +40,20 @@ func syncOnce(file string) error {
 	return err
 }
 
-// plan runs the command for a controller that wants these endpoints, and demands that Route 53 is only read.
-func (a *account) plan(code int, flags string, wanted ...*endpoint.Endpoint) string {
-	a.t.Helper()
+// wants makes the test binary a controller that wants these endpoints.
+func (a *account) wants(wanted ...*endpoint.Endpoint) {
 	text, err := json.Marshal(wanted)
 	require.NoError(a.t, err)
 	file := filepath.Join(a.t.TempDir(), "wanted")
 	require.NoError(a.t, os.WriteFile(file, text, 0o600))
 	a.t.Setenv(wantedVariable, file)
 	a.t.Setenv("HOME", a.t.TempDir())
+}
+
+// plan runs the command for a controller that wants these endpoints, and demands that Route 53 is only read.
+func (a *account) plan(code int, flags string, wanted ...*endpoint.Endpoint) string {
+	a.t.Helper()
+	a.wants(wanted...)
 	a.Reset()
 	out := a.run(code, "plan "+flags+" -- "+os.Args[0]+" --provider aws --txt-owner-id blue --dry-run")
 	require.Empty(a.t, a.Batches())

@@ -30,7 +30,7 @@ type Listed struct {
 	// Owner is empty for nobody.
 	Owner    string `json:"owner"`
 	Resource string `json:"resource,omitempty"`
-	// States has at least one word. docs/commands.md lists them.
+	// States has at least one word. docs/design/commands.md lists them.
 	States       []string  `json:"states"`
 	FormerWeight int64     `json:"formerWeight,omitempty"`
 	Released     time.Time `json:"released,omitzero"`

@@ -18,7 +18,7 @@ type Maker struct {
 }
 
 // Reference is what the CallerReference of a managed check says. That holds 64 characters, so
-// each id is a hash. Checks outlive a release: docs/health-checks.md defines the format.
+// each id is a hash. Checks outlive a release: docs/design/health-checks.md defines the format.
 type Reference struct {
 	owner, cluster, scope, url string
 	// Made is when the check was asked for, by its maker's clock.

@@ -1,7 +1,7 @@
 // Package journal keeps the latest changes to records, with their old values, in a file or a ConfigMap.
 //
 // An entry is one change to one record. A write is the entries of one Route 53 batch: it is stored
-// before the batch is sent, and again when its outcome is known. docs/journal.md defines the format.
+// before the batch is sent, and again when its outcome is known. docs/design/journal.md defines the format.
 package journal
 
 import (

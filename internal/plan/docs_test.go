@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var update = flag.Bool("update", false, "rewrite the table in docs/rules.md")
+var update = flag.Bool("update", false, "rewrite the table in docs/design/rules.md")
 
 func inWords[T ~uint16 | ~uint32](set T, words ...string) string {
 	var out []string
@@ -23,7 +23,7 @@ func inWords[T ~uint16 | ~uint32](set T, words ...string) string {
 }
 
 func TestTheDocsHaveTheTable(t *testing.T) {
-	const path, begin, end = "../../docs/rules.md", "<!-- begin table -->\n", "<!-- end table -->"
+	const path, begin, end = "../../docs/design/rules.md", "<!-- begin table -->\n", "<!-- end table -->"
 	text := "| The record is | Whose it is | Action | The record itself |\n|---|---|---|---|\n"
 	for _, row := range table {
 		situations := inWords(row.situation&^dropped, "missing", "as wanted", "different", "in the way", "", "", "", "", "", "", "", "already gone")

@@ -7,7 +7,7 @@ import (
 )
 
 // The table says what becomes of one record. Each pair of a situation and a
-// right has one row, and docs/rules.md is tested against it.
+// right has one row, and docs/design/rules.md is tested against it.
 
 // situation is how a record compares with what is asked.
 type situation uint16

@@ -14,7 +14,7 @@ var digestDigits = base32.NewEncoding("0123456789abcdefghijklmnopqrstuv")
 // of a set does not change it, and the copies of a record in two zones share it,
 // as do the A and AAAA of an alias.
 // Claims store it, so the text that it is taken over must never change:
-// docs/claims.md defines it.
+// docs/design/claims.md defines it.
 func (s Set) Digest() string {
 	r := s.Routing.canonical()
 	lines := append(make([]string, 0, 20), s.HealthCheck, string(r.Policy), strconv.FormatInt(r.Weight, 10),

@@ -89,7 +89,7 @@ func (pl *placement) placeSplitDrop(at record.Place) {
 		succeeds := func(w index.WantedRecord) bool { return w.Kind() == at.Kind() && w.IsFor(c.ZoneID()) }
 		if home == "" || slices.ContainsFunc(pl.wanted.At(at.Name), succeeds) ||
 			len(all.Within(home).OfKind(at.Key).Ours()) > 0 {
-			pl.leave(c)
+			pl.leave(c, home != "")
 			continue
 		}
 		pl.settle(c.Zone.Zone(), plan.Outcome{Key: at.Key, Action: plan.Defer, Cause: plan.CauseBlocked,
@@ -98,9 +98,9 @@ func (pl *placement) placeSplitDrop(at record.Place) {
 }
 
 // leave deletes a copy that is not wanted in its zone. It gets no grace if its record has only moved.
-func (pl *placement) leave(c index.Copy) {
+func (pl *placement) leave(c index.Copy, moved bool) {
 	at := pl.drop(c.Zone, c.Set.Key)
-	if pl.wanted.HomeOf(c) != "" {
+	if moved {
 		at.Moved = append(at.Moved, c.Set.Key)
 	}
 }

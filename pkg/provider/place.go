@@ -151,7 +151,7 @@ func (p *Provider) placeWanted(pl *placement, w translate.Wanted) {
 	if _, arrived := ours.In(zones[0]); arrived && chosen {
 		for _, c := range ours {
 			if c.Zone != zones[0] {
-				pl.leave(c)
+				pl.leave(c, !ours.AreSplit() || pl.wanted.HomeOf(c) != "")
 			}
 		}
 	}

@@ -1,7 +1,7 @@
 // Package bench measures the sidecar beside external-dns's in-tree provider, on
 // the Route 53 simulator. Its ordinary tests assert request counts, which are
 // deterministic. TestTable, which make bench runs, also measures time and memory,
-// and prints the tables of docs/performance.md.
+// and prints the tables of docs/design/performance.md.
 //
 // TestStress asserts the rows about refused and contested names. To see one of them:
 //

@@ -11,7 +11,7 @@ import (
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
-// TestPriceOfCaching checks the bounds of docs/performance.md, in syncs of a minute.
+// TestPriceOfCaching checks the bounds of docs/design/performance.md, in syncs of a minute.
 func TestPriceOfCaching(t *testing.T) {
 	t.Parallel()
 	h := hostsFilling(owner, domain, 2)[0]

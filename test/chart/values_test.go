@@ -416,7 +416,7 @@ func TestMistakesAreRefused(t *testing.T) {
 func TestEveryValueIsInTheManual(t *testing.T) {
 	var values map[string]any
 	require.NoError(t, yaml.Unmarshal([]byte(readFile(t, chartDir+"/values.yaml")), &values))
-	manual := readFile(t, root+"docs/install.md")
+	manual := readFile(t, root+"docs/reference/flags.md") + readFile(t, root+"docs/design/chart.md") + readFile(t, root+"docs/install.md")
 	for name := range values {
 		assert.True(t, strings.Contains(manual, "`"+name+"`") || strings.Contains(manual, "`"+name+"."), name)
 	}

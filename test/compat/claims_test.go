@@ -168,7 +168,7 @@ func TestTheInTreeProviderDeletesTodaysClaims(t *testing.T) {
 			_, err = controller.Sync(t.Context())
 			require.NoError(t, err)
 			if strings.HasPrefix(k.stored, "^_claim-") || k.record.recordType == "TXT" {
-				requireNoWrite(w) // it reads no fallback name, and deletes no TXT record: see docs/migration.md
+				requireNoWrite(w) // it reads no fallback name, and deletes no TXT record: see docs/design/in-tree.md
 			} else {
 				require.Empty(t, w.contents())
 			}

@@ -10,7 +10,7 @@ import (
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
-// These back what docs/migration.md says about switching back.
+// These back what docs/design/in-tree.md says about switching back.
 
 func inBubble(t *testing.T, s setup, test func(*testing.T, *world)) {
 	synctest.Test(t, func(t *testing.T) { test(t, newWorld(t, s)) })

@@ -3,7 +3,7 @@
 // registry and planner, against the simulator.
 //
 // The property test gives them generated endpoints and demands equal zones. Each
-// intended difference is a named example, and a row in docs/migration.md. For a longer search:
+// intended difference is a named example, and a row in docs/design/in-tree.md. For a longer search:
 //
 //	go test ./test/differential -run TestEqualZones -rapid.seed=7 -rapid.checks=5000
 package differential

@@ -51,7 +51,7 @@ func TestHealthChecksUnderTheirPolicy(t *testing.T) {
 			w.run(0, "drain", "--from=blue", "--yes", w.name("*"))
 			w.run(0, "retire", "--from=blue", "--yes", "*")
 			require.Empty(t, w.HealthChecks())
-			w.run(0, "undo", "--since=1m", "--yes", w.name("app"))
+			w.run(0, "undo", "--since=1m", "--action=drain,retire", "--yes", w.name("app"))
 			require.Empty(t, w.Denials())
 		})
 	}

@@ -12,7 +12,7 @@ import (
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
-// Each row of the table in docs/rules.md: we are b, and the controller asks to create app A 192.0.2.2.
+// Each row of the table in docs/design/rules.md: we are b, and the controller asks to create app A 192.0.2.2.
 func TestWhatACreateBecomes(t *testing.T) {
 	const swap = "DELETE a-app claim(%s); CREATE a-app claim(b); "
 	const take = "DELETE a-app claim(%s); DELETE app A 192.0.2.1; CREATE a-app claim(b); CREATE app A 192.0.2.2"

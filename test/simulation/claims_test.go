@@ -1,6 +1,6 @@
 package simulation
 
-// This file is the checker's own reading of docs/claims.md. It must not use the
+// This file is the checker's own reading of docs/design/claims.md. It must not use the
 // sidecar's packages, or it would share their mistakes.
 
 import (

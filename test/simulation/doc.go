@@ -1,4 +1,4 @@
-// Package simulation tries to break the rules of docs/rules.md. Each run puts two
+// Package simulation tries to break the rules of docs/design/rules.md. Each run puts two
 // to five clusters on one simulated Route 53, on virtual time: the real sidecar or
 // the in-tree provider, behind external-dns's real registry and planner.
 //
