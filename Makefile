@@ -18,10 +18,12 @@ export PATH := $(TOOLS)/kube/bin:$(TOOLS)/prometheus/bin:$(TOOLS)/lint/bin:$(PAT
 
 E2E_PACKAGES = $(sort ./test/e2e/ ./test/chart/ ./internal/kube/ \
 	$(dir $(shell grep -rlE --include='*_test.go' '^//go:build .*e2e' ./cmd ./internal ./pkg ./test)))
+# By default each process that has the race detector sleeps for a second as it ends.
+RACE = GORACE=atexit_sleep_ms=0 GOGC=400 go test -race -timeout 30m
 IMAGE_ARGS = --build-arg VERSION=$(VERSION) --build-arg REVISION=$(shell git rev-parse HEAD 2>/dev/null) -t $(IMAGE):$(VERSION)
 
 .DEFAULT_GOAL := help
-.PHONY: help build test demo e2e bench simulate accidents namings canaries liveness mutate compat model contract fuzz lint tools release-tools image push dist release publish check-release check-dist clean
+.PHONY: help build test soak demo e2e bench simulate accidents namings canaries liveness mutate compat model contract fuzz lint tools release-tools image push dist release publish check-release check-dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -29,8 +31,11 @@ help: ## List the targets
 build: ## Build bin/webhook
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/webhook ./cmd/webhook
 
-test: ## Run the tests that need only Go
-	go test -race -timeout 30m ./...
+test: ## Run the tests that need only Go, less the soaks
+	$(RACE) -skip '^TestSoak' ./...
+
+soak: ## Run the soaks: the tests at a large size, or of many generated cases
+	$(RACE) -run '^TestSoak' $(sort $(dir $(shell grep -rl '^func TestSoak' ./cmd ./internal ./pkg ./test)))
 
 demo: ## Show the lost-ownership bug and its fix, against the simulator
 	go run ./test/cmd/demo

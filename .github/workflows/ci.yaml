@@ -20,7 +20,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [test, compat, demo, simulate, accidents, namings, canaries, liveness, mutate, fuzz]
+        target: [test, soak, compat, demo, simulate, accidents, namings, canaries, liveness, mutate, fuzz]
     steps:
       - uses: actions/checkout@v4
         with:

@@ -287,7 +287,7 @@ func TestTheClusterCommandsNameEachMistake(t *testing.T) {
 	require.Zero(t, a.Requests("", sim.OpChange))
 }
 
-func TestALargeClusterIsRetiredThroughAnInterruptionAndARejection(t *testing.T) {
+func TestSoakALargeClusterIsRetiredThroughAnInterruptionAndARejection(t *testing.T) {
 	a, names := newAccount(t), numbered(400)
 	t.Setenv("EXTERNAL_DNS_AWS_CHANGES_PER_SECOND", "100000")
 	for _, name := range names {

@@ -115,12 +115,12 @@ func TestThePinOfAnUndoEndsByItselfAndThatOfPinDoesNot(t *testing.T) {
 	require.Equal(t, []string{"A 192.0.2.4", "A 192.0.2.1", "A 192.0.2.1"}, []string{a.answers("app"), a.answers("kept"), a.answers("later")})
 }
 
-func TestStampsAndAFirstUndoPushNothingOut(t *testing.T) {
+func TestSoakStampsAndAFirstUndoPushNothingOut(t *testing.T) {
 	enlarge := func(a *account) {
 		a.RemoveZone(a.zone)
 		a.AddZone("example.com", sim.ID(a.zone), sim.Quota(20_000))
 	}
-	a, b := newJournalled(t)
+	a, b := newJournalled(t, "--request-deadline=10m")
 	enlarge(a)
 	many := want(numbered(5500)...)
 	a.settle(b, append(want("vip"), many...)...)
@@ -141,7 +141,7 @@ func TestStampsAndAFirstUndoPushNothingOut(t *testing.T) {
 	require.Contains(t, a.run(exitOK, undoAll), "3000 done")
 }
 
-func TestANameReturnsToWhatItAnswered(t *testing.T) {
+func TestSoakANameReturnsToWhatItAnswered(t *testing.T) {
 	member := func(id string) *endpoint.Endpoint { return of("shop", "vip", "192.0.2.1", "id="+id, "aws/weight=1") }
 	plain, alias := of("shop", "vip", "192.0.2.1"), ep("vip", "CNAME", balancer)
 	type wanted = []*endpoint.Endpoint

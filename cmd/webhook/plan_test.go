@@ -29,7 +29,7 @@ func (a *account) doesAsPlanned(line string) []command.Step {
 	return planned
 }
 
-func TestAHundredMembersGoInSeveralBatches(t *testing.T) {
+func TestSoakAHundredMembersGoInSeveralBatches(t *testing.T) {
 	for _, line := range []string{"transfer --from=blue --to=green --new-owner", "pin", "disown --from=blue"} {
 		t.Run(line, func(t *testing.T) {
 			a := newAccount(t)

@@ -205,7 +205,7 @@ func TestAnUndoWhoseWriteGetsNoAnswerCanBeRunAgain(t *testing.T) {
 	require.True(t, a.has("app"))
 }
 
-func TestUndoSaysThatTheJournalWasTrimmed(t *testing.T) {
+func TestSoakUndoSaysThatTheJournalWasTrimmed(t *testing.T) {
 	a := newAccount(t)
 	a.withJournal()
 	a.wrote(a.deleted(numbered(journal.Keep + 1000)...)...)
@@ -262,7 +262,7 @@ func TestUndoSaysWhenItCannotCheckTheNaming(t *testing.T) {
 	a.run(exitFailed, "undo --since=1h * --txt-suffix=-x")
 }
 
-func TestALargeUndoSurvivesAnInterruptionAndRejections(t *testing.T) {
+func TestSoakALargeUndoSurvivesAnInterruptionAndRejections(t *testing.T) {
 	a, names := newAccount(t), numbered(5000)
 	a.withJournal()
 	a.wrote(a.deleted(names...)...)

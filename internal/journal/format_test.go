@@ -102,7 +102,7 @@ func TestWhatIsNotOursIsNeverOverwritten(t *testing.T) {
 	}
 }
 
-func TestAJournalCutAtAnyByteKeepsItsWholeBlocks(t *testing.T) {
+func TestSoakAJournalCutAtAnyByteKeepsItsWholeBlocks(t *testing.T) {
 	blocks := sample(t)
 	data := render(blocks)
 	for length := 1; length < len(data); length++ {

@@ -103,7 +103,7 @@ func (c *cluster) fill(t testing.TB, s Storage, n int, batch func(*cluster) []En
 
 func oneUpdate(c *cluster) []Entry { return c.host("update", record.A) }
 
-func TestAConfigMapKeepsTenThousandChanges(t *testing.T) {
+func TestSoakAConfigMapKeepsTenThousandChanges(t *testing.T) {
 	for name, batch := range map[string]func(*cluster) []Entry{
 		"one change in a batch": func(c *cluster) []Entry { return c.host(c.anyAction(), record.A) },
 		"one update in a batch": oneUpdate,
@@ -128,7 +128,7 @@ func TestAConfigMapKeepsTenThousandChanges(t *testing.T) {
 	}
 }
 
-func TestLargeValuesShortenTheJournalAndItSaysSo(t *testing.T) {
+func TestSoakLargeValuesShortenTheJournalAndItSaysSo(t *testing.T) {
 	s := Memory()
 	all := newCluster().fill(t, s, 2000, (*cluster).bigText)
 	h := read(t, s)
@@ -138,7 +138,7 @@ func TestLargeValuesShortenTheJournalAndItSaysSo(t *testing.T) {
 	assert.Equal(t, all[len(all)-1], h.Entries[len(h.Entries)-1])
 }
 
-func TestAFailedWritePushesNothingOut(t *testing.T) {
+func TestSoakAFailedWritePushesNothingOut(t *testing.T) {
 	for name, full := range map[string]struct {
 		entries int
 		batch   func(*cluster) []Entry
@@ -161,7 +161,7 @@ func TestAFailedWritePushesNothingOut(t *testing.T) {
 	}
 }
 
-func TestWritesThatNeverSettleAreCompressedAndBounded(t *testing.T) {
+func TestSoakWritesThatNeverSettleAreCompressedAndBounded(t *testing.T) {
 	var data []byte
 	for i := range 100 {
 		r := revision{id: writeID{"WRITER", int64(i)}, pending: true, rows: []row{{Entry: deletes("a")[0]}}}

@@ -46,7 +46,7 @@ func TestOldValuesOutlastEverythingElse(t *testing.T) {
 	}
 }
 
-func TestAThinJournalIsBoundedAndStaysCompact(t *testing.T) {
+func TestSoakAThinJournalIsBoundedAndStaysCompact(t *testing.T) {
 	s, c := File(filepath.Join(t.TempDir(), "journal")), newCluster()
 	all := c.fill(t, s, 3*Keep, func(c *cluster) []Entry { return c.host(c.pick("create", "delete"), record.A) })
 	h, want := read(t, s), harms(all)
@@ -60,7 +60,7 @@ func TestAThinJournalIsBoundedAndStaysCompact(t *testing.T) {
 	assert.Less(t, len(read(t, s).Entries), 2*(Keep+maxBlockRows))
 }
 
-func TestWhatCameInPlaceOfAnOldValueStaysWithIt(t *testing.T) {
+func TestSoakWhatCameInPlaceOfAnOldValueStaysWithIt(t *testing.T) {
 	s, c := Memory(), newCluster()
 	replaced := c.host("delete", record.A, record.CNAME)
 	replaced[1].Action, replaced[1].Old, replaced[1].New = "create", nil, replaced[1].Old
@@ -71,7 +71,7 @@ func TestWhatCameInPlaceOfAnOldValueStaysWithIt(t *testing.T) {
 	assert.True(t, h.Entries[2].Time.After(epoch.Add(time.Hour)))
 }
 
-func TestRetriesAndTheNotesOfAHoldPushNoOldValueOut(t *testing.T) {
+func TestSoakRetriesAndTheNotesOfAHoldPushNoOldValueOut(t *testing.T) {
 	s, c := Memory(), newCluster()
 	first := c.fill(t, s, 9000, oneUpdate)
 	var retried, notes []Entry

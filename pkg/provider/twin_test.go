@@ -32,9 +32,9 @@ import (
 
 var histories = flag.Int("histories", 30, "how many random histories the caches are compared on")
 
-// TestTheCachesAgreeWithANaiveTwin compares, after each step of a random history, all that
+// TestSoakTheCachesAgreeWithANaiveTwin compares, after each step of a random history, all that
 // the provider makes of a request with what it makes of it when nothing is kept from earlier ones.
-func TestTheCachesAgreeWithANaiveTwin(t *testing.T) {
+func TestSoakTheCachesAgreeWithANaiveTwin(t *testing.T) {
 	const steps = 100
 	for seed := range *histories {
 		run(t, fmt.Sprint(seed), func(t *testing.T) {

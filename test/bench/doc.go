@@ -3,7 +3,7 @@
 // deterministic. TestTable, which make bench runs, also measures time and memory,
 // and prints the tables of docs/design/performance.md.
 //
-// TestStress asserts the rows about refused and contested names. To see one of them:
+// TestSoakStress asserts the rows about refused and contested names. To see one of them:
 //
-//	go test ./test/bench -v -run TestStress/take-over -args -long
+//	go test ./test/bench -v -run TestSoakStress/take-over -args -long
 package bench

@@ -117,7 +117,7 @@ func fleetRows() []stressRow {
 	}
 }
 
-func TestHeldBackControllerLosesNoSync(t *testing.T) {
+func TestSoakHeldBackControllerLosesNoSync(t *testing.T) {
 	t.Parallel()
 	// Twenty scans of 3,000 sets take the account longer than a request may last.
 	f := fleet{clusters: 20, sets: 3_000, syncs: 1}

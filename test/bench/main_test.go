@@ -11,7 +11,7 @@ import (
 
 var (
 	tableFile = flag.String("table", "", "run TestTable, and write its Markdown to this `file`")
-	long      = flag.Bool("long", false, "also run the rows of TestStress that take more than a few seconds")
+	long      = flag.Bool("long", false, "also run the rows of TestSoakStress that take more than a few seconds")
 )
 
 func TestMain(m *testing.M) {

@@ -12,7 +12,7 @@ func requireWithin(t *testing.T, ours, theirs int, share float64) {
 	require.True(t, within(ours, theirs, share), "%d requests are more than %g of the in-tree provider's %d", ours, share, theirs)
 }
 
-func TestRequestsInLargeZone(t *testing.T) {
+func TestSoakRequestsInLargeZone(t *testing.T) {
 	t.Parallel()
 	perSync := idle(t, inTree, 1) // it keeps nothing, so no sync of its costs less
 	t.Run("idle sync", func(t *testing.T) {

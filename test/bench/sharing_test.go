@@ -121,7 +121,7 @@ func TestRequestsBesideWeightedSiblings(t *testing.T) {
 	require.Equal(t, 1, besideSiblings.idle(t, unplanned, 1))
 }
 
-func TestRequestsBesideHeldNames(t *testing.T) {
+func TestSoakRequestsBesideHeldNames(t *testing.T) {
 	t.Parallel()
 	requireWithin(t, besideHolders.idle(t, unplanned, 60), besideHolders.idle(t, inTree, 60), heldTarget)
 }

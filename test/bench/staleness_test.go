@@ -46,8 +46,8 @@ func TestPriceOfCaching(t *testing.T) {
 	}
 }
 
-// TestPriceOfReadingInTurn changes every claim that keeps us from a name, so that one of them is the last to have its turn.
-func TestPriceOfReadingInTurn(t *testing.T) {
+// TestSoakPriceOfReadingInTurn changes every claim that keeps us from a name, so that one of them is the last to have its turn.
+func TestSoakPriceOfReadingInTurn(t *testing.T) {
 	t.Parallel()
 	simulate(t, limited, func(w *world) any {
 		w.Latency(latency)

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// stressRow is a row of the table that can also run alone, as a subtest of TestStress.
+// stressRow is a row of the table that can also run alone, as a subtest of TestSoakStress.
 type stressRow struct {
 	// A row without a target is only reported.
 	name, work, target string
@@ -31,7 +31,7 @@ func (r stressRow) cells(m measured) []string {
 	return []string{r.work, m.inTree, m.sidecar, m.ratio, r.target, verdict(m.met)}
 }
 
-func TestStress(t *testing.T) {
+func TestSoakStress(t *testing.T) {
 	t.Parallel()
 	for _, row := range stressRows() {
 		t.Run(row.name, func(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -92,7 +93,7 @@ func declared(t *testing.T) map[string]map[string][]string {
 	for description := range descriptions {
 		parts := shape.FindStringSubmatch(description.String())
 		require.NotNil(t, parts, description.String())
-		labels := map[string][]string{"namespace": nil, "job": nil}
+		labels := map[string][]string{"cluster": nil, "namespace": nil, "job": nil} // Prometheus adds these
 		for label := range strings.SplitSeq(parts[2], ",") {
 			labels[label] = nil
 		}
@@ -139,7 +140,7 @@ func TestEveryMetricLabelAndValueUsedExists(t *testing.T) {
 			require.True(t, ok, "no metric %s", use[1])
 			for _, match := range matcher.FindAllStringSubmatch(use[2], -1) {
 				require.Contains(t, labels, match[1], query)
-				if match[1] != "namespace" && match[1] != "job" {
+				if !slices.Contains([]string{"cluster", "namespace", "job"}, match[1]) {
 					assert.Subset(t, labels[match[1]], strings.Split(match[2], "|"), query)
 				}
 			}

@@ -5,5 +5,5 @@
 // The property test gives them generated endpoints and demands equal zones. Each
 // intended difference is a named example, and a row in docs/design/in-tree.md. For a longer search:
 //
-//	go test ./test/differential -run TestEqualZones -rapid.seed=7 -rapid.checks=5000
+//	go test ./test/differential -run TestSoakEqualZones -rapid.seed=7 -rapid.checks=5000
 package differential

@@ -10,7 +10,7 @@ import (
 
 // One Route 53 is only ever written by the in-tree provider. In the other, the
 // in-tree provider and the sidecar take turns. Nobody can tell them apart.
-func TestEqualZones(t *testing.T) {
+func TestSoakEqualZones(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
 			s := drawSetup(t)

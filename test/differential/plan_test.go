@@ -120,7 +120,7 @@ func drawZones(t *rapid.T, wanted []*endpoint.Endpoint) (out []*endpoint.Endpoin
 
 // The zones have records of ours, of another owner and of nobody. A sidecar
 // that starts after the plan changes, holds and refuses just what that has listed.
-func TestASidecarDoesAsPlanned(t *testing.T) {
+func TestSoakASidecarDoesAsPlanned(t *testing.T) {
 	seen := map[string]bool{}
 	rapid.Check(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {

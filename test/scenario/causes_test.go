@@ -14,7 +14,7 @@ import (
 	sim "github.com/externaldnsroute53webhook/external-dns-route53-webhook/test/route53sim"
 )
 
-func TestZonesThatDenyWritesAreOneLine(t *testing.T) {
+func TestSoakZonesThatDenyWritesAreOneLine(t *testing.T) {
 	for _, names := range []int{100, 1000} {
 		storyUnder(t, sim.Readings{}, func(t *testing.T, w *world) {
 			var wanted []*endpoint.Endpoint

@@ -17,7 +17,7 @@ import (
 var checkSeeds = flag.Uint64("check-seeds", 6, "the number of random histories of health checks")
 
 // Two replicas of a cluster, whose settings and objects change and need not agree, are killed and meet faults.
-func TestNoHistoryLeaksACheckOrDeletesOneInUse(t *testing.T) {
+func TestSoakNoHistoryLeaksACheckOrDeletesOneInUse(t *testing.T) {
 	for seed := range *checkSeeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			storyUnder(t, sim.Readings{}, func(t *testing.T, w *world) { randomChecks(t, w, rand.New(rand.NewPCG(seed, 14))) })

@@ -258,7 +258,7 @@ func TestNewNamesWaitForTheFirstStamp(t *testing.T) {
 	})
 }
 
-func TestALargeHoldWithARestartAndANameThatKeepsFailing(t *testing.T) {
+func TestSoakALargeHoldWithARestartAndANameThatKeepsFailing(t *testing.T) {
 	storyUnder(t, sim.Readings{}, func(t *testing.T, w *world) {
 		const n = 1500
 		w.seed("app", n, "b")

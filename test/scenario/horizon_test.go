@@ -164,7 +164,7 @@ func TestHorizonsStayApartWhileTheirObjectsCannotBeRead(t *testing.T) {
 
 // Objects come, go, change and swap zones, with restarts between. Each zone ends with
 // its own object's answer, and one whose object has not changed is not written.
-func TestRandomHorizons(t *testing.T) {
+func TestSoakRandomHorizons(t *testing.T) {
 	for seed := range uint64(25) {
 		storyUnder(t, sim.Readings{}, func(t *testing.T, w *world) {
 			r := rand.New(rand.NewPCG(seed, 0))

@@ -600,7 +600,7 @@ func TestAnAliasWithAnUntypedClaimIsDeletedBesideAnUnownedAAAA(t *testing.T) {
 	})
 }
 
-func TestAdoptingAndTakingOverThousandsOfNames(t *testing.T) {
+func TestSoakAdoptingAndTakingOverThousandsOfNames(t *testing.T) {
 	const n = 2000
 	storyUnder(t, sim.Readings{FirstErrorOnly: true}, func(t *testing.T, w *world) {
 		w.RemoveZone(w.zone)

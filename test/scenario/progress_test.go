@@ -56,7 +56,7 @@ func (c *cluster) unreported(endpoints ...*endpoint.Endpoint) (n int) {
 	return n
 }
 
-func TestALargeTakeOverMovesOnEverySync(t *testing.T) {
+func TestSoakALargeTakeOverMovesOnEverySync(t *testing.T) {
 	for name, tc := range map[string]struct {
 		names, sets int
 		readings    sim.Readings

@@ -221,7 +221,7 @@ func TestAnObjectWhoseNameWasCutIsNotTakenForGone(t *testing.T) {
 	})
 }
 
-func TestThousandsOfDeletesAreJudgedAtOnce(t *testing.T) {
+func TestSoakThousandsOfDeletesAreJudgedAtOnce(t *testing.T) {
 	once(t, func(t *testing.T, w *world) {
 		k := newKubernetes("one")
 		b, all := w.sidecarWith(k, "b", w.journal(), "--aws-changes-per-second=100000"), k.ingresses("app", 4000)

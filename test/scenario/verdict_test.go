@@ -95,7 +95,7 @@ func TestWithoutTheRightToAskACheckIsAttached(t *testing.T) {
 	})
 }
 
-func TestManyChecksAreWatchedWithinTheLimit(t *testing.T) {
+func TestSoakManyChecksAreWatchedWithinTheLimit(t *testing.T) {
 	storyUnder(t, sim.Readings{}, func(t *testing.T, w *world) {
 		w.RateLimits(true)
 		wanted := many("app", 150, ip1)

@@ -20,5 +20,5 @@
 // the last line counts them apart, and a TestLimit shows how each comes about.
 //
 // Run n has the seed SEED+n. A seed always gives the same transcript: order_test.go
-// says how, and TestReplay checks it.
+// says how, and TestSoakReplay checks it.
 package simulation

@@ -16,8 +16,8 @@ import (
 )
 
 var (
-	replays = flag.Int("replays", 200, "the number of seeds that TestReplay plays again")
-	digests = flag.Bool("digests", false, "make TestReplay only print a digest of each run")
+	replays = flag.Int("replays", 200, "the number of seeds that TestSoakReplay plays again")
+	digests = flag.Bool("digests", false, "make TestSoakReplay only print a digest of each run")
 )
 
 func (r result) digest() string {
@@ -42,7 +42,7 @@ func replayed(seed uint64) schedule {
 }
 
 // Each seed is played twice here and once in a new process, on several threads, so that goroutines do race.
-func TestReplay(t *testing.T) {
+func TestSoakReplay(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
 	if *digests {
 		for n := range uint64(*replays) {
@@ -50,7 +50,7 @@ func TestReplay(t *testing.T) {
 		}
 		return
 	}
-	out, err := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestReplay$", "-digests", fmt.Sprint("-seed=", *firstSeed), fmt.Sprint("-replays=", *replays), fmt.Sprint("-accidents=", *accidents)).CombinedOutput()
+	out, err := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestSoakReplay$", "-digests", fmt.Sprint("-seed=", *firstSeed), fmt.Sprint("-replays=", *replays), fmt.Sprint("-accidents=", *accidents)).CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	elsewhere := regexp.MustCompile(`(?m)^digest (\w+)$`).FindAllStringSubmatch(string(out), -1)
 	require.Len(t, elsewhere, *replays)

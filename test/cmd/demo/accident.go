@@ -66,8 +66,7 @@ func showAccident(ctx context.Context, out io.Writer) error {
 		{"the sidecar is killed, and restarts", start, nil, census{all, all, 0}},
 		{"webhook approve-deletes --yes", run("approve-deletes", "--yes"), nil, census{0, 0, 0}},
 		{"webhook undo --since=1h '*' --yes", run("undo", "--since=1h", "*", "--yes", journal), nil, census{all, 0, all}},
-		{"the namespace is restored", nil, shop, census{all, 0, all}},
-		{"webhook unpin '*' --yes", run("unpin", "*", "--yes", journal), shop, census{all, 0, 0}},
+		{"the namespace is restored", nil, shop, census{all, 0, 0}},
 	} {
 		if step.do != nil {
 			if err := step.do(); err != nil {
