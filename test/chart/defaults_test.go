@@ -14,6 +14,7 @@ import (
 )
 
 func TestAnUpgradeBringsTheNewDefaultsAndKeepsWhatWasSet(t *testing.T) {
+	t.Parallel()
 	c, released := kubetest.Start(t), releasedChart(t, "f526b2f")
 	changed := func(r *release) []string {
 		got := settings(t, container(t, r.deployment().Spec.Template.Spec, "webhook"))
@@ -42,6 +43,7 @@ func TestAnUpgradeBringsTheNewDefaultsAndKeepsWhatWasSet(t *testing.T) {
 }
 
 func TestTheSidecarIsToldTheControllersRecordTypes(t *testing.T) {
+	t.Parallel()
 	const fromSecret = "valueFrom: {secretKeyRef: {name: types, key: excluded}}"
 	c := kubetest.Start(t)
 	c.Apply(t, "{apiVersion: v1, kind: Secret, metadata: {name: types, namespace: dns}, stringData: {excluded: AAAA}}")
@@ -64,7 +66,8 @@ func TestTheSidecarIsToldTheControllersRecordTypes(t *testing.T) {
 }
 
 func TestNoContainerLooksForTheControllersPod(t *testing.T) {
-	const values = "job: {command: [doctor]}"
+	t.Parallel()
+	const values = "{job: {command: [doctor]}, preflight: {zone: Z1}}"
 	job := renderOne[batchv1.Job](t, "Job", values).Spec.Template.Spec
 	all := slices.Concat(job.Containers, renderOne[corev1.Pod](t, "Pod", values).Spec.Containers)
 	all = append(all, container(t, renderPod(t, values), "webhook"))

@@ -95,6 +95,7 @@ func state(t *testing.T, c *kubetest.Cluster, manifest string, apply bool) map[s
 }
 
 func TestGitOpsExamples(t *testing.T) {
+	t.Parallel()
 	official := kubetest.OfficialChart(t, "v0.21.0")
 	start := func(t *testing.T, name string) (*kubetest.Cluster, example) {
 		t.Parallel()
@@ -191,6 +192,7 @@ func TestASwitchThatHelmCannotSeeChangesNothingUnasked(t *testing.T) {
 
 // Every aws value that is named after a flag of external-dns is in the table.
 func TestNewlyReadValuesAreListed(t *testing.T) {
+	t.Parallel()
 	var table, values map[string]any
 	require.NoError(t, yaml.Unmarshal([]byte(readFile(t, chartDir+"/files/newly-read.yaml")), &table))
 	require.NoError(t, yaml.Unmarshal([]byte(readFile(t, chartDir+"/values.yaml")), &values))

@@ -31,6 +31,7 @@ enableGatewayListenerSets: true`
 )
 
 func TestInstall(t *testing.T) {
+	t.Parallel()
 	n := startNode(t)
 	n.InstallDNSEndpoints(t)
 	n.installKinds(t, "gateway.networking.k8s.io", "Gateway", "ListenerSet", "HTTPRoute", "GRPCRoute", "TLSRoute", "TCPRoute", "UDPRoute")

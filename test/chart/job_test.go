@@ -99,6 +99,7 @@ func newJobs(t *testing.T, claim string) *jobs {
 }
 
 func TestAJobRunsOnce(t *testing.T) {
+	t.Parallel()
 	j := newJobs(t, "own.a-app.example.com")
 	upgrade := func(args ...string) []string {
 		return append([]string{"upgrade", "edns", chartDir, "--reuse-values"}, args...)
@@ -124,7 +125,7 @@ func TestAJobRunsOnce(t *testing.T) {
 	j.runs(0, nil, "rollback", "edns", "2")
 	j.runs(0, nil, upgrade()...)
 
-	_, logs = j.runs(1, nil, upgrade("--set=job.command={undo,--since=1h,app.example.com,--yes}")...)
+	_, logs = j.runs(1, nil, upgrade("--set=job.command={undo,--since=1h,--action=retire,app.example.com,--yes}")...)
 	_, restored := j.sim.Get(j.zone, "app.example.com", "A", "")
 	assert.True(t, restored, logs)
 	j.runs(1, nil, upgrade(retire, "--set=job.id=0,dryRun=true")...)
@@ -152,6 +153,7 @@ func TestAJobRunsOnce(t *testing.T) {
 }
 
 func TestARebuiltClusterDoesNotRunAnOldCommand(t *testing.T) {
+	t.Parallel()
 	j := newJobs(t, "a-app.example.com")
 	inGit := func(until string) []string {
 		return []string{required, "job: {command: [retire, --from=green, '*', --take-down, --yes], until: " + until + "}"}

@@ -28,6 +28,7 @@ import (
 )
 
 func TestTheJournalsPlaceAndRights(t *testing.T) {
+	t.Parallel()
 	const onVolume = "{journal: {location: 'file:/data/dns/journal'}, provider: {webhook: {extraVolumeMounts: [{name: a, mountPath: /data/}]}}}"
 	for values, want := range map[string]struct{ location, granted string }{
 		"":                      {"configmap:dns/edns-journal", "dns/edns-journal"},
@@ -54,6 +55,7 @@ func TestTheJournalsPlaceAndRights(t *testing.T) {
 }
 
 func TestTheJournalOutlivesHelm(t *testing.T) {
+	t.Parallel()
 	n := &node{Cluster: kubetest.Start(t)}
 	n.Namespace(t, "dns")
 	admin := n.AdminKubeconfig(t)

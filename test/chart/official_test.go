@@ -40,6 +40,7 @@ func identities(t *testing.T, manifest string) (out []string) {
 }
 
 func TestOfficialNamesWithoutACluster(t *testing.T) {
+	t.Parallel()
 	official := kubetest.OfficialChart(t, "v0.24.0")
 	for _, release := range []string{"external-dns", "edns"} {
 		for _, values := range []string{
@@ -71,6 +72,7 @@ func parentOf(t *testing.T, dir, name string, aliases ...string) string {
 }
 
 func TestAsASubchart(t *testing.T) {
+	t.Parallel()
 	ours := parentOf(t, chartDir, "external-dns-route53-webhook", "external-dns", "private", "unused")
 	theirs := parentOf(t, kubetest.OfficialChart(t, "v0.24.0"), "external-dns", "external-dns", "private", "unused")
 	values := []string{`
@@ -112,6 +114,7 @@ func flagTable(t *testing.T) (table map[string]flagRow) {
 }
 
 func TestTheTableOfFlagsFollowsTheSidecarAndTheValues(t *testing.T) {
+	t.Parallel()
 	var values map[string]any
 	require.NoError(t, yaml.Unmarshal([]byte(readFile(t, chartDir+"/values.yaml")), &values))
 	unlisted := flagDefaults(t)
@@ -136,6 +139,7 @@ func TestTheTableOfFlagsFollowsTheSidecarAndTheValues(t *testing.T) {
 }
 
 func TestEveryFlagOfTheInTreeProviderReachesTheSidecar(t *testing.T) {
+	t.Parallel()
 	table, sidecars := flagTable(t), flagDefaults(t)
 	var list []string
 	var env []corev1.EnvVar
@@ -174,6 +178,7 @@ func TestEveryFlagOfTheInTreeProviderReachesTheSidecar(t *testing.T) {
 }
 
 func TestCredentialsReachTheSidecar(t *testing.T) {
+	t.Parallel()
 	const values = `
 domainFilters: [example.com]
 env:
@@ -211,6 +216,7 @@ securityContext: {runAsUser: 1000, runAsGroup: null}`
 }
 
 func TestATermWithoutASelectorMeansThePod(t *testing.T) {
+	t.Parallel()
 	const values = `
 topologySpreadConstraints: [{topologyKey: zone, maxSkew: 1}, {topologyKey: host, labelSelector: {matchLabels: {a: b}}}]
 affinity:
@@ -224,6 +230,7 @@ affinity:
 }
 
 func TestRBACCoversTheOfficialChartsSources(t *testing.T) {
+	t.Parallel()
 	const values = `sources: [service, ingress, crd, ambassador-host, contour-httpproxy, f5-transportserver, f5-virtualserver, gloo-proxy,
   istio-virtualservice, kong-tcpingress, openshift-route, skipper-routegroup, traefik-proxy, gateway-httproute]`
 	manifest, err := templateOf(t, kubetest.OfficialChart(t, "v0.24.0"), "edns", required, values)
@@ -238,6 +245,7 @@ func TestRBACCoversTheOfficialChartsSources(t *testing.T) {
 }
 
 func TestOfficialValuesThatCannotMoveAreRefused(t *testing.T) {
+	t.Parallel()
 	for values, want := range map[string]string{
 		"provider: aws":                                                                     "write provider: {name: aws}",
 		"extraArgs: [--txt-owner-id=green]":                                                 "another value than txtOwnerId",

@@ -91,6 +91,7 @@ func valuesAt(t *testing.T, path string, value any) string {
 }
 
 func TestEveryOfficialValueWorksOrIsRefused(t *testing.T) {
+	t.Parallel()
 	dir := kubetest.OfficialChart(t, "v0.24.0")
 	defaults, tree, leaves := readFile(t, dir+"/values.yaml"), &schema{}, map[string]*schema{}
 	require.NoError(t, json.Unmarshal([]byte(readFile(t, dir+"/values.schema.json")), tree))
@@ -100,7 +101,7 @@ func TestEveryOfficialValueWorksOrIsRefused(t *testing.T) {
 
 	// The whole of the official file, and then the switches that other values hang on.
 	base := func(path string) []string {
-		values := []string{defaults, ourImage, "txtOwnerId: blue"}
+		values := []string{defaults, ourImage, "{txtOwnerId: blue, image: {tag: v0.24.0}, confirmedValues: all}"}
 		for part, on := range map[string]string{
 			"serviceMonitor.":      "serviceMonitor: {enabled: true}",
 			"secretConfiguration.": "secretConfiguration: {enabled: true, mountPath: /secrets}",

@@ -3,6 +3,7 @@
 package chart
 
 import (
+	"flag"
 	"fmt"
 	"io"
 	"net"
@@ -33,6 +34,10 @@ const (
 
 func TestMain(m *testing.M) {
 	defer process.RemoveBuild()
+	// The default is one test for each core, but these often wait for an API server or a controller.
+	if err := flag.Set("test.parallel", "4"); err != nil {
+		panic(err)
+	}
 	m.Run()
 }
 

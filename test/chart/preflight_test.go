@@ -17,6 +17,7 @@ import (
 )
 
 func TestACommandsPodIsLikeTheSidecarAndNotTakenForIt(t *testing.T) {
+	t.Parallel()
 	manifest, err := template(t, required, readFile(t, "testdata/everything.yaml"), `
 preflight: {zone: Z1}
 job: {command: [doctor]}
@@ -55,6 +56,7 @@ provider: {webhook: {extraVolumeMounts: [{name: aws, mountPath: /aws}]}}`)
 }
 
 func TestHelmTestRunsPreflight(t *testing.T) {
+	t.Parallel()
 	n, aws := startNode(t), newAccount(t)
 	n.Apply(t, "{apiVersion: v1, kind: Namespace, metadata: {name: dns, labels: {pod-security.kubernetes.io/enforce: restricted}}}")
 	run := func(values string) (string, error) {

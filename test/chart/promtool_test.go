@@ -31,6 +31,7 @@ func renderRules(t *testing.T, values string) string {
 }
 
 func TestEachAlertFires(t *testing.T) {
+	t.Parallel()
 	promtool(t, "check", "rules", chartDir+"/files/alerts.yaml")
 
 	cases := readFile(t, "testdata/alerts_test.yaml")
@@ -44,6 +45,7 @@ func TestEachAlertFires(t *testing.T) {
 }
 
 func TestAlertSettings(t *testing.T) {
+	t.Parallel()
 	rules := renderRules(t, `
 prometheusRule:
   enabled: true
@@ -68,6 +70,7 @@ prometheusRule:
 }
 
 func TestDashboard(t *testing.T) {
+	t.Parallel()
 	configMap := renderOne[corev1.ConfigMap](t, "ConfigMap", "grafanaDashboard: {enabled: true}")
 	assert.JSONEq(t, readFile(t, chartDir+"/files/dashboard.json"), configMap.Data["external-dns-route53.json"])
 

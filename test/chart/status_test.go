@@ -16,6 +16,7 @@ import (
 )
 
 func TestTheStatusHasRightsToItsConfigMapAlone(t *testing.T) {
+	t.Parallel()
 	role := renderOne[rbacv1.Role](t, "Role", "{journal: {enabled: false}, publishStatus: {location: 'configmap:audit/dns'}}")
 	assert.Equal(t, "audit", role.Namespace)
 	assert.Equal(t, []rbacv1.PolicyRule{
@@ -28,6 +29,7 @@ func TestTheStatusHasRightsToItsConfigMapAlone(t *testing.T) {
 }
 
 func TestTheStatusFollowsTheSidecar(t *testing.T) {
+	t.Parallel()
 	n, namespace := startNode(t), namespaceOf(t)
 	n.ingress(t, "shop", "app", "")
 	p := n.install(t, chartDir, required, quick, "image: {tag: v0.21.0}")

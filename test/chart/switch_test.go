@@ -62,6 +62,7 @@ func (a *account) answers(t *testing.T, targets map[string]string) (claims []str
 }
 
 func TestSwitchingOverAndBackLosesNoRecord(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ inTree, withSidecar, handBack string }{
 		"v0.21":                 {"v0.21.0", "v0.21.0", "Nothing to do"},
 		"v0.24":                 {"v0.24.0", "v0.24.0", "Nothing to do"},

@@ -99,6 +99,7 @@ func (r *release) refuses(want string, values []string, args ...string) {
 }
 
 func TestUpgradeFromTheOfficialChart(t *testing.T) {
+	t.Parallel()
 	c := kubetest.Start(t)
 	old, current := kubetest.OfficialChart(t, "v0.21.0"), kubetest.OfficialChart(t, "v0.24.0")
 	values := readFile(t, "testdata/official.yaml")
@@ -207,6 +208,7 @@ func releasedChart(t *testing.T, commit string) string {
 }
 
 func TestUpgradeFromOurReleasedChart(t *testing.T) {
+	t.Parallel()
 	c, released := kubetest.Start(t), releasedChart(t, "e24cbba")
 	for name, tt := range map[string]struct{ release, values string }{
 		"usual name":     {"external-dns", ""},
@@ -234,6 +236,7 @@ func TestUpgradeFromOurReleasedChart(t *testing.T) {
 }
 
 func TestASwitchChangesNoRecord(t *testing.T) {
+	t.Parallel()
 	n := startNode(t)
 	n.ingress(t, "shop", "app", "")
 	n.ingress(t, "shop", "other", "")

@@ -69,11 +69,13 @@ func settings(t *testing.T, c corev1.Container) map[string]string {
 }
 
 func TestLint(t *testing.T) {
+	t.Parallel()
 	_, err := helm(t, []string{required}, "lint", "--strict", "--kube-version", "1.34.0", chartDir)
 	require.NoError(t, err)
 }
 
 func TestDefaultsAreTheSidecars(t *testing.T) {
+	t.Parallel()
 	defaults := flagDefaults(t)
 	pod := renderPod(t, "")
 	got := settings(t, container(t, pod, "webhook"))
@@ -89,6 +91,7 @@ func TestDefaultsAreTheSidecars(t *testing.T) {
 }
 
 func TestEveryValueReachesAFlag(t *testing.T) {
+	t.Parallel()
 	sidecar := container(t, renderPod(t, readFile(t, "testdata/everything.yaml")), "webhook")
 	assert.Empty(t, sidecar.Args, "kubectl exec would not see an argument")
 	got, defaults := settings(t, sidecar), flagDefaults(t)
@@ -119,6 +122,7 @@ func TestEveryValueReachesAFlag(t *testing.T) {
 }
 
 func TestOneValueFeedsBothContainers(t *testing.T) {
+	t.Parallel()
 	for values, flags := range map[string][]string{
 		"txtSuffix: -claim": {"txt-suffix"},
 		readFile(t, "testdata/everything.yaml"): {
@@ -137,6 +141,7 @@ func TestOneValueFeedsBothContainers(t *testing.T) {
 }
 
 func TestTheSidecarReadsTheControllersAnnotationPrefixes(t *testing.T) {
+	t.Parallel()
 	const current, legacy = "external-dns.kubernetes.io/", "external-dns.alpha.kubernetes.io/"
 	for values, want := range map[string]string{
 		"":                                    current + "\n" + legacy,
@@ -159,6 +164,7 @@ func TestTheSidecarReadsTheControllersAnnotationPrefixes(t *testing.T) {
 }
 
 func TestGoAimsAtHalfOfTheMemoryLimit(t *testing.T) {
+	t.Parallel()
 	for limit, half := range map[string]string{"512Mi": "268435456", "1.5G": "750000000", "1073741824": "536870912"} {
 		pod := renderPod(t, "provider: {webhook: {resources: {limits: {memory: "+limit+"}}}}")
 		assert.Contains(t, container(t, pod, "webhook").Env, corev1.EnvVar{Name: "GOMEMLIMIT", Value: half})
@@ -166,6 +172,7 @@ func TestGoAimsAtHalfOfTheMemoryLimit(t *testing.T) {
 }
 
 func TestExtraArgumentsAndVariables(t *testing.T) {
+	t.Parallel()
 	pod := renderPod(t, `
 extraArgs: {min-ttl: 30s, publish-host-ip: true, exclude-unschedulable: false, once: null, kube-api-qps: 20, target-net-filter: [10.0.0.0/8, 192.0.2.0/24]}
 provider:
@@ -188,6 +195,7 @@ provider:
 }
 
 func TestTemplatesInExtraArgs(t *testing.T) {
+	t.Parallel()
 	const fqdn = "--fqdn-template={{.Name}}.example.com"
 	for typed, want := range map[string]string{
 		fqdn: fqdn,
@@ -217,6 +225,7 @@ func TestTemplatesInExtraArgs(t *testing.T) {
 }
 
 func TestValuesAsPeopleTypeThem(t *testing.T) {
+	t.Parallel()
 	for typed, plain := range map[string]string{
 		`{clusterWeight: "95", deletionGuard: {names: "5", percent: "10"}, aws: {apiRetries: "0", requestsPerSecond: "4", batchChangeSize: "4000"}}`: `{clusterWeight: 95, deletionGuard: {names: 5, percent: 10}, aws: {apiRetries: 0, requestsPerSecond: 4, batchChangeSize: 4000}}`,
 		`{replicaCount: "0", revisionHistoryLimit: "0", terminationGracePeriodSeconds: "060", service: {port: "80"}}`:                                `{replicaCount: 0, revisionHistoryLimit: 0, terminationGracePeriodSeconds: 60, service: {port: 80}}`,
@@ -245,6 +254,7 @@ func TestValuesAsPeopleTypeThem(t *testing.T) {
 }
 
 func TestALimitCapsTheDefaultRequest(t *testing.T) {
+	t.Parallel()
 	for limit, want := range map[string]string{"50Mi": "50Mi", "130M": "130M", "100000000": "100M", "0.5Gi": "128Mi", "1G": "128Mi", "2e9": "128Mi"} {
 		requests := container(t, renderPod(t, "resources: {limits: {cpu: 1, memory: "+limit+"}}"), "external-dns").Resources.Requests
 		assert.Equal(t, want, requests.Memory().String(), limit)
@@ -253,6 +263,7 @@ func TestALimitCapsTheDefaultRequest(t *testing.T) {
 }
 
 func TestOtherNamingsGoToTheSidecarAlone(t *testing.T) {
+	t.Parallel()
 	pod := renderPod(t, "{alsoTxtPrefixes: [''], alsoTxtSuffixes: [-a, -b], alsoTxtKeys: [{secretName: old}, {secretName: theirs, secretKey: k}]}")
 	assert.Equal(t, container(t, renderPod(t, ""), "external-dns"), container(t, pod, "external-dns"))
 	assert.Subset(t, settings(t, container(t, pod, "webhook")), map[string]string{variable("also-txt-prefix"): `""`, variable("also-txt-suffix"): "-a\n-b"})
@@ -265,6 +276,7 @@ func TestOtherNamingsGoToTheSidecarAlone(t *testing.T) {
 }
 
 func TestNativeSidecarSwitch(t *testing.T) {
+	t.Parallel()
 	pod := renderPod(t, "waitForZones: 0")
 	require.Len(t, pod.InitContainers, 1)
 	native := pod.InitContainers[0]
@@ -284,6 +296,7 @@ func TestNativeSidecarSwitch(t *testing.T) {
 }
 
 func TestIRSA(t *testing.T) {
+	t.Parallel()
 	const values = "serviceAccount: {name: route53, annotations: {eks.amazonaws.com/role-arn: 'arn:aws:iam::111122223333:role/dns'}}"
 	account := renderOne[corev1.ServiceAccount](t, "ServiceAccount", values)
 	assert.Equal(t, "arn:aws:iam::111122223333:role/dns", account.Annotations["eks.amazonaws.com/role-arn"])
@@ -292,6 +305,7 @@ func TestIRSA(t *testing.T) {
 }
 
 func TestRBACGrantsOnlyWhatTheSourcesNeed(t *testing.T) {
+	t.Parallel()
 	const extra = "rbac: {additionalPermissions: [{apiGroups: [example.com], resources: [hosts], verbs: [list]}]}"
 	assert.Equal(t, []rbacv1.PolicyRule{
 		{APIGroups: []string{"networking.k8s.io"}, Resources: []string{"ingresses"}, Verbs: []string{"get", "list", "watch"}},
@@ -305,6 +319,7 @@ func TestRBACGrantsOnlyWhatTheSourcesNeed(t *testing.T) {
 }
 
 func TestMistakesAreRefused(t *testing.T) {
+	t.Parallel()
 	for values, want := range map[string]string{
 		"txtOwnerId: ''": "txtOwnerId is required",
 		"policy: null":   "policy is required",
@@ -414,6 +429,7 @@ func TestMistakesAreRefused(t *testing.T) {
 }
 
 func TestEveryValueIsInTheManual(t *testing.T) {
+	t.Parallel()
 	var values map[string]any
 	require.NoError(t, yaml.Unmarshal([]byte(readFile(t, chartDir+"/values.yaml")), &values))
 	manual := readFile(t, root+"docs/reference/flags.md") + readFile(t, root+"docs/design/chart.md") + readFile(t, root+"docs/install.md")
@@ -426,6 +442,7 @@ func TestEveryValueIsInTheManual(t *testing.T) {
 }
 
 func TestTheControllerMayHaveAVariableThatOnlyTheSidecarReads(t *testing.T) {
+	t.Parallel()
 	_, err := template(t, required, "env: [{name: EXTERNAL_DNS_ADOPT, value: matching}, {name: EXTERNAL_DNS_REQUEST_DEADLINE, value: 8s}]")
 	require.NoError(t, err)
 }

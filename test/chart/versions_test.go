@@ -38,6 +38,7 @@ func flagsOf(t *testing.T, version string) (flags []string) {
 }
 
 func TestTheTableOfControllerFlagsFollowsTheSource(t *testing.T) {
+	t.Parallel()
 	type span struct{ From, Until string }
 	want := map[string]span{}
 	before := flagsOf(t, controllers[0])
@@ -58,6 +59,7 @@ func TestTheTableOfControllerFlagsFollowsTheSource(t *testing.T) {
 }
 
 func TestEachControllerGetsOnlyFlagsThatItHas(t *testing.T) {
+	t.Parallel()
 	const controllerValues = `{annotationPrefix: external-dns.alpha.kubernetes.io/, triggerLoopOnEvent: true, labelFilter: a=b, annotationFilter: a=b,
   ingressClasses: [alb], serviceTypeFilter: [LoadBalancer], managedRecordTypes: [A], gatewayNamespace: edge}`
 	for _, version := range controllers {
@@ -77,6 +79,7 @@ func TestEachControllerGetsOnlyFlagsThatItHas(t *testing.T) {
 }
 
 func TestTheVersionInATag(t *testing.T) {
+	t.Parallel()
 	digest := "sha256:" + strings.Repeat("0", 64)
 	// The flags for annotation prefixes came in v0.20 and v0.23, so their number tells the version.
 	for values, want := range map[string]int{
@@ -100,6 +103,7 @@ func TestTheVersionInATag(t *testing.T) {
 }
 
 func TestWhatAControllerLacksIsRefused(t *testing.T) {
+	t.Parallel()
 	for values, want := range map[string]string{
 		"image: {tag: v0.14.2}": "set image.tag to v0.15.0 or later",
 		"{image: {tag: v0.19.0}, annotationPrefix: dns.example.com/}": "remove annotationPrefix",
@@ -115,6 +119,7 @@ func TestWhatAControllerLacksIsRefused(t *testing.T) {
 }
 
 func TestRBACFollowsWhatEachControllerReadsForServices(t *testing.T) {
+	t.Parallel()
 	for _, version := range controllers {
 		source := readFile(t, kubetest.Source(t, version)+"/source/service.go")
 		role := renderOne[rbacv1.ClusterRole](t, "ClusterRole", "{enableLegacyAnnotationPrefix: false, serviceTypeFilter: [LoadBalancer], image: {tag: "+version+"}}")

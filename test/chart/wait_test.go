@@ -33,6 +33,7 @@ func waitOf(t *testing.T, spec corev1.PodSpec) (command []string) {
 }
 
 func TestHowLongTheControllerIsHeldBack(t *testing.T) {
+	t.Parallel()
 	const proxy = "extraContainers: [{name: proxy, image: proxy}]"
 	for values, timeout := range map[string]string{
 		"":                     "5m",
@@ -60,6 +61,7 @@ func TestHowLongTheControllerIsHeldBack(t *testing.T) {
 }
 
 func TestAnOutageHoldsTheControllerBackForABoundedTime(t *testing.T) {
+	t.Parallel()
 	n, aws := startNode(t), newAccount(t)
 	n.Namespace(t, "dns")
 	spec, listen := renderPod(t, "{waitForZones: 5s, journal: {enabled: false}}"), freeAddress(t)
