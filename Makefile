@@ -31,11 +31,13 @@ help: ## List the targets
 build: ## Build bin/webhook
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/webhook ./cmd/webhook
 
-test: ## Run the tests that need only Go, less the soaks
-	$(RACE) -skip '^TestSoak' ./...
+test: ## Run the tests that need only Go, less the soaks; those of single packages with the race detector
+	$(RACE) -skip '^TestSoak' ./internal/... ./pkg/...
+	go test -skip '^TestSoak' ./cmd/... ./test/...
 
-soak: ## Run the soaks: the tests at a large size, or of many generated cases
-	$(RACE) -run '^TestSoak' $(sort $(dir $(shell grep -rl '^func TestSoak' ./cmd ./internal ./pkg ./test)))
+soak: ## Run all the rest with the race detector: the soaks, the commands and the scenarios
+	$(RACE) -run '^TestSoak' $(sort $(dir $(shell grep -rl '^func TestSoak' ./internal ./pkg)))
+	$(RACE) ./cmd/... ./test/...
 
 demo: ## Show the lost-ownership bug and its fix, against the simulator
 	go run ./test/cmd/demo

@@ -8,6 +8,7 @@ import (
 
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/health"
 	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/internal/status"
+	"github.com/externaldnsroute53webhook/external-dns-route53-webhook/pkg/consistency"
 )
 
 // This file keeps the status true while the controller asks nothing.
@@ -49,7 +50,9 @@ func (p *Provider) prepare(ctx context.Context) {
 	if done, _ := p.Loaded(); !done {
 		p.excuseSilence() // the chart's controller waits for the zones
 	}
-	if p.Ready() == nil && p.identify(ctx) {
+	var notReady error
+	p.opts.Store.Read(func(snap consistency.Snapshot) { notReady = status.ZonesOf(snap).Ready() })
+	if notReady == nil && p.identify(ctx) {
 		p.guard.recall(ctx)
 		p.list(nil)
 	}

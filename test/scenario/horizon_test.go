@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/external-dns/endpoint"
@@ -231,5 +232,32 @@ func TestWebhookAliasChoosesTheFormOfOneRecord(t *testing.T) {
 		wanted[0] = ep("app", "CNAME", elb, "webhook/alias=cname")
 		b.refused("invalid", `webhook-alias is "cname"; it must be true, false, A or AAAA`, wanted...)
 		require.ElementsMatch(t, want, w.answers(w.zone))
+	})
+}
+
+func TestSoakThousandsOfHorizonsWithARestartAndANameThatKeepsFailing(t *testing.T) {
+	storyUnder(t, sim.Readings{}, func(t *testing.T, w *world) {
+		const names = 2000
+		private := w.AddZone("example.com", sim.Private())
+		wanted := []*endpoint.Endpoint{horizon(w.zone, "outer", "A", ip1), horizon(private, "inner", "A", "10.1")}
+		for i := range names {
+			for zone, target := range map[string]string{w.zone: ip1, private: ip2} {
+				wanted = append(wanted, ep(fmt.Sprint("n", i), "A", target,
+					fmt.Sprint("resource=ingress/", zone, "/n", i), "webhook/aws-hosted-zone-id="+zone))
+			}
+		}
+		b := w.sidecar("b")
+		for round := range 6 {
+			_, _ = b.try(wanted...)
+			if round == 0 {
+				b.restart()
+			}
+			time.Sleep(time.Minute)
+		}
+		require.Len(t, w.answers(w.zone), names+1)
+		require.Len(t, w.answers(private), names)
+		require.NotContains(t, strings.Join(w.answers(w.zone), " "), ip2)
+		require.Len(t, b.problems(), 1)
+		require.Equal(t, []string{private, "ingress/shop/inner"}, []string{b.problems()[0].Zone, b.problems()[0].Resource})
 	})
 }
