@@ -79,7 +79,7 @@ func TestDistArchives(t *testing.T) {
 func TestDistChart(t *testing.T) {
 	manifest := output(t, exec.Command("helm", "template", distFile(t, "*.tgz"), "--kube-version", "1.34.0", "--set",
 		"txtOwnerId=blue,policy=sync,provider.webhook.image.repository=webhook,serviceMonitor.enabled=true,prometheusRule.enabled=true"))
-	assert.Contains(t, manifest, `image: "webhook:`+distVersion(t)+`"`)
+	assert.Regexp(t, `image: "?webhook:`+distVersion(t)+`"?\n`, manifest)
 	assert.Contains(t, manifest, "alert: ExternalDNSRoute53Twin")
 }
 

@@ -80,7 +80,7 @@ func TestRelease(t *testing.T) {
 	assert.Equal(t, 7, strings.Count(output(t, check), ": OK"), "four archives, the chart and two SBOMs")
 	assert.FileExists(t, dist+"NOTES.md")
 	assert.Contains(t, output(t, exec.Command("helm", "template", dist+name+"-"+version[1:]+".tgz", "--kube-version", "1.34.0",
-		"--set", "txtOwnerId=blue,policy=sync")), `image: "registry.example.com/team/`+name+":"+version+`"`)
+		"--set", "txtOwnerId=blue,policy=sync")), "registry.example.com/team/"+name+":"+version)
 
 	for _, arch := range []string{"amd64", "arm64"} {
 		t.Run(arch, func(t *testing.T) {
