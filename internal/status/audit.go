@@ -190,7 +190,7 @@ func (a *auditor) check(z *consistency.Zone, w index.WantedRecord, copies index.
 			d.Cause, d.Certain = plan.CauseBlocked, true
 			d.Reason = "the controller will not create it beside " + c.Set.String() + " in zone " +
 				c.ZoneID() + ": " + a.Rules.Explain(c.Zone.View, c.Set, c.Ownership).Reason
-			if isAnothers(c) && c.Set.IsAddress() && w.IsAddress() {
+			if isAnothers(c) && c.Zone == z && c.Set.IsAddress() && w.IsAddress() {
 				d.owner = c.Owners()
 			}
 		}

@@ -369,6 +369,7 @@ func TestMistakesAreRefused(t *testing.T) {
 
 		// The Job.
 		"job: {command: [status]}":                          "kubectl -n dns describe configmap edns-status",
+		"job: {command: [plan]}":                            "needs the controller's binary",
 		"job: {command: [explain, a.example.com]}":          "records, doctor and history",
 		"job: {command: [Approve-Deletes]}":                 "set the value approveDeletes",
 		"job: {command: [retire, --from=blue, '*', --yes]}": "set job.until",

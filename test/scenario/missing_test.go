@@ -214,3 +214,17 @@ func TestAZoneIDOfNoZoneIsInvalid(t *testing.T) {
 		require.Len(t, b.problems(), 1)
 	})
 }
+
+func TestAnothersRecordInAnotherZoneHasTakenNothing(t *testing.T) {
+	story(t, func(t *testing.T, w *world) {
+		private := w.AddZone("example.com", sim.Private())
+		wanted, b := ep("app", "A", ip1, inZone(w.zone)), w.sidecar("b")
+		b.settle(wanted)
+		w.Put(private, set("app", "A", ip2), claim("a-app", "c"))
+		w.Remove(w.zone, set("app", "A", ip1))
+		b.rescan()
+		b.sync(wanted)
+		b.reports("blocked", "in zone "+private)
+		require.Zero(t, b.metric("problems", "lost"))
+	})
+}

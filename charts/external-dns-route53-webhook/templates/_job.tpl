@@ -72,6 +72,9 @@ binary compares with the time at which it starts. That is no part of the name: a
 {{- if or (not (regexMatch "^[a-z][a-z-]*$" $command)) (has $command (list "serve" "webhook")) }}
   {{- fail (printf "job.command starts with %q: write a list of a command and its arguments, like [records, --from=blue], or --set 'job.command={records,--from=blue}'" $command) }}
 {{- end }}
+{{- if eq $command "plan" }}
+  {{- fail "job.command is plan, which needs the controller's binary: run it on a laptop or in CI, or set dryRun" }}
+{{- end }}
 {{- $status := "set publishStatus.enabled, and read the ConfigMap that the sidecar then keeps" }}
 {{- with include "route53.statusLocation" $root | include "route53.configMapAt" | fromJsonArray }}
   {{- $status = printf "run kubectl -n %s describe configmap %s" (first .) (last .) }}
