@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -32,7 +31,7 @@ func (cmd *planCommand) Run(ctx context.Context, parsed *kong.Context, c console
 	if err := controller.Check(); err != nil {
 		return err
 	}
-	got, err := config.InheritFromCommand(parsed, slices.Clone(controller[1:]))
+	got, err := config.InheritFromCommand(parsed, controller[1:])
 	if err != nil {
 		return err
 	}

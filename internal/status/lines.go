@@ -79,12 +79,17 @@ func eachAlone(problems []Problem) (lines []*line) {
 	return lines
 }
 
+// linesFor groups the problems, unless the page is to show all.
+func linesFor(p *display.Page, problems []Problem) []*line {
+	if p.All {
+		return eachAlone(problems)
+	}
+	return linesOf(problems)
+}
+
 // DescribeProblems adds a table with a line for each cause and fix. Unlike that of a status, it has no times.
 func DescribeProblems(p *display.Page, problems []Problem) {
-	lines := linesOf(problems)
-	if p.All {
-		lines = eachAlone(problems)
-	}
+	lines := linesFor(p, problems)
 	if len(lines) > 0 {
 		p.Table(display.Some, "CAUSE", "ZONE", "RECORD", "OBJECT", "REASON")
 	}

@@ -72,11 +72,7 @@ func (s Summary) Describe(p *display.Page) {
 	default:
 		p.Say("No problems.")
 	}
-	if p.All {
-		describeLines(p, eachAlone(s.Problems), s.spelling())
-	} else {
-		describeLines(p, linesOf(s.Problems), s.spelling())
-	}
+	describeLines(p, linesFor(p, s.Problems), s.spelling())
 	if len(s.Holds) > 0 {
 		p.Table(display.Few, "HELD DELETE", "HOLD", "OBJECT")
 		objects := s.Objects()
